@@ -1,0 +1,24 @@
+find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+include(TableGen)
+include(AddLLVM)
+include(AddMLIR)
+
+add_library(WeftMLIR INTERFACE)
+target_include_directories(WeftMLIR SYSTEM INTERFACE
+  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/generated)
+target_link_libraries(WeftMLIR INTERFACE MLIR LLVM)
+
+# The wheel's own CMake package wants a newer CMake and Python's headers; two paths are all we need.
+set(WEFT_HALIDE_ROOT ${PROJECT_SOURCE_DIR}/.deps/halide/halide CACHE PATH "The unpacked Halide 21 wheel")
+find_library(WEFT_HALIDE_LIBRARY Halide PATHS ${WEFT_HALIDE_ROOT}/lib64 NO_DEFAULT_PATH REQUIRED)
+add_library(Halide SHARED IMPORTED)
+set_target_properties(Halide PROPERTIES
+  IMPORTED_LOCATION ${WEFT_HALIDE_LIBRARY}
+  INTERFACE_INCLUDE_DIRECTORIES ${WEFT_HALIDE_ROOT}/include)
+
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)

@@ -1,0 +1,43 @@
+function(weft_configure_target name)
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
+endfunction()
+
+function(weft_add_library name)
+  add_library(${name} STATIC ${ARGN})
+  weft_configure_target(${name})
+endfunction()
+
+function(weft_add_tool name)
+  add_executable(${name} ${ARGN})
+  weft_configure_target(${name})
+endfunction()
+
+# For targets whose files include MLIR: they share the precompiled header of WeftIR.
+function(weft_use_mlir name)
+  target_link_libraries(${name} PUBLIC WeftIR)
+  target_precompile_headers(${name} REUSE_FROM WeftIR)
+  # An executable would be compiled with -fPIE, which the header was not.
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE -fPIC)
+endfunction()
+
+# Generates build/generated/<this folder>/<output> for each pair of output and mlir-tblgen flag.
+function(weft_tablegen target source)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  file(GLOB definitions ${CMAKE_CURRENT_SOURCE_DIR}/*.td)
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  set(destination ${PROJECT_BINARY_DIR}/generated/${folder})
+  file(MAKE_DIRECTORY ${destination})
+  set(outputs)
+  while(ARGN)
+    list(POP_FRONT ARGN output flag)
+    separate_arguments(flag)
+    add_custom_command(OUTPUT ${destination}/${output}
+      COMMAND ${LLVM_TOOLS_BINARY_DIR}/mlir-tblgen ${flag} ${includes} -I${PROJECT_SOURCE_DIR}
+              ${CMAKE_CURRENT_SOURCE_DIR}/${source} --write-if-changed -o ${destination}/${output}
+      DEPENDS ${definitions})
+    list(APPEND outputs ${destination}/${output})
+  endwhile()
+  add_custom_target(${target} DEPENDS ${outputs})
+endfunction()

@@ -1,0 +1,99 @@
+#ifndef WEFT_BASE_TD
+#define WEFT_BASE_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
+include "mlir/IR/EnumAttr.td"
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Weft_Dialect : Dialect {
+  let name = "weft";
+  let cppNamespace = "::weft";
+  let summary = "Tensors with named dimensions, and the ops of sequence models";
+  let dependentDialects = ["mlir::arith::ArithDialect", "mlir::math::MathDialect",
+                           "mlir::func::FuncDialect"];
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = "void registerTypes();";
+}
+
+class Weft_Op<string mnemonic, list<Trait> traits = []> : Op<Weft_Dialect, mnemonic, traits>;
+
+def Weft_DimAttr : AttrDef<Weft_Dialect, "Dim"> {
+  let mnemonic = "dim";
+  let summary = "A named dimension";
+  let description = [{
+    The positions `0 .. size - 1`, under a name. `width=256` is fixed at build time, `vocab=?` is
+    learned (one size, stored with the weights), `seq` has a size for each example, and `batch`
+    counts the examples. `seq$1` is a second copy of `seq`: another axis of the same size.
+  }];
+  let parameters = (ins StringRefParameter<>:$name, "int64_t":$size);
+  let hasCustomAssemblyFormat = 1;
+  let extraClassDeclaration = [{
+    static constexpr int64_t kPerExample = -1, kLearned = -2, kBatch = -3;
+    static DimAttr getBatch(mlir::MLIRContext *context) { return get(context, "batch", kBatch); }
+    bool isStatic() const { return getSize() >= 0; }
+    bool isPerExample() const { return getSize() == kPerExample; }
+    bool isLearned() const { return getSize() == kLearned; }
+    bool isBatch() const { return getSize() == kBatch; }
+    /// The name of the `weft.dim` that sizes this dimension and all its copies.
+    llvm::StringRef getBaseName() const { return getName().split('$').first; }
+  }];
+}
+
+def Weft_DimArrayAttr : TypedArrayAttrBase<Weft_DimAttr, "dimensions">;
+
+def Weft_TensorType : TypeDef<Weft_Dialect, "Tensor"> {
+  let mnemonic = "tensor";
+  let summary = "A tensor with named dimensions";
+  let description = [{
+    `!weft.tensor<f32, [seq, width=256]>`. Elements are `f32`, `i32` or `i1`, and a scalar has no
+    dimensions. Ops align dimensions by name, so their order never changes a value: it is the
+    layout in memory, row-major, and any op may give its result any order.
+
+    After `weft-batch`, a tensor that differs between examples has `batch` first. Its examples lie
+    end to end, each as large as its own sizes make it.
+
+    `panel 16` marks the layout that `weft.pack` makes: the last dimension is cut into panels of 16,
+    zero-padded, and the index of the panel moves in front of the `depth` dimensions before it.
+  }];
+  let parameters = (ins "mlir::Type":$elementType, ArrayRefParameter<"DimAttr">:$dims,
+                        "int64_t":$panelWidth, "int64_t":$panelDepth);
+  let builders = [TypeBuilderWithInferredContext<
+      (ins "mlir::Type":$elementType, "llvm::ArrayRef<DimAttr>":$dims),
+      [{ return $_get(elementType.getContext(), elementType, dims, 0, 0); }]>];
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    bool has(DimAttr dim) const { return llvm::is_contained(getDims(), dim); }
+    bool isBatched() const { return !getDims().empty() && getDims().front().isBatch(); }
+    bool isPacked() const { return getPanelWidth() != 0; }
+    TensorType withDims(llvm::ArrayRef<DimAttr> dims) const { return get(getElementType(), dims); }
+    TensorType withElementType(mlir::Type type) const { return get(type, getDims()); }
+  }];
+}
+
+class Weft_TensorOf<string test, string element> : Type<
+    And<[Weft_TensorType.predicate,
+         CPred<"::llvm::cast<::weft::TensorType>($_self).getElementType()." # test>]>,
+    "tensor of " # element, "::weft::TensorType">;
+def Weft_RealTensor : Weft_TensorOf<"isF32()", "f32">;
+def Weft_IntTensor : Weft_TensorOf<"isInteger(32)", "i32">;
+def Weft_BoolTensor : Weft_TensorOf<"isInteger(1)", "i1">;
+
+def Weft_Reduction : I32EnumAttr<"Reduction", "how a reduction combines elements", [
+    I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
+    I32EnumAttrCase<"Min", 2, "min">]> {
+  let cppNamespace = "::weft";
+}
+
+def Weft_Role : I32EnumAttr<"Role", "what a global holds", [
+    I32EnumAttrCase<"Parameter", 0, "parameter">, I32EnumAttrCase<"Gradient", 1, "gradient">,
+    I32EnumAttrCase<"Optimizer", 2, "optimizer">, I32EnumAttrCase<"Memory", 3, "memory">,
+    I32EnumAttrCase<"Derived", 4, "derived">]> {
+  let cppNamespace = "::weft";
+}
+
+#endif

@@ -1,0 +1,15 @@
+#include "dialect/IR/WeftOps.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include "dialect/IR/WeftDialect.cpp.inc"
+
+void weft::WeftDialect::initialize() {
+  registerTypes();
+  addOperations<
+#define GET_OP_LIST
+#include "dialect/IR/WeftOps.cpp.inc"
+      >();
+}

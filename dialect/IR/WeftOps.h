@@ -1,0 +1,29 @@
+#pragma once
+
+#include "dialect/IR/WeftTypes.h"
+
+#include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OpDefinition.h"
+#include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
+#define GET_OP_CLASSES
+#include "dialect/IR/WeftOps.h.inc"
+
+namespace weft {
+
+/// On a function's argument or result: the name that callers know it by.
+inline constexpr llvm::StringLiteral kNameAttr = "weft.name";
+/// On an integer argument: the dimension whose positions it holds.
+inline constexpr llvm::StringLiteral kRangeAttr = "weft.range";
+/// On a scalar argument that the runtime supplies: "example_key", the only one that differs between
+/// examples, "seed_key", "step" or "steps".
+inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
+/// On a function: the name of the result whose mean over the batch autodiff differentiates.
+inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
+/// On a function: the function that must have run since the parameters last changed.
+inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
+
+} // namespace weft

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/Manifest.h"
+
+#include <cstddef>
+#include <string_view>
+
+namespace weft::runtime {
+
+/// Kernels load whole vectors, so this many bytes before and after every tensor must be readable.
+inline constexpr size_t kSlackBytes = 1024;
+
+/// Everything that one call of a function reads and writes. The caller owns all of it.
+struct Frame {
+  int examples = 1;
+  /// `sizes[dim][example]`, for every dimension of the manifest; 0 where the call has none.
+  std::vector<std::vector<int32_t>> sizes;
+  /// As `Function::inputs`, `outputs`, `loads` and `stores`. A store has the address of the load of
+  /// the same global, except for a memory, which is written to a second buffer.
+  std::vector<void *> inputs, outputs, loads, stores;
+  /// As `loads`: whether it is an unchanged mapping of a file, whose pages may be dropped.
+  std::vector<bool> mapped;
+};
+
+/// Runs a model's functions: compiled kernels, or the reference interpreter.
+class Engine {
+public:
+  virtual ~Engine() = default;
+  virtual void setThreads(int threads) = 0;
+  virtual void run(int function, const Frame &frame) = 0;
+  /// The floating-point operations of the products in such a call.
+  virtual double countFlops(int function, const Frame &frame) = 0;
+};
+
+/// The command line of a compiled model. Returns its exit status.
+int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
+                   const char *const *argv);
+
+} // namespace weft::runtime
