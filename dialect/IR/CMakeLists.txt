@@ -10,7 +10,7 @@ weft_tablegen(WeftOpsGenerated WeftOps.td
   WeftOps.h.inc -gen-op-decls
   WeftOps.cpp.inc -gen-op-defs)
 
-weft_add_library(WeftIR Builders.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp)
+weft_add_library(WeftIR Builders.cpp SizeFormula.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp)
 add_dependencies(WeftIR WeftOpsGenerated)
 target_link_libraries(WeftIR PUBLIC WeftMLIR)
 target_precompile_headers(WeftIR PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
