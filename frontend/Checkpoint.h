@@ -1,0 +1,7 @@
+#pragma once
+
+namespace weft::frontend {
+
+struct CheckpointTensors {};
+
+} // namespace weft::frontend

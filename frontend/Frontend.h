@@ -1,0 +1,42 @@
+#pragma once
+
+#include "frontend/Checkpoint.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace weft::frontend {
+
+struct SourceOptions {
+  std::string path;
+  /// Each is `NAME=VALUE`.
+  std::vector<std::string> defines;
+  /// A weights folder, whose `config.json` gives the settings that `defines` does not.
+  std::string configFolder;
+  /// Where `use` looks for the standard library.
+  std::string libraryFolder;
+};
+
+struct Model {
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// Every source file that was read, the model's own first.
+  std::vector<std::string> files;
+  /// The tensors of the `checkpoint` block, if there is one.
+  std::optional<CheckpointTensors> checkpoint;
+};
+
+/// A `-D` that is malformed, names no setting or has the wrong type: wrong usage, exit status 2.
+struct DefineError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Checks a model and emits its IR, loading the dialects it needs. Faults in the files are printed
+/// to standard error and give no result. Throws `DefineError`.
+std::optional<Model> compileSource(mlir::MLIRContext &context, const SourceOptions &options);
+
+} // namespace weft::frontend
