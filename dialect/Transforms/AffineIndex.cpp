@@ -1,0 +1,71 @@
+#include "dialect/Transforms/AffineIndex.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace weft {
+namespace {
+
+using Slope = std::optional<int64_t>;
+
+/// Slopes of tensors, and of the scalars in their maps' bodies, along one dimension.
+class SlopeAnalysis {
+public:
+  explicit SlopeAnalysis(DimAttr dim) : dim(dim) {}
+
+  Slope of(Value value) {
+    if (auto known = slopes.find(value); known != slopes.end())
+      return known->second;
+    Slope slope = isa<TensorType>(value.getType()) ? ofTensor(value) : ofScalar(value);
+    if (slope && !llvm::isInt<32>(*slope))
+      slope.reset();
+    return slopes[value] = slope;
+  }
+
+private:
+  Slope ofTensor(Value tensor) {
+    if (!typeOf(tensor).has(dim) || tensor.getDefiningOp<ConstantOp>())
+      return 0;
+    if (auto iota = tensor.getDefiningOp<IotaOp>())
+      return iota.getDim() == dim ? 1 : 0;
+    auto map = tensor.getDefiningOp<MapOp>();
+    if (!map || !llvm::all_of(map.getInputs(), [&](Value input) { return of(input).has_value(); }))
+      return std::nullopt;
+    return of(map.getBody()->getTerminator()->getOperand(0));
+  }
+
+  Slope ofScalar(Value scalar) {
+    if (auto element = dyn_cast<BlockArgument>(scalar))
+      return of(element.getOwner()->getParentOp()->getOperand(element.getArgNumber()));
+    Operation *op = scalar.getDefiningOp();
+    SmallVector<int64_t, 3> operands;
+    for (Value operand : op->getOperands()) {
+      Slope slope = of(operand);
+      if (!slope)
+        return std::nullopt;
+      operands.push_back(*slope);
+    }
+    if (llvm::all_of(operands, [](int64_t slope) { return slope == 0; }))
+      return 0;
+    if (isa<arith::AddIOp>(op))
+      return operands[0] + operands[1];
+    if (isa<arith::SubIOp>(op))
+      return operands[0] - operands[1];
+    if (isa<arith::MulIOp>(op))
+      for (unsigned side : {0, 1})
+        if (APInt factor; matchPattern(op->getOperand(side), m_ConstantInt(&factor)))
+          return factor.getSExtValue() * operands[1 - side];
+    return std::nullopt;
+  }
+
+  DimAttr dim;
+  DenseMap<Value, Slope> slopes;
+};
+
+} // namespace
+
+std::optional<int64_t> slopeAlong(Value index, DimAttr dim) { return SlopeAnalysis(dim).of(index); }
+
+} // namespace weft

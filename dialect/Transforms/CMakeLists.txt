@@ -1,0 +1,2 @@
+weft_add_library(WeftTransforms AffineIndex.cpp)
+weft_use_mlir(WeftTransforms)
