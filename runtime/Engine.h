@@ -22,6 +22,11 @@ struct Frame {
   std::vector<bool> mapped;
 };
 
+/// The elements of one example of a tensor, with a panel's padding. Saturates, never overflows.
+int64_t elementCount(const TensorType &type, const Frame &frame, int example);
+/// The elements of a whole tensor: of all its examples, if it is batched.
+int64_t elementCount(const TensorType &type, const Frame &frame);
+
 /// Runs a model's functions: compiled kernels, or the reference interpreter.
 class Engine {
 public:

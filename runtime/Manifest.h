@@ -5,6 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 namespace weft::runtime {
@@ -79,11 +80,51 @@ struct Function {
   std::optional<int> prepare;
 };
 
+/// A function that callers run by name. Both numbers index `Manifest::functions`.
+struct Entry {
+  std::string name;
+  int function = 0;
+  std::optional<int> gradient;
+};
+
+using Constant = std::variant<bool, int64_t, double, std::string>;
+
+/// One step of a task's data pipeline. It makes the fields that `results` names.
+struct Stage {
+  std::string name;
+  /// The arguments, by their kind and name.
+  std::map<std::string, Constant> constants;
+  std::map<std::string, DimId> dims;
+  std::map<std::string, std::string> fields;
+  std::vector<std::string> results;
+};
+
+/// The output `guess` predicts the field `text`, at the positions in the field `at` or at all.
+struct Show {
+  std::string guess, text;
+  std::optional<std::string> at;
+};
+
+struct Task {
+  std::string name;
+  int batch = 1;
+  bool carryMemory = false;
+  /// Indices into `Manifest::functions`.
+  int gradient = 0, update = 0, evaluate = 0;
+  std::vector<Stage> stages;
+  std::optional<Show> show;
+};
+
 /// What the runtime knows of a model. `docs/formats.md` describes the JSON that it is read from.
 struct Manifest {
+  std::string model;
+  std::map<std::string, Constant> settings;
   std::vector<Dim> dims;
   std::vector<Global> globals;
   std::vector<Function> functions;
+  std::optional<int> initialize;
+  std::vector<Entry> entries;
+  std::vector<Task> tasks;
 };
 
 Manifest parseManifest(const nlohmann::json &json);

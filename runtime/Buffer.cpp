@@ -1,0 +1,77 @@
+#include "runtime/Buffer.h"
+
+#include "runtime/Engine.h"
+#include "runtime/support/Machine.h"
+#include "runtime/support/Messages.h"
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace weft::runtime {
+
+constexpr size_t kLargeBytes = size_t{256} << 10, kHugePageBytes = size_t{2} << 20;
+
+/// Linux grants more than it has and kills the process later, so all buffers are counted here.
+static std::atomic<size_t> totalBytes;
+
+static size_t roundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+static std::span<char> allocateSmall(size_t bytes) {
+  auto *start = static_cast<char *>(std::aligned_alloc(Buffer::kAlignment, bytes));
+  if (!start)
+    return {};
+  std::memset(start, 0, bytes);
+  return {start, bytes};
+}
+
+/// Starts on a huge page and ends on a small one, so that no memory is wasted.
+static std::span<char> allocateLarge(size_t bytes) {
+  bytes = roundUp(bytes, sysconf(_SC_PAGESIZE));
+  void *mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED)
+    return {};
+  size_t skip = -reinterpret_cast<uintptr_t>(mapping) % kHugePageBytes;
+  char *start = static_cast<char *>(mapping) + skip;
+  if (skip > 0)
+    munmap(mapping, skip);
+  munmap(start + bytes, kHugePageBytes - skip);
+  madvise(start, bytes, MADV_HUGEPAGE);
+  return {start, bytes};
+}
+
+void *Buffer::reserve(size_t bytes) {
+  if (!block.empty() && bytes <= capacity())
+    return data();
+  release();
+  static const size_t limit = memoryLimit();
+  if (bytes <= limit && totalBytes + bytes <= limit) {
+    size_t padded = roundUp(bytes, kAlignment) + 2 * kSlackBytes;
+    block = padded < kLargeBytes ? allocateSmall(padded) : allocateLarge(padded);
+  }
+  if (block.empty())
+    fail("out of memory: {} are needed beside the {} in use, and this machine allows {}; lower "
+         "--batch or the model's sizes",
+         formatBytes(static_cast<double>(bytes)), formatBytes(static_cast<double>(totalBytes)),
+         formatBytes(static_cast<double>(limit)));
+  totalBytes += block.size();
+  return data();
+}
+
+void *Buffer::data() const { return block.empty() ? nullptr : block.data() + kSlackBytes; }
+
+size_t Buffer::capacity() const { return block.empty() ? 0 : block.size() - 2 * kSlackBytes; }
+
+void Buffer::release() {
+  if (block.size() < kLargeBytes)
+    std::free(block.data());
+  else
+    munmap(block.data(), block.size());
+  totalBytes -= block.size();
+  block = {};
+}
+
+} // namespace weft::runtime

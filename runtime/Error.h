@@ -1,0 +1,19 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace weft::runtime {
+
+/// A fault in the user's files or machine. Its message is one line, and the exit status is 1.
+class UserError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A command line that cannot be obeyed. The exit status is 2.
+class UsageError : public std::runtime_error {
+public:
+  using std::runtime_error::runtime_error;
+};
+
+} // namespace weft::runtime

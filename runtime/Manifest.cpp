@@ -1,0 +1,196 @@
+#include "runtime/Manifest.h"
+
+#include "runtime/support/Json.h"
+#include "runtime/support/Messages.h"
+
+#include <unordered_map>
+
+namespace weft::runtime {
+namespace {
+
+constexpr int kManifestVersion = 1;
+
+/// `spellings` are in the order of the enumerators.
+template <typename Enum>
+Enum parseEnum(const Json &json, std::initializer_list<std::string_view> spellings) {
+  const auto *found = std::ranges::find(spellings, json.get<std::string>());
+  if (found == spellings.end())
+    fail<std::logic_error>("the manifest has the unknown word {}", json.dump());
+  return static_cast<Enum>(found - spellings.begin());
+}
+
+/// The list or object under `key`, which may be left out when it is empty.
+const Json &member(const Json &json, const char *key) {
+  static const Json empty = Json::array();
+  return json.contains(key) ? json[key] : empty;
+}
+
+/// The positions of the things in one of the manifest's lists.
+class Names {
+public:
+  explicit Names(const Json &list) {
+    for (const Json &item : list)
+      positions.emplace(item.at("name"), static_cast<int>(positions.size()));
+  }
+
+  int at(const std::string &name) const {
+    auto found = positions.find(name);
+    if (found == positions.end())
+      fail<std::logic_error>("the manifest uses '{}' without declaring it", name);
+    return found->second;
+  }
+
+  std::optional<int> optional(const Json &json, const char *key) const {
+    return json.contains(key) ? std::optional(at(json[key])) : std::nullopt;
+  }
+
+private:
+  std::unordered_map<std::string, int> positions;
+};
+
+Constant parseConstant(const Json &json) {
+  if (json.is_boolean())
+    return json.get<bool>();
+  if (json.is_number_integer())
+    return json.get<int64_t>();
+  if (json.is_number())
+    return json.get<double>();
+  return json.get<std::string>();
+}
+
+class Parser {
+public:
+  explicit Parser(const Json &json)
+      : dims(member(json, "dims")), globals(member(json, "globals")),
+        functions(member(json, "functions")) {
+    manifest.model = json.value("model", "");
+    for (const auto &[name, value] : member(json, "settings").items())
+      manifest.settings[name] = parseConstant(value);
+    manifest.dims = parseList(json, "dims", &Parser::parseDim);
+    manifest.globals = parseList(json, "globals", &Parser::parseGlobal);
+    manifest.functions = parseList(json, "functions", &Parser::parseFunction);
+    manifest.initialize = functions.optional(json, "initialize");
+    manifest.entries = parseList(json, "entries", &Parser::parseEntry);
+    manifest.tasks = parseList(json, "tasks", &Parser::parseTask);
+  }
+
+  Manifest take() { return std::move(manifest); }
+
+private:
+  template <typename Item>
+  std::vector<Item> parseList(const Json &json, const char *key,
+                              Item (Parser::*parse)(const Json &) const) const {
+    std::vector<Item> items;
+    for (const Json &item : member(json, key))
+      items.push_back((this->*parse)(item));
+    return items;
+  }
+
+  LinearSize parseLinearSize(const Json &json) const {
+    LinearSize size{json.at("constant"), {}};
+    for (const auto &[name, factor] : member(json, "factors").items())
+      size.factors[dims.at(name)] = factor;
+    return size;
+  }
+
+  Dim parseDim(const Json &json) const {
+    return {json.at("name"),
+            parseEnum<Dim::Kind>(json.at("kind"), {"fixed", "learned", "per_example"}),
+            json.value("size", int64_t{0}), parseList(json, "formula", &Parser::parseLinearSize),
+            dims.optional(json, "follows")};
+  }
+
+  Global parseGlobal(const Json &json) const {
+    return {json.at("name"),
+            parseEnum<Global::Role>(json.at("role"),
+                                    {"parameter", "gradient", "optimizer", "memory", "derived"}),
+            parseTensorType(manifest, json.at("type")), globals.optional(json, "of")};
+  }
+
+  Port parsePort(const Json &json) const {
+    return {json.at("name"), parseTensorType(manifest, json.at("type")),
+            parseEnum<Port::Source>(json.value("source", "caller"),
+                                    {"caller", "example_key", "seed_key", "step", "steps"}),
+            dims.optional(json, "range")};
+  }
+
+  int parseLoad(const Json &json) const { return globals.at(json); }
+
+  Store parseStore(const Json &json) const {
+    return {globals.at(json.at("global")), parseTensorType(manifest, json.at("type"))};
+  }
+
+  Function parseFunction(const Json &json) const {
+    return {json.at("name"),
+            parseList(json, "inputs", &Parser::parsePort),
+            parseList(json, "outputs", &Parser::parsePort),
+            parseList(json, "loads", &Parser::parseLoad),
+            parseList(json, "stores", &Parser::parseStore),
+            functions.optional(json, "prepare")};
+  }
+
+  Entry parseEntry(const Json &json) const {
+    return {json.at("name"), functions.at(json.at("function")),
+            functions.optional(json, "gradient")};
+  }
+
+  Stage parseStage(const Json &json) const {
+    Stage stage;
+    stage.name = json.at("stage");
+    for (const auto &[name, value] : member(json, "arguments").items()) {
+      if (value.contains("dim"))
+        stage.dims[name] = dims.at(value["dim"]);
+      else if (value.contains("field"))
+        stage.fields[name] = value["field"];
+      else
+        stage.constants[name] = parseConstant(value);
+    }
+    stage.results = json.at("results");
+    return stage;
+  }
+
+  static Show parseShow(const Json &json) {
+    return {json.at("guess"), json.at("text"),
+            json.contains("at") ? std::optional(json["at"].get<std::string>()) : std::nullopt};
+  }
+
+  Task parseTask(const Json &json) const {
+    return {json.at("name"),
+            json.value("batch", 1),
+            json.value("carry_memory", false),
+            functions.at(json.at("gradient")),
+            functions.at(json.at("update")),
+            functions.at(json.at("evaluate")),
+            parseList(json, "stages", &Parser::parseStage),
+            json.contains("show") ? std::optional(parseShow(json["show"])) : std::nullopt};
+  }
+
+  Names dims, globals, functions;
+  Manifest manifest;
+};
+
+} // namespace
+
+Manifest parseManifest(const Json &json) {
+  if (json.at("version") != kManifestVersion)
+    fail<std::logic_error>("the manifest has version {}, and this runtime reads version {}",
+                           json["version"].dump(), kManifestVersion);
+  return Parser(json).take();
+}
+
+TensorType parseTensorType(const Manifest &manifest, const Json &json) {
+  TensorType type{parseEnum<Element>(json.at("element"), {"real", "int", "bool"}),
+                  json.value("batched", false),
+                  {},
+                  json.value("panel", int64_t{0})};
+  for (const Json &name : json.at("dims")) {
+    auto dim = std::ranges::find(manifest.dims, name.get<std::string>(), &Dim::name);
+    if (dim == manifest.dims.end())
+      fail<std::logic_error>("the manifest uses the dimension {} without declaring it",
+                             name.dump());
+    type.dims.push_back(static_cast<DimId>(dim - manifest.dims.begin()));
+  }
+  return type;
+}
+
+} // namespace weft::runtime

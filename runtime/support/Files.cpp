@@ -1,0 +1,111 @@
+#include "runtime/support/Files.h"
+
+#include "runtime/Engine.h"
+#include "runtime/support/Messages.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+namespace weft::runtime {
+
+static size_t pageBytes() { return sysconf(_SC_PAGESIZE); }
+
+File::File(const Path &path, int flags)
+    : fd(open(path.c_str(), flags | O_CLOEXEC, 0666)), filePath(path) {
+  if (fd < 0)
+    failSystem(path.string(), (flags & O_ACCMODE) == O_RDONLY ? "read" : "write");
+}
+
+File File::temporary() {
+  std::string name = std::filesystem::temp_directory_path() / "weft-XXXXXX";
+  File file;
+  file.fd = mkostemp(name.data(), O_CLOEXEC);
+  if (file.fd < 0)
+    failSystem(name, "create a temporary file (TMPDIR chooses the folder)");
+  file.filePath = name;
+  unlink(name.c_str());
+  return file;
+}
+
+File::~File() {
+  if (fd >= 0)
+    close(fd);
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    if (written >= 0)
+      bytes.remove_prefix(written);
+    else if (errno != EINTR)
+      failSystem(filePath.string(), "write");
+  }
+}
+
+void File::sync() const {
+  if (fsync(fd) != 0)
+    failSystem(filePath.string(), "write");
+}
+
+MappedFile::MappedFile(const Path &path) : MappedFile(File(path, O_RDONLY)) {}
+
+MappedFile::MappedFile(const File &file) {
+  struct stat status{};
+  if (fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode))
+    fail("{}: is not a regular file", file.path().string());
+  size_t size = status.st_size, margin = std::max(pageBytes(), kSlackBytes);
+  void *start = mmap(nullptr, size + 3 * margin, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED)
+    failSystem(file.path().string(), "map");
+  char *data = static_cast<char *>(start) + margin;
+  if (size > 0 &&
+      mmap(data, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) == MAP_FAILED) {
+    munmap(start, size + 3 * margin);
+    failSystem(file.path().string(), "map");
+  }
+  region = {data - margin, size + 3 * margin};
+  contents = {data, size};
+}
+
+MappedFile::~MappedFile() {
+  if (!region.empty())
+    munmap(const_cast<char *>(region.data()), region.size());
+}
+
+AtomicFile::AtomicFile(const Path &path)
+    : destination(path), partial(path.string() + ".partial", O_WRONLY | O_CREAT | O_TRUNC) {}
+
+AtomicFile::~AtomicFile() { unlink(partial.path().c_str()); }
+
+void AtomicFile::commit() const {
+  partial.sync();
+  if (rename(partial.path().c_str(), destination.c_str()) != 0)
+    failSystem(destination.string(), "write");
+  File(std::filesystem::absolute(destination).parent_path(), O_RDONLY).sync();
+}
+
+std::string readFile(const Path &path) { return std::string(MappedFile(path).bytes()); }
+
+void writeFile(const Path &path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+void createFolder(const Path &path) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error)
+    fail("{}: cannot create this folder: {}", path.string(), error.message());
+}
+
+void dropPages(std::string_view mapped) {
+  size_t page = pageBytes(), skip = -reinterpret_cast<uintptr_t>(mapped.data()) % page;
+  if (mapped.size() >= skip + page)
+    madvise(const_cast<char *>(mapped.data()) + skip, (mapped.size() - skip) / page * page,
+            MADV_DONTNEED);
+}
+
+} // namespace weft::runtime

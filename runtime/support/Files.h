@@ -1,0 +1,73 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace weft::runtime {
+
+using Path = std::filesystem::path;
+
+/// An open file descriptor. Every failure is a `UserError` that names the file.
+class File {
+public:
+  /// `flags` are those of `open(2)`.
+  File(const Path &path, int flags);
+  /// A file with no name, in the folder for temporary files.
+  static File temporary();
+  File(File &&other) noexcept
+      : fd(std::exchange(other.fd, -1)), filePath(std::move(other.filePath)) {}
+  ~File();
+
+  int descriptor() const { return fd; }
+  const Path &path() const { return filePath; }
+  void write(std::string_view bytes) const;
+  void sync() const;
+
+private:
+  File() = default;
+
+  int fd = -1;
+  Path filePath;
+};
+
+/// A read-only view of a whole file, with at least `kSlackBytes` readable on both sides.
+class MappedFile {
+public:
+  explicit MappedFile(const File &file);
+  explicit MappedFile(const Path &path);
+  MappedFile(MappedFile &&other) noexcept
+      : region(std::exchange(other.region, {})), contents(other.contents) {}
+  ~MappedFile();
+
+  std::string_view bytes() const { return contents; }
+
+private:
+  std::string_view region, contents;
+};
+
+/// A file that takes the place of `path`, whole, at `commit`, or else never appears.
+class AtomicFile {
+public:
+  explicit AtomicFile(const Path &path);
+  AtomicFile(const AtomicFile &) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes) const { partial.write(bytes); }
+  void commit() const;
+
+private:
+  Path destination;
+  File partial;
+};
+
+std::string readFile(const Path &path);
+/// Writes through an `AtomicFile`.
+void writeFile(const Path &path, std::string_view bytes);
+void createFolder(const Path &path);
+
+/// Gives back the pages that lie wholly within a part of a `MappedFile`. It stays readable.
+void dropPages(std::string_view mapped);
+
+} // namespace weft::runtime

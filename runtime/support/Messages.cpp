@@ -1,0 +1,63 @@
+#include "runtime/support/Messages.h"
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+#include <utf8proc.h>
+
+namespace weft::runtime {
+
+/// The length of the first character of `text`, or a negative number if it is not UTF-8.
+static ptrdiff_t decodeCharacter(std::string_view text, int32_t &character) {
+  return utf8proc_iterate(reinterpret_cast<const uint8_t *>(text.data()), std::ssize(text),
+                          &character);
+}
+
+void failSystem(std::string_view path, std::string_view action) {
+  fail("{}: cannot {}: {}", path, action, std::generic_category().message(errno));
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    int32_t character = 0;
+    ptrdiff_t length = decodeCharacter(text, character);
+    if (length < 0) {
+      length = 1;
+      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
+    } else if (utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
+      result += fmt::format("\\x{:02x}", character);
+    } else {
+      result += text.substr(0, length);
+    }
+    text.remove_prefix(length);
+  }
+  return result;
+}
+
+size_t validUtf8Prefix(std::string_view text) {
+  size_t valid = 0;
+  while (valid < text.size()) {
+    int32_t character = 0;
+    ptrdiff_t length = decodeCharacter(text.substr(valid), character);
+    if (length < 0)
+      break;
+    valid += length;
+  }
+  return valid;
+}
+
+void tell(std::string_view line) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "%s\n", printable(line).c_str());
+}
+
+std::string formatBytes(double bytes) {
+  constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB"};
+  size_t unit = 0;
+  for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit)
+    bytes /= 1024;
+  return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, kUnits[unit]);
+}
+
+} // namespace weft::runtime

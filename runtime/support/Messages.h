@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/Error.h"
+
+#include <fmt/format.h>
+#include <string>
+#include <string_view>
+
+namespace weft::runtime {
+
+template <typename Error = UserError, typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args &&...args) {
+  throw Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Fails with "PATH: cannot ACTION: " and the text of `errno`.
+[[noreturn]] void failSystem(std::string_view path, std::string_view action);
+
+/// `text` with control characters and bytes that are not UTF-8 escaped, so a terminal can show it.
+std::string printable(std::string_view text);
+
+/// The length of the longest prefix of `text` that is UTF-8.
+size_t validUtf8Prefix(std::string_view text);
+
+/// Writes one line to standard error.
+void tell(std::string_view line);
+
+template <typename... Args>
+void notice(fmt::format_string<Args...> format, Args &&...args) {
+  tell("note: " + fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Such as "1.5 GiB".
+std::string formatBytes(double bytes);
+
+} // namespace weft::runtime

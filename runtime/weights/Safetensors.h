@@ -1,0 +1,60 @@
+#pragma once
+
+#include "runtime/support/Files.h"
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <vector>
+
+namespace weft::runtime {
+
+using Shape = std::vector<int64_t>;
+using Metadata = std::map<std::string, std::string>;
+
+/// Such as "[8000, 256]".
+std::string formatShape(const Shape &shape);
+
+/// A row-major tensor whose bytes something else owns.
+struct StoredTensor {
+  std::string name;
+  /// As the format spells it: "F32", "F16", "BF16", "I32" and so on.
+  std::string dtype;
+  Shape shape;
+  std::string_view bytes;
+
+  static StoredTensor ofFloats(std::string name, Shape shape, const float *values);
+  int64_t elementCount() const;
+};
+
+/// The tensors of a safetensors file, or of all the shards of an index, mapped into memory.
+class Safetensors {
+public:
+  /// `path` is a `.safetensors` file or a `.safetensors.index.json`. Every offset is checked.
+  explicit Safetensors(const Path &path);
+  /// Opens `STEM.safetensors` in `folder`, or else `STEM.safetensors.index.json`.
+  static Safetensors inFolder(const Path &folder, std::string_view stem);
+
+  const Path &path() const { return filePath; }
+  const Metadata &metadata() const { return notes; }
+  const std::map<std::string, StoredTensor> &tensors() const { return byName; }
+  /// Null if there is none.
+  const StoredTensor *find(const std::string &name) const;
+  /// Converts a tensor of F64, F32, F16 or BF16, and refuses any other.
+  void readFloats(const StoredTensor &tensor, float *destination) const;
+
+private:
+  void addFile(const Path &path);
+  void addShards(const Path &index);
+
+  Path filePath;
+  std::vector<MappedFile> files;
+  Metadata notes;
+  std::map<std::string, StoredTensor> byName;
+};
+
+/// Writes atomically, with as many tensors as possible aligned for use in place.
+void writeSafetensors(const Path &path, std::vector<StoredTensor> tensors,
+                      const Metadata &metadata);
+
+} // namespace weft::runtime
