@@ -5,51 +5,149 @@ include "dialect/IR/WeftBase.td"
 
 def Weft_ConstantOp : Weft_Op<"constant", [Pure]> {
   let summary = "A tensor whose elements are all one number";
+  let description = [{
+    `result[...] = value`.
+
+    1. `value` has the result's element type.
+
+    ```mlir
+    func.func @half() {
+      %half = weft.constant 0.5 : f32 -> !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
+  }];
   let arguments = (ins TypedAttrInterface:$value);
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$value attr-dict `->` qualified(type($result))";
+  let hasVerifier = 1;
 }
 
 def Weft_LiteralOp : Weft_Op<"literal", [Pure]> {
   let summary = "An integer that kernels read as data, so that its value does not tell them apart";
+  let description = [{
+    `result = value`. Layers that differ only in such a number, as dropout sites do, share a kernel.
+
+    1. The result is a scalar.
+
+    ```mlir
+    func.func @site() {
+      %site = weft.literal 7 : !weft.tensor<i32, []>
+      return
+    }
+    ```
+
+    Lives from the expansion of `weft.random` to lowering.
+  }];
   let arguments = (ins I32Attr:$value);
   let results = (outs Weft_IntTensor:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
 }
 
 def Weft_IotaOp : Weft_Op<"iota", [Pure]> {
   let summary = "The positions of the result's last dimension, from 0";
+  let description = [{
+    `result[..., d] = d`.
+
+    1. The result has a dimension.
+
+    ```mlir
+    func.func @positions() {
+      %positions = weft.iota : !weft.tensor<i32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
+  }];
   let results = (outs Weft_IntTensor:$result);
   let assemblyFormat = "attr-dict `:` qualified(type($result))";
   let extraClassDeclaration = [{ DimAttr getDim() { return getType().getDims().back(); } }];
+  let hasVerifier = 1;
 }
 
 def Weft_SizeOp : Weft_Op<"size", [Pure]> {
   let summary = "The size of a dimension";
+  let description = [{
+    `result = size(dim)`, for each example if the result has `batch`.
+
+    1. The result has no dimension other than `batch`.
+
+    ```mlir
+    func.func @length() {
+      %length = weft.size seq : !weft.tensor<i32, []>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
+  }];
   let arguments = (ins Weft_DimAttr:$dim);
   let results = (outs Weft_IntTensor:$result);
   let assemblyFormat = "custom<Dim>($dim) attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
 }
 
 def Weft_MapOp : Weft_Op<"map", [Pure, IsolatedFromAbove, SingleBlock]> {
   let summary = "Applies scalar arithmetic to every element";
   let description = [{
-    The body takes one element of each input and yields one of the result. The result has every
-    dimension of every input and may have more, so a map also broadcasts and transposes.
+    `result[...] = body(inputs[0][...], ...)`. The body takes one element of each input and yields
+    one of the result, which may have more dimensions than the inputs, so a map also broadcasts and
+    transposes.
 
-    The body may hold, from `arith`: constant, addf, subf, mulf, divf, negf, maximumf, minimumf,
-    addi, subi, muli (these three wrap), floordivsi, maxsi, minsi, andi, ori, xori, shrui, cmpf
-    (ordered, and une), cmpi (signed), select, sitofp, uitofp and extui (of i1), fptosi; and from
-    `math`: exp, log, sqrt, rsqrt, sin, cos, tanh, erf, powf, absf, floor.
+    1. The result has every dimension of every input.
+    2. The body's arguments and its one result have the element types of the inputs and the result.
+    3. The body computes on `f32`, `i32` and `i1` only. From `arith` it may hold constant, addf,
+       subf, mulf, divf, negf, maximumf, minimumf, addi, subi, muli (these three wrap), floordivsi,
+       maxsi, minsi, andi, ori, xori, shrui, cmpf (ordered, and une), cmpi (signed), select, sitofp,
+       uitofp, extui (of i1) and fptosi; from `math`, exp, log, sqrt, rsqrt, sin, cos, tanh, erf,
+       powf, absf and floor.
+
+    ```mlir
+    func.func @add_bias(%x: !weft.tensor<f32, [seq, width=4]>,
+                        %bias: !weft.tensor<f32, [width=4]>) {
+      %y = weft.map(%x, %bias) : (!weft.tensor<f32, [seq, width=4]>, !weft.tensor<f32, [width=4]>)
+          -> !weft.tensor<f32, [seq, width=4]> {
+      ^bb0(%a: f32, %b: f32):
+        %sum = arith.addf %a, %b : f32
+        weft.yield %sum : f32
+      }
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
   }];
   let arguments = (ins Variadic<Weft_TensorType>:$inputs);
   let results = (outs Weft_TensorType:$result);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = "`(` $inputs `)` attr-dict `:` functional-type($inputs, $result) $bodyRegion";
+  let hasRegionVerifier = 1;
+  let hasVerifier = 1;
 }
 
 def Weft_YieldOp : Weft_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "KernelOp"]>]> {
   let summary = "Ends a body with its results";
+  let description = [{
+    The values are one element of a map's result, or a kernel's outputs.
+
+    1. It is the last op of a `weft.map` or a `weft.kernel`, which checks the values' types.
+
+    ```mlir
+    func.func @broadcast(%x: !weft.tensor<f32, []>) {
+      %y = weft.map(%x) : (!weft.tensor<f32, []>) -> !weft.tensor<f32, [seq]> {
+      ^bb0(%element: f32):
+        weft.yield %element : f32
+      }
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
@@ -57,26 +155,78 @@ def Weft_YieldOp : Weft_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "Ke
 def Weft_ReduceOp : Weft_Op<"reduce", [Pure]> {
   let summary = "Combines elements along the dimensions that the result lacks";
   let description = [{
-    Over no elements a sum is 0, a maximum is the lowest finite value and a minimum the highest.
+    `result[kept] = sum, max or min over the others of input[...]`. Over no elements a sum is 0, a
+    maximum is the lowest finite value and a minimum the highest.
+
+    1. The result has the input's element type, which for a sum is not `i1`.
+    2. The input has every dimension of the result.
+    3. A result that drops `batch` has no per-example dimension.
+
+    ```mlir
+    func.func @largest(%x: !weft.tensor<f32, [seq, width=4]>) {
+      %y = weft.reduce max %x : (!weft.tensor<f32, [seq, width=4]>) -> !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
   }];
   let arguments = (ins Weft_Reduction:$kind, Weft_TensorType:$input);
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$kind $input attr-dict `:` functional-type($input, $result)";
+  let hasVerifier = 1;
 }
 
 def Weft_ContractOp : Weft_Op<"contract", [Pure]> {
   let summary = "Multiplies two or more tensors and sums over the dimensions that the result lacks";
+  let description = [{
+    `result[kept] = sum over the others of factors[0][...] * factors[1][...] * ...`.
+
+    1. There are at least two factors.
+    2. Some factor has each dimension of the result.
+    3. A result that drops `batch` has no per-example dimension.
+
+    ```mlir
+    func.func @project(%x: !weft.tensor<f32, [seq, width=4]>,
+                       %w: !weft.tensor<f32, [width=4, inner=8]>) {
+      %y = weft.contract %x, %w
+          : (!weft.tensor<f32, [seq, width=4]>, !weft.tensor<f32, [width=4, inner=8]>)
+          -> !weft.tensor<f32, [seq, inner=8]>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering; once contractions are ordered it has two factors.
+  }];
   let arguments = (ins Variadic<Weft_RealTensor>:$factors);
   let results = (outs Weft_RealTensor:$result);
   let assemblyFormat = "$factors attr-dict `:` functional-type($factors, $result)";
+  let hasVerifier = 1;
 }
 
 def Weft_GatherOp : Weft_Op<"gather", [Pure]> {
   let summary = "Reads a tensor at computed positions";
   let description = [{
-    `result[...] = source[dims[0]: indices[0][...], ...]`. The result has the source's other
-    dimensions and those of the indices; a name that both have is one dimension. Whoever builds the
-    op proves the indices in range, or sets `or_zero`, which reads 0 outside.
+    `result[...] = source[dims[0]: indices[0][...], ...]`. Whoever builds the op proves the indices
+    in range, or sets `or_zero`, which reads 0 outside.
+
+    1. There is one index for each of `dims`, which differ from each other and from `batch`.
+    2. The source has all of `dims`.
+    3. The result has the source's other dimensions and those of the indices; a name that both have
+       is one dimension.
+    4. The result has the source's element type.
+
+    ```mlir
+    func.func @embed(%table: !weft.tensor<f32, [vocab=9, width=4]>,
+                     %tokens: !weft.tensor<i32, [seq]>) {
+      %rows = weft.gather %table [vocab=9] at %tokens
+          : (!weft.tensor<f32, [vocab=9, width=4]>, !weft.tensor<i32, [seq]>)
+          -> !weft.tensor<f32, [seq, width=4]>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
   }];
   let arguments = (ins Weft_TensorType:$source, Weft_DimArrayAttr:$dims,
                        Variadic<Weft_IntTensor>:$indices, UnitAttr:$or_zero);
@@ -85,12 +235,29 @@ def Weft_GatherOp : Weft_Op<"gather", [Pure]> {
     $source custom<Dims>($dims) `at` $indices (`or_zero` $or_zero^)? attr-dict `:`
     functional-type(operands, $result)
   }];
+  let hasVerifier = 1;
 }
 
 def Weft_ScatterAddOp : Weft_Op<"scatter_add", [Pure]> {
   let summary = "Adds elements into zeros at computed positions: the transpose of a gather";
   let description = [{
-    `result[dims[0]: indices[0][...], ...] += updates[...]`. Positions out of range are dropped.
+    `result[dims[0]: indices[0][...], ...] += updates[...]`, for every position of the updates and
+    the indices. Positions out of range are dropped.
+
+    1. There is one index for each of `dims`, which differ from each other and from `batch`.
+    2. The result has all of `dims`.
+    3. The updates or an index has each other dimension of the result.
+    4. A result that drops `batch` has no per-example dimension.
+
+    ```mlir
+    func.func @histogram(%weights: !weft.tensor<f32, [seq]>, %tokens: !weft.tensor<i32, [seq]>) {
+      %totals = weft.scatter_add %weights [vocab=9] at %tokens
+          : (!weft.tensor<f32, [seq]>, !weft.tensor<i32, [seq]>) -> !weft.tensor<f32, [vocab=9]>
+      return
+    }
+    ```
+
+    Lives from autodiff to lowering, unless it becomes a gather.
   }];
   let arguments = (ins Weft_RealTensor:$updates, Weft_DimArrayAttr:$dims,
                        Variadic<Weft_IntTensor>:$indices);
@@ -98,21 +265,54 @@ def Weft_ScatterAddOp : Weft_Op<"scatter_add", [Pure]> {
   let assemblyFormat = [{
     $updates custom<Dims>($dims) `at` $indices attr-dict `:` functional-type(operands, $result)
   }];
+  let hasVerifier = 1;
 }
 
 def Weft_RenameOp : Weft_Op<"rename", [Pure]> {
   let summary = "The same elements in the same layout, under other names of equal size";
-  let description = [{ This is the one op that pairs dimensions by position. }];
+  let description = [{
+    `result[i, j, ...] = input[i, j, ...]`. This is the one op that pairs dimensions by position,
+    `batch` aside.
+
+    1. The result has the input's element type and, `batch` aside, its rank.
+    2. Paired dimensions have the same fixed size, are both learned or are both per-example.
+
+    ```mlir
+    func.func @as_keys(%x: !weft.tensor<f32, [seq]>) {
+      %y = weft.rename %x : (!weft.tensor<f32, [seq]>) -> !weft.tensor<f32, [seq$1]>
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
+  }];
   let arguments = (ins Weft_TensorType:$input);
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
+  let hasVerifier = 1;
 }
 
 def Weft_JoinOp : Weft_Op<"join", [Pure]> {
   let summary = "Lays tensors end to end along a dimension";
   let description = [{
-    Piece `i` spans `parts[i]`. A piece may lack any dimension of the result, its part included, and
+    `result[dim: start(i) + p, ...] = pieces[i][parts[i]: p, ...]`, where `start(i)` is the total
+    size of the earlier parts. A piece may lack any dimension of the result, its part included, and
     is then broadcast.
+
+    1. There is one part for each piece, and at least one piece.
+    2. The result has `dim`, and the pieces' element type.
+    3. Apart from its part, a piece has only the result's dimensions other than `dim`.
+    4. If all sizes are fixed, the parts' add up to that of `dim`.
+
+    ```mlir
+    func.func @context(%old: !weft.tensor<f32, [past]>, %new: !weft.tensor<f32, [seq]>) {
+      %all = weft.join key of [past, seq] %old, %new
+          : (!weft.tensor<f32, [past]>, !weft.tensor<f32, [seq]>) -> !weft.tensor<f32, [key]>
+      return
+    }
+    ```
+
+    Lives from the frontend until it is expanded into gathers, before batching.
   }];
   let arguments = (ins Weft_DimAttr:$dim, Weft_DimArrayAttr:$parts,
                        Variadic<Weft_TensorType>:$pieces);
@@ -121,12 +321,27 @@ def Weft_JoinOp : Weft_Op<"join", [Pure]> {
     custom<Dim>($dim) `of` custom<Dims>($parts) $pieces attr-dict `:`
     functional-type($pieces, $result)
   }];
+  let hasVerifier = 1;
 }
 
 def Weft_SoftmaxOp : Weft_Op<"softmax", [Pure]> {
   let summary = "Normalised exponentials along a dimension, over the visible elements";
   let description = [{
-    Hidden elements give 0. A row with none visible is all 0 and has no gradient.
+    `result = exp(input) / sum over the visible positions of dim of exp(input)`. Hidden elements
+    give 0. A row with none visible is all 0 and has no gradient.
+
+    1. The input has `dim`.
+    2. The result has the dimensions of the input and of `visible`.
+
+    ```mlir
+    func.func @weights(%x: !weft.tensor<f32, [seq]>, %visible: !weft.tensor<i1, [seq]>) {
+      %y = weft.softmax %x over seq where %visible
+          : (!weft.tensor<f32, [seq]>, !weft.tensor<i1, [seq]>) -> !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend until it is expanded, after autodiff.
   }];
   let arguments = (ins Weft_RealTensor:$input, Weft_DimAttr:$dim,
                        Optional<Weft_BoolTensor>:$visible);
@@ -135,22 +350,50 @@ def Weft_SoftmaxOp : Weft_Op<"softmax", [Pure]> {
     $input `over` custom<Dim>($dim) (`where` $visible^)? attr-dict `:`
     functional-type(operands, $result)
   }];
+  let hasVerifier = 1;
 }
 
 def Weft_RandomOp : Weft_Op<"random", [Pure]> {
   let summary = "Uniform numbers in [0, 1), a pure function of key, site and position";
   let description = [{
-    With wrapping 32-bit arithmetic, an element is `(mix(mix(key ^ site) + sum over d of
-    position[d] * stride(d)) >> 8) / 2^24`. `stride(d)` is an odd hash of the dimension's name, and
-    `batch` takes no part: each example has its own key. No layout or schedule changes a draw.
+    With wrapping 32-bit arithmetic, an element is `(mix(mix(key ^ site) + sum over d of position[d]
+    * stride(d)) >> 8) / 2^24`. `stride(d)` is an odd hash of the dimension's name, and `batch`
+    takes no part: each example has its own key. No layout or schedule changes a draw.
+    `dialect/IR/Random.h` defines `mix` and `stride`.
+
+    1. The result has every dimension of the key.
+
+    ```mlir
+    func.func @noise(%key: !weft.tensor<i32, []>) {
+      %u = weft.random %key site 3 : (!weft.tensor<i32, []>) -> !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend until it is expanded into integer arithmetic, after autodiff.
   }];
   let arguments = (ins Weft_IntTensor:$key, I32Attr:$site);
   let results = (outs Weft_RealTensor:$result);
   let assemblyFormat = "$key `site` $site attr-dict `:` functional-type($key, $result)";
+  let hasVerifier = 1;
 }
 
 def Weft_StopGradientOp : Weft_Op<"stop_gradient", [Pure, AllTypesMatch<["input", "result"]>]> {
   let summary = "Its input, as a constant for autodiff";
+  let description = [{
+    `result = input`, and no gradient flows back.
+
+    1. The result has the input's type.
+
+    ```mlir
+    func.func @frozen(%x: !weft.tensor<f32, [seq]>) {
+      %y = weft.stop_gradient %x : !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend until autodiff.
+  }];
   let arguments = (ins Weft_TensorType:$input);
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$input attr-dict `:` qualified(type($result))";

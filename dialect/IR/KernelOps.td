@@ -6,10 +6,26 @@ include "dialect/IR/WeftBase.td"
 def Weft_KernelOp : Weft_Op<"kernel", [RecursiveMemoryEffects, IsolatedFromAbove, SingleBlock]> {
   let summary = "Ops that run as one kernel, whose inner tensors are never stored whole";
   let description = [{
-    The body's arguments are the inputs. The gradient of a kernel is another kernel, which computes
-    again what it needs of the first.
+    `outputs = body(inputs)`. The gradient of a kernel is another kernel, which computes again what
+    it needs of the first.
 
     `strip` marks an attention kernel, and names the query dimension that it walks in strips.
+
+    1. The body's arguments have the inputs' types, and it yields the outputs' types.
+    2. The body holds only `weft` ops.
+
+    ```mlir
+    func.func @total(%x: !weft.tensor<f32, [seq]>) {
+      %y = weft.kernel(%x) : (!weft.tensor<f32, [seq]>) -> !weft.tensor<f32, []> {
+      ^bb0(%in: !weft.tensor<f32, [seq]>):
+        %sum = weft.reduce sum %in : (!weft.tensor<f32, [seq]>) -> !weft.tensor<f32, []>
+        weft.yield %sum : !weft.tensor<f32, []>
+      }
+      return
+    }
+    ```
+
+    Lives from the outlining of attention, and from fusion, to lowering.
   }];
   let arguments = (ins Variadic<Weft_TensorType>:$inputs, OptionalAttr<Weft_DimAttr>:$strip);
   let results = (outs Variadic<Weft_TensorType>:$outputs);
@@ -18,13 +34,31 @@ def Weft_KernelOp : Weft_Op<"kernel", [RecursiveMemoryEffects, IsolatedFromAbove
     `(` $inputs `)` (`strip` custom<Dim>($strip)^)? attr-dict `:`
     functional-type($inputs, $outputs) $bodyRegion
   }];
+  let hasRegionVerifier = 1;
 }
 
 def Weft_PackOp : Weft_Op<"pack", [Pure]> {
   let summary = "The same elements in panels, as a product's inner loop reads them";
+  let description = [{
+    `result[...] = input[...]`. The result's type describes the panels.
+
+    1. The result is packed.
+    2. The result has the input's dimensions.
+
+    ```mlir
+    func.func @panels(%w: !weft.tensor<f32, [width=4, inner=40]>) {
+      %packed = weft.pack %w : (!weft.tensor<f32, [width=4, inner=40]>)
+          -> !weft.tensor<f32, [width=4, inner=40], panel 16 depth 1>
+      return
+    }
+    ```
+
+    Lives from packing, before fusion, to lowering.
+  }];
   let arguments = (ins Weft_RealTensor:$input);
   let results = (outs Weft_RealTensor:$result);
   let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
+  let hasVerifier = 1;
 }
 
 #endif

@@ -12,14 +12,24 @@ def Weft_Dialect : Dialect {
   let name = "weft";
   let cppNamespace = "::weft";
   let summary = "Tensors with named dimensions, and the ops of sequence models";
+  let description = [{
+    Each op's constraints are written for one example. In batched IR any operand may lack `batch`,
+    and a result has it if an operand does, except that `reduce`, `contract` and `scatter_add` may
+    sum over it. A result also gains `batch` along with a per-example dimension.
+  }];
   let dependentDialects = ["mlir::arith::ArithDialect", "mlir::math::MathDialect",
                            "mlir::func::FuncDialect"];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let hasRegionResultAttrVerify = 1;
   let extraClassDeclaration = "void registerTypes();";
 }
 
 class Weft_Op<string mnemonic, list<Trait> traits = []> : Op<Weft_Dialect, mnemonic, traits>;
+
+def Weft_UsesGlobal : DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 def Weft_DimAttr : AttrDef<Weft_Dialect, "Dim"> {
   let mnemonic = "dim";

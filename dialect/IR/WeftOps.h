@@ -25,5 +25,10 @@ inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
 inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
 /// On a function: the function that must have run since the parameters last changed.
 inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
+/// On the module: a dictionary of the manifest's keys that the IR itself does not give.
+inline constexpr llvm::StringLiteral kInterfaceAttr = "weft.interface";
+
+/// The per-example dimension of a memory's type, along which its rows lie.
+inline DimAttr memoryDim(TensorType type) { return withoutBatch(type.getDims()).front(); }
 
 } // namespace weft

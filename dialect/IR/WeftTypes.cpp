@@ -39,6 +39,10 @@ bool includes(llvm::ArrayRef<DimAttr> whole, llvm::ArrayRef<DimAttr> part) {
   return subtract(part, whole).empty();
 }
 
+llvm::ArrayRef<DimAttr> withoutBatch(llvm::ArrayRef<DimAttr> dims) {
+  return dims.drop_while([](DimAttr dim) { return dim.isBatch(); });
+}
+
 Dims defaultLayout(llvm::ArrayRef<DimAttr> dims) {
   Dims result;
   auto take = [&](auto test) { llvm::copy_if(dims, std::back_inserter(result), test); };
@@ -63,6 +67,9 @@ mlir::ParseResult parseDim(mlir::AsmParser &parser, DimAttr &dim) {
       size = DimAttr::kLearned;
     else if (parser.parseInteger(size))
       return mlir::failure();
+    else if (size < 0)
+      return parser.emitError(parser.getCurrentLocation())
+             << "dimension '" << name << "' has the negative size " << size;
   }
   dim = DimAttr::get(parser.getContext(), name, size);
   return mlir::success();

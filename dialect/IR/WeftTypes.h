@@ -26,6 +26,7 @@ Dims unite(llvm::ArrayRef<DimAttr> first, llvm::ArrayRef<DimAttr> second);
 Dims intersect(llvm::ArrayRef<DimAttr> first, llvm::ArrayRef<DimAttr> second);
 Dims subtract(llvm::ArrayRef<DimAttr> first, llvm::ArrayRef<DimAttr> second);
 bool includes(llvm::ArrayRef<DimAttr> whole, llvm::ArrayRef<DimAttr> part);
+llvm::ArrayRef<DimAttr> withoutBatch(llvm::ArrayRef<DimAttr> dims);
 
 /// The default layout: `batch`, then per-example dimensions, then the rest, each in the order
 /// given.

@@ -11,7 +11,6 @@ namespace json = llvm::json;
 namespace weft {
 
 static constexpr int kManifestVersion = 1;
-static constexpr StringLiteral kInterfaceAttr = "weft.interface";
 
 template <typename Range, typename Describe>
 static json::Array describeEach(Range &&range, Describe describe) {
@@ -138,10 +137,9 @@ json::Object describeProgram(ModuleOp module) {
 json::Object describeType(TensorType type) {
   Type element = type.getElementType();
   StringRef integer = element.isInteger(1) ? "bool" : "int";
-  json::Object object{
-      {"element", element.isF32() ? "real" : integer},
-      {"batched", type.isBatched()},
-      {"dims", describeEach(type.getDims().drop_front(type.isBatched() ? 1 : 0), nameIn)}};
+  json::Object object{{"element", element.isF32() ? "real" : integer},
+                      {"batched", type.isBatched()},
+                      {"dims", describeEach(withoutBatch(type.getDims()), nameIn)}};
   if (type.isPacked())
     object["panel"] = type.getPanelWidth();
   return object;
