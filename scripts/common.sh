@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# What the scripts share. Sourcing this moves to the repository's root.
+
+set -euo pipefail
+cd "$(dirname "$(realpath "${BASH_SOURCE[0]}")")/.."
+
+# Debian's own Python, which the packages below equip, whatever else is on the PATH.
+readonly system_python=/usr/bin/python3
+readonly venv=.deps/venv
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+fail() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+apt_get_as_root() {
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --quiet "$@")
+  if ((EUID == 0)); then
+    "${command[@]}" >&2
+  elif command -v sudo >/dev/null; then
+    say "This needs root: sudo apt-get $*"
+    sudo "${command[@]}" >&2
+  else
+    fail "there is no sudo here; run this as root, then try again: apt-get $*"
+  fi
+}
+
+install_packages() {
+  command -v dpkg-query >/dev/null || fail "these scripts need Debian 12, to install: $*"
+  local package missing=()
+  for package in "$@"; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) =~ ^installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing Debian packages: ${missing[*]}"
+  apt_get_as_root update
+  apt_get_as_root install --yes --no-install-recommends "${missing[@]}"
+}
+
+install_halide() {
+  [[ ! -e .deps/halide/halide/lib64/libHalide.so ]] || return 0
+  install_packages python3-pip ca-certificates
+  say "Installing Halide 21.0.0 from PyPI into .deps/halide"
+  "$system_python" -m pip install --quiet --root-user-action=ignore --no-deps --upgrade \
+    --target .deps/halide halide==21.0.0
+}
+
+install_build_tools() {
+  install_packages clang-22 lld-22 cmake ninja-build \
+    libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools \
+    libcli11-dev libfmt-dev libsentencepiece-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev "$@"
+  install_halide
+}
+
+install_python_environment() {
+  if [[ ! -x $venv/bin/pip ]]; then
+    install_packages python3-venv ca-certificates
+    "$system_python" -m venv "$venv"
+  fi
+  local missing
+  missing=$(comm -23 <(grep '==' scripts/requirements.txt | sort) <("$venv/bin/python" -m pip freeze | sort))
+  [[ -n $missing ]] || return 0
+  say "Installing from PyPI into $venv (PyTorch takes about 5 GB): ${missing//$'\n'/ }"
+  "$venv/bin/python" -m pip install --quiet --requirement scripts/requirements.txt
+}
+
+build_targets() {
+  say "Building $*"
+  cmake --preset default --log-level=WARNING >/dev/null
+  ninja -C build -j "$(nproc)" "$@" >&2
+}
+
+install_test_tools() {
+  install_build_tools clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev shellcheck
+  install_python_environment
+}
