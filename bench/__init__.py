@@ -1,0 +1,1 @@
+"""Times compiled models beside PyTorch. Run it with scripts/bench."""
