@@ -1,2 +1,25 @@
-weft_add_library(WeftTransforms AffineIndex.cpp)
+weft_tablegen(WeftPassesGenerated Passes.td Passes.h.inc "-gen-pass-decls -name Prepare")
+
+weft_add_library(WeftTransforms
+  AffineIndex.cpp
+  Autodiff.cpp
+  Batch.cpp
+  ExpandJoin.cpp
+  ExpandMemory.cpp
+  ExpandRandom.cpp
+  ExpandSoftmax.cpp
+  ExpandTwoStream.cpp
+  NominalSizes.cpp
+  OrderContractions.cpp
+  OutlineAttention.cpp
+  Passes.cpp
+  ReverseSweep.cpp
+  Rewriting.cpp
+  ScalarFolding.cpp
+  ScalarGradient.cpp
+  ScatterToGather.cpp
+  Simplify.cpp
+  SliceBeforeContract.cpp
+  TensorBuilder.cpp)
+add_dependencies(WeftTransforms WeftPassesGenerated)
 weft_use_mlir(WeftTransforms)

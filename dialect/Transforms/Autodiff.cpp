@@ -1,0 +1,99 @@
+#include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/ReverseSweep.h"
+#include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/TensorBuilder.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_AUTODIFF
+#include "dialect/Transforms/Passes.h.inc"
+
+namespace {
+
+/// The gradient global of each parameter, by the parameter's name.
+using Gradients = llvm::MapVector<Attribute, GlobalOp>;
+
+FailureOr<Value> findObjective(func::FuncOp function) {
+  Attribute name = function->getAttr(kDifferentiateAttr);
+  for (auto [index, result] : llvm::enumerate(function.front().getTerminator()->getOperands()))
+    if (function.getResultAttr(index, kNameAttr) == name && typeOf(result).getElementType().isF32())
+      return result;
+  return function.emitError() << "there is no real result named " << name << " to differentiate";
+}
+
+/// The gradient of the mean of all elements of `objective`.
+Value buildSeed(TensorBuilder &t, Value objective) {
+  Dims batch = intersect(dimsOf(objective), DimAttr::getBatch(objective.getContext()));
+  SmallVector<Value> sizes;
+  for (DimAttr dim : subtract(dimsOf(objective), batch))
+    sizes.push_back(t.size(dim));
+  Value perExample = t.map(batch, sizes, [](ScalarBuilder s, ValueRange x) {
+    Value count = s.real(1);
+    for (Value size : x)
+      count = s.mul(count, s.toReal(size));
+    return count;
+  });
+  Value weight = t.map(t.sum(perExample, {}), [](ScalarBuilder s, ValueRange x) {
+    Value one = s.real(1);
+    return s.div(one, s.create<arith::MaximumFOp>(x[0], one));
+  });
+  return t.broadcast(weight, dimsOf(objective));
+}
+
+/// Leaves one load of each parameter that is used, and returns these.
+SmallVector<Value> uniteParameterLoads(Block &body, const Gradients &gradients) {
+  llvm::MapVector<Attribute, Value> loads;
+  for (LoadOp load : llvm::make_early_inc_range(body.getOps<LoadOp>()))
+    if (gradients.contains(load.getGlobalAttr()))
+      if (auto [first, isFirst] = loads.try_emplace(load.getGlobalAttr(), load); !isFirst)
+        replaceOp(load, first->second);
+  return llvm::to_vector(llvm::make_second_range(loads));
+}
+
+LogicalResult differentiate(func::FuncOp function, Gradients unstored) {
+  Block &body = function.front();
+  SmallVector<Value> parameters = uniteParameterLoads(body, unstored);
+  FailureOr<Value> objective = findObjective(function);
+  if (failed(objective))
+    return failure();
+  function->removeAttr(kDifferentiateAttr);
+
+  Operation *exit = body.getTerminator();
+  OpBuilder builder(exit);
+  TensorBuilder t(exit);
+  auto store = [&](Cotangent done) {
+    GlobalOp &global = unstored[done.primal.getDefiningOp<LoadOp>().getGlobalAttr()];
+    StoreOp::create(builder, done.gradient.getLoc(), global.getSymName(), done.gradient);
+    global = nullptr;
+  };
+  Cotangent seed{*objective, buildSeed(t, *objective)};
+  if (failed(buildReverseSweep(builder, body, parameters, seed, store)))
+    return failure();
+  for (GlobalOp global : llvm::make_second_range(unstored))
+    if (global)
+      t.create<StoreOp>(global.getSymName(),
+                        t.constant(builder.getF32FloatAttr(0), global.getType().getDims()));
+  return success();
+}
+
+struct Autodiff : impl::AutodiffBase<Autodiff> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    Gradients gradients;
+    for (GlobalOp global : module.getOps<GlobalOp>())
+      if (global.getRole() == Role::Gradient)
+        gradients[global.getOfAttr()] = global;
+    for (auto function : module.getOps<func::FuncOp>())
+      if (function->hasAttr(kDifferentiateAttr) && failed(differentiate(function, gradients))) {
+        signalPassFailure();
+        return;
+      }
+    replaceEach<StopGradientOp>(module, [](StopGradientOp op) -> Value { return op.getInput(); });
+    eraseDeadOps(module);
+  }
+};
+
+} // namespace
+} // namespace weft

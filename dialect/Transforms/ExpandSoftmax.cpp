@@ -1,0 +1,47 @@
+#include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/TensorBuilder.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_EXPANDSOFTMAX
+#include "dialect/Transforms/Passes.h.inc"
+
+namespace {
+
+/// Stands for a hidden score. It is far from overflow, so that differences stay finite.
+constexpr double kHidden = -1e30;
+
+Value expand(SoftmaxOp op) {
+  TensorBuilder t(op);
+  ArrayRef<DimAttr> dims = dimsOf(op);
+  Dims rowDims = subtract(dims, op.getDim());
+  Value scores = op.getInput();
+  Value visible = op.getVisible();
+  if (visible)
+    scores = t.map(dims, {visible, scores}, [](ScalarBuilder s, ValueRange x) {
+      return s.select(x[0], x[1], s.real(kHidden));
+    });
+  Value peak = t.reduce(Reduction::Max, scores, rowDims);
+  Value weights = t.map(dims, {scores, peak}, [&](ScalarBuilder s, ValueRange x) {
+    Value weight = s.create<math::ExpOp>(s.sub(x[0], x[1]));
+    // Asked this way round, a score that is not a number stays one.
+    return visible ? s.select(s.atMost(x[0], s.real(kHidden)), s.real(0), weight) : weight;
+  });
+  Value scale = t.map(t.sum(weights, rowDims), [](ScalarBuilder s, ValueRange x) {
+    Value zero = s.real(0);
+    Value seesAny = s.less(zero, x[0]);
+    Value one = s.real(1);
+    return s.select(seesAny, s.div(one, s.select(seesAny, x[0], one)), zero);
+  });
+  return t.contract({weights, scale}, dims);
+}
+
+struct ExpandSoftmax : impl::ExpandSoftmaxBase<ExpandSoftmax> {
+  void runOnOperation() override { replaceEach<SoftmaxOp>(getOperation(), expand); }
+};
+
+} // namespace
+} // namespace weft

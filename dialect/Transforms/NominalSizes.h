@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+namespace weft {
+
+/// Typical sizes, for comparing costs before the real ones are known.
+class NominalSizes {
+public:
+  explicit NominalSizes(mlir::ModuleOp module);
+
+  double of(DimAttr dim) const;
+  /// The number of elements of a tensor over `dims`.
+  double volume(llvm::ArrayRef<DimAttr> dims) const;
+
+private:
+  llvm::StringMap<double> byFormula;
+};
+
+} // namespace weft

@@ -1,0 +1,168 @@
+#include "dialect/Transforms/NominalSizes.h"
+#include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/TensorBuilder.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_OUTLINEATTENTION
+#include "dialect/Transforms/Passes.h.inc"
+
+namespace {
+
+/// Every dimension of the attention weights.
+Dims weightDims(AttentionOp op) {
+  Dims dims = unite(dimsOf(op.getScores()), op.getKey());
+  for (Value operand : {Value(op.getVisible()), Value(op.getKeep())})
+    if (operand)
+      dims = unite(dims, dimsOf(operand));
+  return dims;
+}
+
+/// The query dimension, or null if there is one query.
+DimAttr chooseStrip(AttentionOp op, const NominalSizes &sizes) {
+  Dims queries = subtract(withoutBatch(weightDims(op)), unite(dimsOf(op.getValues()), op.getKey()));
+  auto rank = [&](DimAttr dim) { return std::pair(dim.isPerExample(), sizes.of(dim)); };
+  return queries.empty() ? DimAttr() : *std::ranges::max_element(queries, {}, rank);
+}
+
+/// Attention from its parts, with weights over `dims`. `place` gives the value for each operand.
+Value buildAttention(TensorBuilder &t, AttentionOp op, ArrayRef<DimAttr> dims,
+                     function_ref<Value(Value)> place) {
+  Value scores = t.broadcast(place(op.getScores()), dims);
+  Value visible = op.getVisible() ? place(op.getVisible()) : Value();
+  Value weights = t.create<SoftmaxOp>(scores.getType(), scores, op.getKey(), visible);
+  if (op.getKeep())
+    weights = t.contract({weights, place(op.getKeep())}, dims);
+  return t.contract({weights, place(op.getValues())}, dimsOf(op));
+}
+
+/// `value`, and the inputs of every map among these for which `follow` holds.
+llvm::SetVector<Value> behindMaps(Value value, function_ref<bool(Value)> follow) {
+  llvm::SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (auto map = reached[next].getDefiningOp<MapOp>(); map && follow(map))
+      reached.insert_range(map.getInputs());
+  return reached;
+}
+
+/// Whether `value` follows from positions and sizes alone.
+bool isIndexArithmetic(Value value) {
+  auto isIntegral = [](Value each) { return !typeOf(each).getElementType().isF32(); };
+  return llvm::all_of(behindMaps(value, isIntegral), [&](Value each) {
+    Operation *op = each.getDefiningOp();
+    return isa_and_present<IotaOp, SizeOp, ConstantOp>(op) ||
+           (isa_and_present<MapOp>(op) && isIntegral(each));
+  });
+}
+
+/// Whether `value` is a contraction whose result has all of `dims`, or maps of one.
+bool isProduct(Value value, ArrayRef<DimAttr> dims) {
+  auto spans = [&](Value each) { return includes(dimsOf(each), dims); };
+  return llvm::any_of(behindMaps(value, spans),
+                      [&](Value each) { return spans(each) && each.getDefiningOp<ContractOp>(); });
+}
+
+/// Builds the kernel of one attention op.
+class Outliner {
+public:
+  Outliner(AttentionOp op, DimAttr strip)
+      : op(op), strip(strip),
+        kernel(TensorBuilder(op).create<KernelOp>(op.getType(), ValueRange(), strip)),
+        t(OpBuilder::atBlockEnd(&kernel.getBodyRegion().emplaceBlock()), op) {}
+
+  Value outline() {
+    DimAttr key = op.getKey();
+    t.create<YieldOp>(buildAttention(t, op, layout(weightDims(op), key),
+                                     [&](Value operand) { return place(operand, key); }));
+    return kernel.getResult(0);
+  }
+
+private:
+  /// `[..., strip, column]`, with the other dimensions in the scores' order.
+  Dims layout(ArrayRef<DimAttr> dims, DimAttr column) {
+    Dims last = {strip, column};
+    Dims others = subtract(unite(intersect(weightDims(op), dims), dims), last);
+    return unite(defaultLayout(others), last);
+  }
+
+  /// Whether each strip of an op's result needs only that strip of its operands.
+  bool worksByStrips(Operation *producer) {
+    if (auto softmax = dyn_cast_if_present<SoftmaxOp>(producer))
+      return softmax.getDim() != strip;
+    return isa_and_present<MapOp, ContractOp, ReduceOp, GatherOp, RandomOp, ConstantOp,
+                           StopGradientOp>(producer);
+  }
+
+  /// `value` inside the kernel, where it is part of a tensor over the strip and `column`.
+  Value place(Value value, DimAttr column) {
+    if (Value known = placed.lookup(value))
+      return known;
+    bool pairwise = includes(dimsOf(value), {strip, column});
+    bool wanted = column == op.getKey() ? worksByStrips(value.getDefiningOp())
+                                        : isProduct(value, {strip, column});
+    if (pairwise && wanted)
+      return clone(value, layout(dimsOf(value), column), column);
+    if (isIndexArithmetic(value))
+      return clone(value, dimsOf(value), column);
+    return passIn(value);
+  }
+
+  Value placeSource(GatherOp gather, DimAttr column) {
+    Dims gathered = toDims(gather.getDims());
+    if (llvm::is_contained(gathered, strip))
+      return passIn(gather.getSource());
+    if (gathered.size() == 1 && !isSmallTable(gathered[0]) &&
+        !typeOf(gather.getSource()).has(column))
+      column = gathered[0];
+    return place(gather.getSource(), column);
+  }
+
+  Value clone(Value value, ArrayRef<DimAttr> dims, DimAttr column) {
+    Operation *producer = value.getDefiningOp();
+    auto gather = dyn_cast<GatherOp>(producer);
+    SmallVector<Value> operands;
+    for (Value operand : producer->getOperands())
+      operands.push_back(gather && operands.empty() ? placeSource(gather, column)
+                                                    : place(operand, column));
+    if (isa<SoftmaxOp, StopGradientOp>(producer))
+      operands.front() = t.broadcast(operands.front(), dims);
+    return placed[value] = t.cloneWith(producer, operands, dims);
+  }
+
+  Value passIn(Value value) {
+    Value &argument = arguments[value];
+    if (argument)
+      return argument;
+    if (includes(dimsOf(value), {strip, op.getKey()}))
+      emitRemark(op.getLoc()) << "attention reads a whole tensor over '" << strip.getName()
+                              << "' and '" << op.getKey().getName() << "' from memory";
+    return argument = addInput(kernel, value);
+  }
+
+  AttentionOp op;
+  DimAttr strip;
+  KernelOp kernel;
+  TensorBuilder t;
+  DenseMap<Value, Value> placed;
+  DenseMap<Value, Value> arguments;
+};
+
+struct OutlineAttention : impl::OutlineAttentionBase<OutlineAttention> {
+  void runOnOperation() override {
+    NominalSizes sizes(getOperation());
+    replaceEach<AttentionOp>(getOperation(), [&](AttentionOp op) {
+      if (DimAttr strip = chooseStrip(op, sizes))
+        return Outliner(op, strip).outline();
+      TensorBuilder t(op);
+      return buildAttention(t, op, defaultLayout(weightDims(op)), std::identity());
+    });
+    eraseDeadOps(getOperation());
+  }
+};
+
+} // namespace
+} // namespace weft

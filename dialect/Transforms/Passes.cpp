@@ -1,0 +1,36 @@
+#include "dialect/Transforms/Passes.h"
+
+#include "dialect/Transforms/PassFactories.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace weft {
+
+#define GEN_PASS_REGISTRATION
+#include "dialect/Transforms/Passes.h.inc"
+
+void buildPreparePipeline(mlir::OpPassManager &manager) {
+  manager.addPass(createSimplify());
+  manager.addPass(createExpandMemory());
+  manager.addPass(createExpandTwoStream());
+  manager.addPass(createExpandJoin());
+  // A stream that nothing reads is dead only now, and would count as a user below.
+  manager.addPass(createSimplify());
+  manager.addPass(createOrderContractions());
+  manager.addPass(createOutlineAttention());
+  manager.addPass(createBatch());
+  manager.addPass(createAutodiff());
+  manager.addPass(createExpandSoftmax());
+  manager.addPass(createExpandRandom());
+  manager.addPass(createScatterToGather());
+  manager.addPass(createSliceBeforeContract());
+  manager.addPass(createSimplify());
+}
+
+void registerTransformsPasses() {
+  registerPreparePasses();
+  mlir::PassPipelineRegistration<>("weft-prepare", "Everything between the frontend and fusion",
+                                   buildPreparePipeline);
+}
+
+} // namespace weft

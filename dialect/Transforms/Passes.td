@@ -1,0 +1,121 @@
+#ifndef WEFT_TRANSFORMS_PASSES_TD
+#define WEFT_TRANSFORMS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+class Weft_Pass<string name> : Pass<"weft-" # name, "mlir::ModuleOp"> {
+  let dependentDialects = ["weft::WeftDialect"];
+}
+
+def Simplify : Weft_Pass<"simplify"> {
+  let summary = "Removes dead, repeated and trivial work, and merges maps";
+  let description = [{
+    Accepts any IR. Constants, sizes of fixed dimensions and broadcasts fold into the maps that read
+    them, and a map is computed over its inputs' dimensions alone. A real division by a constant
+    becomes a multiplication.
+
+    A map whose only user is a map of the same dimensions merges into it. So does a smaller one
+    that yields integers or booleans, unless it reads the positions or size of a per-example
+    dimension outside an attention kernel: the larger map could then no longer run as flat rows.
+  }];
+  let options = [Option<"mergeMaps", "merge", "bool", "true", "Merge maps into their only user">];
+}
+
+def ExpandMemory : Weft_Pass<"expand-memory"> {
+  let summary = "Turns recall into a load, and remember into gathers and a store";
+  let description = [{
+    Declares `past.next`, which `follows` it, once for each memory dimension `past`. All memories
+    over one dimension must therefore grow alike.
+  }];
+}
+
+def ExpandTwoStream : Weft_Pass<"expand-two-stream"> {
+  let summary = "Turns two-stream attention into two attentions, and permutation masks into maps";
+  let description = [{
+    A mask compares each position's rank with a rank for each key, which is the lowest integer on
+    memory. The query stream's mask is computed at the targets, not read from a whole mask.
+  }];
+}
+
+def ExpandJoin : Weft_Pass<"expand-join"> {
+  let summary = "Turns joins into gathers and a map";
+  let description = [{
+    A piece that runs over its part is gathered, with zeros elsewhere, and added. One that is
+    broadcast along its part is selected by position.
+  }];
+}
+
+def OrderContractions : Weft_Pass<"order-contractions"> {
+  let summary = "Turns contractions into the cheapest tree of two-factor products";
+  let description = [{
+    The search is exact for up to 8 factors and greedy above, with nominal sizes for dimensions
+    that are not fixed. A contraction is reassociated with its only user when that halves the cost.
+    Every contraction left has two factors and sums over dimensions that both have.
+  }];
+}
+
+def OutlineAttention : Weft_Pass<"outline-attention"> {
+  let summary = "Turns each attention into a kernel that holds all its query-by-key work";
+  let description = [{
+    The kernel's `strip` is the query dimension. Cloned into it are the ops behind the scores, mask
+    and dropout that run over both queries and keys, the products that those gather from (unless
+    from a small table), and index arithmetic. Their layout becomes `[..., strip, key]`, with the
+    gathered dimension in place of the key where they have none. A query-by-key tensor that must
+    come from outside gets a remark. Attention with a single query needs no kernel.
+  }];
+}
+
+def Batch : Weft_Pass<"batch"> {
+  let summary = "Adds `batch` to every tensor that differs between examples";
+  let description = [{
+    A function is batched if it has a caller's input or an example key, or touches a memory or a
+    per-example dimension. Only types change, except that results are broadcast to have `batch`.
+  }];
+}
+
+def Autodiff : Weft_Pass<"autodiff"> {
+  let summary = "Stores the gradient of every parameter, in functions marked `weft.differentiate`";
+  let description = [{
+    Runs after `weft-batch`, with joins and attention expanded. The objective is the mean of all
+    elements of the named result. A gradient has the type of its primal, and is stored as soon as it
+    is complete. The gradient of a kernel is one kernel that computes its forward values again.
+    Leaves no `weft.stop_gradient`.
+
+    At a tie, a scalar maximum or minimum passes the gradient to its second operand, and a
+    reduction shares it equally.
+  }];
+}
+
+def ExpandSoftmax : Weft_Pass<"expand-softmax"> {
+  let summary = "Turns softmax into maps and reductions";
+  let description = [{
+    Hidden elements are marked with -1e30, so the mask is evaluated once and no value is infinite.
+  }];
+}
+
+def ExpandRandom : Weft_Pass<"expand-random"> {
+  let summary = "Turns random draws into integer maps";
+  let description = [{
+    One small map holds the counter of each row, and a second adds the fixed dimensions and mixes.
+    The site is a `weft.literal` outside all kernels, so that it does not tell layers apart.
+  }];
+}
+
+def ScatterToGather : Weft_Pass<"scatter-to-gather"> {
+  let summary = "Turns scatters into gathers or selects where their index allows";
+  let description = [{
+    An index that moves by one along a summed dimension is solved for that dimension, which covers
+    shifts and slices. A scatter that sums nothing, or whose target is a small table, compares the
+    index with each position. Others, such as an embedding's gradient, stay.
+  }];
+}
+
+def SliceBeforeContract : Weft_Pass<"slice-before-contract"> {
+  let summary = "Slices a product's factor instead of its result";
+  let description = [{
+    Applies when a slice is the only user of a contraction, or of a sum of contractions, as in the
+    gradient of a join with memory. The rows that the slice drops are then never computed.
+  }];
+}
+
+#endif

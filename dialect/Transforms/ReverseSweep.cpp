@@ -1,0 +1,196 @@
+#include "dialect/Transforms/ReverseSweep.h"
+
+#include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/ScalarGradient.h"
+
+using namespace mlir;
+
+namespace weft {
+namespace {
+
+// Each `gradientOf` gives the cotangent of one operand from `g`, that of the op's result.
+
+Value gradientOf(TensorBuilder &t, MapOp op, unsigned operand, Value g) {
+  return buildMapGradient(t, op, operand, g);
+}
+
+Value gradientOf(TensorBuilder &t, ContractOp op, unsigned operand, Value g) {
+  SmallVector<Value> factors(op.getFactors());
+  factors[operand] = g;
+  return t.contract(factors, dimsOf(op.getOperand(operand)));
+}
+
+Value gradientOf(TensorBuilder &t, ReduceOp op, unsigned /*operand*/, Value g) {
+  Value input = op.getInput();
+  if (op.getKind() == Reduction::Sum)
+    return t.broadcast(g, dimsOf(input));
+  Value isExtreme = t.map({input, op}, [](ScalarBuilder s, ValueRange x) {
+    Value one = s.real(1);
+    return s.onlyIf(s.equal(x[0], x[1]), one);
+  });
+  Value share = t.map({g, t.sum(isExtreme, dimsOf(op))}, [](ScalarBuilder s, ValueRange x) {
+    return s.div(x[0], s.create<arith::MaximumFOp>(x[1], s.real(1)));
+  });
+  return t.contract({isExtreme, share}, dimsOf(input));
+}
+
+Value gradientOf(TensorBuilder &t, GatherOp op, unsigned /*operand*/, Value g) {
+  return t.create<ScatterAddOp>(op.getSource().getType(), g, op.getDims(), op.getIndices());
+}
+
+Value gradientOf(TensorBuilder &t, ScatterAddOp op, unsigned /*operand*/, Value g) {
+  ArrayRef<DimAttr> updateDims = dimsOf(op.getUpdates());
+  Dims read = unite(subtract(dimsOf(g), toDims(op.getDims())), alignedDims(op.getIndices()));
+  Dims dims = weft::includes(updateDims, read) ? intersect(updateDims, read) : defaultLayout(read);
+  return t.sum(t.create<GatherOp>(typeOf(g).withDims(dims), g, op.getDims(), op.getIndices(),
+                                  /*or_zero=*/true),
+               updateDims);
+}
+
+Value gradientOf(TensorBuilder &t, RenameOp op, unsigned /*operand*/, Value g) {
+  return t.create<RenameOp>(op.getInput().getType(), g);
+}
+
+Value gradientOf(TensorBuilder &t, SoftmaxOp op, unsigned /*operand*/, Value g) {
+  Value mean = t.sum(t.contract({op, g}, dimsOf(op)), subtract(dimsOf(op), op.getDim()));
+  Value gradient = t.map(dimsOf(op), {op, g, mean}, [](ScalarBuilder s, ValueRange x) {
+    return s.mul(x[0], s.sub(x[1], x[2]));
+  });
+  return t.sum(gradient, dimsOf(op.getInput()));
+}
+
+class ReverseSweep {
+public:
+  ReverseSweep(OpBuilder &builder, ValueRange sources, function_ref<void(Cotangent)> finish)
+      : builder(builder), sources(llvm::from_range, sources), finish(finish) {}
+
+  LogicalResult run(Block &block, ArrayRef<Cotangent> seeds) {
+    SmallVector<Operation *> ops = findActiveOps(block, seeds);
+    for (const Cotangent &seed : seeds)
+      receive(seed.primal, seed.gradient, seed.gradient.getLoc());
+    return success(llvm::all_of(ops, [&](Operation *op) { return succeeded(visit(op)); }));
+  }
+
+private:
+  /// The gradient of a value that is active: it varies with the sources and reaches a seed.
+  struct Sum {
+    unsigned awaited = 0;
+    SmallVector<Value, 1> terms;
+  };
+
+  /// Returns the ops with an active result, last first, and counts the terms of every gradient.
+  SmallVector<Operation *> findActiveOps(Block &block, ArrayRef<Cotangent> seeds) {
+    DenseSet<Value> varying = sources;
+    auto varies = [&](Value value) { return varying.contains(value); };
+    for (Operation &op : block)
+      if (!isa<StopGradientOp>(op) && llvm::any_of(op.getOperands(), varies))
+        for (Value result : op.getResults())
+          if (typeOf(result).getElementType().isF32())
+            varying.insert(result);
+
+    auto await = [&](Value value) {
+      if (varies(value))
+        ++sums[value].awaited;
+    };
+    for (const Cotangent &seed : seeds)
+      await(seed.primal);
+    SmallVector<Operation *> ops;
+    for (Operation &op : llvm::reverse(block))
+      if (op.getNumOperands() != 0 &&
+          llvm::any_of(op.getResults(), [&](Value result) { return isActive(result); })) {
+        ops.push_back(&op);
+        llvm::for_each(op.getOperands(), await);
+      }
+    return ops;
+  }
+
+  bool isActive(Value value) const { return sums.contains(value); }
+
+  /// The gradient of a value whose users have all been visited, or null if it is zero.
+  Value gradientBy(Value value) const {
+    auto sum = sums.find(value);
+    return sum == sums.end() || sum->second.terms.empty() ? Value() : sum->second.terms.front();
+  }
+
+  /// Takes one term of the gradient by `primal`, which is null for zero.
+  void receive(Value primal, Value term, Location loc) {
+    if (!isActive(primal))
+      return;
+    Sum &sum = sums[primal];
+    if (term)
+      sum.terms.push_back(term);
+    bool complete = --sum.awaited == 0;
+    if (sum.terms.size() > 1 && (complete || sum.terms.size() == kMaxMapInputs))
+      sum.terms = {buildMap(builder, loc, dimsOf(primal), sum.terms,
+                            [](OpBuilder &inner, Location at, ValueRange terms) {
+                              return ScalarBuilder(inner, at).sum(terms);
+                            })};
+    if (complete && !sum.terms.empty() && sources.contains(primal))
+      finish({primal, sum.terms.front()});
+  }
+
+  LogicalResult visit(Operation *op) {
+    return TypeSwitch<Operation *, LogicalResult>(op)
+        .Case<MapOp, ContractOp, ReduceOp, GatherOp, ScatterAddOp, RenameOp, SoftmaxOp>(
+            [&](auto typed) {
+              TensorBuilder t(builder, op);
+              Value g = gradientBy(typed.getResult());
+              for (auto [index, operand] : llvm::enumerate(op->getOperands()))
+                receive(operand, g && isActive(operand) ? gradientOf(t, typed, index, g) : Value(),
+                        op->getLoc());
+              return success();
+            })
+        .Case([&](KernelOp kernel) { return visitKernel(kernel); })
+        .Default([](Operation *other) {
+          return other->emitOpError("must be expanded before it is differentiated");
+        });
+  }
+
+  /// Builds a kernel that repeats the forward body and sweeps it in reverse.
+  LogicalResult visitKernel(KernelOp forward) {
+    auto draft = cast<KernelOp>(builder.clone(*forward));
+    Block &body = *draft.getBody();
+    Operation *yield = body.getTerminator();
+    SmallVector<Value> inputs;
+    for (auto [input, argument] : llvm::zip_equal(forward.getInputs(), body.getArguments()))
+      if (isActive(input))
+        inputs.push_back(argument);
+    SmallVector<Cotangent> seeds;
+    for (auto [result, value] : llvm::zip_equal(forward.getResults(), yield->getOperands()))
+      if (Value g = gradientBy(result))
+        seeds.push_back({value, addInput(draft, g)});
+
+    OpBuilder inner(yield);
+    IRMapping gradients;
+    if (failed(buildReverseSweep(inner, body, inputs, seeds, [&](Cotangent done) {
+          gradients.map(done.primal, done.gradient);
+        })))
+      return failure();
+    llvm::erase_if(inputs, [&](Value argument) { return !gradients.contains(argument); });
+    yield->setOperands(
+        llvm::map_to_vector(inputs, [&](Value argument) { return gradients.lookup(argument); }));
+
+    auto backward = KernelOp::create(builder, forward.getLoc(), yield->getOperandTypes(),
+                                     draft.getInputs(), forward.getStripAttr());
+    backward.getBodyRegion().takeBody(draft.getBodyRegion());
+    draft.erase();
+    gradients.map(inputs, backward.getResults());
+    for (auto [input, argument] : llvm::zip(forward.getInputs(), body.getArguments()))
+      receive(input, gradients.lookupOrNull(Value(argument)), forward.getLoc());
+    return success();
+  }
+
+  OpBuilder &builder;
+  DenseSet<Value> sources;
+  function_ref<void(Cotangent)> finish;
+  DenseMap<Value, Sum> sums;
+};
+
+} // namespace
+
+LogicalResult buildReverseSweep(OpBuilder &builder, Block &block, ValueRange sources,
+                                ArrayRef<Cotangent> seeds, function_ref<void(Cotangent)> finish) {
+  return ReverseSweep(builder, sources, finish).run(block, seeds);
+}
+
+} // namespace weft

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+namespace weft {
+
+/// A value, and the gradient of the objective by it.
+struct Cotangent {
+  mlir::Value primal;
+  mlir::Value gradient;
+};
+
+/// Builds, where `builder` stands, the gradients by `sources` of the ops of `block` before it.
+/// `seeds` start the sweep. `finish` is called for each source as soon as its gradient is complete,
+/// and not at all if that is zero. Fails, with an error, at an op that has no gradient.
+mlir::LogicalResult buildReverseSweep(mlir::OpBuilder &builder, mlir::Block &block,
+                                      mlir::ValueRange sources, llvm::ArrayRef<Cotangent> seeds,
+                                      llvm::function_ref<void(Cotangent)> finish);
+
+} // namespace weft

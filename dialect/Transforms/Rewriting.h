@@ -1,0 +1,47 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+namespace weft {
+
+/// Maps are not grown past this many inputs, each of which costs a kernel a register.
+inline constexpr unsigned kMaxMapInputs = 8;
+
+/// Whether a table over `dim` is short enough to search with selects.
+inline bool isSmallTable(DimAttr dim) { return dim.isStatic() && dim.getSize() <= 8; }
+
+/// The scalar that a map yields.
+inline mlir::Value yieldedBy(MapOp map) { return map.getBody()->getTerminator()->getOperand(0); }
+
+/// Whether a map only broadcasts or transposes its one input.
+bool isBroadcast(MapOp map);
+
+/// Whether a map only adds its inputs.
+bool isSum(MapOp map);
+
+void replaceOp(mlir::Operation *op, mlir::ValueRange values);
+
+/// Replaces every `Op` under `root` with what `expand` builds for it, unless that is null.
+template <typename Op, typename Expand>
+void replaceEach(mlir::Operation *root, Expand expand) {
+  root->walk([&](Op op) {
+    if (mlir::Value replacement = expand(op))
+      replaceOp(op, replacement);
+  });
+}
+
+/// Gives a map or kernel another input, and returns its argument in the body.
+mlir::Value addInput(mlir::Operation *op, mlir::Value input);
+
+/// Drops the inputs of a map or kernel that its body does not read, or that repeat another.
+void pruneInputs(mlir::Operation *op);
+
+/// Erases what no result or store depends on, down to the inputs and results of maps and kernels.
+void eraseDeadOps(mlir::Block &block);
+void eraseDeadOps(mlir::ModuleOp module);
+
+/// Replaces each op of `block` with what `simplify` gives, unless that is null, or else with an
+/// earlier equal op. Ops that `simplify` builds before its argument are visited in turn.
+void sweep(mlir::Block &block, llvm::function_ref<mlir::Value(mlir::Operation *)> simplify);
+
+} // namespace weft

@@ -1,0 +1,144 @@
+#include "dialect/Transforms/ScalarGradient.h"
+
+#include "dialect/Transforms/Rewriting.h"
+
+#include <numbers>
+
+using namespace mlir;
+
+namespace weft {
+namespace {
+
+/// One op `y = f(x...)` of a body, with the cotangent `g` of `y`.
+struct Step {
+  ScalarBuilder s;
+  ValueRange x;
+  Value y;
+  Value g;
+
+  Value times(Value factor) { return s.mul(g, factor); }
+  Value scaled(double factor, Value value) { return s.mul(value, s.real(factor)); }
+  Value square(Value value) { return s.mul(value, value); }
+
+  /// The cotangent of one of two operands, of which `y` is the first if `tookFirst`.
+  Value ifTaken(Value tookFirst, bool first) {
+    Value zero = s.real(0);
+    return first ? s.select(tookFirst, g, zero) : s.select(tookFirst, zero, g);
+  }
+
+  Value ofBase() {
+    Value lower = s.create<math::PowFOp>(x[0], s.sub(x[1], s.real(1)));
+    Value slope = s.mul(x[1], lower);
+    Value zero = s.real(0);
+    return times(s.select(s.equal(x[1], zero), zero, slope));
+  }
+
+  Value ofExponent() {
+    Value one = s.real(1);
+    Value base = s.select(s.equal(x[0], s.real(0)), one, x[0]);
+    return times(s.mul(y, s.create<math::LogOp>(base)));
+  }
+
+  Value ofMagnitude() {
+    Value zero = s.real(0);
+    Value negated = s.neg(g);
+    Value ifNotPositive = s.select(s.less(x[0], zero), negated, zero);
+    return s.select(s.less(zero, x[0]), g, ifNotPositive);
+  }
+
+  /// The cotangent of a real operand of `op`, or null where `op` is piecewise constant.
+  Value of(Operation *op, unsigned operand) {
+    bool first = operand == 0;
+    return TypeSwitch<Operation *, Value>(op)
+        .Case([&](arith::AddFOp) { return g; })
+        .Case([&](arith::SubFOp) { return first ? g : s.neg(g); })
+        .Case([&](arith::NegFOp) { return s.neg(g); })
+        .Case([&](arith::MulFOp) { return times(x[1 - operand]); })
+        .Case([&](arith::DivFOp) { return s.div(first ? g : s.neg(times(y)), x[1]); })
+        .Case([&](arith::MaximumFOp) { return ifTaken(s.less(x[1], x[0]), first); })
+        .Case([&](arith::MinimumFOp) { return ifTaken(s.less(x[0], x[1]), first); })
+        .Case([&](arith::SelectOp) { return ifTaken(x[0], operand == 1); })
+        .Case([&](math::ExpOp) { return times(y); })
+        .Case([&](math::LogOp) { return s.div(g, x[0]); })
+        .Case([&](math::SqrtOp) { return s.div(scaled(0.5, g), y); })
+        .Case([&](math::RsqrtOp) { return times(scaled(-0.5, s.mul(square(y), y))); })
+        .Case([&](math::SinOp) { return times(s.create<math::CosOp>(x[0])); })
+        .Case([&](math::CosOp) { return s.neg(times(s.create<math::SinOp>(x[0]))); })
+        .Case([&](math::TanhOp) { return times(s.sub(s.real(1), square(y))); })
+        .Case([&](math::ErfOp) {
+          Value bell = s.create<math::ExpOp>(s.neg(square(x[0])));
+          return times(scaled(2 * std::numbers::inv_sqrtpi, bell));
+        })
+        .Case([&](math::PowFOp) { return first ? ofBase() : ofExponent(); })
+        .Case([&](math::AbsFOp) { return ofMagnitude(); })
+        .Case([&](math::FloorOp) { return Value(); })
+        .DefaultUnreachable("a map's body holds a real op with no derivative");
+  }
+};
+
+/// The reals of a body that vary with one of its arguments.
+DenseSet<Value> varyingWith(BlockArgument argument) {
+  DenseSet<Value> varying = {argument};
+  for (Operation &op : argument.getOwner()->without_terminator())
+    if (op.getResult(0).getType().isF32() &&
+        llvm::any_of(op.getOperands(), [&](Value operand) { return varying.contains(operand); }))
+      varying.insert(op.getResult(0));
+  return varying;
+}
+
+/// Sweeps the body of `map` in reverse. `forward` gives each of its values in the new body.
+Value sweepBody(OpBuilder &builder, MapOp map, BlockArgument argument, const IRMapping &forward,
+                Value cotangent) {
+  DenseSet<Value> varying = varyingWith(argument);
+  DenseMap<Value, Value> cotangents = {{yieldedBy(map), cotangent}};
+  for (Operation &op : llvm::reverse(map.getBody()->without_terminator())) {
+    Value g = cotangents.lookup(op.getResult(0));
+    if (!g)
+      continue;
+    SmallVector<Value> x =
+        llvm::map_to_vector(op.getOperands(), [&](Value each) { return forward.lookup(each); });
+    Step step{ScalarBuilder(builder, op.getLoc()), x, forward.lookup(op.getResult(0)), g};
+    for (auto [index, operand] : llvm::enumerate(op.getOperands()))
+      if (Value term = varying.contains(operand) ? step.of(&op, index) : Value()) {
+        Value &total = cotangents[operand];
+        total = total ? step.s.add(total, term) : term;
+      }
+  }
+  return cotangents.lookup(argument);
+}
+
+/// Whether the derivative is cheaper from the map's result than from its inputs.
+bool reusesResult(MapOp map) {
+  return isa_and_present<math::ExpOp, math::SqrtOp, math::RsqrtOp, math::TanhOp>(
+      yieldedBy(map).getDefiningOp());
+}
+
+} // namespace
+
+Value buildMapGradient(TensorBuilder &t, MapOp map, unsigned input, Value cotangent) {
+  ArrayRef<DimAttr> inputDims = dimsOf(map.getOperand(input));
+  SmallVector<Value> inputs = {cotangent, map};
+  llvm::append_range(inputs, map.getInputs());
+  bool hasEffect = true;
+  auto body = [&](ScalarBuilder s, ValueRange x) {
+    IRMapping forward;
+    forward.map(map.getBody()->getArguments(), x.drop_front(2));
+    for (Operation &op : map.getBody()->without_terminator())
+      s.getBuilder().clone(op, forward);
+    if (reusesResult(map))
+      forward.map(yieldedBy(map), x[1]);
+    Value result = sweepBody(s.getBuilder(), map, map.getBody()->getArgument(input), forward, x[0]);
+    hasEffect = result != nullptr;
+    return hasEffect ? result : x[0];
+  };
+  bool sameDims = inputDims.size() == dimsOf(map).size();
+  auto gradient = t.map(sameDims ? inputDims : dimsOf(map), inputs, body).getDefiningOp<MapOp>();
+  eraseDeadOps(*gradient.getBody());
+  pruneInputs(gradient);
+  if (!isBroadcast(gradient))
+    return t.sum(gradient, inputDims);
+  gradient.erase();
+  return hasEffect ? t.sum(cotangent, inputDims) : Value();
+}
+
+} // namespace weft

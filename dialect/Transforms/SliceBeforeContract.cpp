@@ -1,0 +1,75 @@
+#include "dialect/Transforms/AffineIndex.h"
+#include "dialect/Transforms/NominalSizes.h"
+#include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/TensorBuilder.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_SLICEBEFORECONTRACT
+#include "dialect/Transforms/Passes.h.inc"
+
+namespace {
+
+/// A gather that reads its source along `from` at consecutive positions, which run over `to`.
+struct Slice {
+  GatherOp gather;
+  DimAttr from;
+  DimAttr to;
+
+  /// Whether `whole` is computed for this slice alone, from products that have one factor to slice.
+  bool canMoveInto(Value whole) const {
+    if (!whole.hasOneUse() || !typeOf(whole).has(from))
+      return false;
+    if (auto map = whole.getDefiningOp<MapOp>())
+      return isSum(map) &&
+             llvm::all_of(map.getInputs(), [&](Value term) { return canMoveInto(term); });
+    auto contract = whole.getDefiningOp<ContractOp>();
+    return contract && !llvm::is_contained(alignedDims(contract.getFactors()), to) &&
+           llvm::count_if(contract.getFactors(),
+                          [&](Value factor) { return typeOf(factor).has(from); }) == 1;
+  }
+
+  Value moveInto(Value whole, ArrayRef<DimAttr> dims) {
+    Operation *op = whole.getDefiningOp();
+    Value index = gather.getIndices()[0];
+    TensorBuilder t(gather);
+    SmallVector<Value> operands(op->getOperands());
+    for (Value &operand : operands) {
+      if (isa<MapOp>(op))
+        operand = moveInto(operand, replaceDim(dimsOf(operand), from, dimsOf(index)));
+      else if (typeOf(operand).has(from))
+        operand = t.gather(operand, from, index, gather.getOrZero());
+    }
+    return t.cloneWith(op, operands, dims);
+  }
+};
+
+Value rewrite(GatherOp gather, const NominalSizes &sizes) {
+  if (gather.getIndices().size() != 1)
+    return {};
+  Value index = gather.getIndices()[0];
+  Dims indexDims(withoutBatch(dimsOf(index)));
+  if (indexDims.size() != 1)
+    return {};
+  Slice slice{gather, cast<DimAttr>(gather.getDims()[0]), indexDims[0]};
+  bool shrinks = slopeAlong(index, slice.to) == 1 && sizes.of(slice.to) < sizes.of(slice.from);
+  // Slicing a shared product by example would multiply the work by the batch.
+  bool sameBatch = gather.getType().isBatched() == gather.getSource().getType().isBatched();
+  if (!shrinks || !sameBatch || !slice.canMoveInto(gather.getSource()))
+    return {};
+  return slice.moveInto(gather.getSource(), dimsOf(gather));
+}
+
+struct SliceBeforeContract : impl::SliceBeforeContractBase<SliceBeforeContract> {
+  void runOnOperation() override {
+    NominalSizes sizes(getOperation());
+    replaceEach<GatherOp>(getOperation(), [&](GatherOp op) { return rewrite(op, sizes); });
+    eraseDeadOps(getOperation());
+  }
+};
+
+} // namespace
+} // namespace weft
