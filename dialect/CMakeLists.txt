@@ -1,3 +1,4 @@
 add_subdirectory(IR)
 add_subdirectory(Manifest)
 add_subdirectory(Transforms)
+add_subdirectory(Interpreter)

@@ -1,2 +1,2 @@
-weft_add_library(WeftManifest Manifest.cpp)
+weft_add_library(WeftManifest Manifest.cpp PrintManifest.cpp)
 weft_use_mlir(WeftManifest)

@@ -1,4 +1,6 @@
 #include "dialect/IR/WeftOps.h"
+#include "dialect/Interpreter/Passes.h"
+#include "dialect/Manifest/PrintManifest.h"
 #include "dialect/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -15,6 +17,8 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   weft::registerTransformsPasses();
+  weft::interpreter::registerInterpreterPasses();
+  weft::registerPrintManifestPass();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs passes over the weft dialect\n", registry));
 }
