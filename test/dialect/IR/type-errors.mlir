@@ -1,0 +1,29 @@
+// RUN: weft-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @+1 {{elements must be f32, i32 or i1, not 'f64'}}
+func.func private @f(!weft.tensor<f64, []>)
+
+// -----
+
+// expected-error @+1 {{dimension 'seq' appears twice}}
+func.func private @f(!weft.tensor<f32, [seq, seq]>)
+
+// -----
+
+// expected-error @+1 {{dimension 'width' appears twice}}
+func.func private @f(!weft.tensor<f32, [width=2, width=3]>)
+
+// -----
+
+// expected-error @+1 {{'batch' must be the first dimension}}
+func.func private @f(!weft.tensor<f32, [seq, batch]>)
+
+// -----
+
+// expected-error @+1 {{dimension 'width' has the negative size -1}}
+func.func private @f(!weft.tensor<f32, [width=-1]>)
+
+// -----
+
+// expected-error @+1 {{a panel needs a positive width and a depth below the rank}}
+func.func private @f(!weft.tensor<f32, [width=4], panel 16 depth 1>)
