@@ -6,11 +6,39 @@ weft_add_library(WeftRuntime
   Buffer.cpp
   Engine.cpp
   Manifest.cpp
+  commands/Bench.cpp
+  commands/Call.cpp
+  commands/CommandLine.cpp
+  commands/Commands.cpp
+  commands/Eval.cpp
+  commands/Evaluation.cpp
+  commands/Info.cpp
+  commands/Progress.cpp
+  commands/Report.cpp
+  commands/Train.cpp
+  data/Corpus.cpp
+  data/Dataset.cpp
+  data/ExampleFile.cpp
+  data/JsonExamples.cpp
+  data/JsonRecords.cpp
+  data/Synthetic.cpp
+  data/TextFile.cpp
+  data/TextReader.cpp
+  data/Tokenizer.cpp
+  session/Batch.cpp
+  session/Outputs.cpp
+  session/Session.cpp
+  session/Sizes.cpp
+  stages/SamplePermutation.cpp
+  stages/Stages.cpp
+  stages/Text.cpp
   support/Files.cpp
   support/Json.cpp
   support/Machine.cpp
   support/Messages.cpp
-  weights/Safetensors.cpp)
+  weights/RunFolder.cpp
+  weights/Safetensors.cpp
+  weights/Weights.cpp)
 target_compile_options(WeftRuntime PRIVATE -O2)
 target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp>)
 target_link_libraries(WeftRuntime PUBLIC

@@ -48,24 +48,13 @@ private:
   std::unordered_map<std::string, int> positions;
 };
 
-Constant parseConstant(const Json &json) {
-  if (json.is_boolean())
-    return json.get<bool>();
-  if (json.is_number_integer())
-    return json.get<int64_t>();
-  if (json.is_number())
-    return json.get<double>();
-  return json.get<std::string>();
-}
-
 class Parser {
 public:
   explicit Parser(const Json &json)
       : dims(member(json, "dims")), globals(member(json, "globals")),
         functions(member(json, "functions")) {
     manifest.model = json.value("model", "");
-    for (const auto &[name, value] : member(json, "settings").items())
-      manifest.settings[name] = parseConstant(value);
+    manifest.settings = parseConstants(member(json, "settings"));
     manifest.dims = parseList(json, "dims", &Parser::parseDim);
     manifest.globals = parseList(json, "globals", &Parser::parseGlobal);
     manifest.functions = parseList(json, "functions", &Parser::parseFunction);

@@ -74,8 +74,22 @@ MappedFile::~MappedFile() {
     munmap(const_cast<char *>(region.data()), region.size());
 }
 
+void Spool::write(std::string_view bytes) {
+  constexpr size_t kBlockBytes = size_t{1} << 20;
+  pending += bytes;
+  if (pending.size() >= kBlockBytes) {
+    file.write(pending);
+    pending.clear();
+  }
+}
+
+MappedFile Spool::finish() {
+  file.write(pending);
+  return MappedFile(file);
+}
+
 AtomicFile::AtomicFile(const Path &path)
-    : destination(path), partial(path.string() + ".partial", O_WRONLY | O_CREAT | O_TRUNC) {}
+    : destination(path), partial(path.string() + kPartialSuffix, O_WRONLY | O_CREAT | O_TRUNC) {}
 
 AtomicFile::~AtomicFile() { unlink(partial.path().c_str()); }
 

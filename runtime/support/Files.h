@@ -47,9 +47,22 @@ private:
   std::string_view region, contents;
 };
 
+/// Collects any amount of data in a temporary file, to be mapped once it is complete.
+class Spool {
+public:
+  void write(std::string_view bytes);
+  MappedFile finish();
+
+private:
+  File file = File::temporary();
+  std::string pending;
+};
+
 /// A file that takes the place of `path`, whole, at `commit`, or else never appears.
 class AtomicFile {
 public:
+  static constexpr const char *kPartialSuffix = ".partial";
+
   explicit AtomicFile(const Path &path);
   AtomicFile(const AtomicFile &) = delete;
   ~AtomicFile();

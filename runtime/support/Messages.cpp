@@ -47,10 +47,12 @@ size_t validUtf8Prefix(std::string_view text) {
   return valid;
 }
 
-void tell(std::string_view line) {
-  std::fflush(stdout);
-  std::fprintf(stderr, "%s\n", printable(line).c_str());
+void emit(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    failSystem("standard output", "write");
 }
+
+void tell(std::string_view line) { std::fprintf(stderr, "%s\n", printable(line).c_str()); }
 
 std::string formatBytes(double bytes) {
   constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB"};

@@ -22,6 +22,9 @@ std::string printable(std::string_view text);
 /// The length of the longest prefix of `text` that is UTF-8.
 size_t validUtf8Prefix(std::string_view text);
 
+/// Writes to standard output, at once.
+void emit(std::string_view text);
+
 /// Writes one line to standard error.
 void tell(std::string_view line);
 

@@ -108,7 +108,7 @@ StoredTensor StoredTensor::ofFloats(std::string name, Shape shape, const float *
   return tensor;
 }
 
-int64_t StoredTensor::elementCount() const {
+int64_t elementCount(const Shape &shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies());
 }
 

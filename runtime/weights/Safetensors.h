@@ -14,6 +14,7 @@ using Metadata = std::map<std::string, std::string>;
 
 /// Such as "[8000, 256]".
 std::string formatShape(const Shape &shape);
+int64_t elementCount(const Shape &shape);
 
 /// A row-major tensor whose bytes something else owns.
 struct StoredTensor {
@@ -24,7 +25,7 @@ struct StoredTensor {
   std::string_view bytes;
 
   static StoredTensor ofFloats(std::string name, Shape shape, const float *values);
-  int64_t elementCount() const;
+  int64_t elementCount() const { return runtime::elementCount(shape); }
 };
 
 /// The tensors of a safetensors file, or of all the shards of an index, mapped into memory.

@@ -1,0 +1,155 @@
+#include "runtime/commands/Commands.h"
+#include "runtime/commands/Report.h"
+#include "runtime/data/ExampleFile.h"
+#include "runtime/data/Synthetic.h"
+#include "runtime/support/Machine.h"
+#include "runtime/support/Messages.h"
+
+#include <charconv>
+#include <chrono>
+
+namespace weft::runtime {
+namespace {
+
+/// The dimensions that `--size` names. Learned ones go to the session.
+TypicalSizes parseSizes(Session &session, const std::vector<std::string> &flags) {
+  const std::vector<Dim> &dims = session.manifest().dims;
+  TypicalSizes sizes;
+  for (std::string_view flag : flags) {
+    std::string_view name = flag.substr(0, flag.find('='));
+    std::string_view number = flag.substr(std::min(name.size() + 1, flag.size()));
+    int32_t size = -1;
+    if (std::from_chars(number.begin(), number.end(), size).ptr != number.end() || size < 0)
+      fail<UsageError>("--size: expected DIM=N with N from 0 to 2^31 - 1, found '{}'", flag);
+    auto dim = std::ranges::find(dims, name, &Dim::name);
+    if (dim == dims.end())
+      fail<UsageError>("--size: this model has no dimension '{}'", name);
+    auto id = static_cast<DimId>(dim - dims.begin());
+    if (!dim->formula.empty())
+      fail<UsageError>("--size: the size of '{}' follows from others", name);
+    if (dim->kind == Dim::Kind::Fixed)
+      fail<UsageError>("--size: '{}' is fixed; build with -D {}", name, flag);
+    if (dim->kind == Dim::Kind::Learned)
+      session.setLearnedSize(id, size);
+    else
+      sizes[id] = size;
+  }
+  return sizes;
+}
+
+/// Gives each memory that `function` keeps, and that has no size yet, its limit.
+void addMemoryLimits(const Manifest &manifest, const Function &function, TypicalSizes &sizes) {
+  for (const Store &store : function.stores) {
+    if (manifest.globals[store.global].role != Global::Role::Memory)
+      continue;
+    const Dim &next = manifest.dims[store.type.dims.front()];
+    DimId past = manifest.globals[store.global].type.dims.front();
+    for (const LinearSize &bound : next.formula)
+      if (bound.factors.empty())
+        sizes.emplace(past, bound.constant);
+    if (!sizes.contains(past))
+      fail<UsageError>("the memory over '{0}' has no limit; give --size {0}=N",
+                       manifest.dims[past].name);
+  }
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+class Benchmark {
+public:
+  Benchmark(Session &session, const Options &options)
+      : session(session), manifest(session.manifest()), options(options),
+        seed(options.seed.value_or(0)) {
+    chooseFunctions();
+    TypicalSizes sizes = parseSizes(session, options.sizes);
+    setParameters(session, options, task ? Weights::Use::Copy : Weights::Use::InPlace, functions);
+    prepareInputs(std::move(sizes));
+  }
+
+  Report run() {
+    std::vector<double> milliseconds, gigaflops;
+    for (Moment moment{seed, 0, int64_t{options.warmup} + options.repeat};
+         moment.step < moment.steps; ++moment.step) {
+      if (data)
+        data->fill(moment.step, batch);
+      auto start = std::chrono::steady_clock::now();
+      session.run(functions.front(), batch, memory, moment);
+      if (task)
+        session.run(task->update, moment);
+      std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+      if (moment.step < options.warmup)
+        continue;
+      double flops = 0;
+      for (int function : functions)
+        flops += session.countFlops(function);
+      milliseconds.push_back(taken.count());
+      gigaflops.push_back(flops / taken.count() / 1e6);
+    }
+    Report report;
+    report.add("median_ms", median(milliseconds));
+    report.add("gflops", median(gigaflops));
+    report.add("peak_mib", static_cast<double>(peakResidentBytes()) / (1 << 20));
+    return report;
+  }
+
+private:
+  void chooseFunctions() {
+    std::vector<std::string> names = namesOf(manifest.tasks);
+    std::ranges::copy(namesOf(manifest.entries), std::back_inserter(names));
+    size_t chosen = choose(names, options.name, "entry or task");
+    if (chosen < manifest.tasks.size()) {
+      task = &manifest.tasks[chosen];
+      functions = {task->gradient, task->update};
+    } else {
+      functions = {manifest.entries[chosen - manifest.tasks.size()].function};
+    }
+  }
+
+  void prepareInputs(TypicalSizes sizes) {
+    const Function &function = manifest.functions[functions.front()];
+    int examples = options.batch.value_or(task ? task->batch : 1);
+    if (!options.data.empty()) {
+      data = task ? openDataset(manifest, *task, task->gradient, dataOptions(*task, options))
+                  : openExampleFile(manifest, function,
+                                    {{options.data, options.encoding}, examples, seed, nullptr});
+      examples = data->batchSize();
+    }
+    if (task && task->carryMemory)
+      addMemoryLimits(manifest, function, sizes);
+    Random random(seed, Purpose::SyntheticInput);
+    if (std::ranges::any_of(manifest.dims, [&](const Dim &dim) {
+          return dim.follows && sizes.contains(*dim.follows);
+        })) {
+      memory.mode = Memory::Mode::Held;
+      fillMemory(session, sizes, examples, memory, random);
+    }
+    if (data)
+      return;
+    for (const Task &other : task ? std::span(task, 1) : std::span(manifest.tasks))
+      sizes.merge(typicalSizes(other));
+    batch = syntheticBatch(manifest, function, sizes, examples, random);
+  }
+
+  Session &session;
+  const Manifest &manifest;
+  const Options &options;
+  uint64_t seed;
+  const Task *task = nullptr;
+  /// What one step runs.
+  std::vector<int> functions;
+  std::unique_ptr<Dataset> data;
+  Batch batch;
+  Memory memory{Memory::Mode::Off};
+};
+
+} // namespace
+
+int runBench(Session &session, const Options &options) {
+  Benchmark(session, options).run().print(options.json);
+  return 0;
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,48 @@
+#include "runtime/commands/Commands.h"
+#include "runtime/data/JsonExamples.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+static void writeGradients(Session &session, const Path &path) {
+  const std::vector<Global> &globals = session.manifest().globals;
+  std::vector<StoredTensor> tensors;
+  for (int gradient : globalsWith(session.manifest(), Global::Role::Gradient))
+    tensors.push_back(storedTensorOf(session, gradient, globals[*globals[gradient].of].name));
+  writeVersioned(path, std::move(tensors), {});
+}
+
+int runCall(Session &session, const Options &options) {
+  const Manifest &manifest = session.manifest();
+  const Entry &entry = chooseEntry(manifest, options.name);
+  bool wantsGradient = !options.grad.empty();
+  if (wantsGradient && !entry.gradient)
+    fail<UsageError>("--grad needs an output named 'loss', and '{}' has none", entry.name);
+  requireWeights(manifest, options);
+  int lastFunction = wantsGradient ? *entry.gradient : entry.function;
+  setParameters(session, options, Weights::Use::InPlace, std::array{entry.function, lastFunction});
+
+  JsonRecords records(
+      {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding});
+  Memory memory = Memory::carriedIf(options.carryMemory);
+  Batch batch;
+  std::string line;
+  for (Moment moment{.seed = options.seed.value_or(0)}; !records.atEnd();
+       moment.firstExample += batch.examples) {
+    batch.clear();
+    while (batch.examples < options.batch.value_or(1) && !records.atEnd())
+      addExample(manifest, manifest.functions[entry.function], records.next(), batch);
+    int function = wantsGradient && records.atEnd() ? lastFunction : entry.function;
+    const Frame &frame = session.run(function, batch, memory, moment);
+    for (int example = 0; example < batch.examples; ++example) {
+      line.clear();
+      formatOutputs(manifest.functions[function], frame, example, line);
+      emit(line);
+    }
+  }
+  if (wantsGradient)
+    writeGradients(session, options.grad);
+  return 0;
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,217 @@
+#include "runtime/commands/Commands.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/Machine.h"
+#include "runtime/support/Messages.h"
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <csignal>
+
+namespace weft::runtime {
+namespace {
+
+constexpr int kUserFault = 1, kWrongUsage = 2, kMaxThreads = 1024;
+
+template <typename Number>
+Number parseNumber(const std::string &flag, const std::string &text, Number least, Number most) {
+  Number value = 0;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size() || value < least || value > most)
+    fail<UsageError>("{}: expected a whole number from {} to {}, found '{}'", flag, least, most,
+                     text);
+  return value;
+}
+
+/// Declares the flags of one command.
+class Flags {
+public:
+  Flags(CLI::App &command, Options &options) : command(command), options(options) {}
+
+  template <typename Target>
+  CLI::Option *add(const std::string &flag, const std::string &value, Target &target,
+                   const std::string &help) {
+    return command.add_option(flag, target, help)->option_text(value);
+  }
+
+  template <typename Target, typename Number = int>
+  CLI::Option *number(const std::string &flag, Target &target, const std::string &help,
+                      Number least = 1, Number most = std::numeric_limits<Number>::max()) {
+    auto set = [=, &target](const std::string &text) {
+      target = parseNumber(flag, text, least, most);
+    };
+    return command.add_option_function<std::string>(flag, set, help)->option_text("N");
+  }
+
+  void toggle(const std::string &flag, bool &target, const std::string &help) {
+    command.add_flag(flag, target, help);
+  }
+
+  void name(const std::string &value, const std::string &help) {
+    add(value, " ", options.name, help + "; may be left out if there is only one");
+  }
+
+  CLI::Option *data(const std::string &flag, std::vector<std::string> &paths,
+                    const std::string &help) {
+    return add(flag, "FILE...", paths, help);
+  }
+
+  void weights(const std::string &help) { add("--weights", "DIR", options.weights, help); }
+  void batch(const std::string &usual) {
+    number("--batch", options.batch, "Examples in a batch (default: " + usual + ")");
+  }
+  void seed(const std::string &help) { number("--seed", options.seed, help, uint64_t{0}); }
+  void json() { toggle("--json", options.json, "Print one JSON object"); }
+  void encoding() {
+    add("--encoding", "NAME", options.encoding, "The encoding of text that is not UTF-8");
+  }
+  void tokenizer() {
+    add("--tokenizer", "FILE", options.tokenizer,
+        "A SentencePiece model (default: the one stored with the weights)");
+  }
+
+private:
+  CLI::App &command;
+  Options &options;
+};
+
+void addTrainFlags(Flags &flags, Options &options) {
+  flags.name("TASK", "The task to train");
+  flags.data("--data", options.data, "Text, or finished examples in .jsonl: files, folders or -")
+      ->required();
+  flags.add("--out", "DIR", options.out, "Where checkpoints go; the same command resumes from it")
+      ->required();
+  flags.data("--valid", options.valid, "Held-out data, evaluated at each checkpoint");
+  flags.number("--valid-steps", options.validSteps, "Evaluate at most this many batches of it");
+  CLI::Option *steps = flags.number("--steps", options.steps, "The length of the run, in steps");
+  flags.number("--epochs", options.epochs, "Or in passes over the data (default: 1)")
+      ->excludes(steps);
+  flags.batch("the task's");
+  flags.number("--save-every", options.saveEvery,
+               fmt::format("Steps between checkpoints (default: {})", options.saveEvery));
+  flags.seed("Seeds the parameters, dropout and sampling (default: 0)");
+  flags.weights("Start from these parameters");
+  flags.tokenizer();
+  flags.encoding();
+}
+
+void addEvalFlags(Flags &flags, Options &options) {
+  flags.name("TASK", "The task to evaluate");
+  flags.data("--data", options.data, "Held-out data: files, folders or -")->required();
+  flags.weights("A run's --out, or an imported folder");
+  flags.number("--steps", options.steps, "Evaluate at most this many batches");
+  flags.number("--show", options.show, "Print this many passages with the model's guesses", 0);
+  flags.json();
+  flags.batch("the task's");
+  flags.seed("Seeds sampling, and the parameters if there are no --weights");
+  flags.tokenizer();
+  flags.encoding();
+}
+
+void addCallFlags(Flags &flags, Options &options) {
+  flags.name("ENTRY", "The entry to call");
+  flags.data("--input", options.data, "One object of inputs a line (default: standard input)");
+  flags.weights("A run's --out, or an imported folder");
+  flags.batch("1");
+  flags.toggle("--carry-memory", options.carryMemory,
+               "Each line continues the memory of the line one batch before it");
+  flags.add("--grad", "FILE", options.grad,
+            "Write the gradient of the last batch's mean loss, as safetensors");
+  flags.seed("Seeds random draws, and the parameters if there are no --weights");
+  flags.encoding();
+}
+
+void addBenchFlags(Flags &flags, Options &options) {
+  flags.name("NAME", "The entry or task to time");
+  flags.add("--size", "DIM=N", options.sizes, "The size of a dimension; may be repeated")
+      ->allow_extra_args(false);
+  flags.data("--data", options.data, "Real inputs in place of random ones");
+  flags.weights("Real parameters in place of fresh ones");
+  flags.batch("the task's, or 1");
+  flags.number("--warmup", options.warmup,
+               fmt::format("Steps before the timing (default: {})", options.warmup), 0);
+  flags.number("--repeat", options.repeat,
+               fmt::format("Timed steps (default: {})", options.repeat));
+  flags.json();
+  flags.seed("Seeds parameters and inputs (default: 0)");
+  flags.tokenizer();
+  flags.encoding();
+}
+
+void addInfoFlags(Flags &flags, Options &) {
+  flags.weights("Check these weights, and take learned sizes from them");
+  flags.json();
+}
+
+struct Command {
+  const char *name, *summary;
+  void (*addFlags)(Flags &, Options &);
+  int (*run)(Session &, const Options &);
+};
+
+constexpr std::array kCommands = {
+    Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
+    Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
+    Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
+    Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
+    Command{"info", "Describe the model", addInfoFlags, runInfo}};
+
+int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *argv) {
+  CLI::App app(fmt::format("The model '{}', built by Weft.", manifest.model),
+               Path(argv[0]).filename());
+  app.require_subcommand(0, 1);
+  Options options;
+  std::optional<int> threads;
+  for (const Command &command : kCommands) {
+    Flags flags(*app.add_subcommand(command.name, command.summary), options);
+    command.addFlags(flags, options);
+    flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
+                 kMaxThreads);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success &help) {
+    return app.exit(help);
+  } catch (const CLI::ParseError &error) {
+    fail<UsageError>("{}; see --help", error.what());
+  }
+
+  for (const Command &command : kCommands) {
+    if (!app.got_subcommand(command.name))
+      continue;
+    engine.setThreads(threads ? *threads : availableThreads());
+    Session session(std::move(manifest), engine);
+    return command.run(session, options);
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return kWrongUsage;
+}
+
+int report(std::string_view message, int status) {
+  tell(fmt::format("error: {}", message));
+  return status;
+}
+
+} // namespace
+
+int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
+                   const char *const *argv) {
+  // A closed pipe ends the program quietly, and a limit on file size is a failed write.
+  std::signal(SIGPIPE, SIG_DFL);
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return dispatch(parseManifest(Json::parse(manifestJson)), engine, argc, argv);
+  } catch (const UsageError &error) {
+    return report(error.what(), kWrongUsage);
+  } catch (const UserError &error) {
+    return report(error.what(), kUserFault);
+  } catch (const std::filesystem::filesystem_error &error) {
+    return report(fmt::format("{}: {}", error.path1().string(), error.code().message()),
+                  kUserFault);
+  } catch (const std::bad_alloc &) {
+    return report("out of memory; lower --batch or the sizes", kUserFault);
+  } catch (const std::exception &error) {
+    return report(fmt::format("a fault in Weft itself: {}", error.what()), kUserFault);
+  }
+}
+
+} // namespace weft::runtime

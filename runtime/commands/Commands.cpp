@@ -1,0 +1,61 @@
+#include "runtime/commands/Commands.h"
+
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+size_t choose(const std::vector<std::string> &names, const std::string &name,
+              std::string_view kind) {
+  if (names.empty())
+    fail<UsageError>("this model has no {}", kind);
+  if (name.empty() && names.size() == 1)
+    return 0;
+  if (name.empty())
+    fail<UsageError>("name the {}: one of {}", kind, fmt::join(names, ", "));
+  auto found = std::ranges::find(names, name);
+  if (found == names.end())
+    fail<UsageError>("there is no {} named '{}'; this model has {}", kind, name,
+                     fmt::join(names, ", "));
+  return found - names.begin();
+}
+
+const Task &chooseTask(const Manifest &manifest, const std::string &name) {
+  return manifest.tasks[choose(namesOf(manifest.tasks), name, "task")];
+}
+
+const Entry &chooseEntry(const Manifest &manifest, const std::string &name) {
+  return manifest.entries[choose(namesOf(manifest.entries), name, "entry")];
+}
+
+void setParameters(Session &session, const Options &options, Weights::Use use,
+                   std::span<const int> functions) {
+  if (options.weights.empty())
+    session.initialize(options.seed.value_or(0));
+  else
+    Weights(options.weights).load(session, use, functions, options.seed.value_or(0));
+}
+
+void requireWeights(const Manifest &manifest, const Options &options) {
+  if (options.weights.empty() && !options.seed &&
+      !globalsWith(manifest, Global::Role::Parameter).empty())
+    fail<UsageError>("give --weights DIR, or --seed N for freshly initialised parameters");
+}
+
+static std::shared_ptr<const Tokenizer> findTokenizer(const Options &options) {
+  if (!options.tokenizer.empty())
+    return Tokenizer::load(options.tokenizer);
+  bool resumes = !options.out.empty() && exists(Path(options.out) / kWeightsFile);
+  for (Path folder : {resumes ? options.out : "", options.weights, options.out})
+    if (!folder.empty() && exists(folder / kTokenizerFile))
+      return Tokenizer::load(folder / kTokenizerFile);
+  return nullptr;
+}
+
+DataOptions dataOptions(const Task &task, const Options &options) {
+  return {{options.data, options.encoding},
+          options.batch.value_or(task.batch),
+          options.seed.value_or(0),
+          findTokenizer(options)};
+}
+
+} // namespace weft::runtime

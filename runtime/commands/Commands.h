@@ -1,0 +1,52 @@
+#pragma once
+
+#include "runtime/data/Dataset.h"
+#include "runtime/weights/Weights.h"
+
+#include <algorithm>
+
+namespace weft::runtime {
+
+/// The flags of all commands. An empty string or optional is a flag that was not given.
+struct Options {
+  /// The entry or task.
+  std::string name;
+  std::string weights, tokenizer, out, grad, encoding;
+  std::vector<std::string> data, valid, sizes;
+  std::optional<int> batch, steps, epochs, validSteps;
+  std::optional<uint64_t> seed;
+  int saveEvery = 500, show = 0, warmup = 2, repeat = 10;
+  bool json = false, carryMemory = false;
+};
+
+/// Each returns its exit status.
+int runTrain(Session &session, const Options &options);
+int runEval(Session &session, const Options &options);
+int runCall(Session &session, const Options &options);
+int runBench(Session &session, const Options &options);
+int runInfo(Session &session, const Options &options);
+
+/// The name may be empty when there is only one to choose from.
+const Task &chooseTask(const Manifest &manifest, const std::string &name);
+const Entry &chooseEntry(const Manifest &manifest, const std::string &name);
+/// Returns a position in `names`, where `kind` says what they are the names of.
+size_t choose(const std::vector<std::string> &names, const std::string &name,
+              std::string_view kind);
+
+template <typename Named>
+std::vector<std::string> namesOf(const std::vector<Named> &things) {
+  std::vector<std::string> names(things.size());
+  std::ranges::transform(things, names.begin(), &Named::name);
+  return names;
+}
+
+/// Gives the parameters that `functions` need the values in `--weights`, or else fresh ones.
+void setParameters(Session &session, const Options &options, Weights::Use use,
+                   std::span<const int> functions);
+/// For commands whose results would mean nothing with fresh parameters, unless `--seed` asks.
+void requireWeights(const Manifest &manifest, const Options &options);
+
+/// `--data` for `task`, with `--tokenizer`, or else the one in `--out` or `--weights`, if any.
+DataOptions dataOptions(const Task &task, const Options &options);
+
+} // namespace weft::runtime

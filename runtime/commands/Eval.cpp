@@ -1,0 +1,51 @@
+#include "runtime/commands/Commands.h"
+#include "runtime/commands/Evaluation.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+/// Breaks `text` into lines at spaces outside brackets.
+static std::string wrap(std::string text) {
+  constexpr size_t kWidth = 100;
+  size_t lineStart = 0, lastSpace = 0;
+  bool inBrackets = false;
+  for (size_t at = 0; at < text.size(); ++at) {
+    inBrackets = text[at] == '[' || (inBrackets && text[at] != ']');
+    if (text[at] == ' ' && !inBrackets)
+      lastSpace = at;
+    if (at - lineStart >= kWidth && lastSpace > lineStart) {
+      text[lastSpace] = '\n';
+      lineStart = lastSpace + 1;
+    }
+  }
+  return text;
+}
+
+int runEval(Session &session, const Options &options) {
+  const Manifest &manifest = session.manifest();
+  const Task &task = chooseTask(manifest, options.name);
+  requireWeights(manifest, options);
+  DataOptions source = dataOptions(task, options);
+  bool isText = holdsText(task, source.source);
+  if (options.show > 0 && options.json)
+    fail<UsageError>("--show prints text, so it cannot go with --json");
+  if (options.show > 0 && (!task.show || !isText))
+    fail<UsageError>("--show needs plain text as data, and a task that says what to show");
+  setParameters(session, options, Weights::Use::InPlace, std::array{task.evaluate});
+  if (isText && !source.tokenizer && !options.weights.empty())
+    fail("{}: has no {}; give the one that these weights were trained with as --tokenizer",
+         options.weights, kTokenizerFile);
+
+  std::unique_ptr<Dataset> data = openDataset(manifest, task, task.evaluate, source);
+  Evaluation result = evaluate(session, task, *data, source.seed, options.steps, options.show);
+  if (data->corpus())
+    result.metrics.add("unigram_entropy", data->corpus()->unigramEntropy());
+  if (!result.passages.empty())
+    emit("Each target is shown as [piece ✓] or as [piece → the model's guess].\n\n");
+  for (const std::string &passage : result.passages)
+    emit(wrap(passage) + "\n\n");
+  result.metrics.print(options.json);
+  return 0;
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,68 @@
+#include "runtime/commands/Evaluation.h"
+
+#include "runtime/session/Outputs.h"
+#include "runtime/support/Messages.h"
+
+#include <cmath>
+
+namespace weft::runtime {
+
+/// The text of an example, with each target as `[piece ✓]` or `[piece → guess]`.
+static std::string showPassage(const Show &show, const Tokenizer &tokenizer, const Batch &batch,
+                               int example, std::span<const int32_t> guesses) {
+  std::map<int64_t, int32_t> guessAt;
+  for (int64_t target = 0; target < std::ssize(guesses); ++target)
+    guessAt[show.at ? batch.fields.at(*show.at).elements(example)[target] : target] =
+        guesses[target];
+  auto trimmed = [](const std::string &piece) {
+    return piece.size() > 1 && piece.front() == ' ' ? piece.substr(1) : piece;
+  };
+
+  std::string text;
+  for (int64_t position = 0; int32_t token : batch.fields.at(show.text).elements(example)) {
+    std::string piece = tokenizer.spell(token);
+    auto guess = guessAt.find(position++);
+    if (guess == guessAt.end())
+      text += piece;
+    else
+      text += fmt::format("{}[{} {}]", piece.starts_with(' ') ? " " : "", trimmed(piece),
+                          guess->second == token ? "✓"
+                                                 : "→ " + trimmed(tokenizer.spell(guess->second)));
+  }
+  return printable(trimmed(text));
+}
+
+Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,
+                    std::optional<int> stepLimit, int passages) {
+  const Function &function = session.manifest().functions[task.evaluate];
+  int64_t steps = std::min<int64_t>(data.stepsPerEpoch(), stepLimit.value_or(INT32_MAX));
+  int64_t rows = data.batchSize(), wanted = std::min<int64_t>(passages, steps * rows);
+  int loss = findOutput(function, "loss");
+  int guess = task.show ? findOutput(function, task.show->guess) : -1;
+
+  Evaluation result{{}, std::vector<std::string>(wanted)};
+  std::vector<Mean> means(function.outputs.size());
+  Memory memory = Memory::carriedIf(task.carryMemory);
+  Batch batch;
+  for (Moment moment{seed, 0, steps}; moment.step < steps; ++moment.step) {
+    const Frame &frame = data.feed(session, task.evaluate, batch, memory, moment);
+    for (int output = 0; output < std::ssize(means); ++output)
+      means[output].add(function, frame, output);
+    for (int64_t passage = 0; passage < wanted; ++passage) {
+      int64_t position = (2 * passage + 1) * steps * rows / (2 * wanted);
+      if (auto row = static_cast<int>(position / steps); position % steps == moment.step)
+        result.passages[passage] = showPassage(*task.show, *data.corpus()->tokenizer(), batch, row,
+                                               outputOf(function, frame, guess, row));
+    }
+  }
+
+  result.metrics.add("loss", means[loss].value());
+  result.metrics.add("perplexity", std::exp(means[loss].value()));
+  for (int output = 0; output < std::ssize(means); ++output)
+    if (output != loss && output != guess)
+      result.metrics.add(function.outputs[output].name, means[output].value());
+  result.metrics.add("count", means[loss].count);
+  return result;
+}
+
+} // namespace weft::runtime

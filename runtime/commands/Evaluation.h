@@ -1,0 +1,19 @@
+#pragma once
+
+#include "runtime/commands/Report.h"
+#include "runtime/data/Dataset.h"
+
+namespace weft::runtime {
+
+struct Evaluation {
+  /// The loss, its perplexity, the task's reports and the count of the loss's elements.
+  Report metrics;
+  /// Examples from all over the data, as text with the model's guesses.
+  std::vector<std::string> passages;
+};
+
+/// Runs a task's evaluation over one epoch, or its first `stepLimit` batches, from an empty memory.
+Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,
+                    std::optional<int> stepLimit, int passages = 0);
+
+} // namespace weft::runtime

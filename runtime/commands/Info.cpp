@@ -1,0 +1,108 @@
+#include "runtime/commands/Commands.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+/// Null while a size is yet to be learned.
+Json countParameters(const Session &session) {
+  const Manifest &manifest = session.manifest();
+  int64_t count = 0;
+  for (int parameter : globalsWith(manifest, Global::Role::Parameter)) {
+    int64_t elements = elementCount(session.shapeOf(parameter));
+    if (elements == 0 && std::ranges::any_of(manifest.globals[parameter].type.dims, [&](DimId dim) {
+          return manifest.dims[dim].kind == Dim::Kind::Learned;
+        }))
+      return nullptr;
+    count += elements;
+  }
+  return count;
+}
+
+Json describePorts(const Manifest &manifest, const std::vector<Port> &ports) {
+  constexpr std::array kElements = {"real", "int", "bool"};
+  Json list = Json::array();
+  for (const Port &port : ports) {
+    if (port.source != Port::Source::Caller)
+      continue;
+    Json json = {{"name", port.name},
+                 {"element", kElements[static_cast<int>(port.type.element)]},
+                 {"dims", Json::array()}};
+    for (DimId dim : port.type.dims)
+      json["dims"].push_back(manifest.dims[dim].name);
+    if (port.range)
+      json["range"] = manifest.dims[*port.range].name;
+    list.push_back(std::move(json));
+  }
+  return list;
+}
+
+Json describeModel(const Session &session) {
+  const Manifest &manifest = session.manifest();
+  Json json = {{"model", manifest.model},
+               {"parameters", countParameters(session)},
+               {"settings", toJson(manifest.settings)},
+               {"entries", Json::array()},
+               {"tasks", Json::array()}};
+  for (const Entry &entry : manifest.entries) {
+    const Function &function = manifest.functions[entry.function];
+    json["entries"].push_back({{"name", entry.name},
+                               {"inputs", describePorts(manifest, function.inputs)},
+                               {"outputs", describePorts(manifest, function.outputs)}});
+  }
+  for (const Task &task : manifest.tasks)
+    json["tasks"].push_back(
+        {{"name", task.name},
+         {"inputs", describePorts(manifest, manifest.functions[task.gradient].inputs)},
+         {"batch", task.batch},
+         {"carry_memory", task.carryMemory},
+         {"stages", namesOf(task.stages)}});
+  return json;
+}
+
+/// As the language declares them.
+std::string formatPorts(const Json &ports) {
+  std::vector<std::string> declarations;
+  for (const Json &port : ports) {
+    std::string element = port.value("range", port["element"].get<std::string>());
+    std::vector<std::string> dims = port["dims"];
+    std::string type = dims.empty() ? element
+                                    : fmt::format("{}[{}]", element == "real" ? "" : element,
+                                                  fmt::join(dims, ", "));
+    declarations.push_back(port["name"].get<std::string>() + ": " + type);
+  }
+  return fmt::format("({})", fmt::join(declarations, ", "));
+}
+
+std::string formatModel(const Json &model) {
+  std::string text =
+      fmt::format("model {}\nparameters {}\n", printable(model["model"].get<std::string>()),
+                  model["parameters"].is_null() ? "depend on learned sizes; give --weights"
+                                                : model["parameters"].dump());
+  for (const auto &[name, value] : model["settings"].items())
+    text += fmt::format("setting {} = {}\n", name, value.dump());
+  for (const Json &entry : model["entries"])
+    text += fmt::format("entry {}{} -> {}\n", entry["name"].get<std::string>(),
+                        formatPorts(entry["inputs"]), formatPorts(entry["outputs"]));
+  for (const Json &task : model["tasks"]) {
+    text += fmt::format("task {}{}, batch {}{}", task["name"].get<std::string>(),
+                        formatPorts(task["inputs"]), task["batch"].dump(),
+                        task["carry_memory"] == true ? ", carries memory" : "");
+    std::vector<std::string> stages = task["stages"];
+    text += stages.empty() ? "\n" : fmt::format(", stages {}\n", fmt::join(stages, ", "));
+  }
+  return text;
+}
+
+} // namespace
+
+int runInfo(Session &session, const Options &options) {
+  if (!options.weights.empty())
+    Weights(options.weights).loadSizes(session);
+  Json model = describeModel(session);
+  emit(options.json ? model.dump() + "\n" : formatModel(model));
+  return 0;
+}
+
+} // namespace weft::runtime

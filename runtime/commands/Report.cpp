@@ -1,0 +1,40 @@
+#include "runtime/commands/Report.h"
+
+#include "runtime/support/Json.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+static std::string rounded(std::variant<int64_t, double> value) {
+  const auto *real = std::get_if<double>(&value);
+  return real ? fmt::format("{:.6g}", *real) : std::to_string(std::get<int64_t>(value));
+}
+
+std::string Report::asJson() const {
+  std::string members;
+  for (const auto &[name, value] : figures)
+    members += fmt::format("{}{}:{}", members.empty() ? "" : ",", Json(name).dump(),
+                           std::visit([](auto number) { return Json(number).dump(); }, value));
+  return "{" + members + "}";
+}
+
+std::string Report::asSentence() const {
+  std::string text;
+  for (const auto &[name, value] : figures)
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, rounded(value));
+  return text;
+}
+
+void Report::print(bool json) const {
+  if (json) {
+    emit(asJson() + "\n");
+    return;
+  }
+  size_t width = 0;
+  for (const auto &[name, value] : figures)
+    width = std::max(width, name.size());
+  for (const auto &[name, value] : figures)
+    emit(fmt::format("{:{}}  {}\n", name, width, rounded(value)));
+}
+
+} // namespace weft::runtime

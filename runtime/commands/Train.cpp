@@ -1,0 +1,208 @@
+#include "runtime/commands/Commands.h"
+#include "runtime/commands/Evaluation.h"
+#include "runtime/commands/Progress.h"
+#include "runtime/data/JsonExamples.h"
+#include "runtime/session/Outputs.h"
+#include "runtime/support/Messages.h"
+#include "runtime/weights/RunFolder.h"
+
+#include <atomic>
+#include <cmath>
+#include <csignal>
+
+namespace weft::runtime {
+namespace {
+
+/// That of `eval`, so that the two agree, and runs with different seeds can be compared.
+constexpr uint64_t kValidationSeed = 0;
+
+/// While this exists, a first SIGINT or SIGTERM is only noted. A second ends the process.
+class StopRequest {
+public:
+  StopRequest() {
+    received = 0;
+    handleWith(note);
+  }
+  StopRequest(const StopRequest &) = delete;
+  ~StopRequest() { handleWith(SIG_DFL); }
+
+  /// 0 if none has come.
+  int signal() const { return received; }
+
+private:
+  static void handleWith(void (*handler)(int)) {
+    std::signal(SIGINT, handler);
+    std::signal(SIGTERM, handler);
+  }
+
+  static void note(int signal) {
+    received = signal;
+    handleWith(SIG_DFL);
+  }
+
+  static inline std::atomic<int> received;
+};
+
+int64_t largestInput(const Batch &batch) {
+  int64_t elements = 0;
+  for (const auto &[name, field] : batch.fields)
+    elements = std::max(elements, std::ssize(field.elements()));
+  return elements;
+}
+
+class Trainer {
+public:
+  Trainer(Session &session, const Options &options)
+      : session(session), manifest(session.manifest()), options(options),
+        task(chooseTask(manifest, options.name)), folder(options.out, manifest),
+        memory(Memory::carriedIf(task.carryMemory)) {}
+
+  int run() {
+    // Faults in the weights show before the slow work on the text.
+    if (folder.savedStep() > 0)
+      folder.restore(session, memory);
+    else
+      setParameters(session, options, Weights::Use::Copy, std::array{task.gradient, task.update});
+    openData();
+    moment = {identity.seed, folder.savedStep(), plannedSteps()};
+    if (moment.step > 0)
+      folder.checkIdentity(identity);
+    if (moment.step >= moment.steps) {
+      emit(fmt::format("The run in {} is already finished, at step {}.\n", printable(options.out),
+                       moment.step));
+      return 0;
+    }
+    if (moment.step > 0)
+      announceResuming();
+    folder.begin(session);
+    return train();
+  }
+
+private:
+  void openData() {
+    DataOptions source = dataOptions(task, options);
+    TextSource heldOut{options.valid, options.encoding};
+    bool isText = holdsText(task, source.source);
+    if (!options.valid.empty() && holdsText(task, heldOut) && !isText && !source.tokenizer)
+      fail<UsageError>("--valid is text and --data is not, so give --tokenizer");
+    if (isText && !source.tokenizer && !options.weights.empty())
+      notice("{} has no {}, so a new one is trained", options.weights, kTokenizerFile);
+
+    data = openDataset(manifest, task, task.gradient, source);
+    identity = {task.name, source.seed, data->batchSize(), data->fingerprint()};
+    tokenizer = data->corpus() ? data->corpus()->tokenizer() : source.tokenizer;
+    if (!options.valid.empty())
+      validation = openDataset(manifest, task, task.evaluate,
+                               {heldOut, data->batchSize(), kValidationSeed, tokenizer});
+  }
+
+  int64_t plannedSteps() const {
+    int64_t steps =
+        options.steps ? *options.steps : options.epochs.value_or(1) * data->stepsPerEpoch();
+    if (steps > INT32_MAX)
+      fail<UsageError>("--epochs: that makes {} steps, and the limit is 2^31 - 1", steps);
+    return steps;
+  }
+
+  void announceResuming() const {
+    notice("resuming the run in {} from step {}", options.out, moment.step);
+    if (folder.savedPlan() != moment.steps)
+      notice("it was to have {} steps; schedules now follow {}", folder.savedPlan(), moment.steps);
+  }
+
+  int train() {
+    StopRequest stop;
+    Progress progress(moment.step, moment.steps);
+    while (moment.step < moment.steps && stop.signal() == 0) {
+      progress.startStep();
+      double loss = step();
+      progress.endStep(loss, largestInput(batch));
+      bool isCheckpoint = moment.step % options.saveEvery == 0 || moment.step == moment.steps;
+      if (isCheckpoint && validation) {
+        progress.hide();
+        validate();
+      }
+      metrics += "}\n";
+      folder.logMetrics(metrics);
+      if (isCheckpoint)
+        save();
+    }
+    progress.hide();
+    if (moment.step == moment.steps) {
+      emit(fmt::format("Trained to step {}. The weights are in {}.\n", moment.step,
+                       printable(options.out)));
+      return 0;
+    }
+    if (folder.savedStep() < moment.step)
+      save();
+    tell(fmt::format("Stopped and saved at step {}; the same command resumes.", moment.step));
+    return 128 + stop.signal();
+  }
+
+  /// Returns the loss, and leaves the step's line of `metrics` unclosed.
+  double step() {
+    metrics.clear();
+    fmt::format_to(std::back_inserter(metrics), "{{\"step\":{}", moment.step + 1);
+    const Function &gradient = manifest.functions[task.gradient];
+    double loss = record(gradient, data->feed(session, task.gradient, batch, memory, moment),
+                         findOutput(gradient, "loss"));
+    const Function &update = manifest.functions[task.update];
+    const Frame &frame = session.run(task.update, moment);
+    for (int output = 0; output < std::ssize(update.outputs); ++output)
+      record(update, frame, output);
+    ++moment.step;
+    return loss;
+  }
+
+  double record(const Function &function, const Frame &frame, int output) {
+    const std::string &name = function.outputs[output].name;
+    Mean mean;
+    mean.add(function, frame, output);
+    if (!std::isfinite(mean.sum))
+      refuseNotFinite(name, moment.step + 1);
+    fmt::format_to(std::back_inserter(metrics), ",\"{}\":", name);
+    formatReal(static_cast<float>(mean.value()), metrics);
+    return mean.value();
+  }
+
+  [[noreturn]] void refuseNotFinite(const std::string &name, int64_t step) const {
+    fail("step {}: '{}' is not finite; {}", step, name,
+         folder.savedStep() > 0
+             ? fmt::format("{} keeps the checkpoint of step {}", options.out, folder.savedStep())
+             : "nothing was saved");
+  }
+
+  void validate() {
+    Report report =
+        evaluate(session, task, *validation, kValidationSeed, options.validSteps).metrics;
+    tell(fmt::format("step {}, held out: {}", moment.step, report.asSentence()));
+    metrics += ",\"valid\":" + report.asJson();
+  }
+
+  void save() {
+    for (Global::Role role : {Global::Role::Parameter, Global::Role::Optimizer})
+      for (int global : globalsWith(manifest, role))
+        if (!std::ranges::all_of(session.read(global), [](float x) { return std::isfinite(x); }))
+          refuseNotFinite(manifest.globals[global].name, moment.step);
+    folder.save(session, memory, identity, moment, tokenizer.get());
+  }
+
+  Session &session;
+  const Manifest &manifest;
+  const Options &options;
+  const Task &task;
+  RunFolder folder;
+  Memory memory;
+  std::unique_ptr<Dataset> data, validation;
+  std::shared_ptr<const Tokenizer> tokenizer;
+  RunIdentity identity;
+  Moment moment;
+  Batch batch;
+  std::string metrics;
+};
+
+} // namespace
+
+int runTrain(Session &session, const Options &options) { return Trainer(session, options).run(); }
+
+} // namespace weft::runtime

@@ -1,0 +1,38 @@
+#include "runtime/data/Dataset.h"
+
+#include "runtime/data/ExampleFile.h"
+#include "runtime/stages/Stages.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+const Frame &Dataset::feed(Session &session, int function, Batch &batch, Memory &memory,
+                           const Moment &moment) {
+  if (moment.step % stepsPerEpoch() == 0)
+    memory.clear();
+  fill(moment.step, batch);
+  return session.run(function, batch, memory, moment);
+}
+
+bool holdsText(const Task &task, const TextSource &source) {
+  if (task.stages.empty())
+    return false;
+  auto isJson = [](const Path &path) {
+    Path extension = (path.extension() == ".gz" ? path.stem() : path).extension();
+    return extension == ".jsonl" || extension == ".json";
+  };
+  std::vector<std::string> files = source.files();
+  for (const std::string &file : files)
+    if (isJson(file) != isJson(files.front()))
+      fail("{} and {}: JSON and other data cannot be mixed", files.front(), file);
+  return !isJson(files.front());
+}
+
+std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
+                                     const DataOptions &options) {
+  if (!holdsText(task, options.source))
+    return openExampleFile(manifest, manifest.functions[function], options);
+  return openStages(manifest, task, options);
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,66 @@
+#include "runtime/data/ExampleFile.h"
+
+#include "runtime/data/JsonExamples.h"
+#include "runtime/session/Sizes.h"
+#include "runtime/support/Random.h"
+
+namespace weft::runtime {
+namespace {
+
+/// Whether an input may be sized by a memory, and so cannot be checked before its turn comes.
+bool inputsMayDependOnMemory(const Manifest &manifest, const Function &function) {
+  auto varies = [&](DimId id) {
+    return !manifest.dims[id].formula.empty() ||
+           std::ranges::count(manifest.dims, id, &Dim::follows) > 0;
+  };
+  return std::ranges::any_of(function.inputs, [&](const Port &port) {
+    return std::ranges::any_of(port.type.dims, varies) || (port.range && varies(*port.range));
+  });
+}
+
+class ExampleFile : public Dataset {
+public:
+  ExampleFile(const Manifest &manifest, const Function &function, const DataOptions &options) {
+    for (JsonRecords records(options.source); !records.atEnd();)
+      addExample(manifest, function, records.next(), all);
+    size = std::min(options.batch, all.examples);
+    if (Frame frame; !inputsMayDependOnMemory(manifest, function))
+      findSizes(manifest, function, all, Memory(Memory::Mode::Off), frame);
+  }
+
+  int batchSize() const override { return size; }
+  int64_t stepsPerEpoch() const override { return (int64_t{all.examples} + size - 1) / size; }
+
+  uint64_t fingerprint() const override {
+    uint64_t hash = all.examples;
+    for (const auto &[name, field] : all.fields)
+      for (int example = 0; example < all.examples; ++example)
+        for (std::span<const int32_t> words : {field.shape(example), field.elements(example)})
+          hash = std::accumulate(words.begin(), words.end(), hash, combineHash);
+    return hash;
+  }
+
+  void fill(int64_t step, Batch &batch) override {
+    int first = static_cast<int>(step % stepsPerEpoch()) * size;
+    batch.clear();
+    batch.examples = std::min(size, all.examples - first);
+    batch.places.assign(all.places.begin() + first, all.places.begin() + first + batch.examples);
+    for (const auto &[name, field] : all.fields)
+      for (int example = first; example < first + batch.examples; ++example)
+        std::ranges::copy(field.elements(example),
+                          batch.fields[name].add(field.shape(example)).begin());
+  }
+
+private:
+  Batch all;
+  int size = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Dataset> openExampleFile(const Manifest &manifest, const Function &function,
+                                         const DataOptions &options) {
+  return std::make_unique<ExampleFile>(manifest, function, options);
+}
+
+} // namespace weft::runtime

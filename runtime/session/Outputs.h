@@ -1,0 +1,26 @@
+#pragma once
+
+#include "runtime/Engine.h"
+
+#include <span>
+
+namespace weft::runtime {
+
+/// The position in `Function::outputs` of the output with this name, which must exist.
+int findOutput(const Function &function, std::string_view name);
+
+/// One example's part of an output. A real element is given as the bits of a float.
+std::span<const int32_t> outputOf(const Function &function, const Frame &frame, int output,
+                                  int example);
+
+/// The mean of all the elements of an output, over any number of calls.
+struct Mean {
+  double sum = 0;
+  int64_t count = 0;
+
+  void add(const Function &function, const Frame &frame, int output);
+  /// Not a number if there were no elements.
+  double value() const { return sum / static_cast<double>(count); }
+};
+
+} // namespace weft::runtime

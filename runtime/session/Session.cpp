@@ -1,0 +1,158 @@
+#include "runtime/session/Session.h"
+
+#include "runtime/session/Sizes.h"
+#include "runtime/support/Messages.h"
+#include "runtime/support/Random.h"
+
+#include <cstring>
+
+namespace weft::runtime {
+
+static int32_t suppliedValue(Port::Source source, const Moment &moment, int example) {
+  if (source == Port::Source::ExampleKey)
+    return static_cast<int32_t>(
+        Random(moment.seed, Purpose::ExampleKey, {moment.step, moment.firstExample + example})
+            .bits());
+  if (source == Port::Source::SeedKey)
+    return static_cast<int32_t>(Random(moment.seed, Purpose::SeedKey).bits());
+  return static_cast<int32_t>(source == Port::Source::Step ? moment.step : moment.steps);
+}
+
+Session::Session(Manifest manifest, Engine &engine)
+    : model(std::move(manifest)), engine(engine), globals(model.globals.size()),
+      calls(model.functions.size()) {
+  for (size_t id = 0; id < calls.size(); ++id) {
+    calls[id].inputs.resize(model.functions[id].inputs.size());
+    calls[id].outputs.resize(model.functions[id].outputs.size());
+  }
+  findConstantSizes();
+}
+
+void Session::findConstantSizes() {
+  findSizes(model, Function(), Batch(), Memory(Memory::Mode::Off), constants);
+}
+
+void Session::setLearnedSize(DimId dim, int64_t size) {
+  model.dims[dim].size = size;
+  findConstantSizes();
+}
+
+std::vector<int64_t> Session::shapeOf(int global) const {
+  std::vector<int64_t> shape;
+  for (DimId dim : model.globals[global].type.dims)
+    shape.push_back(constants.sizes[dim].front());
+  return shape;
+}
+
+std::span<const float> Session::read(int global) {
+  size_t bytes = checkedBytes(model.globals[global].name, model.globals[global].type, constants);
+  Storage &storage = globals[global];
+  const void *elements = storage.mapping ? storage.mapping.get() : storage.buffer.reserve(bytes);
+  return {static_cast<const float *>(elements), bytes / sizeof(float)};
+}
+
+std::span<float> Session::write(int global) {
+  std::span<const float> before = read(global);
+  Storage &storage = globals[global];
+  if (storage.mapping) {
+    std::memcpy(storage.buffer.reserve(before.size_bytes()), before.data(), before.size_bytes());
+    storage.mapping.reset();
+  }
+  if (model.globals[global].role == Global::Role::Parameter)
+    ++parameterVersion;
+  return {static_cast<float *>(storage.buffer.data()), before.size()};
+}
+
+void Session::map(int parameter, std::shared_ptr<const void> elements) {
+  globals[parameter] = {Buffer(), std::move(elements)};
+  ++parameterVersion;
+}
+
+void Session::initialize(uint64_t seed) {
+  for (int parameter : globalsWith(model, Global::Role::Parameter))
+    for (DimId id : model.globals[parameter].type.dims)
+      if (model.dims[id].kind == Dim::Kind::Learned && constants.sizes[id].front() == 0)
+        fail("the size of '{}' is stored with the weights; give --weights", model.dims[id].name);
+  if (model.initialize)
+    run(*model.initialize, {.seed = seed});
+}
+
+const Frame &Session::run(int function, const Moment &moment) {
+  Memory none(Memory::Mode::Off);
+  return run(function, Batch(), none, moment);
+}
+
+const Frame &Session::run(int function, const Batch &batch, Memory &memory, const Moment &moment) {
+  const Function &signature = model.functions[function];
+  Call &call = calls[function];
+  findSizes(model, signature, batch, memory, call.frame);
+  bindInputs(signature, batch, moment, call);
+  call.frame.outputs.clear();
+  for (size_t index = 0; const Port &port : signature.outputs)
+    call.frame.outputs.push_back(
+        call.outputs[index++].reserve(checkedBytes(port.name, port.type, call.frame)));
+
+  if (signature.prepare && calls[*signature.prepare].parameterVersion != parameterVersion)
+    run(*signature.prepare, moment);
+  bindGlobals(signature, memory, call.frame);
+  engine.run(function, call.frame);
+  call.parameterVersion = parameterVersion;
+  if (memory.mode == Memory::Mode::Carried)
+    carry(signature, call.frame, memory);
+  return call.frame;
+}
+
+double Session::countFlops(int function) {
+  return engine.countFlops(function, calls[function].frame);
+}
+
+void Session::bindInputs(const Function &function, const Batch &batch, const Moment &moment,
+                         Call &call) {
+  call.frame.inputs.clear();
+  for (size_t index = 0; const Port &port : function.inputs) {
+    size_t bytes = checkedBytes(port.name, port.type, call.frame);
+    auto *elements = static_cast<int32_t *>(call.inputs[index++].reserve(bytes));
+    if (port.source == Port::Source::Caller)
+      std::copy_n(batch.fields.at(port.name).elements().begin(), bytes / sizeof(int32_t), elements);
+    else
+      for (int example = 0; example < (port.type.batched ? call.frame.examples : 1); ++example)
+        elements[example] = suppliedValue(port.source, moment, example);
+    call.frame.inputs.push_back(elements);
+  }
+}
+
+void Session::bindGlobals(const Function &function, Memory &memory, Frame &frame) {
+  // Stores come first: one moves a mapped parameter, and its load must follow it.
+  frame.stores.clear();
+  for (const auto &[global, type] : function.stores)
+    frame.stores.push_back(isMemory(global) ? memory.slots[global].next.reserve(checkedBytes(
+                                                  model.globals[global].name, type, frame))
+                                            : write(global).data());
+  frame.loads.clear();
+  frame.mapped.clear();
+  for (int global : function.loads) {
+    frame.loads.push_back(isMemory(global) ? memory.slots[global].current.reserve(0)
+                                           : const_cast<float *>(read(global).data()));
+    frame.mapped.push_back(globals[global].mapping != nullptr);
+  }
+}
+
+void Session::carry(const Function &function, const Frame &frame, Memory &memory) const {
+  for (const auto &[global, type] : function.stores) {
+    if (!isMemory(global))
+      continue;
+    Memory::Slot &slot = memory.slots[global];
+    slot.current.swap(slot.next);
+    slot.rows = frame.sizes[type.dims.front()];
+  }
+}
+
+std::vector<int> globalsWith(const Manifest &manifest, Global::Role role) {
+  std::vector<int> found;
+  for (int global = 0; global < std::ssize(manifest.globals); ++global)
+    if (manifest.globals[global].role == role)
+      found.push_back(global);
+  return found;
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "runtime/Engine.h"
+#include "runtime/session/Batch.h"
+#include "runtime/session/Memory.h"
+
+namespace weft::runtime {
+
+/// Where a call stands in a run. Its random draws depend on nothing else.
+struct Moment {
+  uint64_t seed = 0;
+  int64_t step = 0, steps = 1;
+  /// The position of the call's first example in the step's whole batch.
+  int64_t firstExample = 0;
+};
+
+/// A model with its globals. It turns batches into frames and hands them to an engine.
+/// Functions and globals are named by their positions in the manifest.
+class Session {
+public:
+  Session(Manifest manifest, Engine &engine);
+
+  const Manifest &manifest() const { return model; }
+
+  /// The frame and its outputs are valid until the same function runs again.
+  const Frame &run(int function, const Batch &batch, Memory &memory, const Moment &moment);
+  /// For a function with no caller's input and no memory.
+  const Frame &run(int function, const Moment &moment);
+  /// The operations of the products in the last call of `function`.
+  double countFlops(int function);
+
+  /// Gives every parameter its first value.
+  void initialize(uint64_t seed);
+  /// Must come before any global with that dimension is used.
+  void setLearnedSize(DimId dim, int64_t size);
+
+  /// The sizes of a global. A memory's rows, and a size that is yet to be learned, are 0.
+  std::vector<int64_t> shapeOf(int global) const;
+  /// The elements of a global other than a memory, which are zeros until something sets them.
+  std::span<const float> read(int global);
+  std::span<float> write(int global);
+  /// Makes a parameter use part of a `MappedFile`, which must be aligned as a `Buffer` is.
+  void map(int parameter, std::shared_ptr<const void> elements);
+
+private:
+  struct Storage {
+    Buffer buffer;
+    std::shared_ptr<const void> mapping;
+  };
+
+  /// What one function's calls reuse.
+  struct Call {
+    Frame frame;
+    std::vector<Buffer> inputs, outputs;
+    /// The value of `parameterVersion` when the function last ran.
+    int64_t parameterVersion = -1;
+  };
+
+  void findConstantSizes();
+  void bindInputs(const Function &function, const Batch &batch, const Moment &moment, Call &call);
+  void bindGlobals(const Function &function, Memory &memory, Frame &frame);
+  void carry(const Function &function, const Frame &frame, Memory &memory) const;
+  bool isMemory(int global) const { return model.globals[global].role == Global::Role::Memory; }
+
+  Manifest model;
+  Engine &engine;
+  std::vector<Storage> globals;
+  std::vector<Call> calls;
+  /// Holds the sizes that are the same in every call.
+  Frame constants;
+  int64_t parameterVersion = 0;
+};
+
+/// The globals that have `role`.
+std::vector<int> globalsWith(const Manifest &manifest, Global::Role role);
+
+} // namespace weft::runtime

@@ -1,0 +1,143 @@
+#include "runtime/session/Sizes.h"
+
+#include "runtime/support/Messages.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace weft::runtime {
+namespace {
+
+class SizeFinder {
+public:
+  SizeFinder(const Manifest &manifest, const Function &function, const Batch &batch,
+             const Memory &memory, Frame &frame)
+      : manifest(manifest), function(function), batch(batch), memory(memory), frame(frame) {}
+
+  void run() {
+    frame.examples = std::max(batch.examples, 1);
+    frame.sizes.resize(manifest.dims.size());
+    for (size_t id = 0; id < manifest.dims.size(); ++id) {
+      const Dim &dim = manifest.dims[id];
+      frame.sizes[id].assign(frame.examples,
+                             isFree(dim) ? Field::kUnknownSize : static_cast<int32_t>(dim.size));
+    }
+    for (int global : function.loads)
+      if (manifest.globals[global].role == Global::Role::Memory)
+        takeMemoryRows(global);
+    forEachInput(&SizeFinder::takeInputSizes);
+    for (size_t id = 0; id < manifest.dims.size(); ++id)
+      for (int example = 0; example < frame.examples; ++example)
+        frame.sizes[id][example] = finalSize(static_cast<DimId>(id), example);
+    forEachInput(&SizeFinder::checkInputSizes);
+    forEachInput(&SizeFinder::checkIndices);
+  }
+
+private:
+  void forEachInput(void (SizeFinder::*visit)(const Port &, const Field &, int)) {
+    for (const Port &port : function.inputs) {
+      if (port.source != Port::Source::Caller)
+        continue;
+      auto field = batch.fields.find(port.name);
+      if (field == batch.fields.end())
+        fail("'{}' has the input '{}', which its data does not give", function.name, port.name);
+      for (int example = 0; example < batch.examples; ++example)
+        (this->*visit)(port, field->second, example);
+    }
+  }
+
+  void takeMemoryRows(int global) {
+    auto slot = memory.slots.find(global);
+    DimId dim = manifest.globals[global].type.dims.front();
+    for (int example = 0; example < frame.examples; ++example) {
+      bool hasRows = slot != memory.slots.end() && example < std::ssize(slot->second.rows);
+      int32_t rows = hasRows ? slot->second.rows[example] : 0, &size = frame.sizes[dim][example];
+      if (size != Field::kUnknownSize && size != rows)
+        fail("the memories over '{}' must grow together, but '{}' has {} rows and another has {}",
+             manifest.dims[dim].name, manifest.globals[global].name, rows, size);
+      size = rows;
+    }
+  }
+
+  void takeInputSizes(const Port &port, const Field &field, int example) {
+    std::span<const int32_t> shape = field.shape(example);
+    if (shape.size() != port.type.dims.size())
+      fail("{}: input '{}' has {} dimensions; expected {}", batch.describe(example), port.name,
+           shape.size(), port.type.dims.size());
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      if (int32_t &size = frame.sizes[port.type.dims[axis]][example]; size == Field::kUnknownSize)
+        size = shape[axis];
+  }
+
+  int32_t finalSize(DimId id, int example) const {
+    const Dim &dim = manifest.dims[id];
+    if (dim.follows && memory.mode == Memory::Mode::Off)
+      return 0;
+    if (dim.formula.empty())
+      return std::max(frame.sizes[id][example], 0);
+    int64_t least = std::numeric_limits<int64_t>::max();
+    for (const LinearSize &bound : dim.formula) {
+      int64_t size = bound.constant;
+      for (auto [source, factor] : bound.factors)
+        size += factor * frame.sizes[source][example];
+      least = std::min(least, size);
+    }
+    if (least > std::numeric_limits<int32_t>::max())
+      fail("{}: dimension '{}' would have size {}, and the limit is 2^31 - 1",
+           batch.describe(example), dim.name, least);
+    return static_cast<int32_t>(std::max<int64_t>(least, 0));
+  }
+
+  /// Why `dim` has the size that `port` disagrees with.
+  std::string explainSize(DimId dim, const Port &port) const {
+    if (isFree(manifest.dims[dim]))
+      for (const Port *other = function.inputs.data(); other != &port; ++other)
+        if (std::ranges::count(other->type.dims, dim) > 0)
+          return fmt::format("'{}' has", other->name);
+    return "its size is";
+  }
+
+  void checkInputSizes(const Port &port, const Field &field, int example) {
+    for (size_t axis = 0; axis < port.type.dims.size(); ++axis) {
+      DimId dim = port.type.dims[axis];
+      int32_t found = field.shape(example)[axis], expected = frame.sizes[dim][example];
+      if (found != Field::kUnknownSize && found != expected)
+        fail("{}: input '{}' has {} along '{}', but {} {}", batch.describe(example), port.name,
+             found, manifest.dims[dim].name, explainSize(dim, port), expected);
+    }
+  }
+
+  void checkIndices(const Port &port, const Field &field, int example) {
+    if (!port.range)
+      return;
+    int32_t size = frame.sizes[*port.range][example];
+    for (int32_t index : field.elements(example))
+      if (index < 0 || index >= size)
+        fail("{}: input '{}' holds {}, which is out of range: '{}' has size {}",
+             batch.describe(example), port.name, index, manifest.dims[*port.range].name, size);
+  }
+
+  const Manifest &manifest;
+  const Function &function;
+  const Batch &batch;
+  const Memory &memory;
+  Frame &frame;
+};
+
+} // namespace
+
+void findSizes(const Manifest &manifest, const Function &function, const Batch &batch,
+               const Memory &memory, Frame &frame) {
+  SizeFinder(manifest, function, batch, memory, frame).run();
+}
+
+size_t checkedBytes(const std::string &name, const TensorType &type, const Frame &frame) {
+  int64_t count = elementCount(type, frame);
+  if (count > std::numeric_limits<int32_t>::max())
+    fail("'{}' would have {} elements ({}), and the limit for one tensor is 2^31 - 1; lower {}",
+         name, count, formatBytes(static_cast<double>(count) * sizeof(float)),
+         type.batched ? "--batch or the sizes" : "the model's sizes");
+  return count * sizeof(float);
+}
+
+} // namespace weft::runtime

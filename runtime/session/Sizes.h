@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/Engine.h"
+#include "runtime/session/Batch.h"
+#include "runtime/session/Memory.h"
+
+namespace weft::runtime {
+
+/// Whether the size of `dim` comes from a call's inputs or memory, and not from other sizes.
+inline bool isFree(const Dim &dim) {
+  return dim.kind == Dim::Kind::PerExample && dim.formula.empty();
+}
+
+/// Sets the `examples` and `sizes` of a call from its inputs, its memory and the formulas.
+/// Refuses inputs whose sizes disagree and indices that are out of range.
+void findSizes(const Manifest &manifest, const Function &function, const Batch &batch,
+               const Memory &memory, Frame &frame);
+
+/// The size of a tensor in a call. Refuses one with more elements than kernels can index.
+size_t checkedBytes(const std::string &name, const TensorType &type, const Frame &frame);
+
+} // namespace weft::runtime

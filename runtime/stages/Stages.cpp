@@ -1,0 +1,111 @@
+#include "runtime/stages/Stages.h"
+
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+const StageKind &kindOf(const Stage &stage) {
+  for (const StageKind *kind : {&kTextStage, &kSamplePermutationStage}) {
+    if (kind->name != stage.name)
+      continue;
+    if (stage.results.size() != kind->results)
+      fail("stage '{}' has {} results, but the task names {}", stage.name, kind->results,
+           stage.results.size());
+    return *kind;
+  }
+  fail("there is no stage named '{}'", stage.name);
+}
+
+/// A first stage's batches, with the fields that the later stages add.
+class Pipeline : public Dataset {
+public:
+  Pipeline(const Manifest &manifest, const Task &task, const DataOptions &options)
+      : seed(options.seed) {
+    for (const Stage &stage : std::span(task.stages).subspan(1)) {
+      if (!kindOf(stage).makeSampler)
+        fail("stage '{}' reads the data, so it must come first in '{}'", stage.name, task.name);
+      samplers.push_back(kindOf(stage).makeSampler(stage));
+    }
+    const Stage &first = task.stages.front();
+    if (!kindOf(first).open)
+      fail("stage '{}' reads no data, so it cannot come first in '{}'", first.name, task.name);
+    source = kindOf(first).open(manifest, first, options);
+  }
+
+  int batchSize() const override { return source->batchSize(); }
+  int64_t stepsPerEpoch() const override { return source->stepsPerEpoch(); }
+  uint64_t fingerprint() const override { return source->fingerprint(); }
+  const Corpus *corpus() const override { return source->corpus(); }
+
+  void fill(int64_t step, Batch &batch) override {
+    source->fill(step, batch);
+    for (int64_t stage = 1; stage <= std::ssize(samplers); ++stage)
+      for (int example = 0; example < batch.examples; ++example) {
+        Random random(seed, Purpose::Stage, {stage, step, example});
+        samplers[stage - 1]->addExample(batch, example, random);
+      }
+  }
+
+private:
+  uint64_t seed;
+  std::unique_ptr<Dataset> source;
+  std::vector<std::unique_ptr<Sampler>> samplers;
+};
+
+template <typename Value>
+const Value &required(const Stage &stage, const std::map<std::string, Value> &arguments,
+                      const std::string &name, std::string_view what) {
+  auto found = arguments.find(name);
+  if (found == arguments.end())
+    fail("stage '{}' needs {} for its argument '{}'", stage.name, what, name);
+  return found->second;
+}
+
+} // namespace
+
+std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
+                                    const DataOptions &options) {
+  return std::make_unique<Pipeline>(manifest, task, options);
+}
+
+TypicalSizes typicalSizes(const Task &task) {
+  TypicalSizes sizes;
+  for (const Stage &stage : task.stages)
+    kindOf(stage).addTypicalSizes(stage, sizes);
+  return sizes;
+}
+
+int countArgument(const Stage &stage, const std::string &name, int least,
+                  std::optional<int> fallback) {
+  if (fallback && !stage.constants.contains(name))
+    return *fallback;
+  const auto *value = std::get_if<int64_t>(&required(stage, stage.constants, name, "a number"));
+  if (!value || *value < least || *value > INT32_MAX)
+    fail("stage '{}': '{}' must be a whole number from {} to 2^31 - 1", stage.name, name, least);
+  return static_cast<int>(*value);
+}
+
+double positiveArgument(const Stage &stage, const std::string &name, double fallback) {
+  if (!stage.constants.contains(name))
+    return fallback;
+  const Constant &constant = stage.constants.at(name);
+  double value = 0;
+  if (const auto *whole = std::get_if<int64_t>(&constant))
+    value = static_cast<double>(*whole);
+  else if (const auto *real = std::get_if<double>(&constant))
+    value = *real;
+  if (value <= 0)
+    fail("stage '{}': '{}' must be a positive number", stage.name, name);
+  return value;
+}
+
+DimId dimArgument(const Stage &stage, const std::string &name) {
+  return required(stage, stage.dims, name, "a dimension");
+}
+
+const std::string &fieldArgument(const Stage &stage, const std::string &name) {
+  return required(stage, stage.fields, name, "an earlier stage's result");
+}
+
+} // namespace weft::runtime

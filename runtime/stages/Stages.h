@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/data/Dataset.h"
+#include "runtime/support/Random.h"
+
+namespace weft::runtime {
+
+/// A stage that makes more fields from those that an example has.
+class Sampler {
+public:
+  virtual ~Sampler() = default;
+  /// Is called for the examples of a batch in order.
+  virtual void addExample(Batch &batch, int example, Random &random) = 0;
+};
+
+/// The sizes that per-example dimensions usually have.
+using TypicalSizes = std::map<DimId, int64_t>;
+
+/// What the runtime knows of one kind of stage. A task's first stage opens the data, and the others
+/// sample; each kind does one of the two.
+struct StageKind {
+  std::string_view name;
+  size_t results;
+  std::unique_ptr<Dataset> (*open)(const Manifest &, const Stage &, const DataOptions &);
+  std::unique_ptr<Sampler> (*makeSampler)(const Stage &);
+  void (*addTypicalSizes)(const Stage &, TypicalSizes &);
+};
+
+extern const StageKind kTextStage, kSamplePermutationStage;
+
+std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
+                                    const DataOptions &options);
+TypicalSizes typicalSizes(const Task &task);
+
+/// A stage's arguments. One that is missing or out of its bounds is refused.
+int countArgument(const Stage &stage, const std::string &name, int least,
+                  std::optional<int> fallback = std::nullopt);
+double positiveArgument(const Stage &stage, const std::string &name, double fallback);
+DimId dimArgument(const Stage &stage, const std::string &name);
+const std::string &fieldArgument(const Stage &stage, const std::string &name);
+
+} // namespace weft::runtime

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "runtime/data/Tokenizer.h"
+#include "runtime/weights/Weights.h"
+
+namespace weft::runtime {
+
+/// What must stay the same for a run to be continued.
+struct RunIdentity {
+  std::string task;
+  uint64_t seed = 0;
+  int batch = 0;
+  /// The fingerprint of the data.
+  uint64_t data = 0;
+};
+
+/// The `--out` of a training run, which no other run can open while this exists.
+///
+/// A save writes `state-STEP.safetensors` and then renames `weights.safetensors`, which names that
+/// step, into place. Whenever it is cut short, the weights there have their state beside them.
+class RunFolder {
+public:
+  /// Refuses a folder that holds anything of another model, or weights that are not a run's.
+  RunFolder(const Path &path, const Manifest &manifest);
+
+  /// The step of the last checkpoint, or 0.
+  int64_t savedStep() const { return step; }
+  /// How many steps the run was to have when it was last saved.
+  int64_t savedPlan() const;
+  /// Refuses a checkpoint that was made under another identity.
+  void checkIdentity(const RunIdentity &identity) const;
+  /// Loads the checkpoint's parameters, optimiser state and memory.
+  void restore(Session &session, Memory &memory) const;
+
+  /// Checks that checkpoints will fit, and forgets the metrics of steps that were never saved.
+  void begin(const Session &session);
+  void logMetrics(std::string_view line);
+  /// `moment` is the step that comes next.
+  void save(Session &session, const Memory &memory, const RunIdentity &identity,
+            const Moment &moment, const Tokenizer *tokenizer);
+
+private:
+  Path statePath(int64_t ofStep) const;
+  void removeOldStates() const;
+
+  Path folder;
+  File lock;
+  int64_t step = 0, metricsBytes = 0;
+  Metadata saved;
+  std::optional<File> metrics;
+};
+
+} // namespace weft::runtime

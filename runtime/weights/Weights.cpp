@@ -1,0 +1,164 @@
+#include "runtime/weights/Weights.h"
+
+#include "runtime/support/Json.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+constexpr std::string_view kFormat = "weft";
+constexpr int kVersion = 1;
+
+static void checkVersion(const Path &path, const std::string &version) {
+  if (version != std::to_string(kVersion))
+    fail("{}: has format version {}, and this program reads version {}", path.string(), version,
+         kVersion);
+}
+
+void checkVersion(const Safetensors &file) {
+  Metadata metadata = file.metadata();
+  if (metadata["format"] == kFormat)
+    checkVersion(file.path(), metadata["version"]);
+}
+
+void writeVersioned(const Path &path, std::vector<StoredTensor> tensors, Metadata metadata) {
+  metadata["format"] = kFormat;
+  metadata["version"] = std::to_string(kVersion);
+  writeSafetensors(path, std::move(tensors), metadata);
+}
+
+StoredTensor storedTensorOf(Session &session, int global, const std::string &name) {
+  return StoredTensor::ofFloats(name, session.shapeOf(global), session.read(global).data());
+}
+
+Config Config::read(const Path &path) {
+  Json json = readJsonObject(path);
+  if (json["format"] != kFormat)
+    fail("{}: was not written by Weft; 'weft import' converts a Hugging Face folder",
+         path.string());
+  checkVersion(path, json["version"].dump());
+  try {
+    return {json.value("model", ""), parseConstants(json["settings"]),
+            json.value("fresh", std::set<std::string>())};
+  } catch (const Json::type_error &) {
+    fail("{}: expected a name in 'model', plain values in 'settings' and names in 'fresh'",
+         path.string());
+  }
+}
+
+void Config::write(const Path &path, const Manifest &manifest) {
+  Json json = {{"format", kFormat},
+               {"version", kVersion},
+               {"model", manifest.model},
+               {"settings", toJson(manifest.settings)}};
+  writeFile(path, json.dump(2) + "\n");
+}
+
+std::string Config::differencesFrom(const Manifest &manifest) const {
+  Json theirs = toJson(settings), ours = toJson(manifest.settings);
+  std::vector<std::string> differences;
+  for (const auto &[name, value] : theirs.items())
+    if (ours.contains(name) && ours[name] != value)
+      differences.push_back(
+          fmt::format("{} is {} there and {} here", name, value.dump(), ours[name].dump()));
+  return fmt::to_string(fmt::join(differences, ", "));
+}
+
+Weights::Weights(const Path &path) {
+  bool isFolder = is_directory(path);
+  if (isFolder && exists(path / kConfigFile))
+    config = Config::read(path / kConfigFile);
+  tensors = std::make_shared<Safetensors>(
+      isFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
+               : Safetensors(path));
+  checkVersion(*tensors);
+}
+
+void Weights::refuse(const Manifest &manifest, const std::string &cause) const {
+  std::string path = tensors->path();
+  if (config && config->model != manifest.model)
+    fail("{}: {} (these are weights of '{}', and this program is '{}')", path, cause, config->model,
+         manifest.model);
+  if (std::string differences = config ? config->differencesFrom(manifest) : "";
+      !differences.empty())
+    fail("{}: {} ({}; build with --config {})", path, cause, differences,
+         tensors->path().parent_path().string());
+  fail("{}: {}", path, cause);
+}
+
+void Weights::checkNames(const Manifest &manifest) const {
+  std::set<std::string> parameters;
+  for (int id : globalsWith(manifest, Global::Role::Parameter)) {
+    const Global &parameter = manifest.globals[id];
+    parameters.insert(parameter.name);
+    if (!isFresh(parameter) && !tensors->find(parameter.name))
+      refuse(manifest, fmt::format("has no parameter '{}'", parameter.name));
+  }
+  // Another model may start from a part of these weights, but in this one a spare tensor means that
+  // it was built smaller.
+  if (config && config->model != manifest.model)
+    return;
+  for (const auto &[name, tensor] : tensors->tensors())
+    if (!parameters.contains(name))
+      refuse(manifest, fmt::format("has the tensor '{}', which this program does not", name));
+}
+
+void Weights::loadSizes(Session &session) const {
+  const Manifest &manifest = session.manifest();
+  checkNames(manifest);
+  for (int id : globalsWith(manifest, Global::Role::Parameter)) {
+    const Global &parameter = manifest.globals[id];
+    if (isFresh(parameter))
+      continue;
+    const Shape &stored = tensors->find(parameter.name)->shape;
+    std::vector<std::string> names;
+    for (size_t axis = 0; axis < parameter.type.dims.size(); ++axis) {
+      const Dim &dim = manifest.dims[parameter.type.dims[axis]];
+      names.push_back(dim.name);
+      if (dim.kind == Dim::Kind::Learned && dim.size == 0 && axis < stored.size())
+        session.setLearnedSize(parameter.type.dims[axis], stored[axis]);
+    }
+    if (stored != session.shapeOf(id))
+      refuse(manifest, fmt::format("'{}' has shape {}, but this program needs {} for [{}]",
+                                   parameter.name, formatShape(stored),
+                                   formatShape(session.shapeOf(id)), fmt::join(names, ", ")));
+  }
+}
+
+/// The globals that `functions` read, directly or through what is prepared for them.
+static std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions) {
+  std::set<int> read;
+  for (int function : functions)
+    for (std::optional<int> next = function; next; next = manifest.functions[*next].prepare)
+      read.insert(manifest.functions[*next].loads.begin(), manifest.functions[*next].loads.end());
+  return read;
+}
+
+void Weights::load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const {
+  const Manifest &manifest = session.manifest();
+  loadSizes(session);
+  if (std::string differences = config ? config->differencesFrom(manifest) : "";
+      !differences.empty())
+    notice("{} has other settings: {}", tensors->path().parent_path().string(), differences);
+
+  std::vector<std::string> fresh;
+  for (int global : globalsRead(manifest, functions))
+    if (isFresh(manifest.globals[global]))
+      fresh.push_back(manifest.globals[global].name);
+  if (!fresh.empty()) {
+    notice("these parameters have no stored value and start fresh: {}", fmt::join(fresh, ", "));
+    session.initialize(seed);
+  }
+
+  for (int id : globalsWith(manifest, Global::Role::Parameter)) {
+    if (isFresh(manifest.globals[id]))
+      continue;
+    const StoredTensor &tensor = *tensors->find(manifest.globals[id].name);
+    bool isAligned = reinterpret_cast<uintptr_t>(tensor.bytes.data()) % Buffer::kAlignment == 0;
+    if (use == Use::InPlace && tensor.dtype == "F32" && isAligned)
+      session.map(id, {tensors, tensor.bytes.data()});
+    else
+      tensors->readFloats(tensor, session.write(id).data());
+  }
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "runtime/session/Session.h"
+#include "runtime/weights/Safetensors.h"
+
+#include <set>
+
+namespace weft::runtime {
+
+inline constexpr std::string_view kWeightsFile = "weights.safetensors", kConfigFile = "config.json",
+                                  kTokenizerFile = "tokenizer.model";
+
+/// What a weights folder's `config.json` says.
+struct Config {
+  std::string model;
+  std::map<std::string, Constant> settings;
+  /// Parameters that have no stored value.
+  std::set<std::string> fresh;
+
+  static Config read(const Path &path);
+  static void write(const Path &path, const Manifest &manifest);
+  /// Such as "layers is 12 there and 6 here"; empty if all the settings that both have agree.
+  std::string differencesFrom(const Manifest &manifest) const;
+};
+
+/// A weights folder, or a safetensors file alone.
+class Weights {
+public:
+  enum class Use : uint8_t {
+    /// Parameters stay in the mapped file where their type and alignment allow.
+    InPlace,
+    Copy
+  };
+
+  explicit Weights(const Path &path);
+
+  const Safetensors &file() const { return *tensors; }
+  /// Checks every shape, then sets the learned sizes and the parameters. Fresh parameters are
+  /// initialised from `seed`, if one of `functions` reads them.
+  void load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const;
+  /// The checks and the learned sizes alone.
+  void loadSizes(Session &session) const;
+
+private:
+  void checkNames(const Manifest &manifest) const;
+  bool isFresh(const Global &global) const { return config && config->fresh.contains(global.name); }
+  [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
+
+  std::optional<Config> config;
+  std::shared_ptr<const Safetensors> tensors;
+};
+
+/// A global as it is stored, under `name`.
+StoredTensor storedTensorOf(Session &session, int global, const std::string &name);
+
+/// Writes a safetensors file with the format's name and version added to `metadata`.
+void writeVersioned(const Path &path, std::vector<StoredTensor> tensors, Metadata metadata);
+void checkVersion(const Safetensors &file);
+
+} // namespace weft::runtime
