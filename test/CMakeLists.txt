@@ -1,3 +1,4 @@
+find_package(GTest QUIET)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
 
 add_custom_target(check-weft
@@ -10,3 +11,10 @@ foreach(folder IN LISTS folders)
   get_property(targets DIRECTORY ${folder} PROPERTY BUILDSYSTEM_TARGETS)
   add_dependencies(check-weft ${targets})
 endforeach()
+
+if(GTest_FOUND)
+  weft_add_tool(weft-engine-tests dialect/Interpreter/EngineTest.cpp)
+  weft_use_mlir(weft-engine-tests)
+  target_link_libraries(weft-engine-tests PRIVATE WeftInterpreter GTest::gtest_main)
+  add_dependencies(check-weft weft-engine-tests)
+endif()

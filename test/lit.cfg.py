@@ -19,3 +19,5 @@ config.substitutions.append(("%{root}", str(source)))
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools, config.environment["PATH"]]
 )
+if config.has_googletest:
+    config.available_features.add("googletest")

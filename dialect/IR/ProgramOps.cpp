@@ -70,9 +70,10 @@ LogicalResult GlobalOp::verify() {
 }
 
 /// Null after an error.
-static GlobalOp findGlobal(Operation *user, FlatSymbolRefAttr name, SymbolTableCollection &symbols,
+static GlobalOp findGlobal(Operation *user, FlatSymbolRefAttr name,
+                           SymbolTableCollection &symbolTable,
                            std::optional<Role> role = std::nullopt) {
-  auto global = symbols.lookupNearestSymbolFrom<GlobalOp>(user, name);
+  auto global = symbolTable.lookupNearestSymbolFrom<GlobalOp>(user, name);
   if (!global) {
     user->emitOpError() << "expected " << name << " to name a 'weft.global'";
     return {};
@@ -93,22 +94,22 @@ static LogicalResult verifyType(Operation *user, FlatSymbolRefAttr name, TensorT
                              << found;
 }
 
-LogicalResult GlobalOp::verifySymbolUses(SymbolTableCollection &symbols) {
+LogicalResult GlobalOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
   if (!getOfAttr())
     return success();
-  GlobalOp parameter = findGlobal(*this, getOfAttr(), symbols, Role::Parameter);
+  GlobalOp parameter = findGlobal(*this, getOfAttr(), symbolTable, Role::Parameter);
   if (!parameter || getRole() != Role::Gradient)
     return success(parameter != nullptr);
   return verifyType(*this, FlatSymbolRefAttr::get(*this), getType(), parameter.getType());
 }
 
-LogicalResult LoadOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  GlobalOp global = findGlobal(*this, getGlobalAttr(), symbols);
+LogicalResult LoadOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
+  GlobalOp global = findGlobal(*this, getGlobalAttr(), symbolTable);
   return global ? verifyType(*this, getGlobalAttr(), getType(), global.getType()) : failure();
 }
 
-LogicalResult RecallOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  GlobalOp memory = findGlobal(*this, getMemoryAttr(), symbols, Role::Memory);
+LogicalResult RecallOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
+  GlobalOp memory = findGlobal(*this, getMemoryAttr(), symbolTable, Role::Memory);
   return memory ? verifyType(*this, getMemoryAttr(), getType(), memory.getType()) : failure();
 }
 
@@ -150,8 +151,8 @@ static LogicalResult verifyMemoryStore(StoreOp store, TensorType memory) {
   return verifyType(store, store.getGlobalAttr(), found, memory.withDims(expected));
 }
 
-LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  GlobalOp global = findGlobal(*this, getGlobalAttr(), symbols);
+LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
+  GlobalOp global = findGlobal(*this, getGlobalAttr(), symbolTable);
   if (!global || failed(verifyWrittenOnce(*this)))
     return failure();
   if (global.getRole() == Role::Memory)
@@ -159,8 +160,8 @@ LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return verifyType(*this, getGlobalAttr(), typeOf(getValue()), global.getType());
 }
 
-LogicalResult RememberOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  GlobalOp memory = findGlobal(*this, getMemoryAttr(), symbols, Role::Memory);
+LogicalResult RememberOp::verifySymbolUses(SymbolTableCollection &symbolTable) {
+  GlobalOp memory = findGlobal(*this, getMemoryAttr(), symbolTable, Role::Memory);
   if (!memory || failed(verifyWrittenOnce(*this)))
     return failure();
   TensorType rows = typeOf(getRows());
