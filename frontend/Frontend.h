@@ -20,6 +20,8 @@ struct SourceOptions {
   std::string configFolder;
   /// Where `use` looks for the standard library.
   std::string libraryFolder;
+  /// Of the user's source files, if they are not UTF-8.
+  std::string encoding = {};
 };
 
 struct Model {
@@ -38,5 +40,9 @@ struct DefineError : std::runtime_error {
 /// Checks a model and emits its IR, loading the dialects it needs. Faults in the files are printed
 /// to standard error and give no result. Throws `DefineError`.
 std::optional<Model> compileSource(mlir::MLIRContext &context, const SourceOptions &options);
+
+/// The same, with the settings that the model's `checkpoint` block takes from `config`.
+std::optional<Model> compileForImport(mlir::MLIRContext &context, const SourceOptions &options,
+                                      const ForeignConfig &config);
 
 } // namespace weft::frontend

@@ -1,0 +1,224 @@
+#include "frontend/check/Evaluator.h"
+#include "frontend/emit/Elementwise.h"
+#include "frontend/syntax/NameCheck.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace weft::frontend {
+
+/// More than any machine holds, and few enough that no size in bytes overflows.
+static constexpr double kMaxElements = 0x1p48;
+
+Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
+    : context(context), modules(modules), settings(settings), emitter(&declarations),
+      declarations(context) {
+  // These mean something in one construct only, which looks for them by name.
+  builtins = {{"learned", {}, nullptr},
+              {"memory", {"limit?"}, nullptr},
+              {"fresh", {}, nullptr},
+              {"config", {"key", "missing?", "null?"}, nullptr}};
+  for (auto group :
+       {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, sequenceBuiltins, trainingBuiltins})
+    llvm::append_range(builtins, group());
+  builtinScope = &makeScope(Scope::Kind::File, nullptr);
+  for (const Builtin &builtin : builtins)
+    builtinScope->bindings[builtin.name].value = &builtin;
+}
+
+Scope &Evaluator::declareModule(Module &module) {
+  if (module.broken)
+    throw Abandon();
+  if (!module.scope) {
+    checkNames(module.statements, llvm::to_vector(llvm::make_first_range(builtinScope->bindings)),
+               context.diagnostics);
+    module.scope = &makeScope(Scope::Kind::File, builtinScope);
+    execute(module.statements, *module.scope);
+    module.declared = true;
+  }
+  return *module.scope;
+}
+
+void Evaluator::use(const Stmt &stmt, Scope &scope) {
+  const Expr &label = stmt.values[0];
+  Module *module = modules.find(label.text, *stmt.range.file);
+  if (!module)
+    context.fail(Fault::UnknownModule, label.range,
+                 "there is no " + label.text + ".weft beside this file or in the library");
+  if (module->scope && !module->declared)
+    context.fail(Fault::ImportCycle, label.range,
+                 "'" + label.text + "' uses this file, so this file cannot use it");
+  if (depth > kMaxNesting)
+    context.exceed(
+        llvm::formatv("files use one another deeper than the limit of {0}", kMaxNesting));
+
+  const auto &offered = declareModule(*module).bindings;
+  for (const Name &name : stmt.names) {
+    const auto *found = offered.find(name.text);
+    if (found == offered.end())
+      context.diagnostics.report(
+          Fault::UnknownName, name.range,
+          "'" + label.text + "' has nothing named '" + name.text + "'" +
+              suggest(name.text, llvm::to_vector(llvm::make_first_range(offered))));
+    bind(scope, name, found == offered.end() ? Poison() : found->second.value, /*fixed=*/true);
+  }
+}
+
+Value Evaluator::asSetting(Name name, const Value &fallback, const Scope &scope) {
+  if (scope.kind != Scope::Kind::File || name.range.file->inLibrary)
+    return fallback;
+  return settings.declare(context, name, fallback);
+}
+
+void Evaluator::declareConstant(const Stmt &stmt, Scope &scope) {
+  Operand value = evaluate(stmt.values[0], scope);
+  if (!toSetting(value.value))
+    context.mismatch(value, "a number, a truth value or a string, known at build time");
+  bind(scope, stmt.names[0], asSetting(stmt.names[0], value.value, scope), /*fixed=*/true);
+}
+
+void Evaluator::collectParts(const Expr &expr, Scope &scope, Dims &parts) {
+  if (!expr.isOperator("++")) {
+    parts.push_back(context.expectDim(evaluate(expr, scope)));
+    return;
+  }
+  for (const Expr &side : expr.operands)
+    collectParts(side, scope, parts);
+}
+
+Dimension Evaluator::defineDimension(Name name, const Expr &expr, Scope &scope) {
+  Dimension result;
+  if (expr.isName("learned")) {
+    result.kind = Dimension::Kind::Learned;
+    return result;
+  }
+  if (expr.kind == Expr::Kind::Call && expr.operands[0].isName("memory")) {
+    if (expr.operands.size() != 2 || expr.operands[1].kind == Expr::Kind::Labelled)
+      context.fail(Fault::Arguments, expr.range,
+                   "'memory' takes the most rows to keep, or 0 to keep all");
+    result.kind = Dimension::Kind::Memory;
+    result.limit = context.expectCount(evaluate(expr.operands[1], scope), 0);
+    return result;
+  }
+  if (expr.isOperator("++")) {
+    collectParts(expr, scope, result.parts);
+    result.start = context.dims[result.parts[0]].start;
+    for (DimAttr part : result.parts)
+      result.size = result.size + context.dims[part].size;
+    return result;
+  }
+
+  Operand size{Nothing(), expr.range};
+  if (expr.isOperator("-") || expr.isOperator("+")) {
+    Operand sides[] = {evaluate(expr.operands[0], scope), evaluate(expr.operands[1], scope)};
+    if (sides[0].as<DimAttr>() || sides[1].as<DimAttr>()) {
+      const Dimension &left =
+          context
+              .dims[context.expect<DimAttr>(sides[0], "a dimension, or size(...) on both sides")];
+      const Dimension &right =
+          context
+              .dims[context.expect<DimAttr>(sides[1], "a dimension, or size(...) on both sides")];
+      result.start = expr.text == "-" ? left.start - right.last() : left.start + right.start;
+      result.size = left.size + right.size - 1;
+      return result;
+    }
+    size.value = apply(*emitter, expr.text, sides);
+  } else {
+    size = evaluate(expr, scope);
+  }
+  context.expect<int64_t>(size,
+                          "a constant integer, learned, memory(n), or a ++, + or - of dimensions");
+  result.size = std::get<int64_t>(asSetting(name, size.value, scope));
+  return result;
+}
+
+void Evaluator::declareDimension(const Stmt &stmt, Scope &scope) {
+  Name name = stmt.names[0];
+  Dimension dimension;
+  dimension.kind = Dimension::Kind::PerExample;
+  if (!stmt.values.empty())
+    dimension = defineDimension(name, stmt.values[0], scope);
+  const Linear &size = dimension.size;
+  bool fits = llvm::isInt<32>(size.constant) && llvm::isInt<32>(dimension.start.constant) &&
+              llvm::all_of(size.terms, [](auto term) { return llvm::isInt<32>(term.second); });
+  if (dimension.kind == Dimension::Kind::Formula &&
+      (!fits || (size.isConstant() && size.constant < 1)))
+    context.fail(Fault::BadDimension, name.range,
+                 llvm::formatv("a size is from 1 to {0}, but that of {1} is {2}", INT32_MAX,
+                               name.text, size.spell()));
+  bind(scope, name, context.dims.declare(name, dimension), /*fixed=*/true);
+}
+
+static void checkGlobalType(Context &context, const Annotation &type, bool isMemory) {
+  if (type.element != Element::Real)
+    context.fail(Fault::Annotation, type.range, "parameters and memories hold reals");
+  double elements = 1;
+  int varying = 0;
+  for (DimAttr dim : type.dims) {
+    elements *= dim.isStatic() ? static_cast<double>(dim.getSize()) : 1;
+    varying += dim.isPerExample();
+    if (dim.isPerExample() && !isMemory)
+      context.fail(Fault::BadDimension, type.range,
+                   "a parameter cannot run over " + spell(dim) +
+                       ", whose size differs between examples",
+                   {{context.dims[dim].name.range, "it is declared here"}});
+  }
+  if (elements > kMaxElements)
+    context.fail(Fault::Limit, type.range,
+                 llvm::formatv("this has {0:e} elements, more than any memory holds", elements));
+  if (isMemory && (varying != 1 || copyOf(type.dims[0]) != 0 ||
+                   context.dims[type.dims[0]].kind != Dimension::Kind::Memory))
+    context.fail(Fault::Memory, type.range,
+                 "a memory's first dimension is one declared with memory(n), and no other may "
+                 "differ between examples");
+}
+
+void Evaluator::declareGlobals(const Stmt &stmt, Scope &scope) {
+  for (const Name &mark : stmt.marks)
+    if (mark.text != "no_decay")
+      context.fail(Fault::UnknownName, mark.range, "the only mark for a parameter is @no_decay");
+  bool isMemory = stmt.kind == Stmt::Kind::Memory;
+  Annotation type = annotation(stmt.values[0], scope);
+  checkGlobalType(context, type, isMemory);
+  for (const Name &name : stmt.names) {
+    context.spend(1);
+    Global &global = context.globals.emplace_back(
+        Global{isMemory ? Role::Memory : Role::Parameter, type.dims, name.range});
+    global.noDecay = !stmt.marks.empty();
+    global.declaration = &stmt;
+    global.scope = &scope;
+    bind(scope, name, &global, /*fixed=*/true);
+  }
+}
+
+void Evaluator::nameValue(const Value &value, const std::string &path, const std::string &stage) {
+  context.spend(1);
+  if (const auto *global = std::get_if<Global *>(&value); global && (*global)->name.empty()) {
+    context.claimSymbol(path, (*global)->range);
+    (*global)->name = path;
+  } else if (const ListPtr *list = std::get_if<ListPtr>(&value)) {
+    for (auto [position, item] : llvm::enumerate((*list)->items))
+      nameValue(item, path + "." + std::to_string(position), "");
+  } else if (const Instance *instance = std::get_if<Instance>(&value);
+             instance && instance->members->path.empty()) {
+    Scope &members = *instance->members;
+    members.path = path;
+    members.stage = stage.empty() ? members.block.str() : stage;
+    for (const auto &[name, binding] : members.bindings)
+      nameValue(binding.value, path + "." + name.str(), (members.block + "." + name).str());
+  }
+}
+
+void Evaluator::nameGlobals() {
+  // A file names what it declares before any other can, so importing a name does not change it.
+  for (Module &module : llvm::reverse(modules.all)) {
+    if (!module.scope)
+      continue;
+    std::string prefix = &module == &modules.all.front() ? "" : module.name() + ".";
+    for (const auto &[name, binding] : module.scope->bindings) {
+      llvm::SaveAndRestore here(context.here, binding.range);
+      nameValue(binding.value, prefix + name.str(), name.str());
+    }
+  }
+}
+
+} // namespace weft::frontend

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "frontend/Frontend.h"
+#include "frontend/emit/Context.h"
+
+#include <filesystem>
+
+namespace weft::frontend {
+
+struct Module {
+  SourceFile file;
+  std::vector<Stmt> statements;
+  /// Whether it could not be read or parsed, which has been reported.
+  bool broken = false;
+  /// Set once its declarations begin to run.
+  Scope *scope = nullptr;
+  bool declared = false;
+  /// Its tasks, and its checkpoint block.
+  std::vector<const Stmt *> directives;
+
+  std::string name() const { return std::filesystem::path(file.path).stem(); }
+};
+
+/// Finds, reads and parses source files, each once.
+class Modules {
+public:
+  Modules(const SourceOptions &options, Diagnostics &diagnostics)
+      : options(options), diagnostics(diagnostics) {}
+
+  Module &main() { return load(options.path, /*inLibrary=*/false); }
+  /// What `use name` means in `user`: a file beside it, or else one of the library.
+  Module *find(llvm::StringRef name, const SourceFile &user);
+  Module &holding(const Range &range);
+
+  /// In the order of first use.
+  std::deque<Module> all;
+
+private:
+  Module &load(const std::filesystem::path &path, bool inLibrary);
+
+  const SourceOptions &options;
+  Diagnostics &diagnostics;
+  std::map<std::filesystem::path, Module *> byPath;
+};
+
+} // namespace weft::frontend

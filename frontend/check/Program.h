@@ -1,0 +1,26 @@
+#pragma once
+
+#include "frontend/check/Evaluator.h"
+
+namespace weft::frontend {
+
+/// Emits the functions of a model whose declarations have run, with its dimensions, its globals and
+/// the `weft.interface` that describes them.
+void emitProgram(Evaluator &evaluator, const Module &main);
+
+/// Emits the three functions of a task, and gives its entry in the manifest.
+mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &file);
+
+/// Adds an input of the given type to the function that is being emitted.
+Tensor addInput(Evaluator &evaluator, const Slot &slot, Scope &scope);
+
+/// Runs `work`, and carries on if it is abandoned.
+inline void attempt(llvm::function_ref<void()> work) {
+  try {
+    work();
+  } catch (const Abandon &) {
+    return;
+  }
+}
+
+} // namespace weft::frontend

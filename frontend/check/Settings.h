@@ -1,0 +1,48 @@
+#pragma once
+
+#include "frontend/Checkpoint.h"
+#include "frontend/emit/Context.h"
+
+namespace weft::frontend {
+
+/// The top-level constants and fixed sizes of a model, and the values that replace their defaults.
+class Settings {
+public:
+  explicit Settings(Diagnostics &diagnostics) : diagnostics(diagnostics) {}
+
+  /// Of two values for one name, the one given first wins.
+  void define(llvm::StringRef nameAndValue);
+  void set(const std::string &name, const Setting &value, const std::string &file);
+  /// Reads the `config.json` of a weights folder.
+  void readConfig(const std::string &folder);
+
+  /// Declares a setting, and gives its value.
+  Value declare(Context &context, Name name, const Value &fallback);
+  bool isDeclared(llvm::StringRef name) const { return declared.contains(name); }
+  /// Refuses a value that no setting took.
+  void checkAllTaken() const;
+  mlir::DictionaryAttr describe(mlir::Builder builder) const;
+
+private:
+  /// From `file`, or if that is empty from `-D`, whose value is still text.
+  struct Override {
+    Setting value;
+    std::string file;
+  };
+
+  [[noreturn]] void refuse(const Override &source, const llvm::Twine &message) const;
+
+  Diagnostics &diagnostics;
+  std::map<std::string, Override, std::less<>> overrides;
+  llvm::MapVector<llvm::StringRef, Binding> declared;
+};
+
+Value toValue(const Setting &setting);
+std::optional<Setting> toSetting(const Value &value);
+mlir::Attribute toAttribute(mlir::Builder builder, const Setting &setting);
+/// `value` with the type of `model`, if it has that or is an integer for a real.
+std::optional<Setting> convertLike(const Setting &value, const Setting &model);
+/// Such as "an integer".
+llvm::StringRef describeType(const Setting &setting);
+
+} // namespace weft::frontend

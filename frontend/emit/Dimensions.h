@@ -1,0 +1,58 @@
+#pragma once
+
+#include "frontend/emit/Bounds.h"
+#include "frontend/syntax/Ast.h"
+
+#include "mlir/IR/Builders.h"
+#include "llvm/ADT/StringMap.h"
+
+#include <deque>
+
+namespace weft::frontend {
+
+/// A range of integers. The IR knows only its size, and counts from 0.
+struct Dimension {
+  enum class Kind : uint8_t { Formula, PerExample, Learned, Memory };
+
+  Kind kind = Kind::Formula;
+  Linear start, size;
+  /// Of `a ++ b`.
+  Dims parts;
+  /// The most rows that a memory keeps, or 0 for all.
+  int64_t limit = 0;
+  Name name;
+  DimAttr attr;
+
+  Linear last() const { return start + size - 1; }
+  Bounds positions() const { return Bounds::between(start, last()); }
+};
+
+class DimensionTable {
+public:
+  explicit DimensionTable(mlir::MLIRContext &context) : context(context) {}
+
+  /// A declaration that runs again with the same result, as in each layer, gives the same
+  /// dimension.
+  DimAttr declare(Name name, Dimension dimension);
+  /// A copy has the entry of its original.
+  const Dimension &operator[](DimAttr dim) const { return *byName.lookup(dim.getBaseName()); }
+  /// Creates every `weft.dim`.
+  void emit(mlir::OpBuilder &builder) const;
+
+private:
+  mlir::MLIRContext &context;
+  std::deque<Dimension> dimensions;
+  llvm::StringMap<const Dimension *> byName;
+};
+
+/// The number of primes.
+int copyOf(DimAttr dim);
+DimAttr withCopy(DimAttr dim, int copy);
+
+/// As the author writes them: `seq'` and `[seq, width]`.
+std::string spell(DimAttr dim);
+std::string spell(llvm::ArrayRef<DimAttr> dims);
+
+mlir::FileLineColLoc locate(mlir::MLIRContext *context, const Range &range);
+
+} // namespace weft::frontend

@@ -1,0 +1,320 @@
+#include "frontend/emit/Emitter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+#include <cfloat>
+
+namespace weft::frontend {
+
+namespace arith = mlir::arith;
+
+Emitter::Emitter(Context &context) : context(context), builder(context.module.getContext()) {}
+
+Emitter::Emitter(Context &context, Purpose purpose, const std::string &symbol, Name name)
+    : context(context), purpose(purpose), builder(context.module.getContext()) {
+  context.claimSymbol(symbol, name.range);
+  context.here = name.range;
+  context.stage = builder.getStringAttr(name.text);
+  context.site = Site();
+  builder.setInsertionPointToEnd(context.module.getBody());
+  function = mlir::func::FuncOp::create(builder, context.location(), symbol,
+                                        builder.getFunctionType({}, {}));
+  builder.setInsertionPointToEnd(function.addEntryBlock());
+}
+
+void Emitter::prepare(int64_t operations) {
+  if (!function)
+    context.fail(Fault::Misplaced, context.here,
+                 "tensors are computed in functions; here only constants and dimensions are");
+  context.spend(operations);
+}
+
+bool Emitter::seesExamples() const {
+  return purpose == Purpose::Entry || purpose == Purpose::Train || purpose == Purpose::Evaluate;
+}
+
+mlir::Type Emitter::scalarType(Element element) {
+  if (element == Element::Real)
+    return builder.getF32Type();
+  return builder.getIntegerType(element == Element::Int ? 32 : 1);
+}
+
+void Emitter::expectSized(llvm::ArrayRef<DimAttr> dims, Range range) {
+  for (DimAttr dim : dims) {
+    if (!dim.isPerExample())
+      continue;
+    for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms)) {
+      const Dimension &given = context.dims[source];
+      bool carried = given.kind == Dimension::Kind::Memory && seesExamples();
+      if (source.isPerExample() && !carried && !llvm::is_contained(sized, source))
+        context.fail(
+            Fault::UnsizedDimension, range,
+            llvm::formatv("the size of {0} is not known here: no input of '{1}' runs over it",
+                          spell(source), function.getName()),
+            {{given.name.range, "it is declared here, with a size for each example"}});
+    }
+  }
+}
+
+TensorType Emitter::tensorType(Element element, llvm::ArrayRef<DimAttr> dims) {
+  prepare(0);
+  expectSized(dims, context.here);
+  return TensorType::get(scalarType(element), dims);
+}
+
+Term Emitter::read(const Operand &operand) {
+  auto number = [&](Element element, int64_t value) {
+    Bounds bounds = llvm::isInt<32>(value) ? Bounds::between(value, value) : Bounds();
+    return Term{element, nullptr, static_cast<double>(value), bounds, operand.range};
+  };
+  if (const bool *truth = operand.as<bool>())
+    return number(Element::Bool, *truth);
+  if (const int64_t *integer = operand.as<int64_t>())
+    return number(Element::Int, *integer);
+  if (const double *real = operand.as<double>())
+    return {Element::Real, nullptr, *real, {}, operand.range};
+
+  Tensor tensor;
+  if (const DimAttr *dim = operand.as<DimAttr>())
+    tensor = positions(*dim);
+  else if (const auto *global = operand.as<Global *>())
+    tensor = {load(**global, operand.range)};
+  else
+    tensor = context.expect<Tensor>(operand, "a number or a tensor");
+  if (tensor.value.getParentBlock() != builder.getInsertionBlock())
+    context.fail(Fault::Task, operand.range, "an optimiser cannot read an example's tensors");
+  Element element = elementOf(typeOf(tensor.value).getElementType());
+  return {element, tensor.value, 0,
+          element == Element::Bool ? Bounds::between(0, 1) : tensor.bounds, operand.range};
+}
+
+mlir::TypedAttr Emitter::constant(const Term &term, Element element) {
+  bool fits = element == Element::Real ? std::abs(term.number) <= FLT_MAX
+                                       : term.number >= INT32_MIN && term.number <= INT32_MAX;
+  if (!fits)
+    context.fail(Fault::Arithmetic, term.range,
+                 "this number does not fit the 32 bits of a tensor's " + spell(element));
+  if (element == Element::Real)
+    return builder.getF32FloatAttr(static_cast<float>(term.number));
+  if (element == Element::Bool)
+    return builder.getBoolAttr(term.number != 0);
+  return builder.getI32IntegerAttr(static_cast<int32_t>(term.number));
+}
+
+static mlir::Value widen(mlir::OpBuilder &builder, mlir::Location loc, mlir::Value scalar,
+                         mlir::Type type) {
+  if (scalar.getType() == type)
+    return scalar;
+  if (!type.isF32())
+    return arith::ExtUIOp::create(builder, loc, type, scalar);
+  if (scalar.getType().isInteger(1))
+    return arith::UIToFPOp::create(builder, loc, type, scalar);
+  return arith::SIToFPOp::create(builder, loc, type, scalar);
+}
+
+mlir::Value Emitter::map(llvm::ArrayRef<Term> terms, llvm::ArrayRef<Element> elements,
+                         ScalarBody body) {
+  prepare(1);
+  llvm::SmallVector<mlir::Value> inputs;
+  llvm::SmallVector<mlir::TypedAttr> constants;
+  for (auto [term, element] : llvm::zip_equal(terms, elements)) {
+    constants.push_back(term.tensor ? nullptr : constant(term, element));
+    if (term.tensor)
+      inputs.push_back(term.tensor);
+  }
+  auto withOperands = [&](mlir::OpBuilder &inner, mlir::Location loc, mlir::ValueRange arguments) {
+    llvm::SmallVector<mlir::Value> scalars;
+    auto argument = arguments.begin();
+    for (auto [number, element] : llvm::zip_equal(constants, elements))
+      scalars.push_back(number ? arith::ConstantOp::create(inner, loc, number)
+                               : widen(inner, loc, *argument++, scalarType(element)));
+    return body(inner, loc, scalars);
+  };
+  mlir::Value result = buildMap(builder, context.location(), inputs, withOperands);
+  context.spend(std::ssize(result.getDefiningOp<MapOp>().getBody()->getOperations()));
+  return result;
+}
+
+mlir::Value Emitter::materialize(const Term &term, Element element, llvm::ArrayRef<DimAttr> dims) {
+  if (term.element > element)
+    context.fail(Fault::TypeMismatch, term.range,
+                 llvm::formatv("expected {0} elements, but these are {1}", spell(element),
+                               spell(term.element)));
+  TensorType type = tensorType(element, dims);
+  if (!term.tensor)
+    return create<ConstantOp>(type, constant(term, element));
+  if (term.tensor.getType() == type)
+    return term.tensor;
+  mlir::Value result = map(term, element, [](auto &, auto, mlir::ValueRange in) { return in[0]; });
+  result.setType(type);
+  return result;
+}
+
+Value Emitter::evaluate(const Linear &size) {
+  if (size.isConstant())
+    return size.constant;
+  llvm::SmallVector<Term> sizes;
+  for (DimAttr dim : llvm::make_first_range(size.terms)) {
+    TensorType scalar = tensorType(Element::Int, {});
+    expectSized(dim, context.here);
+    sizes.push_back(read(create<SizeOp>(scalar, dim)));
+  }
+  Bounds exact = Bounds::between(size, size);
+  if (size == Linear::sizeOf(size.terms[0].first))
+    return Tensor{sizes[0].tensor, exact};
+
+  auto combine = [&](mlir::OpBuilder &inner, mlir::Location loc, mlir::ValueRange scalars) {
+    auto number = [&](int64_t value) {
+      return arith::ConstantIntOp::create(inner, loc, value, 32);
+    };
+    mlir::Value total = number(size.constant);
+    for (auto [scalar, term] : llvm::zip_equal(scalars, size.terms))
+      total = arith::AddIOp::create(inner, loc, total,
+                                    arith::MulIOp::create(inner, loc, scalar, number(term.second)));
+    return total;
+  };
+  return Tensor{map(sizes, llvm::SmallVector<Element>(sizes.size(), Element::Int), combine), exact};
+}
+
+Tensor Emitter::positions(DimAttr dim) {
+  const Dimension &dimension = context.dims[dim];
+  if (mlir::Value known = knownPositions.lookup(dim))
+    return {known, dimension.positions()};
+  mlir::Value value = create<IotaOp>(tensorType(Element::Int, dim));
+  if (dimension.start != 0)
+    value = map({read(value), read({evaluate(dimension.start), context.here})},
+                {Element::Int, Element::Int},
+                [](mlir::OpBuilder &inner, mlir::Location loc, mlir::ValueRange in) {
+                  return arith::AddIOp::create(inner, loc, in[0], in[1]);
+                });
+  knownPositions[dim] = value;
+  return {value, dimension.positions()};
+}
+
+mlir::Value Emitter::uniform(llvm::ArrayRef<DimAttr> dims) {
+  TensorType type = tensorType(Element::Real, dims);
+  if (purpose == Purpose::Update)
+    context.fail(Fault::Misplaced, context.here, "an optimiser cannot draw random numbers");
+  mlir::Value key = supplied(seesExamples() ? "example_key" : "seed_key");
+  return create<RandomOp>(type, key, context.site.enter("random").hash);
+}
+
+mlir::Value Emitter::supplied(llvm::StringRef source) {
+  TensorType type = tensorType(Element::Int, {});
+  mlir::Value &argument = sources[source];
+  if (!argument) {
+    argument = addArgument(source, type);
+    argumentAttrs.back().set(kSourceAttr, builder.getStringAttr(source));
+  }
+  return argument;
+}
+
+mlir::Value Emitter::load(const Global &global, Range range) {
+  if (mlir::Value known = contents.lookup(&global))
+    return known;
+  TensorType type = tensorType(Element::Real, global.dims);
+  if (global.name.empty())
+    context.fail(Fault::Misplaced, range,
+                 "this belongs to a block instance that has no name; assign the instance to one");
+  if (purpose == Purpose::Initialize)
+    context.fail(Fault::Misplaced, range, "a first value can read only earlier parameters");
+  if (global.role == Role::Memory)
+    return contents[&global] = create<RecallOp>(type, global.name);
+  return contents[&global] = create<LoadOp>(type, global.name);
+}
+
+void Emitter::store(const Global &global, const Operand &value) {
+  if (auto [first, isNew] = writes.try_emplace(&global, context.here); !isNew)
+    context.fail(Fault::Task, context.here, "'" + global.name + "' is updated twice in one step",
+                 {{first->second, "it is first updated here"}});
+  Term term = read(value);
+  if (!weft::includes(global.dims, term.dims()))
+    context.fail(Fault::Annotation, value.range,
+                 llvm::formatv("this runs over {0}, but is stored into a tensor over {1}",
+                               spell(term.dims()), spell(global.dims)),
+                 {{global.range, "its dimensions are declared here"}});
+  contents[&global] = materialize(term, Element::Real, global.dims);
+  create<StoreOp>(global.name, contents[&global]);
+}
+
+void Emitter::noteRemembered(const Global &memory, DimAttr along, int64_t reuse) {
+  load(memory, context.here);
+  if (auto [first, isNew] = appends.try_emplace(&memory, Append{along, reuse, context.here});
+      !isNew)
+    context.fail(Fault::Memory, context.here,
+                 "'" + memory.name + "' is remembered twice in one call",
+                 {{memory.range, "it is declared here"}});
+}
+
+void Emitter::checkMemories() {
+  llvm::DenseMap<DimAttr, std::pair<const Global *, Append>> leaders;
+  for (auto [memory, append] : appends)
+    leaders.try_emplace(memory->dims.front(), memory, append);
+  for (const Global *memory : llvm::make_first_range(contents)) {
+    if (memory->role != Role::Memory || !leaders.contains(memory->dims.front()))
+      continue;
+    auto [leader, wanted] = leaders.at(memory->dims.front());
+    auto *own = appends.find(memory);
+    if (own == appends.end() || own->second.along != wanted.along ||
+        own->second.reuse != wanted.reuse)
+      context.fail(Fault::Memory, memory->range,
+                   llvm::formatv("'{0}' and '{1}' share {2}, so they must remember as many rows",
+                                 memory->name, leader->name, spell(memory->dims.front())),
+                   {{wanted.range, "'" + leader->name + "' is remembered here"}});
+  }
+}
+
+mlir::Value Emitter::addArgument(llvm::StringRef name, TensorType type) {
+  argumentAttrs.emplace_back().set(kNameAttr, builder.getStringAttr(name));
+  return function.front().addArgument(type, context.location());
+}
+
+Tensor Emitter::addInput(Name name, Element element, llvm::ArrayRef<DimAttr> dims, DimAttr range) {
+  context.claimSymbol((function.getName() + "(" + name.text + ")").str(), context.here);
+  for (DimAttr dim : dims)
+    sized = unite(sized, context.dims[dim].attr);
+  mlir::Value argument = addArgument(name.text, TensorType::get(scalarType(element), dims));
+  if (!range)
+    return {argument};
+  if (context.dims[range].start != 0)
+    context.fail(Fault::Annotation, name.range,
+                 "an input can hold positions only of a dimension that starts at 0, which " +
+                     spell(range) + " does not");
+  argumentAttrs.back().set(kRangeAttr, context.dims[range].attr);
+  return {argument, context.dims[range].positions()};
+}
+
+mlir::StringAttr Emitter::inputName(const Operand &operand) {
+  const Tensor *tensor = operand.as<Tensor>();
+  auto argument = tensor ? llvm::dyn_cast<mlir::BlockArgument>(tensor->value) : nullptr;
+  if (!argument || argumentAttrs[argument.getArgNumber()].get(kSourceAttr))
+    return nullptr;
+  return llvm::cast<mlir::StringAttr>(argumentAttrs[argument.getArgNumber()].get(kNameAttr));
+}
+
+void Emitter::addOutput(Name name, mlir::Value value) {
+  if (auto [first, isNew] = outputs.try_emplace(name.text, value, name.range); !isNew)
+    context.fail(Fault::Redefinition, name.range,
+                 "there is already an output named '" + name.text + "'",
+                 {{first->second.second, "it comes from here"}});
+}
+
+mlir::func::FuncOp Emitter::finish() {
+  checkMemories();
+  llvm::SmallVector<mlir::Value> results;
+  llvm::SmallVector<mlir::DictionaryAttr> resultAttrs;
+  for (auto [name, output] : outputs) {
+    results.push_back(output.first);
+    resultAttrs.push_back(
+        builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(name))));
+  }
+  mlir::func::ReturnOp::create(builder, function.getLoc(), results);
+  function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
+                                           mlir::ValueRange(results).getTypes()));
+  function.setAllResultAttrs(resultAttrs);
+  for (auto [index, attrs] : llvm::enumerate(argumentAttrs))
+    function.setArgAttrs(index, attrs.getDictionary(builder.getContext()));
+  return function;
+}
+
+} // namespace weft::frontend

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "dialect/IR/Builders.h"
+#include "frontend/emit/Context.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace weft::frontend {
+
+/// An operand of arithmetic: a tensor, or a number that will stand in the body of a map.
+struct Term {
+  Element element = Element::Real;
+  mlir::Value tensor;
+  double number = 0;
+  Bounds bounds;
+  Range range;
+
+  llvm::ArrayRef<DimAttr> dims() const {
+    return tensor ? dimsOf(tensor) : llvm::ArrayRef<DimAttr>();
+  }
+};
+
+/// Which of a model's functions is being emitted. Declarations have none, and compute no tensors.
+enum class Purpose : uint8_t { Declare, Initialize, Entry, Train, Evaluate, Update };
+
+/// Emits one straight-line function for one example.
+class Emitter {
+public:
+  /// For declarations.
+  explicit Emitter(Context &context);
+  /// Adds a function to the module. Its ops have the stage `name.text` until a call sets another.
+  Emitter(Context &context, Purpose purpose, const std::string &symbol, Name name);
+
+  template <typename Op, typename... Args>
+  Op create(Args &&...args) {
+    prepare(1);
+    return Op::create(builder, context.location(), std::forward<Args>(args)...);
+  }
+
+  /// Fails if this function cannot know the size of one of `dims`.
+  TensorType tensorType(Element element, llvm::ArrayRef<DimAttr> dims);
+  void expectSized(llvm::ArrayRef<DimAttr> dims, Range range);
+
+  Term read(const Operand &operand);
+  Term read(mlir::Value tensor) { return read({Tensor{tensor}, context.here}); }
+  /// A map over the dimensions of `terms`, whose body gets each converted to its `elements` entry.
+  mlir::Value map(llvm::ArrayRef<Term> terms, llvm::ArrayRef<Element> elements, ScalarBody body);
+  /// `term` as a tensor of `element`, broadcast to `dims` and in their order.
+  mlir::Value materialize(const Term &term, Element element, llvm::ArrayRef<DimAttr> dims);
+  mlir::Value materialize(const Term &term, Element element) {
+    return materialize(term, element, term.dims());
+  }
+  /// A constant if it can be.
+  Value evaluate(const Linear &size);
+  mlir::Value uniform(llvm::ArrayRef<DimAttr> dims);
+  /// A scalar argument that the runtime supplies.
+  mlir::Value supplied(llvm::StringRef source);
+
+  void store(const Global &global, const Operand &value);
+  /// Notes that a memory is appended to, for the check that those of one dimension stay as long.
+  void noteRemembered(const Global &memory, DimAttr along, int64_t reuse);
+
+  Tensor addInput(Name name, Element element, llvm::ArrayRef<DimAttr> dims, DimAttr range);
+  /// The name of the input that `operand` is, if it is one.
+  mlir::StringAttr inputName(const Operand &operand);
+  void addOutput(Name name, mlir::Value value);
+  mlir::func::FuncOp finish();
+
+  Context &context;
+  const Purpose purpose = Purpose::Declare;
+  mlir::OpBuilder builder;
+
+private:
+  struct Append {
+    DimAttr along;
+    int64_t reuse;
+    Range range;
+  };
+
+  void prepare(int64_t operations);
+  bool seesExamples() const;
+  mlir::Type scalarType(Element element);
+  mlir::TypedAttr constant(const Term &term, Element element);
+  mlir::Value addArgument(llvm::StringRef name, TensorType type);
+  mlir::Value load(const Global &global, Range range);
+  Tensor positions(DimAttr dim);
+  void checkMemories();
+
+  mlir::func::FuncOp function;
+  /// The per-example dimensions that the inputs have.
+  Dims sized;
+  llvm::StringMap<mlir::Value> sources;
+  llvm::DenseMap<DimAttr, mlir::Value> knownPositions;
+  llvm::MapVector<const Global *, mlir::Value> contents;
+  llvm::DenseMap<const Global *, Range> writes;
+  llvm::MapVector<const Global *, Append> appends;
+  std::vector<mlir::NamedAttrList> argumentAttrs;
+  llvm::MapVector<llvm::StringRef, std::pair<mlir::Value, Range>> outputs;
+};
+
+} // namespace weft::frontend

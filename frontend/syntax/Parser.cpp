@@ -1,0 +1,373 @@
+#include "frontend/syntax/Parser.h"
+
+#include "frontend/syntax/ExpressionParser.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+namespace weft::frontend {
+namespace {
+
+using Kind = Stmt::Kind;
+
+/// The bodies that a statement can stand in, as bits.
+enum Place : uint8_t {
+  InFile = 1,
+  InBlock = 2,
+  InFunction = 4,
+  InTask = 8,
+  InCheckpoint = 16,
+  InDeclarations = InFile | InBlock,
+  InCode = InFunction | InTask,
+  Anywhere = InDeclarations | InCode | InCheckpoint,
+};
+
+struct Opener {
+  llvm::StringLiteral word;
+  Kind kind;
+  int places;
+};
+
+constexpr Opener kOpeners[] = {
+    {"use", Kind::Use, InFile},
+    {"const", Kind::Const, Anywhere},
+    {"dim", Kind::Dim, InDeclarations | InCode},
+    {"param", Kind::Param, InDeclarations},
+    {"@", Kind::Param, InDeclarations},
+    {"memory", Kind::Memory, InDeclarations},
+    {"block", Kind::Block, InDeclarations},
+    {"fn", Kind::Function, InDeclarations | InCode},
+    {"entry", Kind::Entry, InFile},
+    {"stage", Kind::Stage, InFile},
+    {"task", Kind::Task, InFile},
+    {"checkpoint", Kind::Checkpoint, InFile},
+    {"return", Kind::Return, InFunction},
+    {"if", Kind::If, Anywhere},
+    {"for", Kind::For, InCode | InCheckpoint},
+    {"repeat", Kind::Repeat, InCode},
+    {"require", Kind::Require, Anywhere},
+    {"report", Kind::Report, InCode},
+    {"minimize", Kind::Minimize, InTask},
+    {"optimizer", Kind::Optimizer, InTask},
+    {"show", Kind::Show, InTask},
+    {"batch", Kind::Batch, InTask},
+    {"carry", Kind::Carry, InTask},
+    {"prefix", Kind::Prefix, InCheckpoint},
+    {"ignore", Kind::Ignore, InCheckpoint},
+    {"tokenizer", Kind::Tokenizer, InCheckpoint},
+};
+
+llvm::StringRef describe(Place place) {
+  switch (place) {
+  case InFile:
+    return "at the top of a file";
+  case InBlock:
+    return "directly in a block";
+  case InFunction:
+    return "in a function";
+  case InTask:
+    return "in a task";
+  default:
+    return "in a checkpoint block";
+  }
+}
+
+class Parser : ExpressionParser {
+public:
+  using ExpressionParser::ExpressionParser;
+
+  std::vector<Stmt> parseFile() {
+    std::vector<Stmt> statements;
+    while (peek().kind != Token::Kind::End)
+      parseOrSkip(statements, InFile);
+    return statements;
+  }
+
+private:
+  void parseOrSkip(std::vector<Stmt> &statements, Place place) {
+    size_t start = statementStart = position;
+    try {
+      parseStatement(statements, place);
+      if (!peek().startsLine && peek().text() != "}")
+        expected("the end of the line");
+    } catch (const Abandon &) {
+      skipStatement(start);
+    }
+  }
+
+  /// Brackets cannot be trusted after an error, so braces and indentation tell where it ends.
+  void skipStatement(size_t start) {
+    position = start;
+    uint32_t column = peek().range.column;
+    for (int braces = 0; peek().kind != Token::Kind::End;) {
+      llvm::StringRef text = take().text();
+      braces += (text == "{") - (text == "}");
+      const Token &next = peek();
+      bool resumes = next.startsLine && next.range.column <= column && next.text() != ")" &&
+                     next.text() != "]" && next.text() != "->";
+      if (braces <= 0 && (resumes || (next.text() == "}" && nesting > 0)))
+        return;
+    }
+  }
+
+  std::vector<Stmt> parseBody(Place place) {
+    expect("{");
+    Range opening = previous();
+    checkNesting(nesting, opening);
+    llvm::SaveAndRestore deeper(nesting, nesting + 1);
+    std::vector<Stmt> statements;
+    while (peek().text() != "}") {
+      if (peek().kind == Token::Kind::End)
+        expected("'}'", {{opening, "the brace opens here"}});
+      parseOrSkip(statements, place);
+    }
+    take();
+    return statements;
+  }
+
+  /// Most opening words are not reserved, and are plain names where they are assigned to.
+  const Opener *findOpener() const {
+    if (peek().kind == Token::Kind::Word &&
+        llvm::is_contained({"=", ":=", ",", ".", "["}, peek(1).text()))
+      return nullptr;
+    const Opener *opener = llvm::find_if(
+        kOpeners, [&](const Opener &candidate) { return candidate.word == peek().text(); });
+    return opener == std::end(kOpeners) ? nullptr : opener;
+  }
+
+  Stmt begin(Kind kind) const {
+    Stmt stmt;
+    stmt.kind = kind;
+    stmt.range = peek().range;
+    return stmt;
+  }
+
+  void parseStatement(std::vector<Stmt> &statements, Place place) {
+    const Opener *opener = findOpener();
+    if (!opener) {
+      statements.push_back(place == InCheckpoint ? parseMapping() : parseAssignment(place));
+      return;
+    }
+    if (!(opener->places & place))
+      fail(Fault::Misplaced, peek().range,
+           "'" + opener->word + "' cannot stand " + describe(place));
+    Stmt stmt = begin(opener->kind);
+    take();
+    // These list several items, each of which becomes a statement.
+    bool lists = llvm::is_contained({Kind::Const, Kind::Dim, Kind::Report}, stmt.kind);
+    do {
+      Stmt item = stmt;
+      parseAfterOpener(item, place);
+      statements.push_back(std::move(item));
+    } while (lists && accept(","));
+    if (place == InTask && accept(","))
+      parseStatement(statements, place);
+  }
+
+  void parseAfterOpener(Stmt &stmt, Place place) {
+    switch (stmt.kind) {
+    case Kind::Use:
+      stmt.values.push_back(parseLabel());
+      return parseBracketed("(", ")", [&] { stmt.names.push_back(parseName()); });
+    case Kind::Const:
+    case Kind::Dim:
+      return parseDefinition(stmt);
+    case Kind::Param:
+    case Kind::Memory:
+      return parseGlobal(stmt);
+    case Kind::Block:
+    case Kind::Function:
+    case Kind::Entry:
+    case Kind::Stage:
+      return parseCallable(stmt, place);
+    case Kind::Task:
+      stmt.names = {parseName()};
+      stmt.body = parseBody(InTask);
+      return;
+    case Kind::Checkpoint:
+      expect("huggingface");
+      stmt.body = parseBody(InCheckpoint);
+      return;
+    case Kind::If:
+    case Kind::For:
+    case Kind::Repeat:
+      return parseControl(stmt, place);
+    case Kind::Return:
+    case Kind::Ignore:
+      do
+        stmt.values.push_back(parseExpression());
+      while (accept(","));
+      return;
+    case Kind::Require:
+      stmt.values.push_back(parseExpression());
+      expect(",");
+      return stmt.values.push_back(parseExpression());
+    case Kind::Report:
+      if (peek().kind != Token::Kind::Word || peek(1).text() != ":")
+        expected("a name and ':'");
+      return stmt.values.push_back(parseArgument());
+    case Kind::Show:
+      stmt.values.push_back(parseExpression());
+      expect("for");
+      stmt.values.push_back(parseExpression());
+      if (accept("at"))
+        stmt.values.push_back(parseExpression());
+      return;
+    case Kind::Carry:
+      return expect("memory");
+    default:
+      return stmt.values.push_back(parseExpression());
+    }
+  }
+
+  /// A name that is not looked up.
+  Expr parseLabel() {
+    Name name = parseName();
+    Expr label;
+    label.kind = Expr::Kind::String;
+    label.range = name.range;
+    label.text = name.text;
+    return label;
+  }
+
+  std::vector<Name> parseNames() {
+    std::vector<Name> names;
+    do
+      names.push_back(parseName());
+    while (accept(","));
+    return names;
+  }
+
+  void parseDefinition(Stmt &stmt) {
+    stmt.names = {parseName()};
+    if (stmt.kind == Kind::Dim && !follows("="))
+      return;
+    expect("=");
+    stmt.values.push_back(parseExpression());
+  }
+
+  void parseGlobal(Stmt &stmt) {
+    if (stmt.range.text() == "@") {
+      do
+        stmt.marks.push_back(parseName());
+      while (accept("@"));
+      expect("param");
+    }
+    stmt.names = parseNames();
+    expect(":");
+    stmt.values.push_back(parsePostfix());
+    if (stmt.kind == Kind::Memory)
+      return;
+    if (accept("~"))
+      stmt.kind = Kind::DrawnParam;
+    else if (!accept("="))
+      expected("a first value, such as '= 0' or '~ normal(0.02)'");
+    stmt.values.push_back(parseExpression());
+  }
+
+  std::vector<Slot> parseSlots(bool withFallbacks) {
+    std::vector<Slot> slots;
+    parseBracketed("(", ")", [&] {
+      Slot &slot = slots.emplace_back();
+      slot.name = parseName();
+      if (accept(":"))
+        slot.type = parsePostfix();
+      if (withFallbacks && accept("="))
+        slot.fallback = parseExpression();
+    });
+    return slots;
+  }
+
+  void parseCallable(Stmt &stmt, Place place) {
+    bool unnamed = stmt.kind == Kind::Function && place == InBlock && follows("(");
+    stmt.names = {unnamed ? Name{kCallName, stmt.range} : parseName()};
+    if (stmt.kind != Kind::Entry && follows("["))
+      parseBracketed("[", "]", [&] { stmt.generics.push_back(parseName()); });
+    if (stmt.kind != Kind::Block || follows("("))
+      stmt.arguments = parseSlots(/*withFallbacks=*/stmt.kind != Kind::Entry);
+    bool needsResults = stmt.kind == Kind::Entry || stmt.kind == Kind::Stage;
+    if (needsResults || (stmt.kind == Kind::Function && peek().text() == "->")) {
+      expect("->");
+      stmt.results = parseSlots(/*withFallbacks=*/false);
+    }
+    if (stmt.kind != Kind::Stage)
+      stmt.body = parseBody(stmt.kind == Kind::Block ? InBlock : InFunction);
+  }
+
+  void parseControl(Stmt &stmt, Place place) {
+    if (stmt.kind == Kind::For) {
+      stmt.names = {parseName()};
+      if (accept(","))
+        stmt.names.push_back(parseName());
+      expect("in");
+    }
+    stmt.values.push_back(parseExpression());
+    stmt.body = parseBody(place);
+    if (stmt.kind != Kind::If || peek().text() != "else")
+      return;
+    take();
+    llvm::SaveAndRestore deeper(nesting, nesting + follows("if"));
+    if (follows("if"))
+      parseStatement(stmt.otherwise, place);
+    else
+      stmt.otherwise = parseBody(place);
+  }
+
+  Stmt parseAssignment(Place place) {
+    Stmt stmt = begin(Kind::Evaluate);
+    if (peek().kind == Token::Kind::Word && llvm::is_contained({"=", ","}, peek(1).text())) {
+      stmt.kind = Kind::Assign;
+      stmt.names = parseNames();
+      expect("=");
+      stmt.values.push_back(parseExpression());
+      return stmt;
+    }
+    if (place & InDeclarations)
+      expected("a declaration");
+    stmt.values.push_back(parseExpression());
+    if (accept(":=")) {
+      stmt.kind = Kind::Update;
+      stmt.values.push_back(parseExpression());
+    } else if (stmt.values[0].kind != Expr::Kind::Call && peek().kind != Token::Kind::Invalid) {
+      fail(Fault::Syntax, stmt.values[0].range,
+           stmt.range.text() == "-"
+               ? "to continue the line above, end it with the operator or use brackets"
+               : "expected an assignment to a name, or a call");
+    }
+    return stmt;
+  }
+
+  Stmt parseMapping() {
+    Stmt stmt = begin(Kind::Mapping);
+    stmt.values.push_back(parsePostfix());
+    expect("=");
+    if (stmt.values[0].kind == Expr::Kind::Name && followsSetting()) {
+      stmt.kind = Kind::Setting;
+      stmt.values.push_back(parseExpression());
+      return stmt;
+    }
+    do {
+      if (peek().kind != Token::Kind::String && peek().text() != "fresh")
+        expected("a tensor's name in quotes, or 'fresh'");
+      stmt.values.push_back(parsePrimary());
+    } while (accept("or"));
+    if (follows("["))
+      stmt.values.push_back(parsePrimary());
+    return stmt;
+  }
+
+  /// A setting is told from a tensor by its `config(...)`.
+  bool followsSetting() const {
+    for (size_t ahead = 0; ahead == 0 || !peek(ahead).startsLine; ++ahead)
+      if (peek(ahead).text() == "config")
+        return true;
+    return false;
+  }
+};
+
+} // namespace
+
+std::vector<Stmt> parse(const SourceFile &file, Diagnostics &diagnostics) {
+  return Parser(file, diagnostics).parseFile();
+}
+
+} // namespace weft::frontend
