@@ -81,7 +81,7 @@ class Function:
         draw = self.emit(
             f"random %key site {len(self.lines)}", [self.key], self.result("f32", set(dims))
         )
-        return self.map([x, draw], "f32", "%s = arith.addf %x0, %x1 : f32 %y = math.sin %s : f32")
+        return self.map([x, draw], "f32", "%s = arith.addf %x0, %x1 : f32 %y = math.tanh %s : f32")
 
     def index(self) -> Tensor:
         terms = [self.iota(self.any_dim()), self.rng.choice([self.ids, self.iota(self.any_dim())])]
