@@ -13,6 +13,7 @@ weft_add_library(WeftRuntime
   commands/Eval.cpp
   commands/Evaluation.cpp
   commands/Info.cpp
+  commands/Profile.cpp
   commands/Progress.cpp
   commands/Report.cpp
   commands/Train.cpp
@@ -40,7 +41,10 @@ weft_add_library(WeftRuntime
   weights/Safetensors.cpp
   weights/Weights.cpp)
 target_compile_options(WeftRuntime PRIVATE -O2)
-target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp>)
+target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)
+# Optimising CLI11 takes half a minute and gains nothing.
+set_source_files_properties(commands/CommandLine.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(WeftRuntime PUBLIC
   fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY}
   ${WEFT_SENTENCEPIECE_TRAIN_LIBRARY} ${WEFT_SENTENCEPIECE_LIBRARY})

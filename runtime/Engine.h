@@ -27,6 +27,15 @@ int64_t elementCount(const TensorType &type, const Frame &frame, int example);
 /// The elements of a whole tensor: of all its examples, if it is batched.
 int64_t elementCount(const TensorType &type, const Frame &frame);
 
+/// What the calls of one kernel from one place in the source have cost.
+struct KernelProfile {
+  std::string kernel, origin;
+  int64_t calls = 0;
+  double seconds = 0, flops = 0;
+  /// The sizes of its operands.
+  double bytes = 0;
+};
+
 /// Runs a model's functions: compiled kernels, or the reference interpreter.
 class Engine {
 public:
@@ -35,6 +44,9 @@ public:
   virtual void run(int function, const Frame &frame) = 0;
   /// The floating-point operations of the products in such a call.
   virtual double countFlops(int function, const Frame &frame) = 0;
+  /// Kernels are timed from the first of these to the second. An engine without kernels has none.
+  virtual void startProfile() {}
+  virtual std::vector<KernelProfile> takeProfile() { return {}; }
 };
 
 /// The command line of a compiled model. Returns its exit status.

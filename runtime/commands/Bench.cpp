@@ -1,4 +1,5 @@
 #include "runtime/commands/Commands.h"
+#include "runtime/commands/Profile.h"
 #include "runtime/commands/Report.h"
 #include "runtime/data/ExampleFile.h"
 #include "runtime/data/Synthetic.h"
@@ -75,6 +76,8 @@ public:
          moment.step < moment.steps; ++moment.step) {
       if (data)
         data->fill(moment.step, batch);
+      if (options.profile && moment.step == options.warmup)
+        session.engine().startProfile();
       auto start = std::chrono::steady_clock::now();
       session.run(functions.front(), batch, memory, moment);
       if (task)
@@ -148,7 +151,18 @@ private:
 } // namespace
 
 int runBench(Session &session, const Options &options) {
-  Benchmark(session, options).run().print(options.json);
+  Report report = Benchmark(session, options).run();
+  if (!options.profile) {
+    report.print(options.json);
+    return 0;
+  }
+  Profile profile(session.engine().takeProfile(), options.repeat);
+  if (options.json) {
+    emit(report.asJson("\"profile\":" + profile.asJson()) + "\n");
+  } else {
+    emit(profile.asTable() + "\n");
+    report.print(false);
+  }
   return 0;
 }
 

@@ -87,7 +87,7 @@ void addTrainFlags(Flags &flags, Options &options) {
       ->excludes(steps);
   flags.batch("the task's");
   flags.number("--save-every", options.saveEvery,
-               fmt::format("Steps between checkpoints (default: {})", options.saveEvery));
+               formatted("Steps between checkpoints (default: {})", options.saveEvery));
   flags.seed("Seeds the parameters, dropout and sampling (default: 0)");
   flags.weights("Start from these parameters");
   flags.tokenizer();
@@ -128,9 +128,9 @@ void addBenchFlags(Flags &flags, Options &options) {
   flags.weights("Real parameters in place of fresh ones");
   flags.batch("the task's, or 1");
   flags.number("--warmup", options.warmup,
-               fmt::format("Steps before the timing (default: {})", options.warmup), 0);
-  flags.number("--repeat", options.repeat,
-               fmt::format("Timed steps (default: {})", options.repeat));
+               formatted("Steps before the timing (default: {})", options.warmup), 0);
+  flags.number("--repeat", options.repeat, formatted("Timed steps (default: {})", options.repeat));
+  flags.toggle("--profile", options.profile, "Also print where the time goes, kernel by kernel");
   flags.json();
   flags.seed("Seeds parameters and inputs (default: 0)");
   flags.tokenizer();
@@ -156,7 +156,7 @@ constexpr std::array kCommands = {
     Command{"info", "Describe the model", addInfoFlags, runInfo}};
 
 int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *argv) {
-  CLI::App app(fmt::format("The model '{}', built by Weft.", manifest.model),
+  CLI::App app(formatted("The model '{}', built by Weft.", manifest.model),
                Path(argv[0]).filename());
   app.require_subcommand(0, 1);
   Options options;
@@ -187,7 +187,7 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
 }
 
 int report(std::string_view message, int status) {
-  tell(fmt::format("error: {}", message));
+  tell(formatted("error: {}", message));
   return status;
 }
 
@@ -199,18 +199,17 @@ int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return dispatch(parseManifest(Json::parse(manifestJson)), engine, argc, argv);
+    return dispatch(parseManifest(parseJson(manifestJson, "the manifest")), engine, argc, argv);
   } catch (const UsageError &error) {
     return report(error.what(), kWrongUsage);
   } catch (const UserError &error) {
     return report(error.what(), kUserFault);
   } catch (const std::filesystem::filesystem_error &error) {
-    return report(fmt::format("{}: {}", error.path1().string(), error.code().message()),
-                  kUserFault);
+    return report(formatted("{}: {}", error.path1().string(), error.code().message()), kUserFault);
   } catch (const std::bad_alloc &) {
     return report("out of memory; lower --batch or the sizes", kUserFault);
   } catch (const std::exception &error) {
-    return report(fmt::format("a fault in Weft itself: {}", error.what()), kUserFault);
+    return report(formatted("a fault in Weft itself: {}", error.what()), kUserFault);
   }
 }
 

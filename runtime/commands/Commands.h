@@ -16,7 +16,7 @@ struct Options {
   std::optional<int> batch, steps, epochs, validSteps;
   std::optional<uint64_t> seed;
   int saveEvery = 500, show = 0, warmup = 2, repeat = 10;
-  bool json = false, carryMemory = false;
+  bool json = false, profile = false, carryMemory = false;
 };
 
 /// Each returns its exit status.

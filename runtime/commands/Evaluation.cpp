@@ -25,9 +25,9 @@ static std::string showPassage(const Show &show, const Tokenizer &tokenizer, con
     if (guess == guessAt.end())
       text += piece;
     else
-      text += fmt::format("{}[{} {}]", piece.starts_with(' ') ? " " : "", trimmed(piece),
-                          guess->second == token ? "✓"
-                                                 : "→ " + trimmed(tokenizer.spell(guess->second)));
+      text +=
+          formatted("{}[{} {}]", piece.starts_with(' ') ? " " : "", trimmed(piece),
+                    guess->second == token ? "✓" : "→ " + trimmed(tokenizer.spell(guess->second)));
   }
   return printable(trimmed(text));
 }

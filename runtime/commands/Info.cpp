@@ -67,30 +67,30 @@ std::string formatPorts(const Json &ports) {
   for (const Json &port : ports) {
     std::string element = port.value("range", port["element"].get<std::string>());
     std::vector<std::string> dims = port["dims"];
-    std::string type = dims.empty() ? element
-                                    : fmt::format("{}[{}]", element == "real" ? "" : element,
-                                                  fmt::join(dims, ", "));
+    std::string type =
+        dims.empty() ? element
+                     : formatted("{}[{}]", element == "real" ? "" : element, fmt::join(dims, ", "));
     declarations.push_back(port["name"].get<std::string>() + ": " + type);
   }
-  return fmt::format("({})", fmt::join(declarations, ", "));
+  return formatted("({})", fmt::join(declarations, ", "));
 }
 
 std::string formatModel(const Json &model) {
   std::string text =
-      fmt::format("model {}\nparameters {}\n", printable(model["model"].get<std::string>()),
-                  model["parameters"].is_null() ? "depend on learned sizes; give --weights"
-                                                : model["parameters"].dump());
+      formatted("model {}\nparameters {}\n", printable(model["model"].get<std::string>()),
+                model["parameters"].is_null() ? "depend on learned sizes; give --weights"
+                                              : model["parameters"].dump());
   for (const auto &[name, value] : model["settings"].items())
-    text += fmt::format("setting {} = {}\n", name, value.dump());
+    text += formatted("setting {} = {}\n", name, value.dump());
   for (const Json &entry : model["entries"])
-    text += fmt::format("entry {}{} -> {}\n", entry["name"].get<std::string>(),
-                        formatPorts(entry["inputs"]), formatPorts(entry["outputs"]));
+    text += formatted("entry {}{} -> {}\n", entry["name"].get<std::string>(),
+                      formatPorts(entry["inputs"]), formatPorts(entry["outputs"]));
   for (const Json &task : model["tasks"]) {
-    text += fmt::format("task {}{}, batch {}{}", task["name"].get<std::string>(),
-                        formatPorts(task["inputs"]), task["batch"].dump(),
-                        task["carry_memory"] == true ? ", carries memory" : "");
+    text += formatted("task {}{}, batch {}{}", task["name"].get<std::string>(),
+                      formatPorts(task["inputs"]), task["batch"].dump(),
+                      task["carry_memory"] == true ? ", carries memory" : "");
     std::vector<std::string> stages = task["stages"];
-    text += stages.empty() ? "\n" : fmt::format(", stages {}\n", fmt::join(stages, ", "));
+    text += stages.empty() ? "\n" : formatted(", stages {}\n", fmt::join(stages, ", "));
   }
   return text;
 }

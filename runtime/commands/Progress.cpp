@@ -1,7 +1,8 @@
 #include "runtime/commands/Progress.h"
 
+#include "runtime/support/Messages.h"
+
 #include <cmath>
-#include <fmt/format.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -40,13 +41,12 @@ void Progress::endStep(double loss, int64_t tokens) {
 void Progress::show(double seconds) {
   int64_t left =
       std::llround(seconds / static_cast<double>(done - first) * static_cast<double>(total - done));
-  fmt::memory_buffer line;
-  auto end = std::back_inserter(line);
+  line.clear();
   if (int64_t filled = kBarWidth * done / total; isTerminal)
-    fmt::format_to(end, "[{:#<{}}{:.<{}}] ", "", filled, "", kBarWidth - filled);
-  fmt::format_to(end, "step {}/{}  loss {:.3f}  {:.0f} tokens/s  {}:{:02}:{:02} left", done, total,
-                 recentLoss / recentWeight, recentTokens / recentSeconds, left / 3600,
-                 left / 60 % 60, left % 60);
+    appendFormatted(line, "[{:#<{}}{:.<{}}] ", "", filled, "", kBarWidth - filled);
+  appendFormatted(line, "step {}/{}  loss {:.3f}  {:.0f} tokens/s  {}:{:02}:{:02} left", done,
+                  total, recentLoss / recentWeight, recentTokens / recentSeconds, left / 3600,
+                  left / 60 % 60, left % 60);
   // A bar that wrapped could not be erased.
   size_t length = isTerminal ? std::min(line.size(), terminalWidth() - 1) : line.size();
   std::fprintf(stderr, "%s%.*s%s", isTerminal ? kEraseLine : "", static_cast<int>(length),

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string>
 
 namespace weft::runtime {
 
@@ -23,6 +24,7 @@ private:
 
   void show(double seconds);
 
+  std::string line;
   int64_t first, done, total;
   bool isTerminal, isVisible = false;
   Clock::time_point start = Clock::now(), stepStart, lastShown;

@@ -7,21 +7,21 @@ namespace weft::runtime {
 
 static std::string rounded(std::variant<int64_t, double> value) {
   const auto *real = std::get_if<double>(&value);
-  return real ? fmt::format("{:.6g}", *real) : std::to_string(std::get<int64_t>(value));
+  return real ? formatted("{:.6g}", *real) : std::to_string(std::get<int64_t>(value));
 }
 
-std::string Report::asJson() const {
+std::string Report::asJson(const std::string &moreMembers) const {
   std::string members;
   for (const auto &[name, value] : figures)
-    members += fmt::format("{}{}:{}", members.empty() ? "" : ",", Json(name).dump(),
-                           std::visit([](auto number) { return Json(number).dump(); }, value));
-  return "{" + members + "}";
+    members += formatted("{}{}:{}", members.empty() ? "" : ",", Json(name).dump(),
+                         std::visit([](auto number) { return Json(number).dump(); }, value));
+  return "{" + members + (moreMembers.empty() ? "" : ",") + moreMembers + "}";
 }
 
 std::string Report::asSentence() const {
   std::string text;
   for (const auto &[name, value] : figures)
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", name, rounded(value));
+    text += formatted("{}{} {}", text.empty() ? "" : ", ", name, rounded(value));
   return text;
 }
 
@@ -34,7 +34,7 @@ void Report::print(bool json) const {
   for (const auto &[name, value] : figures)
     width = std::max(width, name.size());
   for (const auto &[name, value] : figures)
-    emit(fmt::format("{:{}}  {}\n", name, width, rounded(value)));
+    emit(formatted("{:{}}  {}\n", name, width, rounded(value)));
 }
 
 } // namespace weft::runtime

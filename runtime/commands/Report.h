@@ -14,8 +14,8 @@ public:
     figures.emplace_back(std::move(name), value);
   }
 
-  /// One object. A number that is not finite is null.
-  std::string asJson() const;
+  /// One object, which ends with `moreMembers`. A number that is not finite is null.
+  std::string asJson(const std::string &moreMembers = "") const;
   /// Such as "loss 5.1, accuracy 0.25".
   std::string asSentence() const;
   /// Prints JSON, or else a line for each number.

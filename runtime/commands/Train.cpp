@@ -68,8 +68,8 @@ public:
     if (moment.step > 0)
       folder.checkIdentity(identity);
     if (moment.step >= moment.steps) {
-      emit(fmt::format("The run in {} is already finished, at step {}.\n", printable(options.out),
-                       moment.step));
+      emit(formatted("The run in {} is already finished, at step {}.\n", printable(options.out),
+                     moment.step));
       return 0;
     }
     if (moment.step > 0)
@@ -129,20 +129,20 @@ private:
     }
     progress.hide();
     if (moment.step == moment.steps) {
-      emit(fmt::format("Trained to step {}. The weights are in {}.\n", moment.step,
-                       printable(options.out)));
+      emit(formatted("Trained to step {}. The weights are in {}.\n", moment.step,
+                     printable(options.out)));
       return 0;
     }
     if (folder.savedStep() < moment.step)
       save();
-    tell(fmt::format("Stopped and saved at step {}; the same command resumes.", moment.step));
+    tell(formatted("Stopped and saved at step {}; the same command resumes.", moment.step));
     return 128 + stop.signal();
   }
 
   /// Returns the loss, and leaves the step's line of `metrics` unclosed.
   double step() {
     metrics.clear();
-    fmt::format_to(std::back_inserter(metrics), "{{\"step\":{}", moment.step + 1);
+    appendFormatted(metrics, "{{\"step\":{}", moment.step + 1);
     const Function &gradient = manifest.functions[task.gradient];
     double loss = record(gradient, data->feed(session, task.gradient, batch, memory, moment),
                          findOutput(gradient, "loss"));
@@ -160,7 +160,7 @@ private:
     mean.add(function, frame, output);
     if (!std::isfinite(mean.sum))
       refuseNotFinite(name, moment.step + 1);
-    fmt::format_to(std::back_inserter(metrics), ",\"{}\":", name);
+    appendFormatted(metrics, ",\"{}\":", name);
     formatReal(static_cast<float>(mean.value()), metrics);
     return mean.value();
   }
@@ -168,14 +168,14 @@ private:
   [[noreturn]] void refuseNotFinite(const std::string &name, int64_t step) const {
     fail("step {}: '{}' is not finite; {}", step, name,
          folder.savedStep() > 0
-             ? fmt::format("{} keeps the checkpoint of step {}", options.out, folder.savedStep())
+             ? formatted("{} keeps the checkpoint of step {}", options.out, folder.savedStep())
              : "nothing was saved");
   }
 
   void validate() {
     Report report =
         evaluate(session, task, *validation, kValidationSeed, options.validSteps).metrics;
-    tell(fmt::format("step {}, held out: {}", moment.step, report.asSentence()));
+    tell(formatted("step {}, held out: {}", moment.step, report.asSentence()));
     metrics += ",\"valid\":" + report.asJson();
   }
 

@@ -34,7 +34,7 @@ private:
     }
     const std::string &dim = manifest.dims[port.type.dims[axis]].name;
     if (!json.is_array())
-      refuse(json, fmt::format("an array over '{}'", dim));
+      refuse(json, formatted("an array over '{}'", dim));
     auto size = static_cast<int32_t>(json.size());
     if (shape[axis] != Field::kUnknownSize && shape[axis] != size)
       fail("{}: input '{}' has rows of unequal lengths along '{}': {} and {}", place.text(),
@@ -132,7 +132,7 @@ void formatReal(float value, std::string &text) {
     return;
   }
   size_t start = text.size();
-  fmt::format_to(std::back_inserter(text), "{}", value);
+  appendFormatted(text, "{}", value);
   if (text.find_first_of(".e", start) == std::string::npos)
     text += ".0";
 }

@@ -23,7 +23,7 @@ static void collectFiles(const fs::path &path, std::vector<std::string> &files) 
 
 std::string TextSource::name() const {
   std::string first = paths.front() == "-" ? "standard input" : paths.front();
-  return paths.size() == 1 ? first : fmt::format("{} and {} more", first, paths.size() - 1);
+  return paths.size() == 1 ? first : formatted("{} and {} more", first, paths.size() - 1);
 }
 
 std::vector<std::string> TextSource::files() const {

@@ -7,6 +7,7 @@
 #include <array>
 #include <sentencepiece_trainer.h>
 #include <span>
+#include <utf8proc.h>
 
 namespace weft::runtime {
 namespace {
@@ -23,6 +24,16 @@ bool isWordStart(std::string_view piece) {
   constexpr std::string_view kPunctuation = "!\"#$%&()*+,-./:;?@[\\]^_`{|}~";
   return piece.starts_with(kWordMark) || piece.starts_with('<') ||
          (piece.size() == 1 && kPunctuation.find(piece) != std::string_view::npos);
+}
+
+bool hasLetterOrDigit(std::string_view text) {
+  const auto *next = reinterpret_cast<const uint8_t *>(text.data()), *end = next + text.size();
+  for (int32_t character = 0; next < end;) {
+    next += std::max<ptrdiff_t>(utf8proc_iterate(next, end - next, &character), 1);
+    if (char kind = *utf8proc_category_string(character); kind == 'L' || kind == 'N')
+      return true;
+  }
+  return false;
 }
 
 /// A random share of the lines of a text, as the trainer reads them.
@@ -106,11 +117,15 @@ std::shared_ptr<const Tokenizer> Tokenizer::train(std::string_view lines, const 
          kSpecialPieces.size());
   Sample sample(
       lines, std::max(kLeastSampleBytes, kSampleBytesPerPiece * static_cast<double>(pieces)), seed);
+  // The trainer ends the process if its normalisation leaves it nothing.
+  for (Sample ahead = sample; !hasLetterOrDigit(ahead.value()); ahead.Next())
+    if (ahead.done())
+      fail("{}: has no letters or digits to train a tokenizer on", name);
   std::string serialized;
   sentencepiece::util::Status status = sentencepiece::SentencePieceTrainer::Train(
       {{"vocab_size", std::to_string(pieces)},
        {"hard_vocab_limit", "false"},
-       {"control_symbols", fmt::to_string(fmt::join(std::span(kSpecialPieces).subspan(3), ","))},
+       {"control_symbols", formatted("{}", fmt::join(std::span(kSpecialPieces).subspan(3), ","))},
        {"character_coverage", "0.99995"},
        {"max_sentence_length", "16384"},
        // The result depends on this number, so it cannot follow the machine.
@@ -139,7 +154,7 @@ std::vector<int> Tokenizer::encode(std::string_view text) const {
 
 std::string Tokenizer::spell(int id) const {
   if (id < 0 || id >= size())
-    return fmt::format(" <unused {}>", id);
+    return formatted(" <unused {}>", id);
   std::string text = processor->IdToPiece(id);
   if (processor->IsControl(id))
     return " " + text;

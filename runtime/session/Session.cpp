@@ -19,7 +19,7 @@ static int32_t suppliedValue(Port::Source source, const Moment &moment, int exam
 }
 
 Session::Session(Manifest manifest, Engine &engine)
-    : model(std::move(manifest)), engine(engine), globals(model.globals.size()),
+    : model(std::move(manifest)), executor(engine), globals(model.globals.size()),
       calls(model.functions.size()) {
   for (size_t id = 0; id < calls.size(); ++id) {
     calls[id].inputs.resize(model.functions[id].inputs.size());
@@ -95,7 +95,7 @@ const Frame &Session::run(int function, const Batch &batch, Memory &memory, cons
   if (signature.prepare && calls[*signature.prepare].parameterVersion != parameterVersion)
     run(*signature.prepare, moment);
   bindGlobals(signature, memory, call.frame);
-  engine.run(function, call.frame);
+  executor.run(function, call.frame);
   call.parameterVersion = parameterVersion;
   if (memory.mode == Memory::Mode::Carried)
     carry(signature, call.frame, memory);
@@ -103,7 +103,7 @@ const Frame &Session::run(int function, const Batch &batch, Memory &memory, cons
 }
 
 double Session::countFlops(int function) {
-  return engine.countFlops(function, calls[function].frame);
+  return executor.countFlops(function, calls[function].frame);
 }
 
 void Session::bindInputs(const Function &function, const Batch &batch, const Moment &moment,

@@ -21,6 +21,7 @@ public:
   Session(Manifest manifest, Engine &engine);
 
   const Manifest &manifest() const { return model; }
+  Engine &engine() const { return executor; }
 
   /// The frame and its outputs are valid until the same function runs again.
   const Frame &run(int function, const Batch &batch, Memory &memory, const Moment &moment);
@@ -63,7 +64,7 @@ private:
   bool isMemory(int global) const { return model.globals[global].role == Global::Role::Memory; }
 
   Manifest model;
-  Engine &engine;
+  Engine &executor;
   std::vector<Storage> globals;
   std::vector<Call> calls;
   /// Holds the sizes that are the same in every call.

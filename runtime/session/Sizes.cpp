@@ -93,7 +93,7 @@ private:
     if (isFree(manifest.dims[dim]))
       for (const Port *other = function.inputs.data(); other != &port; ++other)
         if (std::ranges::count(other->type.dims, dim) > 0)
-          return fmt::format("'{}' has", other->name);
+          return formatted("'{}' has", other->name);
     return "its size is";
   }
 

@@ -7,7 +7,7 @@
 namespace weft::runtime {
 namespace {
 
-constexpr int kMarkers = 3;
+constexpr int kMarkers = 3, kLeastPair = 2;
 
 struct Stretch {
   int64_t begin = 0, end = 0;
@@ -16,19 +16,14 @@ struct Stretch {
 };
 
 struct Layout {
-  int length, stride;
-
   explicit Layout(const Stage &stage)
-      : length(countArgument(stage, "length", 1)),
-        stride(countArgument(stage, "stride", 1, std::max(length / 2, 1))) {
-    if (pairSize() < 2)
-      fail("stage 'text': 'length' is {}, and must exceed 'stride' ({}) by at least {}", length,
-           stride, kMarkers + 2);
-  }
+      : length(countArgument(stage, "length", kMarkers + kLeastPair)), textSize(length - kMarkers),
+        stride(std::min(countArgument(stage, "stride", 1, length / 2), textSize)),
+        block(stride + kLeastPair <= textSize ? stride : 0) {}
 
-  /// The tokens of A and B together.
-  int64_t pairSize() const { return int64_t{length} - stride - kMarkers; }
-  int64_t textSize() const { return length - kMarkers; }
+  int length, textSize, stride;
+  /// A stride that leaves no room for A and B makes no block: A and B are then the running text.
+  int block;
 };
 
 Corpus readCorpus(const Dim &vocab, const DataOptions &options) {
@@ -54,19 +49,19 @@ public:
   Strips(const Manifest &manifest, const Stage &stage, const DataOptions &options)
       : layout(stage), results(stage.results), seed(options.seed),
         text(readCorpus(manifest.dims[dimArgument(stage, "vocab")], options)),
-        rows(static_cast<int>(std::min<int64_t>(options.batch, text.size() / layout.textSize()))) {
+        rows(static_cast<int>(std::min<int64_t>(options.batch, text.size() / layout.textSize))) {
     if (rows == 0)
       fail("{}: has {} pieces, and one example needs {}", options.source.name(), text.size(),
-           layout.textSize());
+           layout.textSize);
     if (rows < options.batch)
       notice("{} has {} pieces, and a batch of {} needs {}; the batch is {}", options.source.name(),
-             text.size(), options.batch, options.batch * layout.textSize(), rows);
+             text.size(), options.batch, int64_t{options.batch} * layout.textSize, rows);
     stripSize = text.size() / rows;
   }
 
   int batchSize() const override { return rows; }
   int64_t stepsPerEpoch() const override {
-    return (stripSize - layout.textSize()) / layout.stride + 1;
+    return (stripSize - layout.textSize) / layout.stride + 1;
   }
   uint64_t fingerprint() const override { return text.fingerprint(); }
   const Corpus *corpus() const override { return &text; }
@@ -78,7 +73,7 @@ public:
       Random random(seed, Purpose::Stage, {0, step, row});
       Stretch strip{row * stripSize, (row + 1) * stripSize};
       int64_t start = strip.begin + step % stepsPerEpoch() * layout.stride;
-      auto [a, b] = choosePair(strip, start + layout.stride, random);
+      auto [a, b] = choosePair(strip, start + layout.block, random);
       addExample({start, a.end}, b, batch);
     }
   }
@@ -101,12 +96,16 @@ private:
   }
 
   std::pair<Stretch, Stretch> choosePair(Stretch strip, int64_t begin, Random &random) const {
-    int64_t total = layout.pairSize(), end = nextBoundary(strip, begin + total);
+    int64_t total = layout.textSize - layout.block, end = nextBoundary(strip, begin + total);
     Stretch a{begin, end};
     int64_t boundaries = 0;
     for (int64_t position = begin + 1; position < begin + total; ++position)
       if (text.startsSentence(position) && random.below(++boundaries) == 0)
         a.end = position;
+    if (layout.block == 0) {
+      int64_t cut = boundaries > 0 ? a.end : begin + total / 2;
+      return {{begin, cut}, {cut, begin + total}};
+    }
     Stretch b = boundaries > 0 && random.below(2) == 0
                     ? Stretch{a.end, end}
                     : randomSentences(strip, std::max<int64_t>(total - a.size(), 1), random);
@@ -155,7 +154,8 @@ const StageKind kTextStage = {.name = "text",
                               .makeSampler = nullptr,
                               .addTypicalSizes =
                                   [](const Stage &stage, TypicalSizes &sizes) {
-                                    sizes[dimArgument(stage, "seq")] = Layout(stage).length;
+                                    sizes[dimArgument(stage, "seq")] =
+                                        countArgument(stage, "length", 1);
                                   }};
 
 } // namespace weft::runtime

@@ -13,6 +13,10 @@ static ptrdiff_t decodeCharacter(std::string_view text, int32_t &character) {
                           &character);
 }
 
+void appendArguments(std::string &text, fmt::string_view format, fmt::format_args arguments) {
+  fmt::vformat_to(std::back_inserter(text), format, arguments);
+}
+
 void failSystem(std::string_view path, std::string_view action) {
   fail("{}: cannot {}: {}", path, action, std::generic_category().message(errno));
 }
@@ -24,9 +28,9 @@ std::string printable(std::string_view text) {
     ptrdiff_t length = decodeCharacter(text, character);
     if (length < 0) {
       length = 1;
-      result += fmt::format("\\x{:02x}", static_cast<uint8_t>(text.front()));
+      result += formatted("\\x{:02x}", static_cast<uint8_t>(text.front()));
     } else if (utf8proc_category(character) == UTF8PROC_CATEGORY_CC) {
-      result += fmt::format("\\x{:02x}", character);
+      result += formatted("\\x{:02x}", character);
     } else {
       result += text.substr(0, length);
     }
@@ -59,7 +63,7 @@ std::string formatBytes(double bytes) {
   size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit)
     bytes /= 1024;
-  return fmt::format("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, kUnits[unit]);
+  return formatted("{:.{}f} {}", bytes, unit == 0 ? 0 : 1, kUnits[unit]);
 }
 
 } // namespace weft::runtime

@@ -8,9 +8,24 @@
 
 namespace weft::runtime {
 
+/// All formatting goes through here, so that fmt is compiled once and not in every file.
+void appendArguments(std::string &text, fmt::string_view format, fmt::format_args arguments);
+
+template <typename... Args>
+void appendFormatted(std::string &text, fmt::format_string<Args...> format, Args &&...args) {
+  appendArguments(text, format, fmt::make_format_args(args...));
+}
+
+template <typename... Args>
+std::string formatted(fmt::format_string<Args...> format, Args &&...args) {
+  std::string text;
+  appendFormatted(text, format, std::forward<Args>(args)...);
+  return text;
+}
+
 template <typename Error = UserError, typename... Args>
 [[noreturn]] void fail(fmt::format_string<Args...> format, Args &&...args) {
-  throw Error(fmt::format(format, std::forward<Args>(args)...));
+  throw Error(formatted(format, std::forward<Args>(args)...));
 }
 
 /// Fails with "PATH: cannot ACTION: " and the text of `errno`.
@@ -30,7 +45,7 @@ void tell(std::string_view line);
 
 template <typename... Args>
 void notice(fmt::format_string<Args...> format, Args &&...args) {
-  tell("note: " + fmt::format(format, std::forward<Args>(args)...));
+  tell("note: " + formatted(format, std::forward<Args>(args)...));
 }
 
 /// Such as "1.5 GiB".

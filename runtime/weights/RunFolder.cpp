@@ -38,7 +38,7 @@ Metadata describe(const RunIdentity &identity) {
   return {{"task", identity.task},
           {"seed", std::to_string(identity.seed)},
           {"batch", std::to_string(identity.batch)},
-          {"data", fmt::format("{:016x}", identity.data)}};
+          {"data", formatted("{:016x}", identity.data)}};
 }
 
 std::string rowsName(const Global &memory) { return "rows/" + memory.name; }
@@ -126,7 +126,7 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest)
 }
 
 Path RunFolder::statePath(int64_t ofStep) const {
-  return folder / fmt::format("{}{}{}", kStatePrefix, ofStep, kStateSuffix);
+  return folder / formatted("{}{}{}", kStatePrefix, ofStep, kStateSuffix);
 }
 
 int64_t RunFolder::savedPlan() const { return countIn(saved, "steps", statePath(step)); }

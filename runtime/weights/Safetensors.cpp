@@ -100,7 +100,7 @@ void refuseOverlaps(std::vector<const StoredTensor *> tensors, const std::string
 
 } // namespace
 
-std::string formatShape(const Shape &shape) { return fmt::format("[{}]", fmt::join(shape, ", ")); }
+std::string formatShape(const Shape &shape) { return formatted("[{}]", fmt::join(shape, ", ")); }
 
 StoredTensor StoredTensor::ofFloats(std::string name, Shape shape, const float *values) {
   StoredTensor tensor{std::move(name), "F32", std::move(shape), {}};
@@ -120,7 +120,7 @@ Safetensors::Safetensors(const Path &path) : filePath(path) {
 }
 
 Safetensors Safetensors::inFolder(const Path &folder, std::string_view stem) {
-  Path single = folder / fmt::format("{}.safetensors", stem);
+  Path single = folder / formatted("{}.safetensors", stem);
   Path index = single.string() + ".index.json";
   return Safetensors(!exists(single) && exists(index) ? index : single);
 }

@@ -59,8 +59,8 @@ std::string Config::differencesFrom(const Manifest &manifest) const {
   for (const auto &[name, value] : theirs.items())
     if (ours.contains(name) && ours[name] != value)
       differences.push_back(
-          fmt::format("{} is {} there and {} here", name, value.dump(), ours[name].dump()));
-  return fmt::to_string(fmt::join(differences, ", "));
+          formatted("{} is {} there and {} here", name, value.dump(), ours[name].dump()));
+  return formatted("{}", fmt::join(differences, ", "));
 }
 
 Weights::Weights(const Path &path) {
@@ -91,7 +91,7 @@ void Weights::checkNames(const Manifest &manifest) const {
     const Global &parameter = manifest.globals[id];
     parameters.insert(parameter.name);
     if (!isFresh(parameter) && !tensors->find(parameter.name))
-      refuse(manifest, fmt::format("has no parameter '{}'", parameter.name));
+      refuse(manifest, formatted("has no parameter '{}'", parameter.name));
   }
   // Another model may start from a part of these weights, but in this one a spare tensor means that
   // it was built smaller.
@@ -99,7 +99,7 @@ void Weights::checkNames(const Manifest &manifest) const {
     return;
   for (const auto &[name, tensor] : tensors->tensors())
     if (!parameters.contains(name))
-      refuse(manifest, fmt::format("has the tensor '{}', which this program does not", name));
+      refuse(manifest, formatted("has the tensor '{}', which this program does not", name));
 }
 
 void Weights::loadSizes(Session &session) const {
@@ -118,9 +118,9 @@ void Weights::loadSizes(Session &session) const {
         session.setLearnedSize(parameter.type.dims[axis], stored[axis]);
     }
     if (stored != session.shapeOf(id))
-      refuse(manifest, fmt::format("'{}' has shape {}, but this program needs {} for [{}]",
-                                   parameter.name, formatShape(stored),
-                                   formatShape(session.shapeOf(id)), fmt::join(names, ", ")));
+      refuse(manifest, formatted("'{}' has shape {}, but this program needs {} for [{}]",
+                                 parameter.name, formatShape(stored),
+                                 formatShape(session.shapeOf(id)), fmt::join(names, ", ")));
   }
 }
 

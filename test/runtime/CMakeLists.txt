@@ -1,0 +1,15 @@
+weft_add_tool(weft-runtime-tests
+  Allocations.cpp
+  ReaderTest.cpp
+  SafetensorsTest.cpp
+  SessionTest.cpp
+  StagesTest.cpp
+  Support.cpp
+  ToyModel.cpp
+  TrainTest.cpp)
+target_compile_options(weft-runtime-tests PRIVATE -O0)
+target_compile_definitions(weft-runtime-tests PRIVATE WEFT_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
+target_precompile_headers(weft-runtime-tests PRIVATE
+  <fmt/format.h> <gtest/gtest.h> <nlohmann/json.hpp>)
+target_link_libraries(weft-runtime-tests PRIVATE WeftRuntime GTest::gtest_main)
+add_dependencies(check-weft weft-runtime-tests)
