@@ -31,7 +31,11 @@ public:
           emitProgram(evaluator, modules.main());
         }))
       return std::nullopt;
-    Model model{std::move(module), {}, block ? std::optional(block->tensors) : std::nullopt};
+    Model model{std::move(module),
+                modules.main().name(),
+                settings.values(),
+                {},
+                block ? std::optional(block->tensors) : std::nullopt};
     for (const Module &source : modules.all)
       model.files.push_back(source.file.path);
     return model;
@@ -58,7 +62,7 @@ private:
 
     Module &main = modules.main();
     evaluator.declareModule(main);
-    evaluator.nameGlobals();
+
     if (diagnostics.count() == 0)
       settings.checkAllTaken();
     attempt([&] { block = readCheckpointBlock(evaluator, main, config); });

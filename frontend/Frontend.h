@@ -26,6 +26,9 @@ struct SourceOptions {
 
 struct Model {
   mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// The file's name, without its extension.
+  std::string name;
+  std::map<std::string, Setting> settings;
   /// Every source file that was read, the model's own first.
   std::vector<std::string> files;
   /// The tensors of the `checkpoint` block, if there is one.

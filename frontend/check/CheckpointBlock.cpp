@@ -20,8 +20,10 @@ public:
     for (const Stmt &stmt : block.body)
       attempt([&] { evaluator.execute(stmt, scope); });
     // With no config, a branch that names tensors may have been skipped.
-    auto branches = [](const Stmt &stmt) { return stmt.kind == Kind::If; };
-    if (context.diagnostics.count() == 0 && (config || llvm::none_of(block.body, branches)))
+    bool branches = false;
+    for (const Stmt &stmt : block.body)
+      stmt.walkScope([&](const Stmt &inner) { branches |= inner.kind == Kind::If; });
+    if (context.diagnostics.count() == 0 && (config || !branches))
       expectAllMapped(block);
     return std::move(result);
   }

@@ -34,6 +34,7 @@ Scope &Evaluator::declareModule(Module &module) {
     module.scope = &makeScope(Scope::Kind::File, builtinScope);
     execute(module.statements, *module.scope);
     module.declared = true;
+    nameGlobals(*module.scope);
   }
   return *module.scope;
 }
@@ -208,16 +209,10 @@ void Evaluator::nameValue(const Value &value, const std::string &path, const std
   }
 }
 
-void Evaluator::nameGlobals() {
-  // A file names what it declares before any other can, so importing a name does not change it.
-  for (Module &module : llvm::reverse(modules.all)) {
-    if (!module.scope)
-      continue;
-    std::string prefix = &module == &modules.all.front() ? "" : module.name() + ".";
-    for (const auto &[name, binding] : module.scope->bindings) {
-      llvm::SaveAndRestore here(context.here, binding.range);
-      nameValue(binding.value, prefix + name.str(), name.str());
-    }
+void Evaluator::nameGlobals(const Scope &file) {
+  for (const auto &[name, binding] : file.bindings) {
+    llvm::SaveAndRestore here(context.here, binding.range);
+    nameValue(binding.value, name.str(), name.str());
   }
 }
 

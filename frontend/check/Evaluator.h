@@ -42,8 +42,6 @@ public:
 
   /// Runs the declarations of a file, and of those that it uses.
   Scope &declareModule(Module &module);
-  /// Gives every parameter, memory and instance the path by which the model reaches it.
-  void nameGlobals();
 
   Scope &makeScope(Scope::Kind kind, Scope *parent);
   /// Gives what a `return` returned, if one ran.
@@ -97,6 +95,8 @@ private:
   void collectParts(const Expr &expr, Scope &scope, Dims &parts);
   void declareGlobals(const Stmt &stmt, Scope &scope);
   Value asSetting(Name name, const Value &fallback, const Scope &scope);
+  /// Gives every parameter, memory and instance the first path by which its file reaches it.
+  void nameGlobals(const Scope &file);
   void nameValue(const Value &value, const std::string &path, const std::string &stage);
 
   Emitter declarations;

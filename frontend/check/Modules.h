@@ -18,7 +18,7 @@ struct Module {
   /// Its tasks, and its checkpoint block.
   std::vector<const Stmt *> directives;
 
-  std::string name() const { return std::filesystem::path(file.path).stem(); }
+  std::string name() const { return printable(std::filesystem::path(file.path).stem().string()); }
 };
 
 /// Finds, reads and parses source files, each once.

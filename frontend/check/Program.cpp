@@ -134,9 +134,11 @@ void emitProgram(Evaluator &evaluator, const Module &main) {
   emitDeclarations(context);
 
   mlir::Builder builder(context.module);
-  mlir::NamedAttrList interface;
-  interface.set("model", builder.getStringAttr(printable(main.name())));
-  interface.set("settings", evaluator.settings.describe(builder));
+  mlir::NamedAttrList settings, interface;
+  for (const auto &[name, value] : evaluator.settings.values())
+    settings.append(name, toAttribute(builder, value));
+  interface.set("model", builder.getStringAttr(main.name()));
+  interface.set("settings", settings.getDictionary(builder.getContext()));
   interface.set("initialize", builder.getStringAttr(kInitialize));
   interface.set("entries", builder.getArrayAttr(entries));
   interface.set("tasks", builder.getArrayAttr(tasks));

@@ -144,11 +144,11 @@ void Settings::checkAllTaken() const {
   }
 }
 
-mlir::DictionaryAttr Settings::describe(mlir::Builder builder) const {
-  mlir::NamedAttrList all;
+std::map<std::string, Setting> Settings::values() const {
+  std::map<std::string, Setting> all;
   for (const auto &[name, binding] : declared)
-    all.append(name, toAttribute(builder, *toSetting(binding.value)));
-  return all.getDictionary(builder.getContext());
+    all[name.str()] = *toSetting(binding.value);
+  return all;
 }
 
 } // namespace weft::frontend

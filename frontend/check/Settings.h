@@ -21,7 +21,7 @@ public:
   bool isDeclared(llvm::StringRef name) const { return declared.contains(name); }
   /// Refuses a value that no setting took.
   void checkAllTaken() const;
-  mlir::DictionaryAttr describe(mlir::Builder builder) const;
+  std::map<std::string, Setting> values() const;
 
 private:
   /// From `file`, or if that is empty from `-D`, whose value is still text.
