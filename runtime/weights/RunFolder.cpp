@@ -178,7 +178,7 @@ void RunFolder::logMetrics(std::string_view line) {
 void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &identity,
                      const Moment &moment, const Tokenizer *tokenizer) {
   if (step == 0) {
-    Config::write(folder / kConfigFile, session.manifest());
+    Config{session.manifest().model, session.manifest().settings, {}}.write(folder / kConfigFile);
     if (tokenizer)
       writeFile(folder / kTokenizerFile, tokenizer->serialized());
   }

@@ -45,11 +45,11 @@ Config Config::read(const Path &path) {
   }
 }
 
-void Config::write(const Path &path, const Manifest &manifest) {
-  Json json = {{"format", kFormat},
-               {"version", kVersion},
-               {"model", manifest.model},
-               {"settings", toJson(manifest.settings)}};
+void Config::write(const Path &path) const {
+  Json json = {
+      {"format", kFormat}, {"version", kVersion}, {"model", model}, {"settings", toJson(settings)}};
+  if (!fresh.empty())
+    json["fresh"] = fresh;
   writeFile(path, json.dump(2) + "\n");
 }
 

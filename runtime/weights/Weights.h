@@ -18,7 +18,7 @@ struct Config {
   std::set<std::string> fresh;
 
   static Config read(const Path &path);
-  static void write(const Path &path, const Manifest &manifest);
+  void write(const Path &path) const;
   /// Such as "layers is 12 there and 6 here"; empty if all the settings that both have agree.
   std::string differencesFrom(const Manifest &manifest) const;
 };
