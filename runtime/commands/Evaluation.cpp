@@ -15,7 +15,7 @@ static std::string showPassage(const Show &show, const Tokenizer &tokenizer, con
     guessAt[show.at ? batch.fields.at(*show.at).elements(example)[target] : target] =
         guesses[target];
   auto trimmed = [](const std::string &piece) {
-    return piece.size() > 1 && piece.front() == ' ' ? piece.substr(1) : piece;
+    return piece == " " ? "␣" : piece.substr(piece.starts_with(' ') ? 1 : 0);
   };
 
   std::string text;

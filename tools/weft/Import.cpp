@@ -160,12 +160,8 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &f
   runtime::writeVersioned(destination / runtime::kWeightsFile, converter.parameters,
                           {{kImportedKey, "huggingface"}});
   copyTokenizer(folder, model->checkpoint->tokenizer, destination);
-  runtime::Json config = {{"format", "weft"},
-                          {"version", 1},
-                          {"model", model->name},
-                          {"settings", runtime::toJson(model->settings)},
-                          {"fresh", converter.fresh}};
-  runtime::writeFile(destination / runtime::kConfigFile, config.dump(2) + "\n");
+  runtime::Config{model->name, model->settings, converter.fresh}.write(destination /
+                                                                       runtime::kConfigFile);
 
   for (const std::string &name : converter.fresh)
     runtime::notice("'{}' is fresh: the checkpoint lacks it, so it starts from its initialiser",
