@@ -53,6 +53,15 @@ struct Abandon {};
 /// Thrown to give up the whole run, once a limit has been reported.
 struct Halt {};
 
+/// Runs `work`, and carries on if it is abandoned.
+inline void attempt(llvm::function_ref<void()> work) {
+  try {
+    work();
+  } catch (const Abandon &) {
+    return;
+  }
+}
+
 /// Collects errors, at most one for each place, and prints them in the order of the source.
 class Diagnostics {
 public:

@@ -80,15 +80,6 @@ std::vector<Operand> match(Context &context, const Signature &signature,
   return matched;
 }
 
-/// The dimensions of a value, without emitting anything.
-Dims dimsIn(const Operand &operand) {
-  if (const Tensor *tensor = operand.as<Tensor>())
-    return Dims(dimsOf(tensor->value));
-  if (const auto *global = operand.as<Global *>())
-    return (*global)->dims;
-  return operand.as<DimAttr>() ? Dims{*operand.as<DimAttr>()} : Dims();
-}
-
 /// Empty for library code, which is part of the stage that calls it.
 std::string stageOf(Closure closure) {
   const Stmt &callee = *closure.declaration;
@@ -117,7 +108,7 @@ Value Evaluator::evaluateCall(const Expr &expr, Scope &scope) {
 }
 
 Value Evaluator::call(const Operand &callee, llvm::ArrayRef<Argument> arguments) {
-  context.spend(1);
+
   if (const auto *builtin = callee.as<const Builtin *>())
     return callBuiltin(**builtin, arguments);
   if (const Instance *instance = callee.as<Instance>()) {
@@ -260,10 +251,11 @@ Value Evaluator::runFunction(const Stmt &function, Scope &scope) {
   else if (returned)
     values.push_back(*returned);
   if (values.size() != function.results.size())
-    context.fail(Fault::Annotation, returned ? returned->range : function.names[0].range,
-                 llvm::formatv("the signature names {0} results, but this returns {1}",
-                               function.results.size(), values.size()),
-                 {{function.results[0].name.range, "the results are named here"}});
+    context.fail(
+        Fault::Annotation, returned ? returned->range : function.names[0].range,
+        llvm::formatv("expected as many results as the signature names ({0}), but found {1}",
+                      function.results.size(), values.size()),
+        {{function.results[0].name.range, "the results are named here"}});
 
   List results;
   for (auto [slot, value] : llvm::zip_equal(function.results, values)) {

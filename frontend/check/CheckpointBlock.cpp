@@ -1,7 +1,5 @@
 #include "frontend/check/CheckpointBlock.h"
 
-#include "frontend/check/Program.h"
-
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace weft::frontend {

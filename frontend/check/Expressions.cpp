@@ -11,6 +11,7 @@ static constexpr int kMaxDepth = 4 * kMaxNesting;
 Operand Evaluator::evaluate(const Expr &expr, Scope &scope) {
   llvm::SaveAndRestore here(context.here, expr.range);
   llvm::SaveAndRestore deeper(depth, depth + 1);
+  context.spend(1);
   if (depth > kMaxDepth)
     context.exceed(
         llvm::formatv("calls and expressions are together nested deeper than {0}", kMaxDepth));

@@ -14,13 +14,4 @@ mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &fil
 /// Adds an input of the given type to the function that is being emitted.
 Tensor addInput(Evaluator &evaluator, const Slot &slot, Scope &scope);
 
-/// Runs `work`, and carries on if it is abandoned.
-inline void attempt(llvm::function_ref<void()> work) {
-  try {
-    work();
-  } catch (const Abandon &) {
-    return;
-  }
-}
-
 } // namespace weft::frontend

@@ -299,6 +299,23 @@ void Emitter::addOutput(Name name, mlir::Value value) {
                  {{first->second.second, "it comes from here"}});
 }
 
+/// Keeps those that alone give the size of a dimension.
+void Emitter::dropUnusedInputs() {
+  mlir::Block &body = function.front();
+  for (unsigned index : llvm::reverse(llvm::seq(body.getNumArguments()))) {
+    mlir::Value input = body.getArgument(index);
+    auto isSizedWithout = [&](DimAttr dim) {
+      return !dim.isPerExample() || llvm::any_of(body.getArguments(), [&](mlir::Value other) {
+        return other != input && typeOf(other).has(dim);
+      });
+    };
+    if (input.use_empty() && llvm::all_of(dimsOf(input), isSizedWithout)) {
+      body.eraseArgument(index);
+      argumentAttrs.erase(argumentAttrs.begin() + index);
+    }
+  }
+}
+
 mlir::func::FuncOp Emitter::finish() {
   checkMemories();
   llvm::SmallVector<mlir::Value> results;
@@ -309,6 +326,9 @@ mlir::func::FuncOp Emitter::finish() {
         builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(name))));
   }
   mlir::func::ReturnOp::create(builder, function.getLoc(), results);
+  // An entry's inputs are its interface; a task's are whatever its stages happen to make.
+  if (purpose != Purpose::Entry)
+    dropUnusedInputs();
   function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
                                            mlir::ValueRange(results).getTypes()));
   function.setAllResultAttrs(resultAttrs);

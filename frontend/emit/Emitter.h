@@ -85,6 +85,7 @@ private:
   mlir::Value load(const Global &global, Range range);
   Tensor positions(DimAttr dim);
   void checkMemories();
+  void dropUnusedInputs();
 
   mlir::func::FuncOp function;
   /// The per-example dimensions that the inputs have.

@@ -45,8 +45,9 @@ Value last(const Call &call) {
 }
 
 Value shape(const Call &call) {
-  Term term = call.emitter.read(call[0]);
-  return makeList({term.dims().begin(), term.dims().end()});
+  // A parameter has a shape even where it cannot be read.
+  Dims dims = call[0].as<Global *>() ? dimsIn(call[0]) : Dims(call.emitter.read(call[0]).dims());
+  return makeList({dims.begin(), dims.end()});
 }
 
 Value distinct(const Call &call) {
@@ -76,8 +77,7 @@ Value join(const Call &call) {
   if (dimension.parts.size() != call.rest.size() || call.rest.empty())
     context.fail(
         Fault::Arguments, context.here,
-        llvm::formatv("join takes a piece for each part of a dimension made with '++'; {0} has "
-                      "{1} parts, and there are {2} pieces",
+        llvm::formatv("join needs a piece for each part that '++' gave {0} ({1}), but has {2}",
                       spell(whole), dimension.parts.size(), call.rest.size()),
         {{dimension.name.range, "it is declared here"}});
 

@@ -7,6 +7,14 @@
 
 namespace weft::frontend {
 
+Dims dimsIn(const Operand &operand) {
+  if (const Tensor *tensor = operand.as<Tensor>())
+    return Dims(dimsOf(tensor->value));
+  if (const auto *global = operand.as<Global *>())
+    return (*global)->dims;
+  return operand.as<DimAttr>() ? Dims{*operand.as<DimAttr>()} : Dims();
+}
+
 Element elementOf(mlir::Type type) {
   return type.isF32() ? Element::Real : type.isInteger(1) ? Element::Bool : Element::Int;
 }

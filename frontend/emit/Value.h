@@ -116,6 +116,8 @@ struct Scope {
   bool captured = false;
 };
 
+/// The dimensions that `operand` has as a tensor, found without reading it.
+Dims dimsIn(const Operand &operand);
 Element elementOf(mlir::Type type);
 llvm::StringRef spell(Element element);
 /// A number, truth value or string as it is put into text, or nothing for any other value.

@@ -148,10 +148,12 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &f
                      const std::string &output) {
   checkFolders(folder, output);
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  std::optional<frontend::Model> model =
-      frontend::compileForImport(context, source, readForeignConfig(Path(folder) / "config.json"));
-  if (!model)
+  frontend::ForeignConfig foreign = readForeignConfig(Path(folder) / "config.json");
+  std::optional<frontend::Model> model = frontend::compileForImport(context, source, foreign);
+  if (!model) {
+    runtime::notice("while importing the model of {}", foreign.path);
     return 1;
+  }
   Safetensors file = Safetensors::inFolder(folder, "model");
   Converter converter(file, *model->checkpoint);
 
