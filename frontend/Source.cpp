@@ -60,7 +60,9 @@ std::optional<std::string> readText(const std::string &path, const std::string &
     return refuse(Fault::UnreadableFile, path, "cannot read this file: " + llvm::sys::StrError());
   if (bytes->size() > kMaxSourceBytes)
     return refuse(Fault::Limit, path, "this file is larger than the limit of 4 MiB");
-  if (!encoding.empty() && !(bytes = convertToUtf8(*bytes, encoding)))
+  if (!encoding.empty())
+    bytes = convertToUtf8(*bytes, encoding);
+  if (!bytes)
     return refuse(Fault::Encoding, path, "cannot read this file with --encoding " + encoding);
 
   llvm::StringRef text = *bytes;

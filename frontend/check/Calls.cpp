@@ -111,7 +111,7 @@ Value Evaluator::call(const Operand &callee, llvm::ArrayRef<Argument> arguments)
 
   if (const auto *builtin = callee.as<const Builtin *>())
     return callBuiltin(**builtin, arguments);
-  if (const Instance *instance = callee.as<Instance>()) {
+  if (const auto *instance = callee.as<Instance>()) {
     if (!instance->members->bindings.contains(kCallName))
       context.fail(Fault::TypeMismatch, callee.range,
                    "the block " + instance->members->block + " has no unnamed 'fn (...)' to call");

@@ -62,6 +62,7 @@ public:
 private:
   // Expressions.cpp
   Value compute(const Expr &expr, Scope &scope);
+  Value evaluateList(llvm::ArrayRef<Expr> items, Scope &scope);
   Value lookUp(const Expr &name, Scope &scope);
   Value interpolate(const Expr &string, Scope &scope);
   Value applyOperator(const Expr &expr, Scope &scope);

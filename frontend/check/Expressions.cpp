@@ -43,16 +43,20 @@ Value Evaluator::compute(const Expr &expr, Scope &scope) {
     Operand owner = evaluate(expr.operands[0], scope);
     return member(owner, {expr.text, expr.range});
   }
-  case Expr::Kind::List: {
-    std::vector<Value> items;
-    for (const Expr &item : expr.operands)
-      items.push_back(evaluate(item, scope).value);
-    return makeList(std::move(items));
-  }
+  case Expr::Kind::List:
+    return evaluateList(expr.operands, scope);
   case Expr::Kind::Labelled:
     break;
   }
   llvm_unreachable("calls and indices take their labels apart");
+}
+
+Value Evaluator::evaluateList(llvm::ArrayRef<Expr> items, Scope &scope) {
+  std::vector<Value> values;
+  values.reserve(items.size());
+  for (const Expr &item : items)
+    values.push_back(evaluate(item, scope).value);
+  return makeList(std::move(values));
 }
 
 Value Evaluator::lookUp(const Expr &name, Scope &scope) {
@@ -128,7 +132,7 @@ Value Evaluator::subscript(const Expr &expr, Scope &scope) {
   llvm::ArrayRef<Expr> indices = llvm::ArrayRef(expr.operands).drop_front();
   auto isLabelled = [](const Expr &index) { return index.kind == Expr::Kind::Labelled; };
 
-  if (const ListPtr *list = source.as<ListPtr>()) {
+  if (const auto *list = source.as<ListPtr>()) {
     if (indices.size() != 1 || isLabelled(indices[0]) || expr.orZero)
       context.mismatch(source, "a tensor, or a list with one plain index");
     auto position = context.expect<int64_t>(evaluate(indices[0], scope), "a constant integer");
@@ -150,7 +154,7 @@ Value Evaluator::subscript(const Expr &expr, Scope &scope) {
 
 Value Evaluator::member(const Operand &owner, Name name) {
   std::vector<llvm::StringRef> known;
-  if (const Instance *instance = owner.as<Instance>()) {
+  if (const auto *instance = owner.as<Instance>()) {
     const auto &bindings = instance->members->bindings;
     if (const auto *found = bindings.find(name.text); found != bindings.end()) {
       if (std::holds_alternative<Poison>(found->second.value))
@@ -158,7 +162,7 @@ Value Evaluator::member(const Operand &owner, Name name) {
       return found->second.value;
     }
     llvm::append_range(known, llvm::make_first_range(bindings));
-  } else if (const ListPtr *list = owner.as<ListPtr>()) {
+  } else if (const auto *list = owner.as<ListPtr>()) {
     known = (*list)->names;
     if (auto found = llvm::find(known, name.text); found != known.end())
       return (*list)->items[found - known.begin()];

@@ -51,7 +51,7 @@ mlir::func::FuncOp emitCall(Evaluator &evaluator, Closure closure) {
   Emitter emitter(context, Purpose::Entry, entry.name().str(), entry.names[0]);
   llvm::SaveAndRestore emitting(evaluator.emitter, &emitter);
 
-  std::vector<Argument> inputs;
+  llvm::SmallVector<Argument, 4> inputs;
   for (const Slot &slot : entry.arguments)
     inputs.push_back({{}, {addInput(evaluator, slot, *closure.scope), slot.name.range}});
   for (const Slot &slot : entry.arguments) {

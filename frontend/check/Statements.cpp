@@ -55,15 +55,11 @@ std::optional<Operand> Evaluator::execute(llvm::ArrayRef<Stmt> statements, Scope
 
 std::optional<Operand> Evaluator::executeOne(const Stmt &stmt, Scope &scope) {
   switch (stmt.kind) {
-  case Kind::Return: {
+  case Kind::Return:
     if (stmt.values.size() == 1)
       return evaluate(stmt.values[0], scope);
-    std::vector<Value> values;
-    for (const Expr &value : stmt.values)
-      values.push_back(evaluate(value, scope).value);
-    return Operand{makeList(std::move(values)),
+    return Operand{evaluateList(stmt.values, scope),
                    stmt.values.front().range.through(stmt.values.back().range)};
-  }
   case Kind::If:
     return execute(
         context.expectTruth(evaluate(stmt.values[0], scope)) ? stmt.body : stmt.otherwise, scope);

@@ -109,7 +109,7 @@ private:
   }
 
   mlir::Attribute describeArgument(const Operand &argument) {
-    if (const DimAttr *dim = argument.as<DimAttr>())
+    if (const auto *dim = argument.as<DimAttr>())
       return *dim;
     if (std::optional<Setting> constant = toSetting(argument.value))
       return toAttribute(builder, *constant);

@@ -20,8 +20,10 @@ Linear Linear::operator+(const Linear &other) const {
     auto *same = llvm::find_if(sum.terms, [&](const auto &own) { return own.first == term.first; });
     if (same == sum.terms.end())
       sum.terms.push_back(term);
-    else if ((same->second += term.second) == 0)
+    else if (same->second == -term.second)
       sum.terms.erase(same);
+    else
+      same->second += term.second;
   }
   return sum;
 }

@@ -68,14 +68,14 @@ bool Context::expectTruth(const Operand &operand) {
 }
 
 int64_t Context::expectCount(const Operand &operand, int64_t least) {
-  const int64_t *count = operand.as<int64_t>();
+  const auto *count = operand.as<int64_t>();
   if (!count || *count < least || !llvm::isInt<32>(*count))
     mismatch(operand, llvm::formatv("a constant integer from {0} to {1}", least, INT32_MAX));
   return *count;
 }
 
 double Context::expectNumber(const Operand &operand) {
-  if (const int64_t *integer = operand.as<int64_t>())
+  if (const auto *integer = operand.as<int64_t>())
     return static_cast<double>(*integer);
   return expect<double>(operand, "a constant number");
 }
@@ -83,7 +83,7 @@ double Context::expectNumber(const Operand &operand) {
 Dims Context::expectDims(llvm::ArrayRef<Operand> operands) {
   Dims result;
   for (const Operand &operand : operands) {
-    const ListPtr *list = operand.as<ListPtr>();
+    const auto *list = operand.as<ListPtr>();
     for (const Value &item :
          list ? llvm::ArrayRef((*list)->items) : llvm::ArrayRef(operand.value)) {
       DimAttr dim = expectDim({item, operand.range});

@@ -202,7 +202,7 @@ Value emitOperation(Emitter &emitter, const Operation &operation,
                        spell(operation.domain.most) + " operands for '" + operation.name + "'");
   }
   bool isPower = operation.name == "**";
-  if (llvm::none_of(terms, [](const Term &term) { return bool(term.tensor); })) {
+  if (llvm::none_of(terms, [](const Term &term) { return term.tensor != nullptr; })) {
     if (isPower && std::max(terms[0].element, terms[1].element) == Element::Int &&
         terms[1].number >= 0)
       element = Element::Int;
@@ -231,7 +231,7 @@ Value clamp(const Call &call) {
 }
 
 Value selectBuiltin(const Call &call) {
-  if (const bool *known = call[0].as<bool>())
+  if (const auto *known = call[0].as<bool>())
     return call[*known ? 1 : 2].value;
   Term terms[] = {readCondition(call.emitter, call[0]), call.emitter.read(call[1]),
                   call.emitter.read(call[2])};

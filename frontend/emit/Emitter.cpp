@@ -67,15 +67,15 @@ Term Emitter::read(const Operand &operand) {
     Bounds bounds = llvm::isInt<32>(value) ? Bounds::between(value, value) : Bounds();
     return Term{element, nullptr, static_cast<double>(value), bounds, operand.range};
   };
-  if (const bool *truth = operand.as<bool>())
+  if (const auto *truth = operand.as<bool>())
     return number(Element::Bool, *truth);
-  if (const int64_t *integer = operand.as<int64_t>())
+  if (const auto *integer = operand.as<int64_t>())
     return number(Element::Int, *integer);
-  if (const double *real = operand.as<double>())
+  if (const auto *real = operand.as<double>())
     return {Element::Real, nullptr, *real, {}, operand.range};
 
   Tensor tensor;
-  if (const DimAttr *dim = operand.as<DimAttr>())
+  if (const auto *dim = operand.as<DimAttr>())
     tensor = positions(*dim);
   else if (const auto *global = operand.as<Global *>())
     tensor = {load(**global, operand.range)};
@@ -285,7 +285,7 @@ Tensor Emitter::addInput(Name name, Element element, llvm::ArrayRef<DimAttr> dim
 }
 
 mlir::StringAttr Emitter::inputName(const Operand &operand) {
-  const Tensor *tensor = operand.as<Tensor>();
+  const auto *tensor = operand.as<Tensor>();
   auto argument = tensor ? llvm::dyn_cast<mlir::BlockArgument>(tensor->value) : nullptr;
   if (!argument || argumentAttrs[argument.getArgNumber()].get(kSourceAttr))
     return nullptr;

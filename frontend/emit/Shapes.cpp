@@ -18,7 +18,7 @@ std::optional<Dims> asRenaming(Context &context, llvm::ArrayRef<DimAttr> source,
   Dims renamed(source);
   for (const Subscript &subscript : subscripts) {
     DimAttr from = *subscript.dim.as<DimAttr>();
-    const DimAttr *to = subscript.index.as<DimAttr>();
+    const auto *to = subscript.index.as<DimAttr>();
     if (!to || !sameRange(context, from, *to))
       return std::nullopt;
     renamed[llvm::find(source, from) - source.begin()] = *to;

@@ -8,7 +8,7 @@
 namespace weft::frontend {
 
 Dims dimsIn(const Operand &operand) {
-  if (const Tensor *tensor = operand.as<Tensor>())
+  if (const auto *tensor = operand.as<Tensor>())
     return Dims(dimsOf(tensor->value));
   if (const auto *global = operand.as<Global *>())
     return (*global)->dims;

@@ -167,55 +167,63 @@ private:
     switch (stmt.kind) {
     case Kind::Use:
       stmt.values.push_back(parseLabel());
-      return parseBracketed("(", ")", [&] { stmt.names.push_back(parseName()); });
+      parseBracketed("(", ")", [&] { stmt.names.push_back(parseName()); });
+      break;
     case Kind::Const:
     case Kind::Dim:
-      return parseDefinition(stmt);
+      parseDefinition(stmt);
+      break;
     case Kind::Param:
     case Kind::Memory:
-      return parseGlobal(stmt);
+      parseGlobal(stmt);
+      break;
     case Kind::Block:
     case Kind::Function:
     case Kind::Entry:
     case Kind::Stage:
-      return parseCallable(stmt, place);
+      parseCallable(stmt, place);
+      break;
     case Kind::Task:
       stmt.names = {parseName()};
       stmt.body = parseBody(InTask);
-      return;
+      break;
     case Kind::Checkpoint:
       expect("huggingface");
       stmt.body = parseBody(InCheckpoint);
-      return;
+      break;
     case Kind::If:
     case Kind::For:
     case Kind::Repeat:
-      return parseControl(stmt, place);
+      parseControl(stmt, place);
+      break;
     case Kind::Return:
     case Kind::Ignore:
       do
         stmt.values.push_back(parseExpression());
       while (accept(","));
-      return;
+      break;
     case Kind::Require:
       stmt.values.push_back(parseExpression());
       expect(",");
-      return stmt.values.push_back(parseExpression());
+      stmt.values.push_back(parseExpression());
+      break;
     case Kind::Report:
       if (peek().kind != Token::Kind::Word || peek(1).text() != ":")
         expected("a name and ':'");
-      return stmt.values.push_back(parseArgument());
+      stmt.values.push_back(parseArgument());
+      break;
     case Kind::Show:
       stmt.values.push_back(parseExpression());
       expect("for");
       stmt.values.push_back(parseExpression());
       if (accept("at"))
         stmt.values.push_back(parseExpression());
-      return;
+      break;
     case Kind::Carry:
-      return expect("memory");
+      expect("memory");
+      break;
     default:
-      return stmt.values.push_back(parseExpression());
+      stmt.values.push_back(parseExpression());
     }
   }
 

@@ -5,6 +5,7 @@
 #include "runtime/weights/Weights.h"
 
 #include <deque>
+#include <numeric>
 
 namespace weft::tools {
 namespace {
@@ -48,9 +49,10 @@ std::vector<float> reorder(const std::vector<float> &stored, const TensorMapping
   result.reserve(stored.size());
   auto copy = [&](auto &self, size_t axis, int64_t offset) -> void {
     if (axis == mapping.shape.size())
-      return result.push_back(stored[offset]);
-    for (int64_t position = 0; position < mapping.shape[axis]; ++position)
-      self(self, axis + 1, offset + position * strides[mapping.storedAxes[axis]]);
+      result.push_back(stored[offset]);
+    else
+      for (int64_t position = 0; position < mapping.shape[axis]; ++position)
+        self(self, axis + 1, offset + position * strides[mapping.storedAxes[axis]]);
   };
   copy(copy, 0, 0);
   return result;
@@ -134,8 +136,10 @@ private:
 
 void copyTokenizer(const Path &folder, const std::string &name, const Path &output) {
   Path destination = output / runtime::kTokenizerFile;
-  if (!name.empty() && exists(folder / name))
-    return runtime::writeFile(destination, runtime::readFile(folder / name));
+  if (!name.empty() && exists(folder / name)) {
+    runtime::writeFile(destination, runtime::readFile(folder / name));
+    return;
+  }
   // One left by an earlier import belongs to other weights.
   remove(destination);
   if (!name.empty())
