@@ -20,6 +20,7 @@ public:
   int32_t token(int64_t position) const { return static_cast<int32_t>(words[position] >> 1); }
   bool startsSentence(int64_t position) const { return words[position] & 1; }
 
+  int64_t count(int32_t token) const { return counts[token]; }
   uint64_t fingerprint() const { return hash; }
   /// The entropy of the pieces' frequencies in this text, in nats.
   double unigramEntropy() const;

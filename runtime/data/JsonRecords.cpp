@@ -4,11 +4,12 @@
 
 namespace weft::runtime {
 
-static void skipCharacter(Line &rest) {
+/// Skips `length` characters, or else the line end.
+static void skip(Line &rest, size_t length) {
   if (rest.text.empty())
     rest.endsLine = false;
   else
-    rest.text.remove_prefix(1);
+    rest.text.remove_prefix(length);
 }
 
 std::optional<char> JsonRecords::peek() {
@@ -22,7 +23,7 @@ std::optional<char> JsonRecords::peek() {
 }
 
 bool JsonRecords::findRecordInFile() {
-  for (std::optional<char> next; (next = peek()); skipCharacter(rest)) {
+  for (std::optional<char> next; (next = peek()); skip(rest, 1)) {
     if (next == '{')
       return true;
     if (next == (inArray ? ']' : '['))
@@ -51,14 +52,16 @@ JsonRecord JsonRecords::next() {
   Place place = reader->place();
   std::string text;
   JsonNesting nesting;
-  while (std::optional<char> next = peek()) {
-    if (text.size() == kMaxRecordBytes)
+  for (bool closed = false; !closed && peek();) {
+    std::string_view part = rest.text.empty() ? "\n" : rest.text;
+    size_t length = 0;
+    while (!closed && length < part.size())
+      closed = nesting.feed(part[length++]) == 0;
+    if (text.size() + length > kMaxRecordBytes)
       fail("{}: this object is not closed within {}, the limit for one record", place.text(),
            formatBytes(kMaxRecordBytes));
-    text += *next;
-    skipCharacter(rest);
-    if (nesting.feed(*next) == 0)
-      break;
+    text += part.substr(0, length);
+    skip(rest, length);
   }
   sawRecord = true;
   return {parseJson(text, place.text()), place};

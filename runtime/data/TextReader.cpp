@@ -44,7 +44,7 @@ bool isBlank(std::string_view text) {
 
 /// Where to cut `text`, which is longer than a part may be.
 static size_t findCut(std::string_view text) {
-  size_t cut = text.find_last_of(" \t", TextReader::kMaxPartBytes);
+  size_t cut = text.rfind(' ', TextReader::kMaxPartBytes);
   if (cut != std::string_view::npos && cut > 0)
     return cut;
   auto continuesCharacter = [&](size_t at) { return (text[at] & 0xc0) == 0x80; };
@@ -77,7 +77,8 @@ std::optional<Line> TextReader::next() {
       fail("{}: is empty", file.name());
     return std::nullopt;
   }
-  size_t end = std::min(ahead.find_first_of("\r\n"), ahead.size());
+  size_t end = std::min(ahead.find('\n'), ahead.size());
+  end = std::min(ahead.substr(0, end).find('\r'), end);
   bool endsLine = end <= kMaxPartBytes;
   Line line{ahead.substr(0, endsLine ? end : findCut(ahead)), endsLine};
   position += line.text.size();

@@ -90,6 +90,7 @@ Tokenizer::Tokenizer(std::string serialized, std::string name)
       processor(std::make_unique<sentencepiece::SentencePieceProcessor>()) {
   if (!processor->LoadFromSerializedProto(model).ok())
     fail("{}: is not a SentencePiece model", origin);
+  unknown = processor->unk_id();
   classification = findPiece("<cls>");
   separator = findPiece("<sep>");
   endOfDocument = findPiece("<eod>");

@@ -32,7 +32,7 @@ public:
   std::string spell(int id) const;
   bool startsWord(int id) const { return wordStarts[id]; }
 
-  int classification = 0, separator = 0, endOfDocument = 0;
+  int unknown = 0, classification = 0, separator = 0, endOfDocument = 0;
 
 private:
   int findPiece(const std::string &piece) const;

@@ -56,6 +56,9 @@ public:
     if (rows < options.batch)
       notice("{} has {} pieces, and a batch of {} needs {}; the batch is {}", options.source.name(),
              text.size(), options.batch, int64_t{options.batch} * layout.textSize, rows);
+    if (int64_t unknown = text.count(text.tokenizer()->unknown); unknown > text.size() / 1000)
+      notice("{} of the {} pieces of {} are characters that the tokenizer lacks, read as <unk>",
+             unknown, text.size(), options.source.name());
     stripSize = text.size() / rows;
   }
 

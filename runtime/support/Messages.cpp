@@ -43,7 +43,8 @@ size_t validUtf8Prefix(std::string_view text) {
   size_t valid = 0;
   while (valid < text.size()) {
     int32_t character = 0;
-    ptrdiff_t length = decodeCharacter(text.substr(valid), character);
+    bool isAscii = (text[valid] & 0x80) == 0;
+    ptrdiff_t length = isAscii ? 1 : decodeCharacter(text.substr(valid), character);
     if (length < 0)
       break;
     valid += length;

@@ -128,6 +128,11 @@ TEST_F(Reader, RefusesBrokenJsonAtItsLine) {
   EXPECT_TRUE(refuses([&] { records("{\"a\":" + std::string(300, '[')); }, "more than 256 deep"));
 }
 
+TEST_F(Reader, RefusesARecordPastTheLimit) {
+  std::string bytes = "{}\n{\"a\": \"" + std::string(JsonRecords::kMaxRecordBytes, 'a') + "\"}";
+  EXPECT_TRUE(refuses([&] { records(bytes); }, ":2: this object is not closed within 64.0 MiB"));
+}
+
 TEST(Text, RealsReadBackExactly) {
   Random random(0, Purpose::SyntheticInput);
   for (int trial = 0; trial < 5000; ++trial) {

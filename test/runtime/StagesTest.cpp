@@ -135,6 +135,13 @@ TEST_F(Stages, TextThatSpellsASpecialPieceStaysText) {
   EXPECT_EQ(tokenizer->endOfDocument, 7);
 }
 
+TEST_F(Stages, UnknownCharactersAreCounted) {
+  tokenizer = open(inventText(100), 1)->corpus()->tokenizer();
+  testing::internal::CaptureStderr();
+  open(inventText(20) + "ba 語 ko é", 1);
+  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "note: 2 of the"));
+}
+
 TEST_F(Stages, UnigramEntropyCountsEveryPiece) {
   tokenizer = open(inventText(300), 1)->corpus()->tokenizer();
   ASSERT_EQ(tokenizer->encode("ba").size(), 1U);
