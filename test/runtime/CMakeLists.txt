@@ -1,5 +1,6 @@
 weft_add_tool(weft-runtime-tests
   Allocations.cpp
+  BenchTest.cpp
   ReaderTest.cpp
   SafetensorsTest.cpp
   SessionTest.cpp
