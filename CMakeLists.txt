@@ -9,13 +9,14 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-# Assertions stay on. The compiler spends its time in LLVM, so its own code is built for build speed.
+# Assertions stay on. The time goes into LLVM and into generated kernels, not into this code.
 add_compile_options(-O1)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(runtime)
+add_subdirectory(runtime/native)
 add_subdirectory(dialect)
 add_subdirectory(frontend)
 add_subdirectory(lowering)

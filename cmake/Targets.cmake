@@ -1,6 +1,6 @@
 function(weft_configure_target name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
-  target_compile_options(${name} PRIVATE -Wall -Wextra -Werror)
+  target_compile_options(${name} PRIVATE -Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
 endfunction()
 
 function(weft_add_library name)

@@ -1,4 +1,5 @@
 add_subdirectory(IR)
+add_subdirectory(Interpreter)
 add_subdirectory(Manifest)
 add_subdirectory(Transforms)
-add_subdirectory(Interpreter)
+add_subdirectory(Fusion)

@@ -1,0 +1,33 @@
+weft_tablegen(WeftLoweringGenerated Passes.td Passes.h.inc "-gen-pass-decls -name Lowering")
+
+weft_add_library(WeftLowering
+  Pipeline.cpp
+  Target.cpp
+  Host/HostProgram.cpp
+  Host/NativeManifest.cpp
+  Plan/Launch.cpp
+  Plan/Plan.cpp
+  Plan/Slots.cpp
+  Schedule/DefaultSchedule.cpp
+  Schedule/Legality.cpp
+  Schedule/Schedule.cpp)
+add_dependencies(WeftLowering WeftLoweringGenerated)
+weft_use_mlir(WeftLowering)
+target_link_libraries(WeftLowering PUBLIC WeftFusion WeftManifest WeftTransforms)
+
+# The only library that sees Halide.h.
+weft_add_library(WeftHalide
+  Halide/Elements.cpp
+  Halide/Kernel.cpp
+  Halide/LoopNest.cpp
+  Halide/Placement.cpp
+  Halide/Products.cpp
+  Halide/Reductions.cpp
+  Halide/ScalarMath.cpp
+  Halide/Storage.cpp)
+target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)
+target_precompile_headers(WeftHalide PRIVATE <Halide.h> ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
+
+weft_add_library(WeftBuild Build/Build.cpp Build/Cache.cpp Build/Workers.cpp)
+weft_use_mlir(WeftBuild)
+target_link_libraries(WeftBuild PUBLIC WeftHalide)

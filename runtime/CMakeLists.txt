@@ -40,7 +40,6 @@ weft_add_library(WeftRuntime
   weights/RunFolder.cpp
   weights/Safetensors.cpp
   weights/Weights.cpp)
-target_compile_options(WeftRuntime PRIVATE -O2)
 target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)
 # Optimising CLI11 takes half a minute and gains nothing.
 set_source_files_properties(commands/CommandLine.cpp PROPERTIES

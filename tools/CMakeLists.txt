@@ -1,1 +1,2 @@
 add_subdirectory(weft-opt)
+add_subdirectory(weft)

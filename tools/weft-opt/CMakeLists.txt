@@ -1,3 +1,3 @@
 weft_add_tool(weft-opt Main.cpp)
 weft_use_mlir(weft-opt)
-target_link_libraries(weft-opt PRIVATE WeftInterpreterPasses WeftManifest WeftTransforms)
+target_link_libraries(weft-opt PRIVATE WeftInterpreterPasses WeftLowering)

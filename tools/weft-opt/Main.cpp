@@ -1,7 +1,9 @@
+#include "dialect/Fusion/Passes.h"
 #include "dialect/IR/WeftOps.h"
 #include "dialect/Interpreter/Passes.h"
 #include "dialect/Manifest/PrintManifest.h"
 #include "dialect/Transforms/Passes.h"
+#include "lowering/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -17,6 +19,8 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   weft::registerTransformsPasses();
+  weft::registerFusionPasses();
+  weft::registerLoweringPasses();
   weft::interpreter::registerInterpreterPasses();
   weft::registerPrintManifestPass();
   return mlir::asMainReturnCode(

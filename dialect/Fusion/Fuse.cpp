@@ -1,0 +1,107 @@
+#include "dialect/Fusion/Grouping.h"
+#include "dialect/Fusion/Passes.h"
+#include "dialect/Fusion/Shapes.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_FUSEPASS
+#include "dialect/Fusion/Passes.h.inc"
+
+namespace {
+
+/// A copy of one group of ops, as the body of a kernel that is still to be made.
+class KernelBody {
+public:
+  KernelBody(const Grouping &grouping, ArrayRef<Operation *> ops) : grouping(grouping), ops(ops) {
+    for (Operation *op : ops)
+      copyOf(op);
+  }
+
+  ArrayRef<Value> getInputs() const { return inputs.getArrayRef(); }
+
+  /// Makes the kernel, with those results that are in `wanted`, and maps them to its own.
+  void build(OpBuilder &builder, const DenseSet<Value> &wanted, IRMapping &outer) {
+    SmallVector<Value> results;
+    SmallVector<Value> yielded;
+    for (Operation *op : ops) {
+      if (wanted.contains(op->getResult(0))) {
+        results.push_back(op->getResult(0));
+        yielded.push_back(copies.lookup(op));
+      }
+    }
+    auto operands =
+        llvm::map_to_vector(inputs, [&](Value input) { return outer.lookupOrDefault(input); });
+    const auto *product = llvm::find_if(ops, Product::match);
+    Location loc = (product == ops.end() ? ops.back() : *product)->getLoc();
+    auto kernel = KernelOp::create(builder, loc, ValueRange(results).getTypes(), operands);
+    OpBuilder inner(loc.getContext());
+    inner.setInsertionPointToEnd(block.get());
+    YieldOp::create(inner, loc, yielded);
+    kernel.getBodyRegion().push_back(block.release());
+    outer.map(results, kernel.getResults());
+  }
+
+private:
+  Value copyOf(Operation *op) {
+    if (Value known = copies.lookup(op))
+      return known;
+    SmallVector<Value> operands;
+    for (OpOperand &use : op->getOpOperands())
+      operands.push_back(operandFor(use));
+    Operation *copy = op->clone();
+    copy->setOperands(operands);
+    block->push_back(copy);
+    return copies[op] = copy->getResult(0);
+  }
+
+  Value operandFor(OpOperand &use) {
+    Value value = use.get();
+    if (grouping.isRecomputed(use) || llvm::is_contained(ops, value.getDefiningOp()))
+      return copyOf(value.getDefiningOp());
+    if (inputs.insert(value))
+      block->addArgument(value.getType(), value.getLoc());
+    return block->getArgument(llvm::find(inputs, value) - inputs.begin());
+  }
+
+  const Grouping &grouping;
+  ArrayRef<Operation *> ops;
+  std::unique_ptr<Block> block = std::make_unique<Block>();
+  llvm::SetVector<Value> inputs;
+  DenseMap<Operation *, Value> copies;
+};
+
+struct Fuse : impl::FusePassBase<Fuse> {
+  void runOnOperation() override {
+    Block &block = getOperation().front();
+    auto originals = llvm::to_vector(llvm::make_pointer_range(block));
+    Grouping grouping(block);
+
+    DenseMap<Operation *, std::unique_ptr<KernelBody>> bodies;
+    DenseSet<Value> wanted;
+    for (ArrayRef<Operation *> group : grouping.getGroups()) {
+      Operation *first = group.front();
+      if (Grouping::isArithmetic(first)) {
+        bodies[first] = std::make_unique<KernelBody>(grouping, group);
+        wanted.insert_range(bodies[first]->getInputs());
+      } else {
+        wanted.insert_range(first->getOperands());
+      }
+    }
+
+    OpBuilder builder = OpBuilder::atBlockEnd(&block);
+    IRMapping mapping;
+    for (ArrayRef<Operation *> group : grouping.getGroups()) {
+      if (auto body = bodies.find(group.front()); body != bodies.end())
+        body->second->build(builder, wanted, mapping);
+      else
+        builder.clone(*group.front(), mapping);
+    }
+    for (Operation *op : llvm::reverse(originals))
+      op->erase();
+  }
+};
+
+} // namespace
+} // namespace weft

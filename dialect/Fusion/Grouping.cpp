@@ -1,0 +1,267 @@
+#include "dialect/Fusion/Grouping.h"
+
+#include "dialect/Fusion/Shapes.h"
+
+#include <deque>
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+// Bigger kernels gain nothing more, and take Halide longer.
+constexpr size_t kMostOps = 24;
+constexpr size_t kMostInputs = 24;
+/// How many ops apart two readers of one tensor may be and still share a pass over it.
+constexpr unsigned kSiblingReach = 24;
+
+/// Whether an op reads this operand from memory, as opposed to element by element where it is.
+bool needsMemory(OpOperand &use) {
+  Operation *user = use.getOwner();
+  return !Grouping::isArithmetic(user) || isa<PackOp>(user) || Product::match(user) ||
+         (isa<GatherOp>(user) && use.getOperandNumber() == 0);
+}
+
+/// An op is cheap if computing it again reads far less than reading its result would.
+bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
+  if (isa<ConstantOp, IotaOp, SizeOp>(op))
+    return true;
+  auto map = dyn_cast<MapOp>(op);
+  if (!map)
+    return false;
+  RowLayout layout;
+  layout.add(op);
+  auto isSlow = [](Operation &scalar) {
+    return isa<math::MathDialect>(scalar.getDialect()) || isa<arith::DivFOp>(scalar);
+  };
+  auto isSmall = [&](Value input) {
+    Operation *source = input.getDefiningOp();
+    if (auto iota = dyn_cast_or_null<IotaOp>(source))
+      return !iota.getDim().isPerExample();
+    return cheap.contains(source) || dimsOf(input).size() < dimsOf(map).size();
+  };
+  return !layout.isPerExample() && llvm::none_of(*map.getBody(), isSlow) &&
+         llvm::all_of(map.getInputs(), isSmall);
+}
+
+struct Group {
+  SmallVector<Operation *> ops;
+  /// What the ops read, seen through recomputed ops.
+  llvm::SetVector<Value> reads;
+  /// Groups run in the order of their places.
+  unsigned place = 0;
+  unsigned lastOp = 0;
+  /// The batch, if any, and the first other dimension: what the kernel is cut along.
+  Dims leading;
+  size_t rank = 0;
+  RowLayout layout;
+  bool fusible = false;
+  bool onlyMaps = false;
+  bool sumsAcrossTiles = false;
+  Operation *product = nullptr;
+};
+
+Dims leadingDims(Operation *op) {
+  Dims dims = iterationDims(op);
+  dims.truncate(std::min(dims.size(), dims.size() - withoutBatch(dims).size() + 1));
+  return dims;
+}
+
+/// Such a result is whole only when every tile has run.
+bool reducesAcrossTiles(Operation *op) {
+  return !intersect(leadingDims(op), reducedDims(op)).empty();
+}
+
+class Merger {
+public:
+  explicit Merger(const Grouping &grouping) : grouping(grouping) {}
+
+  void add(Operation *op) {
+    Group *group = start(op);
+    for (Group *other : candidates(*group))
+      if (Group *current = groupOf.lookup(other->ops.front()); current != group)
+        tryMerge(*group, *current);
+    for (Value value : group->reads)
+      readers[value].push_back(op);
+  }
+
+  std::vector<SmallVector<Operation *>> finish() {
+    llvm::SetVector<Group *> live;
+    for (Group &group : groups)
+      live.insert(groupOf.lookup(group.ops.front()));
+    SmallVector<Group *> sorted = live.takeVector();
+    llvm::sort(sorted, [](Group *a, Group *b) { return a->place < b->place; });
+    std::vector<SmallVector<Operation *>> result;
+    for (Group *group : sorted) {
+      llvm::sort(group->ops, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
+      result.push_back(group->ops);
+    }
+    return result;
+  }
+
+private:
+  void collectReads(Operation *op, Group &group) const {
+    group.layout.add(op);
+    for (OpOperand &use : op->getOpOperands()) {
+      if (grouping.isRecomputed(use))
+        collectReads(use.get().getDefiningOp(), group);
+      else
+        group.reads.insert(use.get());
+    }
+  }
+
+  Group *start(Operation *op) {
+    Group &group = groups.emplace_back();
+    group.ops.push_back(op);
+    group.place = group.lastOp = groups.size();
+    collectReads(op, group);
+    groupOf[op] = &group;
+    if (!Grouping::isArithmetic(op))
+      return &group;
+
+    std::optional<Product> product = Product::match(op);
+    auto reduce = dyn_cast<ReduceOp>(op);
+    group.leading = leadingDims(op);
+    group.rank = iterationDims(op).size();
+    group.onlyMaps = isa<MapOp>(op);
+    group.product = product ? op : nullptr;
+    group.sumsAcrossTiles = !product && reducesAcrossTiles(op);
+    group.fusible = !isa<PackOp, ScatterAddOp>(op) && !(product && product->sumsOverBatch()) &&
+                    !(reduce && reduce.getKind() != Reduction::Sum && group.sumsAcrossTiles);
+    return &group;
+  }
+
+  /// Producers, the latest first, then recent readers of the same large tensors.
+  SmallVector<Group *> candidates(const Group &group) const {
+    SmallVector<Group *> found;
+    for (Value value : group.reads)
+      if (Group *producer = groupOf.lookup(value.getDefiningOp()))
+        found.push_back(producer);
+    llvm::sort(found, [](Group *a, Group *b) { return a->place > b->place; });
+    for (Value value : group.reads) {
+      auto entry = readers.find(value);
+      if (entry == readers.end() || group.rank == 0 || dimsOf(value).size() != group.rank)
+        continue;
+      Group *sibling = groupOf.lookup(entry->second.back());
+      if (!sibling->product && !group.product && sibling->lastOp + kSiblingReach > group.lastOp)
+        found.push_back(sibling);
+    }
+    return found;
+  }
+
+  /// Whether `consumer` can read all that it needs of `producer` inside one tile.
+  bool readsWithinTile(const Group &consumer, const Group &producer) const {
+    auto fromProducer = [&](Value value) {
+      return groupOf.lookup(value.getDefiningOp()) == &producer;
+    };
+    for (Operation *op : consumer.ops)
+      for (OpOperand &use : op->getOpOperands())
+        if (fromProducer(use.get()) && needsMemory(use))
+          return false;
+    return producer.product || llvm::none_of(consumer.reads, [&](Value value) {
+             return fromProducer(value) && reducesAcrossTiles(value.getDefiningOp());
+           });
+  }
+
+  static bool isEpilogue(const Group &maps, const Group &product) {
+    RowLayout layout = product.layout;
+    layout.add(maps.layout);
+    return maps.onlyMaps && layout.isPerExample() == product.layout.isPerExample() &&
+           llvm::all_of(maps.ops, [&](Operation *op) {
+             return dimsOf(op->getResult(0)) == dimsOf(product.product->getResult(0));
+           });
+  }
+
+  /// Going example by example is only worth it for work as large as the rest.
+  static bool wouldSlow(const Group &perExample, const Group &flat) {
+    return perExample.layout.isPerExample() && !flat.layout.isPerExample() &&
+           (flat.sumsAcrossTiles || flat.rank > perExample.rank);
+  }
+
+  bool fits(const Group &a, const Group &b) const {
+    if (!a.fusible || !b.fusible || a.ops.size() + b.ops.size() > kMostOps ||
+        !readsWithinTile(a, b) || !readsWithinTile(b, a))
+      return false;
+    auto isInput = [&](Value value) {
+      Group *source = groupOf.lookup(value.getDefiningOp());
+      return source != &a && source != &b;
+    };
+    if (llvm::count_if(a.reads, isInput) + llvm::count_if(b.reads, isInput) >
+        ptrdiff_t{kMostInputs})
+      return false;
+    if (a.product)
+      return isEpilogue(b, a);
+    if (b.product)
+      return isEpilogue(a, b);
+    return a.leading == b.leading && !wouldSlow(a, b) && !wouldSlow(b, a);
+  }
+
+  /// Where the two can run as one: `late` moved up to `early`, or `early` moved down to `late`.
+  std::optional<unsigned> commonPlace(const Group &early, const Group &late) const {
+    auto isBetween = [&](Operation *op) {
+      Group *group = groupOf.lookup(op);
+      return group && group->place > early.place && group->place < late.place;
+    };
+    if (llvm::none_of(late.reads, [&](Value value) { return isBetween(value.getDefiningOp()); }))
+      return early.place;
+    for (Operation *op : early.ops)
+      if (auto entry = readers.find(op->getResult(0));
+          entry != readers.end() && llvm::any_of(entry->second, isBetween))
+        return std::nullopt;
+    return late.place;
+  }
+
+  void tryMerge(Group &group, Group &other) {
+    if (!fits(group, other))
+      return;
+    std::optional<unsigned> place =
+        group.place < other.place ? commonPlace(group, other) : commonPlace(other, group);
+    if (!place)
+      return;
+    group.place = *place;
+    group.ops.append(other.ops);
+    group.reads.insert_range(other.reads);
+    group.rank = std::max(group.rank, other.rank);
+    group.layout.add(other.layout);
+    group.onlyMaps &= other.onlyMaps;
+    group.sumsAcrossTiles |= other.sumsAcrossTiles;
+    if (other.product)
+      group.product = other.product;
+    for (Operation *op : other.ops)
+      groupOf[op] = &group;
+  }
+
+  const Grouping &grouping;
+  std::deque<Group> groups;
+  DenseMap<Operation *, Group *> groupOf;
+  DenseMap<Value, SmallVector<Operation *>> readers;
+};
+
+} // namespace
+
+Grouping::Grouping(Block &block) {
+  Merger merger(*this);
+  // Loads come first, so that they never stand between two groups that could merge.
+  auto isSource = [](Operation &op) { return isa<LoadOp, LiteralOp>(op); };
+  for (Operation &op : llvm::make_filter_range(block, isSource))
+    merger.add(&op);
+  for (Operation &op : llvm::make_filter_range(block, std::not_fn(isSource))) {
+    if (isCheap(&op, cheap))
+      cheap.insert(&op);
+    if (!cheap.contains(&op) || llvm::any_of(op.getUses(), needsMemory))
+      merger.add(&op);
+  }
+  groups = merger.finish();
+}
+
+bool Grouping::isRecomputed(OpOperand &use) const {
+  return cheap.contains(use.get().getDefiningOp()) && !needsMemory(use);
+}
+
+bool Grouping::isArithmetic(Operation *op) {
+  return isa<ConstantOp, IotaOp, SizeOp, MapOp, ReduceOp, ContractOp, GatherOp, ScatterAddOp,
+             PackOp>(op);
+}
+
+} // namespace weft

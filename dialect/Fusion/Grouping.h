@@ -1,0 +1,28 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+#include <vector>
+
+namespace weft {
+
+/// Decides which ops of a function share a kernel, and in what order the kernels run.
+class Grouping {
+public:
+  explicit Grouping(mlir::Block &block);
+
+  /// The groups in an order that respects their dependencies. An op that is no arithmetic, such as
+  /// a load or an existing kernel, is alone in its group.
+  const std::vector<llvm::SmallVector<mlir::Operation *>> &getGroups() const { return groups; }
+
+  /// Whether the kernel that has this use computes the value again, and does not read it.
+  bool isRecomputed(mlir::OpOperand &use) const;
+
+  static bool isArithmetic(mlir::Operation *op);
+
+private:
+  llvm::DenseSet<mlir::Operation *> cheap;
+  std::vector<llvm::SmallVector<mlir::Operation *>> groups;
+};
+
+} // namespace weft

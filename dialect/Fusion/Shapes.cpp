@@ -1,0 +1,143 @@
+#include "dialect/Fusion/Shapes.h"
+
+#include "dialect/IR/Builders.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+constexpr int64_t kNominalSize = 128;
+constexpr int64_t kNominalBatch = 8;
+/// With fewer columns or terms than this, a register tile is mostly padding or set-up.
+constexpr int64_t kSmallestProductSide = 8;
+
+bool anyPerExample(ArrayRef<DimAttr> dims) {
+  return llvm::any_of(dims, [](DimAttr dim) { return dim.isPerExample(); });
+}
+
+bool usesExampleCoordinates(Operation *op) {
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case([](IotaOp iota) { return iota.getDim().isPerExample(); })
+      .Case([](SizeOp size) { return size.getDim().isPerExample(); })
+      .Case<GatherOp, ScatterAddOp>([](auto op) { return anyPerExample(toDims(op.getDims())); })
+      .Default(false);
+}
+
+} // namespace
+
+Dims iterationDims(Operation *op) {
+  if (isa<ReduceOp, ScatterAddOp>(op))
+    return Dims(dimsOf(op->getOperand(0)));
+  if (isa<ContractOp>(op))
+    return alignedDims(op->getOperands());
+  return Dims(dimsOf(op->getResult(0)));
+}
+
+Dims reducedDims(Operation *op) {
+  ArrayRef<DimAttr> kept = dimsOf(op->getResult(0));
+  if (auto scatter = dyn_cast<ScatterAddOp>(op))
+    return subtract(iterationDims(op), subtract(kept, toDims(scatter.getDims())));
+  return subtract(iterationDims(op), kept);
+}
+
+int64_t nominalElements(ArrayRef<DimAttr> dims) {
+  uint64_t elements = 1;
+  for (DimAttr dim : dims) {
+    int64_t size = dim.isBatch() ? kNominalBatch : kNominalSize;
+    elements = llvm::SaturatingMultiply<uint64_t>(elements, dim.isStatic() ? dim.getSize() : size);
+  }
+  return static_cast<int64_t>(std::min<uint64_t>(elements, INT64_MAX));
+}
+
+Value skipRenames(Value value) {
+  while (auto rename = value.getDefiningOp<RenameOp>())
+    value = rename.getInput();
+  return value;
+}
+
+void RowLayout::addRows(DimAttr dim) {
+  perExample |= rows && rows != dim;
+  rows = dim;
+}
+
+void RowLayout::add(TensorType type) {
+  if (!type.isBatched())
+    return;
+  ArrayRef<DimAttr> dims = type.getDims();
+  size_t leading = dims.size() > 1 && dims[1].isPerExample() ? 1 : 0;
+  addRows(dims[leading]);
+  perExample |= type.isPacked() || anyPerExample(dims.drop_front(leading + 1));
+}
+
+void RowLayout::add(Operation *op) {
+  for (Value value : op->getOperands())
+    add(typeOf(value));
+  for (Value value : op->getResults())
+    add(typeOf(value));
+  perExample |= usesExampleCoordinates(op);
+}
+
+void RowLayout::add(const RowLayout &other) {
+  perExample |= other.perExample;
+  if (other.rows)
+    addRows(other.rows);
+}
+
+RowLayout RowLayout::of(KernelOp kernel) {
+  RowLayout layout;
+  for (Operation &op : kernel.getBody()->without_terminator())
+    layout.add(&op);
+  return layout;
+}
+
+std::optional<Product> Product::match(Operation *op) {
+  auto contract = dyn_cast<ContractOp>(op);
+  if (!contract || contract.getFactors().size() != 2)
+    return std::nullopt;
+  Dims kept(withoutBatch(contract.getType().getDims()));
+  if (kept.empty())
+    return std::nullopt;
+
+  Product product;
+  product.column = kept.back();
+  product.tall = &op->getOpOperand(0);
+  product.wide = &op->getOpOperand(1);
+  if (typeOf(product.tall->get()).has(product.column))
+    std::swap(product.tall, product.wide);
+  ArrayRef<DimAttr> tall = dimsOf(product.tall->get());
+  ArrayRef<DimAttr> wide = dimsOf(product.wide->get());
+  product.summed = intersect(tall, reducedDims(op));
+  if (llvm::is_contained(tall, product.column) || !weft::includes(wide, product.summed) ||
+      product.summed.size() != reducedDims(op).size() ||
+      nominalElements(product.column) < kSmallestProductSide ||
+      nominalElements(product.summed) < kSmallestProductSide)
+    return std::nullopt;
+
+  RowLayout layout;
+  layout.add(op);
+  bool batchIsRows = !layout.isPerExample() && layout.getRows() && layout.getRows().isBatch();
+  for (DimAttr dim : subtract(tall, wide))
+    if ((batchIsRows || !dim.isBatch()) &&
+        (!product.row || nominalElements(dim) >= nominalElements(product.row)))
+      product.row = dim;
+  return product;
+}
+
+int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
+  if (!column.isStatic())
+    return lanes * vectors;
+  return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));
+}
+
+TensorType Product::packedType(int64_t width) const {
+  TensorType type = typeOf(wide->get());
+  Dims inner(withoutBatch(summed));
+  auto depth = std::ssize(inner);
+  inner.push_back(column);
+  Dims dims = unite(subtract(type.getDims(), inner), inner);
+  return TensorType::get(type.getContext(), type.getElementType(), dims, width, depth);
+}
+
+} // namespace weft

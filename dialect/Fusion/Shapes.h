@@ -1,0 +1,61 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+#include <optional>
+
+namespace weft {
+
+/// The dimensions that an op loops over, outermost first.
+Dims iterationDims(mlir::Operation *op);
+
+/// The dimensions that an op sums, or otherwise reduces, away.
+Dims reducedDims(mlir::Operation *op);
+
+/// The number of elements, taking a typical size for each dimension that has none yet.
+int64_t nominalElements(llvm::ArrayRef<DimAttr> dims);
+
+/// `value` before any renames, which share its memory.
+mlir::Value skipRenames(mlir::Value value);
+
+/// Whether some ops can treat the whole batch as one tall matrix, or must go example by example.
+class RowLayout {
+public:
+  void add(mlir::Operation *op);
+  void add(const RowLayout &other);
+
+  bool isPerExample() const { return perExample; }
+  /// Unless per example: the dimension that runs through all examples. It is `batch` itself when
+  /// there is no per-example dimension, and null when nothing is batched.
+  DimAttr getRows() const { return rows; }
+
+  static RowLayout of(KernelOp kernel);
+
+private:
+  void add(TensorType type);
+  void addRows(DimAttr dim);
+
+  DimAttr rows;
+  bool perExample = false;
+};
+
+/// A contraction that is worth a register tile: `result[row, column] += tall[row, k] * wide[k,
+/// column]`, inside loops over any other dimensions.
+struct Product {
+  mlir::OpOperand *tall = nullptr;
+  mlir::OpOperand *wide = nullptr;
+  /// Null if `tall` keeps no dimension of its own.
+  DimAttr row;
+  DimAttr column;
+  Dims summed;
+
+  static std::optional<Product> match(mlir::Operation *op);
+
+  bool sumsOverBatch() const { return !summed.empty() && summed.front().isBatch(); }
+  /// The widest panel of at most `vectors` vectors that the columns fill.
+  int64_t panelWidth(int64_t lanes, int64_t vectors) const;
+  /// The type of `wide` when packed.
+  TensorType packedType(int64_t width) const;
+};
+
+} // namespace weft

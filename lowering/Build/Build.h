@@ -1,0 +1,44 @@
+#pragma once
+
+#include "lowering/Build/Cache.h"
+#include "lowering/Target.h"
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace weft {
+
+/// What turns objects into a program.
+struct Toolchain {
+  /// This compiler's own executable.
+  Path compiler;
+  /// The C++ driver, as the linker.
+  std::string linker;
+  /// The runtime's archives, and the flags that follow them.
+  std::vector<Path> archives;
+  std::vector<std::string> linkFlags;
+};
+
+struct BuildOptions {
+  Target target;
+  Toolchain toolchain;
+  Path cacheFolder;
+};
+
+/// The forms that a model takes on its way to a program.
+enum class Stage : uint8_t { Ir, Prepared, Kernels, Plan, Host, Halide, Assembly };
+
+/// A fault of the compiler's, as opposed to one in the model or the machine.
+struct CompilerFault : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Brings the frontend's IR to the form that the interpreter runs.
+void prepare(mlir::ModuleOp module);
+
+void printStage(mlir::ModuleOp module, Stage stage, const BuildOptions &options,
+                llvm::raw_ostream &stream);
+
+/// Builds the program for the frontend's IR, unless the cache has it, and returns its path there.
+Path buildProgram(mlir::ModuleOp module, const BuildOptions &options);
+
+} // namespace weft

@@ -1,0 +1,186 @@
+#include "lowering/Halide/Kernel.h"
+
+#include "dialect/Transforms/AffineIndex.h"
+#include "lowering/Halide/Placement.h"
+#include "lowering/Halide/Products.h"
+#include "lowering/Halide/Reductions.h"
+#include "lowering/Schedule/Legality.h"
+
+namespace weft::halide {
+
+namespace {
+
+class RoutineEmitter {
+public:
+  RoutineEmitter(mlir::func::FuncOp routine, const Target &target)
+      : routine(routine), elements(tile) {
+    tile.lanes = static_cast<int>(target.machine.lanes);
+    Schedule schedule = Schedule::of(routine);
+    addSizes();
+    for (Tiling tiling : schedule.tiles)
+      addTiling(tiling);
+    if (schedule.band)
+      narrowToBand(schedule.band);
+    for (mlir::Value input : routine.getArguments())
+      addInput(input);
+    for (const Writer &writer : placeTensors(routine))
+      emit(writer);
+  }
+
+  std::vector<Halide::Argument> arguments;
+  std::vector<Func> results;
+
+private:
+  Expr addScalar(const std::string &name) {
+    Halide::Param<int32_t> scalar(name);
+    arguments.push_back(scalar);
+    return scalar;
+  }
+
+  void addSizes() {
+    auto setSize = [&](DimAttr dim, const Expr &size) { tile.spans[dim] = {0, size, size, size}; };
+    auto addFixed = [&](DimAttr dim) {
+      if (dim.isStatic())
+        setSize(dim, static_cast<int>(dim.getSize()));
+    };
+    routine.getFunctionType().walk(addFixed);
+    for (mlir::Operation &op : routine.front()) {
+      op.getAttrDictionary().walk(addFixed);
+      for (mlir::Type type : op.getResultTypes())
+        type.walk(addFixed);
+    }
+    for (DimAttr dim : toDims(routine->getAttrOfType<mlir::ArrayAttr>(kSizesAttr)))
+      setSize(dim, addScalar("size_" + dim.getName().str()));
+  }
+
+  void addTiling(Tiling tiling) {
+    Span &span = tile.spans[tiling.dim];
+    auto size = static_cast<int>(tiling.size);
+    span.origin = addScalar("first_" + tiling.dim.getName().str());
+    span.extent = span.isMultipleOf(size) ? Expr(size) : Halide::min(size, span.size - span.origin);
+    span.capacity = size;
+  }
+
+  /// An affine index is least and greatest at opposite corners of the tile.
+  void narrowToBand(DimAttr band) {
+    mlir::Value index = findBandGather(routine.front(), band).getIndices().front();
+    Position least;
+    Position greatest;
+    for (DimAttr dim : dimsOf(index)) {
+      least.coordinates[dim] = tile[dim].origin;
+      greatest.coordinates[dim] = tile[dim].origin + tile[dim].extent - 1;
+      if (slopeAlong(index, dim).value_or(0) < 0)
+        std::swap(least.coordinates[dim], greatest.coordinates[dim]);
+    }
+    int panel = 1;
+    for (mlir::Value input : routine.getArguments())
+      if (typeOf(input).isPacked() && dimsOf(input).back() == band)
+        panel = static_cast<int>(typeOf(input).getPanelWidth());
+    Expr origin = Halide::max(elements.at(index, least), 0) / panel * panel;
+    Expr end = Halide::min(elements.at(index, greatest) + 1, tile[band].size);
+    Span &span = tile.spans[band];
+    span.origin = Halide::Internal::simplify(origin);
+    span.extent = span.capacity = Halide::Internal::simplify(Halide::max(end - origin, 0));
+  }
+
+  void addInput(mlir::Value input) {
+    Halide::ImageParam buffer(
+        storedType(typeOf(input).getElementType()), 1,
+        "input" + std::to_string(llvm::cast<mlir::BlockArgument>(input).getArgNumber()));
+    buffer.dim(0).set_min(0);
+    arguments.push_back(buffer);
+    elements.setStorage(input, Storage::whole(buffer, typeOf(input), tile));
+  }
+
+  void emit(const Writer &writer) {
+    mlir::Value first = writer.values.front();
+    if (!writer.isResult) {
+      Storage storage = emitScratch(writer);
+      storage.allocate();
+      elements.setStorage(first, storage);
+      return;
+    }
+    Func buffer("result");
+    Storage storage = Storage::whole(buffer, typeOf(first), tile);
+    auto scatter = first.getDefiningOp<ScatterAddOp>();
+    if (auto pack = first.getDefiningOp<PackOp>())
+      emitPack(pack.getInput(), storage, elements);
+    else if (scatter && !elements.isStored(first))
+      emitScatter(scatter, storage, elements);
+    else
+      emitPointwise(writer, storage);
+    for (Halide::OutputImageParam output : buffer.output_buffers())
+      output.dim(0).set_min(0);
+    results.push_back(buffer);
+  }
+
+  Storage emitScratch(const Writer &writer) {
+    mlir::Value value = writer.values.front();
+    mlir::Operation *op = value.getDefiningOp();
+    if (!writer.product && llvm::isa<ReduceOp, ContractOp>(op))
+      return emitReduction(op, elements);
+    Storage storage = Storage::local(typeOf(value), tile, blockOf(writer).lanes);
+    if (auto scatter = llvm::dyn_cast<ScatterAddOp>(op)) {
+      storage.getBuffer()(Var("offset")) = 0.0F;
+      emitScatter(scatter, storage, elements);
+    } else {
+      emitPointwise(writer, storage);
+    }
+    return storage;
+  }
+
+  LoopNest::Block blockOf(const Writer &writer) const {
+    return writer.product ? productBlock(writer.product)
+                          : LoopNest::plainBlock(tile, dimsOf(writer.values.front()));
+  }
+
+  void emitPointwise(const Writer &writer, const Storage &storage) {
+    LoopNest nest(tile, dimsOf(writer.values.front()), blockOf(writer), storage.getBuffer());
+    if (ContractOp product = writer.product)
+      nest.position.known[product] = emitProduct(product, nest, elements);
+    std::vector<Expr> values;
+    for (mlir::Value value : writer.values)
+      values.push_back(elements.at(value, nest.position));
+    nest.store(storage, storage.offset(nest.position), values,
+               writer.accumulates ? LoopNest::Mode::Accumulate : LoopNest::Mode::Assign);
+  }
+
+  mlir::func::FuncOp routine;
+  Tile tile;
+  Elements elements;
+};
+
+Halide::Target halideTarget(Cpu cpu) {
+  using Feature = Halide::Target::Feature;
+  // The runtime supplies the scratch allocator, the threads and buffers of the right size.
+  std::vector<Feature> features = {Feature::SSE41,     Feature::AVX,          Feature::AVX2,
+                                   Feature::FMA,       Feature::F16C,         Feature::NoRuntime,
+                                   Feature::NoAsserts, Feature::NoBoundsQuery};
+  if (cpu == Cpu::Avx512)
+    features.insert(features.end(), {Feature::AVX512, Feature::AVX512_Skylake});
+  return {Halide::Target::Linux, Halide::Target::X86, 64, features};
+}
+
+Halide::OutputFileType fileType(KernelOutput output) {
+  if (output == KernelOutput::Object)
+    return Halide::OutputFileType::object;
+  return output == KernelOutput::Statement ? Halide::OutputFileType::stmt
+                                           : Halide::OutputFileType::assembly;
+}
+
+} // namespace
+} // namespace weft::halide
+
+llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, KernelOutput output,
+                                 const std::string &path) {
+  try {
+    halide::RoutineEmitter emitter(routine.function.get(), target);
+    Halide::Pipeline(emitter.results)
+        .compile_to_module(emitter.arguments, routine.name, halide::halideTarget(target.cpu),
+                           Halide::LinkageType::ExternalPlusArgv)
+        .compile({{halide::fileType(output), path}});
+    return llvm::Error::success();
+  } catch (const Halide::Error &error) {
+    return llvm::createStringError(error.what());
+  }
+}

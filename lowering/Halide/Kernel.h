@@ -1,0 +1,16 @@
+#pragma once
+
+#include "lowering/Plan/Launch.h"
+#include "lowering/Target.h"
+
+#include "llvm/Support/Error.h"
+
+namespace weft {
+
+enum class KernelOutput : uint8_t { Object, Statement, Assembly };
+
+/// Compiles a routine through Halide into the file `path`. The object defines `<name>_argv`.
+llvm::Error compileRoutine(const Routine &routine, const Target &target, KernelOutput output,
+                           const std::string &path);
+
+} // namespace weft

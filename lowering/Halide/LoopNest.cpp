@@ -1,0 +1,129 @@
+#include "lowering/Halide/LoopNest.h"
+
+namespace weft::halide {
+
+namespace internal = Halide::Internal;
+
+namespace {
+
+Expr both(const Expr &first, const Expr &second) {
+  if (!first.defined() || !second.defined())
+    return first.defined() ? first : second;
+  return first && second;
+}
+
+} // namespace
+
+LoopNest::Block LoopNest::plainBlock(const Tile &tile, llvm::ArrayRef<DimAttr> dims, int vectors) {
+  DimAttr dim = tile.vectorDim(dims);
+  if (!dim)
+    return {};
+  int lanes = tile.lanes * vectors;
+  if (std::optional<int64_t> capacity = internal::as_const_int(tile[dim].capacity)) {
+    while (lanes > tile.lanes && *capacity % lanes != 0)
+      lanes /= 2;
+    lanes = std::min(lanes, static_cast<int>(llvm::PowerOf2Ceil(std::max<int64_t>(*capacity, 1))));
+  }
+  return {.vectorDim = dim, .lanes = lanes};
+}
+
+LoopNest::LoopNest(const Tile &tile, llvm::ArrayRef<DimAttr> dims, Block block, Func buffer)
+    : block(block), buffer(std::move(buffer)) {
+  addLoop(block.lanes);
+  addLoop(block.rows);
+  addLoop(block.vectorDim ? divideUp(tile[block.vectorDim].extent, block.lanes) : 1);
+  addLoop(block.rowDim ? divideUp(tile[block.rowDim].extent, block.rows) : 1);
+  for (DimAttr dim : llvm::reverse(dims)) {
+    const Span &span = tile[dim];
+    Expr index = 0;
+    if (dim == block.vectorDim) {
+      index = blockOfLanes() * block.lanes + lane();
+      position.mayOverrun = !span.isMultipleOf(block.lanes);
+      if (position.mayOverrun)
+        laneIsInside = index < span.extent;
+    } else if (dim == block.rowDim) {
+      index = blockOfRows() * block.rows + row();
+      if (!span.isMultipleOf(block.rows)) {
+        // The last block repeats its last row: rows, unlike lanes, have no slack after them.
+        rowIsInside = index < span.extent;
+        index = Halide::min(index, span.extent - 1);
+      }
+    } else if (!span.isSingle()) {
+      addLoop(span.extent);
+      index = vars.back();
+    }
+    position.coordinates[dim] = span.origin + index;
+  }
+  loops = Halide::RDom(extents, "loop");
+}
+
+void LoopNest::addLoop(const Expr &extent) {
+  vars.push_back(vars.empty() ? lane() : Var());
+  extents.emplace_back(0, internal::simplify(extent));
+}
+
+void LoopNest::confine(Func func, const Halide::RVar &level, int lanes, int rows) const {
+  func.compute_at(buffer, level).bound(lane(), 0, lanes);
+  if (rows > 1)
+    func.bound(row(), 0, rows).unroll(row());
+  if (lanes > 1)
+    func.vectorize(lane());
+}
+
+void LoopNest::computePerBlock(Func func, int lanes) const {
+  confine(std::move(func), loops[2], lanes, block.rows);
+}
+
+Expr LoopNest::atLoops(const Expr &expr) const {
+  std::map<std::string, Expr> replacements;
+  for (auto [index, var] : llvm::enumerate(vars))
+    replacements[var.name()] = loops[static_cast<int>(index)];
+  return internal::substitute(replacements, expr);
+}
+
+void LoopNest::store(const Storage &storage, const Expr &offset, const std::vector<Expr> &values,
+                     Mode mode, Expr wanted) {
+  // Every value is computed before any is stored, so a result may overwrite an input. It also keeps
+  // the arithmetic out of the masked store of a tail.
+  std::vector<Expr> stored;
+  std::vector<Expr> blanks;
+  for (const Expr &value : values) {
+    Halide::Type type = value.type().is_float() ? value.type() : Halide::Int(32);
+    stored.push_back(shared(Halide::cast(type, value)));
+    blanks.push_back(Halide::undef(type));
+  }
+  Func vector("vector");
+  vector(vars) = Halide::Tuple(stored);
+  confine(vector, loops[1], block.lanes, 1);
+
+  bool isPadded = (storage.isLocal() && mode == Mode::Assign) || storage.getType().isPacked();
+  if (laneIsInside.defined() && !isPadded)
+    wanted = both(wanted, laneIsInside);
+  if (!buffer.defined())
+    buffer(Var("offset")) = Halide::Tuple(blanks);
+
+  Expr place = atLoops(storage.promise(offset));
+  std::vector<Expr> point;
+  for (const Var &var : vars)
+    point.push_back(atLoops(var));
+  std::vector<Expr> updates;
+  for (int index = 0; index < std::ssize(values); ++index) {
+    auto element = [&](const Halide::FuncRef &tuple) -> Expr {
+      return values.size() > 1 ? Expr(tuple[index]) : Expr(tuple);
+    };
+    Expr update = element(vector(point));
+    if (mode == Mode::Accumulate)
+      update += element(buffer(place));
+    if (Expr condition = both(rowIsInside, wanted); condition.defined())
+      update = Halide::select(Halide::likely(atLoops(condition)), update, blanks[index]);
+    updates.push_back(update);
+  }
+  buffer(place) = Halide::Tuple(updates);
+
+  Halide::Stage stage = buffer.update();
+  stage.allow_race_conditions().never_partition_all();
+  if (block.lanes > 1)
+    stage.vectorize(loops[0]);
+}
+
+} // namespace weft::halide

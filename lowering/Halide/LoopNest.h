@@ -1,0 +1,59 @@
+#pragma once
+
+#include "lowering/Halide/Storage.h"
+
+namespace weft::halide {
+
+/// The loops that write one tile of a tensor, a block of vectors at a time.
+class LoopNest {
+public:
+  struct Block {
+    /// Null for scalar code.
+    DimAttr vectorDim;
+    int lanes = 1;
+    DimAttr rowDim;
+    int rows = 1;
+  };
+
+  /// The block for elementwise work on `dims`, of up to `vectors` vectors.
+  static Block plainBlock(const Tile &tile, llvm::ArrayRef<DimAttr> dims, int vectors = 1);
+
+  /// `dims` are outermost first. `buffer` is what the nest will write.
+  LoopNest(const Tile &tile, llvm::ArrayRef<DimAttr> dims, Block block, Func buffer);
+
+  Position position;
+
+  const Block &getBlock() const { return block; }
+  /// A function of these has a value at every point of the nest.
+  const std::vector<Var> &getVars() const { return vars; }
+  Var row() const { return vars[1]; }
+  Var blockOfLanes() const { return vars[2]; }
+  Var blockOfRows() const { return vars[3]; }
+
+  /// Computes a function of the nest's variables once for each block, `lanes` wide.
+  void computePerBlock(Func func, int lanes) const;
+
+  enum class Mode : uint8_t { Assign, Accumulate };
+  /// Writes `values`, several of which make a tuple, at `offset`, wherever `wanted` holds.
+  void store(const Storage &storage, const Expr &offset, const std::vector<Expr> &values, Mode mode,
+             Expr wanted = Expr());
+
+private:
+  void addLoop(const Expr &extent);
+  void confine(Func func, const Halide::RVar &level, int lanes, int rows) const;
+  Expr atLoops(const Expr &expr) const;
+
+  Block block;
+  Func buffer;
+  std::vector<Var> vars;
+  Halide::Region extents;
+  Halide::RDom loops;
+  Expr laneIsInside, rowIsInside;
+};
+
+/// Shares the repeated parts of an expression, which Halide would otherwise walk as a tree.
+inline Expr shared(const Expr &expr) {
+  return Halide::Internal::common_subexpression_elimination(expr);
+}
+
+} // namespace weft::halide

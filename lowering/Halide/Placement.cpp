@@ -1,0 +1,129 @@
+#include "lowering/Halide/Placement.h"
+
+#include "dialect/Fusion/Shapes.h"
+#include "lowering/Plan/Launch.h"
+
+using namespace mlir;
+
+namespace weft::halide {
+
+namespace {
+
+/// Work per element, in simple instructions, up to which a store and a load save nothing.
+constexpr int kCheapWork = 3;
+constexpr int kMathWork = 10;
+
+bool isPointwise(Operation *op) {
+  return isa_and_present<ConstantOp, IotaOp, SizeOp, MapOp, GatherOp, RenameOp>(op);
+}
+
+int workOf(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (!isPointwise(op))
+    return 0;
+  int work = isa<GatherOp>(op) ? 1 : 0;
+  op->walk([&](Operation *scalar) {
+    if (isa<math::MathDialect>(scalar->getDialect()) || isa<arith::DivFOp>(scalar))
+      work += kMathWork;
+    else if (isa<arith::ArithDialect>(scalar->getDialect()) && !isa<arith::ConstantOp>(scalar))
+      ++work;
+  });
+  for (Value operand : op->getOperands())
+    if (operand.hasOneUse())
+      work += workOf(operand);
+  return work;
+}
+
+/// Where and how a tensor's elements are wanted.
+struct Demand {
+  llvm::SmallSetVector<Writer *, 2> writers;
+  /// Some reader wants other elements than the one at its own position, or sums over them.
+  bool isIndirect = false;
+  /// Some reader wants each element many times.
+  bool isRepeated = false;
+  bool feedsInnerLoop = false;
+};
+
+class Placer {
+public:
+  std::deque<Writer> run(func::FuncOp routine) {
+    for (OpOperand &result : routine.front().getTerminator()->getOpOperands())
+      addResult(result.get(),
+                routine.getResultAttr(result.getOperandNumber(), kAccumulatesAttr) != nullptr);
+    for (Operation &op : llvm::reverse(routine.front().without_terminator()))
+      place(&op);
+    return std::move(writers);
+  }
+
+private:
+  /// A result joins the one before it unless either has loops of its own, though the epilogue of a
+  /// product may join that product.
+  static bool canJoin(const Writer &writer, Value result, bool accumulates) {
+    Value first = writer.values.front();
+    Operation *op = result.getDefiningOp();
+    return writer.accumulates == accumulates && dimsOf(first) == dimsOf(result) &&
+           !isa_and_present<PackOp, ScatterAddOp>(first.getDefiningOp()) &&
+           !isa_and_present<PackOp, ScatterAddOp, ContractOp>(op);
+  }
+
+  void addResult(Value result, bool accumulates) {
+    if (writers.empty() || !canJoin(writers.back(), result, accumulates))
+      writers.push_back({.isResult = true, .accumulates = accumulates});
+    writers.back().values.push_back(result);
+    demands[result].writers.insert(&writers.back());
+  }
+
+  static bool isOnlyReadInPlace(Value value, const Demand &demand) {
+    if (demand.writers.size() != 1 || demand.isIndirect || demand.isRepeated ||
+        demand.feedsInnerLoop)
+      return false;
+    Writer *writer = demand.writers.front();
+    return !writer->product && dimsOf(writer->values.front()) == dimsOf(value);
+  }
+
+  static bool needsStorage(Operation *op, const Demand &demand) {
+    Value value = op->getResult(0);
+    if (isa<PackOp, ScatterAddOp>(op))
+      return !value.hasOneUse() || !isa<func::ReturnOp>(*value.user_begin());
+    if (RegisterTile::of(op))
+      return !isOnlyReadInPlace(value, demand);
+    if (!isPointwise(op) || demand.feedsInnerLoop)
+      return true;
+    // A stored index would no longer be known to be affine.
+    return !typeOf(value).getElementType().isInteger(32) &&
+           (demand.writers.size() > 1 || demand.isRepeated) && workOf(value) > kCheapWork;
+  }
+
+  void place(Operation *op) {
+    Value value = op->getResult(0);
+    Demand demand = demands.lookup(value);
+    if (demand.writers.empty())
+      return;
+    if (needsStorage(op, demand)) {
+      demand = {};
+      demand.writers.insert(&writers.emplace_front(Writer{.values = {value}}));
+    }
+    bool isProduct = RegisterTile::of(op).has_value();
+    if (isProduct)
+      demand.writers.front()->product = cast<ContractOp>(op);
+
+    for (OpOperand &use : op->getOpOperands()) {
+      Demand &upstream = demands[use.get()];
+      bool isMoved = isa<GatherOp, RenameOp>(op) && use.getOperandNumber() == 0;
+      upstream.writers.insert_range(demand.writers);
+      upstream.isIndirect |= demand.isIndirect || isMoved || !isPointwise(op);
+      upstream.isRepeated |=
+          demand.isRepeated || dimsOf(use.get()).size() < iterationDims(op).size();
+      upstream.feedsInnerLoop |= isProduct && !typeOf(use.get()).has(dimsOf(value).back());
+    }
+  }
+
+  std::deque<Writer> writers;
+  DenseMap<Value, Demand> demands;
+};
+
+} // namespace
+
+std::deque<Writer> placeTensors(func::FuncOp routine) { return Placer().run(routine); }
+
+} // namespace weft::halide

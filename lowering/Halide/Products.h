@@ -1,0 +1,17 @@
+#pragma once
+
+#include "lowering/Halide/Elements.h"
+#include "lowering/Halide/LoopNest.h"
+
+namespace weft::halide {
+
+/// The register tile of a product, as a block of a loop nest.
+LoopNest::Block productBlock(ContractOp product);
+
+/// The elements of `product` at the nest's position, summed in registers a block at a time.
+Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &elements);
+
+/// Writes the tile's part of `source` into packed storage.
+void emitPack(mlir::Value source, const Storage &packed, const Elements &elements);
+
+} // namespace weft::halide

@@ -1,0 +1,156 @@
+#include "lowering/Halide/Reductions.h"
+
+#include "dialect/Fusion/Shapes.h"
+
+namespace weft::halide {
+
+namespace {
+
+/// Independent sums in flight, which hide the latency of an addition.
+constexpr int kChains = 2;
+constexpr int kShortSum = 4;
+
+struct Combiner {
+  Reduction kind;
+  Halide::Type type;
+
+  Expr identity() const {
+    if (kind == Reduction::Sum)
+      return Halide::Internal::make_zero(type);
+    // Kernels are compiled on the promise that they meet no infinity.
+    Expr highest = type.is_float() ? Expr(std::numeric_limits<float>::max()) : type.max();
+    if (kind == Reduction::Min)
+      return highest;
+    return type.is_float() ? Expr(std::numeric_limits<float>::lowest()) : type.min();
+  }
+
+  Expr operator()(const Expr &total, const Expr &term) const {
+    if (kind == Reduction::Sum)
+      return total + term;
+    return kind == Reduction::Max ? Halide::max(total, term) : Halide::min(total, term);
+  }
+};
+
+Expr termOf(mlir::Operation *op, Position &position, const Elements &elements) {
+  Expr product;
+  for (mlir::Value factor : op->getOperands()) {
+    Expr element = elements.at(factor, position);
+    product = product.defined() ? product * element : element;
+  }
+  return product;
+}
+
+Expr combineLanes(const Func &partial, int lanes, const Combiner &combine, const LoopNest &nest) {
+  Halide::RDom across(0, lanes);
+  std::vector<Expr> point(nest.getVars().begin(), nest.getVars().end());
+  point.front() = across;
+  Func total("total");
+  total(nest.getVars()) = combine.identity();
+  total(nest.getVars()) = combine(total(nest.getVars()), partial(point));
+  nest.computePerBlock(total, 1);
+  total.update().atomic().vectorize(across);
+  return total(nest.getVars());
+}
+
+} // namespace
+
+Terms::Terms(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &outer,
+             DimAttr vectorDim, int lanes)
+    : position(outer.derive()) {
+  Dims innermostFirst(llvm::reverse(dims));
+  Halide::Region extents;
+  for (DimAttr dim : innermostFirst)
+    extents.emplace_back(
+        0, Halide::Internal::simplify(divideUp(tile[dim].extent, dim == vectorDim ? lanes : 1)));
+  if (extents.empty())
+    extents.emplace_back(0, 1);
+  loops = Halide::RDom(extents, "term");
+
+  for (auto [level, dim] : llvm::enumerate(innermostFirst)) {
+    Expr index = loops[static_cast<int>(level)];
+    if (dim == vectorDim) {
+      index = index * lanes + lane();
+      position.mayOverrun = !tile[dim].isMultipleOf(lanes);
+      if (position.mayOverrun)
+        isTerm = index < tile[dim].extent;
+    }
+    position.coordinates[dim] = tile[dim].origin + index;
+  }
+}
+
+Expr Terms::over(const Expr &term) const {
+  return Halide::select(loops[0] >= 0, shared(term), Halide::Internal::make_zero(term.type()));
+}
+
+std::vector<Halide::VarOrRVar> Terms::loopsAround(std::vector<Halide::VarOrRVar> inner) const {
+  for (int level = 0; level < loops.dimensions(); ++level)
+    inner.emplace_back(loops[level]);
+  return inner;
+}
+
+void Terms::unroll(Halide::Stage stage, int factor) const {
+  std::optional<int64_t> length = Halide::Internal::as_const_int(loops[0].extent());
+  if (length && *length > 0 && *length <= factor)
+    stage.unroll(loops[0]);
+  else if (length && *length % factor == 0)
+    stage.unroll(loops[0], factor);
+}
+
+Storage emitReduction(mlir::Operation *op, const Elements &elements) {
+  const Tile &tile = elements.getTile();
+  TensorType type = typeOf(op->getResult(0));
+  auto reduce = llvm::dyn_cast<ReduceOp>(op);
+  Combiner combine{reduce ? reduce.getKind() : Reduction::Sum, storedType(type.getElementType())};
+
+  // Vectors run along the operands' rows. If those are what is summed, lanes are combined last.
+  mlir::Value widest = *llvm::max_element(op->getOperands(), [](mlir::Value a, mlir::Value b) {
+    return nominalElements(dimsOf(a)) < nominalElements(dimsOf(b));
+  });
+  LoopNest::Block vectors = LoopNest::plainBlock(tile, dimsOf(widest), kChains);
+  bool sumsLanes = vectors.vectorDim && !type.has(vectors.vectorDim);
+  LoopNest::Block block = sumsLanes ? LoopNest::Block() : vectors;
+  if (block.vectorDim)
+    type = type.withDims(unite(subtract(type.getDims(), block.vectorDim), block.vectorDim));
+
+  Storage storage = Storage::local(type, tile, block.lanes);
+  LoopNest nest(tile, type.getDims(), block, storage.getBuffer());
+  Terms terms(tile, reducedDims(op), nest.position, vectors.vectorDim, vectors.lanes);
+  Expr term = Halide::cast(combine.type, termOf(op, terms.position, elements));
+  if (terms.isTerm.defined())
+    term = Halide::select(terms.isTerm, term, combine.identity());
+
+  Func partial("partial");
+  partial(nest.getVars()) = combine.identity();
+  partial(nest.getVars()) = combine(partial(nest.getVars()), terms.over(term));
+  nest.computePerBlock(partial, vectors.lanes);
+  Halide::Stage step = partial.update();
+  step.reorder(terms.loopsAround({lane()}));
+  if (vectors.lanes > 1)
+    step.vectorize(lane());
+  if (!sumsLanes)
+    terms.unroll(step, kShortSum);
+
+  Expr result =
+      sumsLanes ? combineLanes(partial, vectors.lanes, combine, nest) : partial(nest.getVars());
+  nest.store(storage, storage.offset(nest.position), {result}, LoopNest::Mode::Assign);
+  return storage;
+}
+
+void emitScatter(ScatterAddOp scatter, const Storage &target, const Elements &elements) {
+  const Tile &tile = elements.getTile();
+  llvm::ArrayRef<DimAttr> dims = dimsOf(scatter.getUpdates());
+  // Lanes must land on different elements.
+  LoopNest::Block block = LoopNest::plainBlock(tile, dims);
+  auto varies = [&](mlir::Value index) { return typeOf(index).has(block.vectorDim); };
+  if (llvm::any_of(scatter.getIndices(), varies) ||
+      llvm::is_contained(reducedDims(scatter), block.vectorDim))
+    block = {};
+
+  LoopNest nest(tile, dims, block, target.getBuffer());
+  auto [destination, inRange] =
+      elements.follow(scatter.getDims(), scatter.getIndices(), nest.position);
+  nest.store(target, target.offset(destination), {elements.at(scatter.getUpdates(), nest.position)},
+             LoopNest::Mode::Accumulate, inRange);
+}
+
+} // namespace weft::halide

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "lowering/Halide/Elements.h"
+#include "lowering/Halide/LoopNest.h"
+
+namespace weft::halide {
+
+/// The loops of a sum, inside a position that has the dimensions that remain.
+class Terms {
+public:
+  /// With a `vectorDim`, each step of the loops takes `lanes` terms along it.
+  Terms(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &outer,
+        DimAttr vectorDim = nullptr, int lanes = 1);
+
+  Position position;
+  /// Undefined if every lane is a term.
+  Expr isTerm;
+
+  /// `term`, tied to these loops even if it does not vary along them.
+  Expr over(const Expr &term) const;
+  std::vector<Halide::VarOrRVar> loopsAround(std::vector<Halide::VarOrRVar> inner) const;
+  /// Unrolls the innermost loop by `factor` if that leaves no tail, or wholly if it is no longer.
+  void unroll(Halide::Stage stage, int factor) const;
+
+private:
+  Halide::RDom loops;
+};
+
+/// Computes a reduction, or a contraction too small for a register tile, into scratch memory.
+Storage emitReduction(mlir::Operation *op, const Elements &elements);
+
+/// Adds the updates into `target`.
+void emitScatter(ScatterAddOp scatter, const Storage &target, const Elements &elements);
+
+} // namespace weft::halide

@@ -1,0 +1,180 @@
+#include "lowering/Halide/ScalarMath.h"
+
+#include <numbers>
+
+namespace weft::halide {
+
+namespace arith = mlir::arith;
+namespace math = mlir::math;
+
+namespace {
+
+/// No index is multiplied by anything this large.
+constexpr int64_t kHashMultiplier = 1 << 20;
+
+Expr asUnsigned(const Expr &value) {
+  return value.type().is_bool() ? value : Halide::cast<uint32_t>(value);
+}
+
+bool wraps(const Expr &value) {
+  std::optional<int64_t> fixed = Halide::Internal::as_const_int(value);
+  return value.type().is_uint() || (fixed && std::abs(*fixed) >= kHashMultiplier);
+}
+
+template <typename Operation>
+Expr wrapping(const Expr &a, const Expr &b, Operation operation) {
+  return wraps(a) || wraps(b) ? operation(asUnsigned(a), asUnsigned(b)) : operation(a, b);
+}
+
+Expr polynomial(const Expr &x, std::initializer_list<float> highestFirst) {
+  Expr sum;
+  for (float coefficient : highestFirst)
+    sum = sum.defined() ? sum * x + coefficient : Expr(coefficient);
+  return sum;
+}
+
+/// Halide's own converts its argument to an integer unchecked, which a masked score overflows.
+Expr exponential(const Expr &x) { return Halide::exp(Halide::clamp(x, -100.0F, 100.0F)); }
+
+/// Halide's `tanh`, `sin` and `cos` call the C library lane by lane.
+Expr hyperbolicTangent(const Expr &x) {
+  Expr series = x * polynomial(x * x, {-17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
+  Expr clamped = Halide::clamp(x, -10.0F, 10.0F);
+  return Halide::select(Halide::abs(x) < 0.125F, series, 1 - 2 / (Halide::exp(2 * clamped) + 1));
+}
+
+/// `sin(x + quarterTurns * pi / 2)`, from Taylor series over an eighth of a turn.
+Expr sine(const Expr &x, int quarterTurns) {
+  Expr turns = Halide::round(x * static_cast<float>(2 / std::numbers::pi));
+  // Doubles keep the remainder exact to a float's precision for any argument that means anything.
+  Expr rest = Halide::cast<float>(Halide::cast<double>(x) -
+                                  Halide::cast<double>(turns) * Expr(std::numbers::pi / 2));
+  Expr square = rest * rest;
+  Expr odd = rest * polynomial(square, {1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1});
+  Expr even = polynomial(square, {1.0F / 40320, -1.0F / 720, 1.0F / 24, -1.0F / 2, 1});
+  Expr quadrant = Halide::cast<int32_t>(turns) + quarterTurns;
+  Expr magnitude = Halide::select((quadrant & 1) == 0, odd, even);
+  return Halide::select((quadrant & 2) == 0, magnitude, -magnitude);
+}
+
+/// Halide's division leaves a remainder that is never negative.
+Expr floorDivide(const Expr &a, const Expr &b) { return Halide::select(b < 0, -a / -b, a / b); }
+
+Expr compare(arith::CmpFPredicate predicate, const Expr &a, const Expr &b) {
+  switch (predicate) {
+  case arith::CmpFPredicate::OEQ:
+    return a == b;
+  case arith::CmpFPredicate::OLT:
+    return a < b;
+  case arith::CmpFPredicate::OLE:
+    return a <= b;
+  case arith::CmpFPredicate::OGT:
+    return a > b;
+  case arith::CmpFPredicate::OGE:
+    return a >= b;
+  default:
+    return a != b;
+  }
+}
+
+Expr compare(arith::CmpIPredicate predicate, const Expr &a, const Expr &b) {
+  switch (predicate) {
+  case arith::CmpIPredicate::eq:
+    return a == b;
+  case arith::CmpIPredicate::slt:
+    return a < b;
+  case arith::CmpIPredicate::sle:
+    return a <= b;
+  case arith::CmpIPredicate::sgt:
+    return a > b;
+  case arith::CmpIPredicate::sge:
+    return a >= b;
+  default:
+    return a != b;
+  }
+}
+
+Expr evaluateReal(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
+  return llvm::TypeSwitch<mlir::Operation *, Expr>(op)
+      .Case([&](arith::AddFOp) { return x[0] + x[1]; })
+      .Case([&](arith::SubFOp) { return x[0] - x[1]; })
+      .Case([&](arith::MulFOp) { return x[0] * x[1]; })
+      .Case([&](arith::DivFOp) { return x[0] / x[1]; })
+      .Case([&](arith::NegFOp) { return -x[0]; })
+      .Case([&](arith::MaximumFOp) { return Halide::max(x[0], x[1]); })
+      .Case([&](arith::MinimumFOp) { return Halide::min(x[0], x[1]); })
+      .Case([&](arith::CmpFOp cmp) { return compare(cmp.getPredicate(), x[0], x[1]); })
+      .Case([&](arith::FPToSIOp) { return Halide::cast<int32_t>(x[0]); })
+      .Case([&](math::ExpOp) { return exponential(x[0]); })
+      .Case([&](math::LogOp) { return Halide::log(x[0]); })
+      .Case([&](math::SqrtOp) { return Halide::sqrt(x[0]); })
+      .Case([&](math::RsqrtOp) { return 1 / Halide::sqrt(x[0]); })
+      .Case([&](math::SinOp) { return sine(x[0], 0); })
+      .Case([&](math::CosOp) { return sine(x[0], 1); })
+      .Case([&](math::TanhOp) { return hyperbolicTangent(x[0]); })
+      .Case([&](math::ErfOp) { return Halide::erf(x[0]); })
+      .Case([&](math::PowFOp) { return Halide::pow(x[0], x[1]); })
+      .Case([&](math::AbsFOp) { return Halide::abs(x[0]); })
+      .Case([&](math::FloorOp) { return Halide::floor(x[0]); })
+      .DefaultUnreachable("the verifier allows no other op on reals");
+}
+
+Expr evaluateInteger(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
+  bool isLogic = x[0].type().is_bool();
+  Expr a = asSigned(x.front());
+  Expr b = asSigned(x.back());
+  return llvm::TypeSwitch<mlir::Operation *, Expr>(op)
+      .Case([&](arith::AddIOp) { return wrapping(x[0], x[1], std::plus()); })
+      .Case([&](arith::SubIOp) { return wrapping(x[0], x[1], std::minus()); })
+      .Case([&](arith::MulIOp) { return wrapping(x[0], x[1], std::multiplies()); })
+      .Case([&](arith::FloorDivSIOp) { return floorDivide(a, b); })
+      .Case([&](arith::MaxSIOp) { return Halide::max(a, b); })
+      .Case([&](arith::MinSIOp) { return Halide::min(a, b); })
+      .Case([&](arith::AndIOp) { return isLogic ? a && b : wrapping(x[0], x[1], std::bit_and()); })
+      .Case([&](arith::OrIOp) { return isLogic ? a || b : wrapping(x[0], x[1], std::bit_or()); })
+      .Case([&](arith::XOrIOp) { return isLogic ? a != b : asUnsigned(x[0]) ^ asUnsigned(x[1]); })
+      .Case([&](arith::ShRUIOp) { return asUnsigned(x[0]) >> asUnsigned(x[1]); })
+      .Case([&](arith::CmpIOp cmp) { return compare(cmp.getPredicate(), a, b); })
+      .Case([&](arith::SIToFPOp) { return Halide::cast<float>(a); })
+      .Case([&](arith::UIToFPOp) { return Halide::select(a, 1.0F, 0.0F); })
+      .Case([&](arith::ExtUIOp) { return Halide::select(a, 1, 0); })
+      .DefaultUnreachable("the verifier allows no other op on integers");
+}
+
+Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
+  if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op))
+    return constantOf(constant.getValue());
+  if (llvm::isa<arith::SelectOp>(op))
+    return Halide::select(x[0], asSigned(x[1]), asSigned(x[2]));
+  return x[0].type().is_float() ? evaluateReal(op, x) : evaluateInteger(op, x);
+}
+
+} // namespace
+
+Expr asSigned(const Expr &value) {
+  return value.type() == Halide::UInt(32) ? Halide::reinterpret<int32_t>(value) : value;
+}
+
+Expr constantOf(mlir::TypedAttr value) {
+  if (auto real = llvm::dyn_cast<mlir::FloatAttr>(value))
+    return Expr(static_cast<float>(real.getValueAsDouble()));
+  llvm::APInt bits = llvm::cast<mlir::IntegerAttr>(value).getValue();
+  if (bits.getBitWidth() == 1)
+    return Halide::Internal::make_bool(bits.getBoolValue());
+  return Expr(static_cast<int32_t>(bits.getSExtValue()));
+}
+
+Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs) {
+  llvm::DenseMap<mlir::Value, Expr> values;
+  for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
+    values[argument] = input;
+  for (mlir::Operation &op : body.without_terminator()) {
+    auto operands = llvm::map_to_vector(op.getOperands(),
+                                        [&](mlir::Value operand) { return values.at(operand); });
+    Expr result = evaluate(&op, operands);
+    values[op.getResult(0)] = result;
+  }
+  return values.at(body.getTerminator()->getOperand(0));
+}
+
+} // namespace weft::halide

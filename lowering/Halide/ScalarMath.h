@@ -1,0 +1,18 @@
+#pragma once
+
+#include "lowering/Halide/Storage.h"
+
+namespace weft::halide {
+
+Expr constantOf(mlir::TypedAttr value);
+
+/// The value of a map's body, given one element of each input.
+///
+/// Halide assumes that signed integers never overflow, and simplifies indices on that ground. So
+/// integers are signed until they are mixed like a hash, and unsigned from then on.
+Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs);
+
+/// An integer that may have become unsigned, as the signed one with the same bits.
+Expr asSigned(const Expr &value);
+
+} // namespace weft::halide

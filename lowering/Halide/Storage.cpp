@@ -1,0 +1,151 @@
+#include "lowering/Halide/Storage.h"
+
+#include "runtime/Engine.h"
+
+namespace weft::halide {
+
+namespace internal = Halide::Internal;
+
+namespace {
+
+constexpr int kWidestVector = 64;
+/// A vector may start one width outside its buffer.
+constexpr int kSlack = 2 * kWidestVector;
+static_assert(kSlack * sizeof(float) <= runtime::kSlackBytes);
+constexpr int kCacheLine = 16;
+
+/// Rows that lie an even number of cache lines apart crowd into a few of the cache's sets.
+Expr paddedRow(const Expr &length, int lanes) {
+  Expr padded = internal::simplify(divideUp(length, lanes) * lanes);
+  if (std::optional<int64_t> fixed = internal::as_const_int(padded); fixed && *fixed % 128 != 0)
+    return padded;
+  return (divideUp(padded, kCacheLine) / 2 * 2 + 1) * kCacheLine;
+}
+
+} // namespace
+
+bool Span::isMultipleOf(int factor) const {
+  std::optional<int64_t> fixed = internal::as_const_int(extent);
+  return factor == 1 || (fixed && *fixed % factor == 0);
+}
+
+DimAttr Tile::vectorDim(llvm::ArrayRef<DimAttr> dims) const {
+  for (DimAttr dim : llvm::reverse(dims))
+    if (!spans.at(dim).isSingle())
+      return dim;
+  return nullptr;
+}
+
+Var lane() { return {"lane"}; }
+
+std::optional<int64_t> slopeAlongLanes(const Expr &index) {
+  if (!internal::expr_uses_var(index, lane().name()))
+    return 0;
+  if (index.as<internal::Variable>())
+    return 1;
+  auto combine = [](std::optional<int64_t> a, std::optional<int64_t> b, auto operation) {
+    return a && b ? std::optional<int64_t>(operation(*a, *b)) : std::nullopt;
+  };
+  if (const auto *sum = index.as<internal::Add>())
+    return combine(slopeAlongLanes(sum->a), slopeAlongLanes(sum->b), std::plus());
+  if (const auto *difference = index.as<internal::Sub>())
+    return combine(slopeAlongLanes(difference->a), slopeAlongLanes(difference->b), std::minus());
+  if (const auto *product = index.as<internal::Mul>()) {
+    if (std::optional<int64_t> factor = internal::as_const_int(product->a))
+      return combine(factor, slopeAlongLanes(product->b), std::multiplies());
+    return combine(slopeAlongLanes(product->a), internal::as_const_int(product->b),
+                   std::multiplies());
+  }
+  return std::nullopt;
+}
+
+Halide::Type storedType(mlir::Type element) {
+  return element.isF32() ? Halide::Float(32) : Halide::Int(32);
+}
+
+Storage Storage::whole(Func buffer, TensorType type, const Tile &tile) {
+  Storage storage;
+  storage.buffer = std::move(buffer);
+  storage.type = type;
+  storage.layOut(
+      [&](DimAttr dim) { return Span{0, tile[dim].size, tile[dim].size, tile[dim].size}; }, 0);
+  if (type.isPacked())
+    storage.firstPanel =
+        tile[type.getDims().back()].origin / static_cast<int>(type.getPanelWidth());
+  return storage;
+}
+
+Storage Storage::local(TensorType type, const Tile &tile, int lanes) {
+  Storage storage;
+  storage.buffer = Func("scratch");
+  storage.type = type;
+  storage.scratch = true;
+  storage.firstPanel = 0;
+  storage.layOut([&](DimAttr dim) { return tile[dim]; }, lanes);
+  return storage;
+}
+
+void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
+  llvm::ArrayRef<DimAttr> dims = type.getDims();
+  elements = 1;
+  auto addAxes = [&](llvm::ArrayRef<DimAttr> run) {
+    for (DimAttr dim : llvm::reverse(run)) {
+      Span span = spanOf(dim);
+      if (span.isSingle())
+        continue;
+      bool isPadded = scratch && axes.empty() && !type.isPacked();
+      axes.push_back({dim, span.origin, elements});
+      elements = internal::simplify(elements *
+                                    (isPadded ? paddedRow(span.capacity, lanes) : span.capacity));
+    }
+  };
+  if (!type.isPacked())
+    return addAxes(dims);
+
+  auto width = static_cast<int>(type.getPanelWidth());
+  elements = width;
+  addAxes(dims.drop_back().take_back(type.getPanelDepth()));
+  panelStride = elements;
+  elements = elements * divideUp(spanOf(dims.back()).capacity, width);
+  addAxes(dims.drop_back(type.getPanelDepth() + 1));
+}
+
+Expr Storage::offset(const Position &position) const {
+  Expr sum = 0;
+  for (const Axis &axis : llvm::reverse(axes))
+    sum += (position.coordinates.at(axis.dim) - axis.origin) * axis.stride;
+  return sum;
+}
+
+Expr Storage::offset(const Position &position, const Expr &panel, const Expr &withinPanel) const {
+  return (firstPanel + panel) * panelStride + offset(position) + withinPanel;
+}
+
+Expr Storage::promise(const Expr &offset) const {
+  return Halide::unsafe_promise_clamped(offset, -kSlack, elements + (kSlack - 1));
+}
+
+Expr Storage::read(const Position &position) const {
+  Expr index = offset(position);
+  std::optional<int64_t> slope = slopeAlongLanes(index);
+  if (!slope || std::abs(*slope) > 1) {
+    if (position.mayOverrun || position.mayStray)
+      index = Halide::max(Halide::min(index, elements - 1), 0);
+  } else if (position.mayStray) {
+    // Holding back the vector as a whole keeps the load dense, and changes no lane that is in
+    // range.
+    Expr start = internal::substitute(lane().name(), Expr(0), index);
+    index = Halide::clamp(start, -kWidestVector, elements + (kWidestVector - 1)) +
+            static_cast<int>(*slope) * lane();
+  }
+  Expr element = readAt(index);
+  return type.getElementType().isInteger(1) ? element != 0 : element;
+}
+
+Expr Storage::readAt(const Expr &offset) const { return buffer(promise(offset)); }
+
+void Storage::allocate() const {
+  Func(buffer).compute_root().bound(buffer.args().front(), -kSlack, elements + 2 * kSlack);
+}
+
+} // namespace weft::halide

@@ -1,0 +1,104 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+#include <Halide.h>
+
+namespace weft::halide {
+
+using Halide::Expr;
+using Halide::Func;
+using Halide::Var;
+
+/// The stretch of one dimension that a call of a routine computes.
+struct Span {
+  Expr origin, extent;
+  /// Of the whole dimension.
+  Expr size;
+  /// The most that `extent` can be.
+  Expr capacity;
+
+  bool isSingle() const { return Halide::Internal::is_const_one(capacity); }
+  bool isMultipleOf(int factor) const;
+};
+
+struct Tile {
+  llvm::DenseMap<DimAttr, Span> spans;
+  int lanes = 0;
+
+  const Span &operator[](DimAttr dim) const { return spans.at(dim); }
+  /// The last of `dims` that has more than one position in the tile, if any.
+  DimAttr vectorDim(llvm::ArrayRef<DimAttr> dims) const;
+};
+
+/// The variable of every vectorised loop.
+Var lane();
+
+/// By how much `index` grows from one lane to the next, if that is a constant.
+std::optional<int64_t> slopeAlongLanes(const Expr &index);
+
+/// A vector of points in a loop nest.
+struct Position {
+  llvm::SmallDenseMap<DimAttr, Expr> coordinates;
+  /// The last lanes may lie past the end of their dimension. What they compute is never used.
+  bool mayOverrun = false;
+  /// Any coordinate may be out of range, and the caller masks what is read there.
+  bool mayStray = false;
+  /// Elements that are already computed here.
+  llvm::DenseMap<mlir::Value, Expr> known;
+
+  /// A copy whose coordinates are about to change, and which therefore knows no elements.
+  Position derive() const {
+    Position copy;
+    copy.coordinates = coordinates;
+    copy.mayOverrun = mayOverrun;
+    copy.mayStray = mayStray;
+    return copy;
+  }
+};
+
+/// A tensor in a flat buffer. Routines do their own addressing, because Halide's bounds inference
+/// can express neither a band nor a vector that is allowed to overrun.
+class Storage {
+public:
+  /// An argument or a result.
+  static Storage whole(Func buffer, TensorType type, const Tile &tile);
+  /// The tile's part of a tensor, in scratch memory, with room for whole vectors of `lanes`.
+  static Storage local(TensorType type, const Tile &tile, int lanes);
+
+  Func getBuffer() const { return buffer; }
+  TensorType getType() const { return type; }
+  bool isLocal() const { return scratch; }
+
+  Expr offset(const Position &position) const;
+  /// For a packed tensor. `panel` counts from the tile's first.
+  Expr offset(const Position &position, const Expr &panel, const Expr &withinPanel) const;
+  /// Tells Halide that an offset lies in the buffer or in the slack around it.
+  Expr promise(const Expr &offset) const;
+  Expr read(const Position &position) const;
+  Expr readAt(const Expr &offset) const;
+
+  /// Once a local buffer has its definition.
+  void allocate() const;
+
+private:
+  struct Axis {
+    DimAttr dim;
+    Expr origin, stride;
+  };
+
+  void layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes);
+
+  Func buffer;
+  TensorType type;
+  bool scratch = false;
+  llvm::SmallVector<Axis> axes;
+  Expr firstPanel, panelStride, elements;
+};
+
+/// Booleans are stored as 32-bit integers.
+Halide::Type storedType(mlir::Type element);
+
+inline Expr divideUp(const Expr &value, int divisor) { return (value + (divisor - 1)) / divisor; }
+
+} // namespace weft::halide

@@ -1,0 +1,90 @@
+#include "lowering/Host/NativeManifest.h"
+
+#include "dialect/Fusion/Shapes.h"
+#include "dialect/Manifest/Manifest.h"
+
+namespace weft {
+
+using llvm::json::Array;
+using llvm::json::Object;
+
+NativeManifest::NativeManifest(const Plan &plan, const Target &target) : cpu(target.cpu) {
+  for (const FunctionPlan &function : plan.functions)
+    functions.push_back(describe(function, plan.routines));
+}
+
+size_t NativeManifest::typeIndex(TensorType type) {
+  return types.try_emplace(type, types.size()).first->second;
+}
+
+Object NativeManifest::describe(const Launch &launch, llvm::StringRef routine) {
+  // A size is the number of elements of a tensor that runs over that dimension alone.
+  auto sizeOf = [&](DimAttr dim) {
+    Dims dims{dim};
+    if (dim.isPerExample())
+      dims.insert(dims.begin(), DimAttr::getBatch(dim.getContext()));
+    return Object{
+        {"type", typeIndex(TensorType::get(mlir::Float32Type::get(dim.getContext()), dims))},
+        {"of_example", launch.perExample && dim.isPerExample()}};
+  };
+  Array sizes;
+  for (DimAttr dim : launch.sizes)
+    sizes.push_back(sizeOf(dim));
+  Array axes;
+  for (Launch::Axis axis : launch.axes) {
+    DimAttr dim = axis.tiling.dim;
+    Object entry{{"tile", axis.tiling.size}, {"in_order", axis.inOrder}};
+    if (dim.isStatic())
+      entry["fixed"] = dim.getSize();
+    else
+      entry["size"] = llvm::find(launch.sizes, dim) - launch.sizes.begin();
+    axes.push_back(std::move(entry));
+  }
+  Array operands;
+  for (Launch::Operand operand : launch.operands)
+    operands.push_back(Object{{"type", typeIndex(operand.type)},
+                              {"accumulates", operand.accumulates},
+                              {"in_parts", operand.inParts}});
+  Array products;
+  for (TensorType type : launch.products)
+    products.push_back(typeIndex(type));
+  return Object{{"routine", routine.str()},         {"origin", describeOrigin(launch.origin)},
+                {"per_example", launch.perExample}, {"sizes", std::move(sizes)},
+                {"axes", std::move(axes)},          {"parts", launch.parts},
+                {"operands", std::move(operands)},  {"products", std::move(products)}};
+}
+
+Object NativeManifest::describe(const FunctionPlan &function, const RoutineSet &routines) {
+  Array steps;
+  for (const Step &step : function.steps) {
+    llvm::json::Value launch =
+        describe(step.launch, routines.getRoutines()[step.launch.routine].name);
+    auto [entry, isNew] =
+        launchOfText.try_emplace(llvm::formatv("{0}", launch).str(), launches.size());
+    if (isNew)
+      launches.push_back(std::move(launch));
+    launchOfStep[&step] = entry->second;
+    steps.push_back(entry->second);
+  }
+  Array slots;
+  for (const Slot &slot : function.slots) {
+    Array rooms;
+    for (Room room : slot)
+      rooms.push_back(Object{{"type", typeIndex(room.type)}, {"copies", room.copies}});
+    slots.push_back(std::move(rooms));
+  }
+  return Object{
+      {"launches", std::move(steps)}, {"literals", function.literals}, {"slots", std::move(slots)}};
+}
+
+Object NativeManifest::toJson() const {
+  Array described;
+  for (TensorType type : llvm::make_first_range(types))
+    described.push_back(describeType(type));
+  return Object{{"cpu", nameOf(cpu)},
+                {"types", std::move(described)},
+                {"launches", Array(launches)},
+                {"functions", Array(functions)}};
+}
+
+} // namespace weft

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "lowering/Plan/Plan.h"
+#include "lowering/Target.h"
+
+#include "llvm/Support/JSON.h"
+
+namespace weft {
+
+/// What `runtime/native/Program.h` reads: the grid of each launch, and each function's memory.
+class NativeManifest {
+public:
+  NativeManifest(const Plan &plan, const Target &target);
+
+  /// Layers repeat their launches, so equal ones have one entry.
+  size_t launchIndex(const Step &step) const { return launchOfStep.at(&step); }
+  llvm::json::Object toJson() const;
+
+private:
+  size_t typeIndex(TensorType type);
+  llvm::json::Object describe(const Launch &launch, llvm::StringRef routine);
+  llvm::json::Object describe(const FunctionPlan &function, const RoutineSet &routines);
+
+  Cpu cpu;
+  llvm::MapVector<TensorType, size_t> types;
+  llvm::json::Array launches, functions;
+  llvm::StringMap<size_t> launchOfText;
+  llvm::DenseMap<const Step *, size_t> launchOfStep;
+};
+
+} // namespace weft

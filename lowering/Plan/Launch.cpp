@@ -1,0 +1,163 @@
+#include "lowering/Plan/Launch.h"
+
+#include "dialect/Fusion/Shapes.h"
+#include "lowering/Schedule/Legality.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/BLAKE3.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+constexpr int64_t kMergeTileElements = 2048;
+
+/// Names dimensions by the order in which they are met, and removes the batch.
+class Anonymizer {
+public:
+  explicit Anonymizer(bool batchIsRows) : batchIsRows(batchIsRows) {}
+
+  void apply(func::FuncOp function) {
+    Location unknown = UnknownLoc::get(function.getContext());
+    for (BlockArgument argument : function.getArguments())
+      argument.setType(convert(typeOf(argument)));
+    for (Operation &op : function.front()) {
+      for (Value result : op.getResults())
+        result.setType(convert(typeOf(result)));
+      op.setAttrs(cast<DictionaryAttr>(convert(op.getAttrDictionary())));
+    }
+    function->setDiscardableAttrs(
+        cast<DictionaryAttr>(convert(function->getDiscardableAttrDictionary())));
+    function.setType(FunctionType::get(function.getContext(), function.front().getArgumentTypes(),
+                                       function.front().getTerminator()->getOperandTypes()));
+    function->setLoc(unknown);
+    Dims renamed = llvm::map_to_vector<4>(sizes, [&](DimAttr dim) { return convert(dim); });
+    function->setAttr(kSizesAttr, toArray(function.getContext(), renamed));
+  }
+
+  /// The dimensions that have their size at run time, by their old names.
+  Dims sizes;
+
+private:
+  DimAttr convert(DimAttr dim) {
+    DimAttr &name = names[dim];
+    if (!name) {
+      name = DimAttr::get(dim.getContext(), "d" + std::to_string(names.size() - 1),
+                          dim.isStatic() ? dim.getSize() : DimAttr::kLearned);
+      if (!dim.isStatic())
+        sizes.push_back(dim);
+    }
+    return name;
+  }
+
+  TensorType convert(TensorType type) {
+    Dims dims(batchIsRows ? type.getDims() : withoutBatch(type.getDims()));
+    for (DimAttr &dim : dims)
+      dim = convert(dim);
+    return TensorType::get(type.getContext(), type.getElementType(), dims, type.getPanelWidth(),
+                           type.getPanelDepth());
+  }
+
+  Attribute convert(Attribute attribute) {
+    return attribute.replace([&](DimAttr dim) { return convert(dim); });
+  }
+
+  bool batchIsRows;
+  DenseMap<DimAttr, DimAttr> names;
+};
+
+OwningOpRef<func::FuncOp> startRoutine(Location loc, unsigned results) {
+  Builder builder(loc.getContext());
+  // The true types follow once the body is there.
+  SmallVector<Type> placeholders(results, builder.getNoneType());
+  return func::FuncOp::create(loc, "kernel", builder.getFunctionType({}, placeholders));
+}
+
+/// A band has about as many positions as the dimension that its gather runs along.
+TensorType multiplyAdds(KernelOp kernel, ContractOp contract, DimAttr band) {
+  Dims dims = iterationDims(contract);
+  if (band && llvm::is_contained(dims, band))
+    dims = unite(subtract(dims, band), dimsOf(findBandGather(*kernel.getBody(), band)).back());
+  return contract.getType().withDims(dims);
+}
+
+} // namespace
+
+size_t RoutineSet::intern(OwningOpRef<func::FuncOp> function, Location origin) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  function->print(stream, OpPrintingFlags().assumeVerified().useLocalScope());
+  auto [entry, isNew] = indices.try_emplace(text, routines.size());
+  if (isNew) {
+    auto hash = llvm::BLAKE3::hash<12>(llvm::arrayRefFromStringRef(text));
+    std::string name = "weft_kernel_" + llvm::toHex(hash, /*LowerCase=*/true);
+    function->setName(name);
+    routines.push_back({std::move(function), name, origin});
+  }
+  return entry->second;
+}
+
+Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
+  RowLayout layout = RowLayout::of(kernel);
+  Schedule schedule = Schedule::of(kernel);
+  Launch launch{
+      .origin = kernel.getLoc(), .perExample = layout.isPerExample(), .parts = schedule.parts};
+
+  OwningOpRef<func::FuncOp> function = startRoutine(kernel.getLoc(), kernel.getNumResults());
+  IRMapping mapping;
+  kernel.getBodyRegion().cloneInto(&function->getBody(), mapping);
+  Operation *yield = function->front().getTerminator();
+  OpBuilder builder(yield);
+  func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
+  yield->erase();
+  Schedule{.tiles = schedule.tiles, .band = schedule.band}.applyTo(*function);
+
+  for (Value input : kernel.getInputs())
+    launch.operands.push_back({typeOf(input)});
+  for (auto [index, result] : llvm::enumerate(kernel.getBody()->getTerminator()->getOperands())) {
+    bool isBatched = typeOf(result).isBatched();
+    bool isShared = schedule.isSummedOverTiles(result) || (launch.perExample && !isBatched);
+    bool accumulates = isShared || result.getDefiningOp<ScatterAddOp>() ||
+                       (schedule.band && typeOf(result).has(schedule.band));
+    launch.operands.push_back(
+        {typeOf(result), accumulates, isShared && !isBatched && schedule.parts > 1});
+    if (accumulates)
+      function->setResultAttr(index, kAccumulatesAttr, builder.getUnitAttr());
+  }
+  for (Tiling tile : schedule.tiles) {
+    auto lacks = [&](Value result) { return !typeOf(result).has(tile.dim); };
+    launch.axes.push_back({tile, llvm::any_of(kernel.getResults(), lacks)});
+  }
+  for (ContractOp contract : kernel.getBody()->getOps<ContractOp>())
+    launch.products.push_back(multiplyAdds(kernel, contract, schedule.band));
+
+  Anonymizer anonymizer(!launch.perExample && layout.getRows() && layout.getRows().isBatch());
+  anonymizer.apply(*function);
+  launch.sizes = anonymizer.sizes;
+  launch.routine = routines.intern(std::move(function), kernel.getLoc());
+  return launch;
+}
+
+Launch mergeParts(TensorType type, int64_t parts, Location origin, RoutineSet &routines) {
+  MLIRContext *context = type.getContext();
+  DimAttr part = DimAttr::get(context, "part", parts);
+  DimAttr element = DimAttr::get(context, "element", nominalElements(type.getDims()));
+  Tiling tiling{element, kMergeTileElements};
+
+  OwningOpRef<func::FuncOp> function = startRoutine(origin, 1);
+  OpBuilder builder = OpBuilder::atBlockEnd(function->addEntryBlock());
+  Value input = function->front().addArgument(type.withDims({part, element}), origin);
+  Value sum = ReduceOp::create(builder, origin, type.withDims(element), Reduction::Sum, input);
+  func::ReturnOp::create(builder, origin, sum);
+  Schedule{.tiles = {tiling}}.applyTo(*function);
+  Anonymizer(/*batchIsRows=*/false).apply(*function);
+
+  return {.routine = routines.intern(std::move(function), origin),
+          .origin = origin,
+          .axes = {{tiling}},
+          .operands = {{type}, {type}}};
+}
+
+} // namespace weft

@@ -1,0 +1,70 @@
+#pragma once
+
+#include "lowering/Schedule/Schedule.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace weft {
+
+/// On a routine: the dimensions whose sizes it takes as arguments.
+inline constexpr llvm::StringLiteral kSizesAttr = "weft.sizes";
+/// On a routine's result: it is added to what is there, which the runtime has set to zero.
+inline constexpr llvm::StringLiteral kAccumulatesAttr = "weft.accumulates";
+
+/// A kernel with nothing left of the model in it: no batch, names or places. Kernels that compute
+/// the same thing, in any layer or function, become the same routine.
+///
+/// Its code takes the sizes, then the first position of the tile in each tiled dimension, then a
+/// flat buffer for each argument and result.
+struct Routine {
+  mlir::OwningOpRef<mlir::func::FuncOp> function;
+  /// Made from a hash of the function.
+  std::string name;
+  /// The first kernel that needed it.
+  mlir::Location origin;
+};
+
+class RoutineSet {
+public:
+  /// Returns the index of the routine that equals `function`.
+  size_t intern(mlir::OwningOpRef<mlir::func::FuncOp> function, mlir::Location origin);
+  llvm::ArrayRef<Routine> getRoutines() const { return routines; }
+
+private:
+  std::vector<Routine> routines;
+  llvm::StringMap<size_t> indices;
+};
+
+/// How the runtime calls a routine for each tile of a kernel.
+struct Launch {
+  struct Axis {
+    Tiling tiling;
+    bool inOrder = false;
+  };
+  struct Operand {
+    TensorType type;
+    bool accumulates = false;
+    /// The buffer holds one copy of the tensor for each part.
+    bool inParts = false;
+  };
+
+  size_t routine = 0;
+  mlir::Location origin;
+  /// Otherwise a per-example dimension stands for the rows of all examples.
+  bool perExample = false;
+  Dims sizes;
+  llvm::SmallVector<Axis> axes;
+  int64_t parts = 1;
+  /// Inputs, then results.
+  llvm::SmallVector<Operand> operands;
+  /// Each has an element for every multiply-add of one product.
+  llvm::SmallVector<TensorType> products;
+};
+
+Launch outlineKernel(KernelOp kernel, RoutineSet &routines);
+
+/// Adds up the `parts` copies of a tensor of fixed size.
+Launch mergeParts(TensorType type, int64_t parts, mlir::Location origin, RoutineSet &routines);
+
+} // namespace weft

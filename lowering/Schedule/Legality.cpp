@@ -1,0 +1,88 @@
+#include "lowering/Schedule/Legality.h"
+
+#include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/AffineIndex.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+/// Whether `op` reads `dim` of a tensor made in the kernel at other positions than its own.
+bool movesAlong(Operation *op, DimAttr dim) {
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case([&](GatherOp gather) {
+        return gather.getSource().getDefiningOp() && llvm::is_contained(gather.getDims(), dim);
+      })
+      .Case([&](ScatterAddOp scatter) { return llvm::is_contained(scatter.getDims(), dim); })
+      .Case([&](RenameOp rename) {
+        return rename.getInput().getDefiningOp() &&
+               llvm::any_of(llvm::zip(dimsOf(rename.getInput()), dimsOf(rename)), [&](auto pair) {
+                 return std::get<0>(pair) == dim && std::get<1>(pair) != dim;
+               });
+      })
+      .Default(false);
+}
+
+bool reduces(Operation *op, DimAttr dim) { return llvm::is_contained(reducedDims(op), dim); }
+
+bool dependsOnPositionsAlone(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
+         llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
+}
+
+bool isAffine(Value index) {
+  return dependsOnPositionsAlone(index) &&
+         llvm::all_of(withoutBatch(dimsOf(index)),
+                      [&](DimAttr dim) { return slopeAlong(index, dim).has_value(); });
+}
+
+/// The transposed gather is where a gradient enters the band; all that follows it is linear.
+bool restIsZeroOutside(Block &body, GatherOp band, DimAttr dim) {
+  DenseSet<Value> zeroOutside;
+  auto isZeroOutside = [&](Value value) { return zeroOutside.contains(value); };
+  for (Operation &op : body.without_terminator()) {
+    auto gather = dyn_cast<GatherOp>(op);
+    bool inherits = llvm::any_of(op.getOperands(), isZeroOutside);
+    if (reduces(&op, dim) && !inherits)
+      return false;
+    if (inherits || (gather && gather.getOrZero() && band->isBeforeInBlock(gather) &&
+                     dimsOf(gather.getSource()) == dimsOf(band)))
+      zeroOutside.insert(op.getResult(0));
+  }
+  return llvm::all_of(body.getTerminator()->getOperands(), [&](Value result) {
+    return !typeOf(result).has(dim) || isZeroOutside(result);
+  });
+}
+
+} // namespace
+
+bool canTile(KernelOp kernel, DimAttr dim) {
+  return llvm::none_of(kernel.getBody()->without_terminator(), [&](Operation &op) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    return movesAlong(&op, dim) ||
+           (reduce && reduce.getKind() != Reduction::Sum && reduces(&op, dim));
+  });
+}
+
+bool canTileInParallel(KernelOp kernel, DimAttr dim) {
+  return canTile(kernel, dim) &&
+         llvm::all_of(kernel.getResults(), [&](Value result) { return typeOf(result).has(dim); }) &&
+         llvm::none_of(kernel.getBody()->without_terminator(),
+                       [&](Operation &op) { return reduces(&op, dim); });
+}
+
+GatherOp findBandGather(Block &body, DimAttr dim) {
+  auto moves = llvm::filter_to_vector(llvm::make_pointer_range(body),
+                                      [&](Operation *op) { return movesAlong(op, dim); });
+  auto gather = moves.size() == 1 ? dyn_cast<GatherOp>(moves.front()) : nullptr;
+  if (!gather || gather.getOrZero() || gather.getIndices().size() != 1 ||
+      gather.getType().has(dim) || !isAffine(gather.getIndices().front()) ||
+      !restIsZeroOutside(body, gather, dim))
+    return nullptr;
+  return gather;
+}
+
+} // namespace weft

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+namespace weft {
+
+/// Whether every element that a tile of `dim` reads from inside the kernel belongs to that tile,
+/// and what is reduced over `dim` is a sum.
+bool canTile(KernelOp kernel, DimAttr dim);
+
+/// Whether, besides, tiles of `dim` share nothing at all.
+bool canTileInParallel(KernelOp kernel, DimAttr dim);
+
+/// The gather that makes a band of its source: it alone reads the source along one dimension, at
+/// positions that are affine in its own. Whatever else runs over that dimension is zero outside.
+GatherOp findBandGather(mlir::Block &body, DimAttr dim);
+
+} // namespace weft

@@ -1,0 +1,57 @@
+#include "lowering/Schedule/Schedule.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+constexpr StringLiteral kTiles = "weft.tiles";
+constexpr StringLiteral kParts = "weft.parts";
+constexpr StringLiteral kBand = "weft.band";
+constexpr StringLiteral kRegisters = "weft.registers";
+constexpr StringLiteral kRow = "weft.row";
+
+} // namespace
+
+Schedule Schedule::of(Operation *kernel) {
+  Schedule schedule;
+  for (ArrayAttr tile : kernel->getAttrOfType<ArrayAttr>(kTiles).getAsRange<ArrayAttr>())
+    schedule.tiles.push_back({cast<DimAttr>(tile[0]), cast<IntegerAttr>(tile[1]).getInt()});
+  if (auto parts = kernel->getAttrOfType<IntegerAttr>(kParts))
+    schedule.parts = parts.getInt();
+  schedule.band = kernel->getAttrOfType<DimAttr>(kBand);
+  return schedule;
+}
+
+void Schedule::applyTo(Operation *kernel) const {
+  Builder builder(kernel->getContext());
+  SmallVector<Attribute> pairs;
+  for (Tiling tile : tiles)
+    pairs.push_back(builder.getArrayAttr({tile.dim, builder.getI64IntegerAttr(tile.size)}));
+  kernel->setAttr(kTiles, builder.getArrayAttr(pairs));
+  if (parts > 1)
+    kernel->setAttr(kParts, builder.getI64IntegerAttr(parts));
+  if (band)
+    kernel->setAttr(kBand, band);
+}
+
+bool Schedule::isSummedOverTiles(Value result) const {
+  return llvm::any_of(tiles, [&](Tiling tile) { return !typeOf(result).has(tile.dim); });
+}
+
+std::optional<RegisterTile> RegisterTile::of(Operation *op) {
+  auto sizes = op->getAttrOfType<DenseI64ArrayAttr>(kRegisters);
+  if (!sizes)
+    return std::nullopt;
+  return RegisterTile{
+      .rows = sizes[0], .columns = sizes[1], .row = op->getAttrOfType<DimAttr>(kRow)};
+}
+
+void RegisterTile::applyTo(Operation *contract) const {
+  contract->setAttr(kRegisters, DenseI64ArrayAttr::get(contract->getContext(), {rows, columns}));
+  if (row)
+    contract->setAttr(kRow, row);
+}
+
+} // namespace weft

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+namespace weft {
+
+struct Tiling {
+  DimAttr dim;
+  int64_t size = 0;
+};
+
+/// How a kernel is cut up. It lives in the kernel's attributes.
+///
+/// The kernel's code computes one tile, and the runtime walks the grid of tiles. Tiles run in
+/// parallel along a dimension that every result has. Along any other they run in order, and add
+/// into the results that lack it.
+struct Schedule {
+  /// `weft.tiles`, outermost first.
+  llvm::SmallVector<Tiling> tiles;
+  /// `weft.parts`: the tiles that would run in order are dealt into this many runs. Each has its
+  /// own sums, and another kernel adds those up, so the thread count never changes a result.
+  int64_t parts = 1;
+  /// `weft.band`: a dimension of which a tile computes only the stretch that it gathers from.
+  DimAttr band;
+
+  static Schedule of(mlir::Operation *kernel);
+  void applyTo(mlir::Operation *kernel) const;
+
+  /// Whether `result` is a sum over tiles.
+  bool isSummedOverTiles(mlir::Value result) const;
+};
+
+/// `weft.registers`, on a contraction: the block of results that its inner loop keeps in registers.
+struct RegisterTile {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  /// Null if the block is a single row.
+  DimAttr row;
+
+  static std::optional<RegisterTile> of(mlir::Operation *op);
+  void applyTo(mlir::Operation *contract) const;
+};
+
+} // namespace weft

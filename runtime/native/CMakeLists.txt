@@ -1,0 +1,4 @@
+weft_add_library(WeftNative Grid.cpp Main.cpp NativeEngine.cpp Program.cpp Scratch.cpp ThreadPool.cpp)
+# Only for the layout of halide_buffer_t.
+target_include_directories(WeftNative SYSTEM PRIVATE ${WEFT_HALIDE_ROOT}/include)
+target_link_libraries(WeftNative PUBLIC WeftRuntime Threads::Threads)

@@ -1,0 +1,178 @@
+#include "runtime/native/Grid.h"
+
+#include <HalideRuntime.h>
+#include <algorithm>
+#include <cstring>
+
+namespace weft::runtime {
+
+namespace {
+
+constexpr int64_t kClearedPerTask = 1 << 15;
+
+int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+
+struct Range {
+  int64_t begin = 0, end = 0;
+};
+
+Range shareOf(int64_t count, int64_t part, int64_t parts) {
+  return {.begin = count * part / parts, .end = count * (part + 1) / parts};
+}
+
+/// The arguments of a routine, in the form that Halide's code takes.
+struct Arguments {
+  void resize(const Launch &launch) {
+    scalars.resize(launch.sizes.size() + launch.axes.size());
+    buffers.resize(launch.operands.size());
+    pointers.clear();
+    for (int32_t &scalar : scalars)
+      pointers.push_back(&scalar);
+    for (halide_buffer_t &buffer : buffers) {
+      buffer.dimensions = 1;
+      buffer.dim = &flat;
+      pointers.push_back(&buffer);
+    }
+  }
+
+  std::vector<int32_t> scalars;
+  std::vector<halide_buffer_t> buffers;
+  std::vector<void *> pointers;
+  /// Routines do their own addressing, and take no extent from here.
+  halide_dimension_t flat{0, 1, 1};
+};
+
+/// A task is one point of the parallel axes: an example, unless examples add into one result; a
+/// tile of each axis that is not in order; and a part. It walks what remains in order.
+class Grid {
+public:
+  Grid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
+       const Extents &extents)
+      : launch(launch), routine(routine), buffers(buffers), extents(extents),
+        examples(launch.perExample ? extents.examples() : 1),
+        examplesInOrder(launch.perExample &&
+                        std::ranges::any_of(launch.operands, [&](Launch::Operand operand) {
+                          return operand.accumulates && !extents.isBatched(operand.type);
+                        })) {
+    for (const Launch::Axis &axis : launch.axes)
+      tasksPerExample *= axis.inOrder ? 1 : mostTiles(axis);
+  }
+
+  int64_t tasks() const {
+    return tasksPerExample * launch.parts * (examplesInOrder ? 1 : examples);
+  }
+
+  void run(int64_t task) const {
+    thread_local Arguments arguments;
+    arguments.resize(launch);
+    int64_t tile = task % tasksPerExample;
+    int64_t part = task / tasksPerExample % launch.parts;
+    int64_t own = task / tasksPerExample / launch.parts;
+    Range range = examplesInOrder ? shareOf(examples, part, launch.parts)
+                                  : Range{.begin = own, .end = own + 1};
+    for (int64_t example = range.begin; example < range.end; ++example)
+      runExample(arguments, static_cast<int>(example), tile, part);
+  }
+
+private:
+  int64_t sizeOf(Launch::Size size, int example) const {
+    return size.ofExample ? extents.elements(size.type, example) : extents.elements(size.type);
+  }
+
+  int64_t tilesOf(const Launch::Axis &axis, int example) const {
+    return divideUp(axis.size ? sizeOf(launch.sizes[*axis.size], example) : axis.fixed, axis.tile);
+  }
+
+  int64_t mostTiles(const Launch::Axis &axis) const {
+    int64_t most = 0;
+    for (int example = 0; example < (axis.size ? examples : 1); ++example)
+      most = std::max(most, tilesOf(axis, example));
+    return most;
+  }
+
+  void bind(Arguments &arguments, int example, int64_t part) const {
+    for (size_t index = 0; index < launch.sizes.size(); ++index)
+      arguments.scalars[index] = static_cast<int32_t>(sizeOf(launch.sizes[index], example));
+    for (size_t index = 0; index < launch.operands.size(); ++index) {
+      Launch::Operand operand = launch.operands[index];
+      int64_t start = operand.inParts ? part * extents.elements(operand.type)
+                                      : extents.start(operand.type, example);
+      arguments.buffers[index].host =
+          static_cast<uint8_t *>(buffers[index]) + (start * kElementBytes);
+    }
+  }
+
+  void runExample(Arguments &arguments, int example, int64_t tile, int64_t part) const {
+    std::span<int32_t> origins = std::span(arguments.scalars).subspan(launch.sizes.size());
+    std::optional<size_t> ordered;
+    for (size_t index = launch.axes.size(); index-- > 0;) {
+      const Launch::Axis &axis = launch.axes[index];
+      if (axis.inOrder) {
+        ordered = index;
+        continue;
+      }
+      int64_t most = mostTiles(axis);
+      if (tile % most >= tilesOf(axis, example))
+        return;
+      origins[index] = static_cast<int32_t>(tile % most * axis.tile);
+      tile /= most;
+    }
+    bind(arguments, example, part);
+    if (!ordered) {
+      routine(arguments.pointers.data());
+      return;
+    }
+    const Launch::Axis &axis = launch.axes[*ordered];
+    Range range = examplesInOrder ? shareOf(tilesOf(axis, example), 0, 1)
+                                  : shareOf(tilesOf(axis, example), part, launch.parts);
+    for (int64_t step = range.begin; step < range.end; ++step) {
+      origins[*ordered] = static_cast<int32_t>(step * axis.tile);
+      routine(arguments.pointers.data());
+    }
+  }
+
+  const Launch &launch;
+  WeftRoutine routine;
+  std::span<void *const> buffers;
+  const Extents &extents;
+  int examples;
+  bool examplesInOrder;
+  int64_t tasksPerExample = 1;
+};
+
+void clear(void *buffer, int64_t elements, ThreadPool &pool) {
+  pool.forEach(divideUp(elements, kClearedPerTask), [&](int64_t task) {
+    int64_t first = task * kClearedPerTask;
+    std::memset(static_cast<char *>(buffer) + (first * kElementBytes), 0,
+                std::min(kClearedPerTask, elements - first) * kElementBytes);
+  });
+}
+
+} // namespace
+
+void Extents::measure(std::span<const TensorType> types, const Frame &frame) {
+  measured = types;
+  count = frame.examples;
+  starts.clear();
+  for (const TensorType &type : types) {
+    starts.push_back(0);
+    for (int example = 0; example < count; ++example) {
+      int64_t end = 0;
+      bool overflows =
+          __builtin_add_overflow(starts.back(), elementCount(type, frame, example), &end);
+      starts.push_back(overflows ? INT64_MAX : end);
+    }
+  }
+}
+
+void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
+             const Extents &extents, ThreadPool &pool) {
+  for (size_t index = 0; index < launch.operands.size(); ++index)
+    if (Launch::Operand operand = launch.operands[index]; operand.accumulates)
+      clear(buffers[index], extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
+            pool);
+  Grid grid(launch, routine, buffers, extents);
+  pool.forEach(grid.tasks(), [&](int64_t task) { grid.run(task); });
+}
+
+} // namespace weft::runtime

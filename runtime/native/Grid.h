@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/Engine.h"
+#include "runtime/native/Host.h"
+#include "runtime/native/Program.h"
+#include "runtime/native/ThreadPool.h"
+
+#include <span>
+
+namespace weft::runtime {
+
+inline constexpr size_t kElementBytes = 4;
+
+/// Where each example of each type starts, in one call.
+class Extents {
+public:
+  void measure(std::span<const TensorType> types, const Frame &frame);
+
+  int examples() const { return count; }
+  bool isBatched(int type) const { return measured[type].batched; }
+  int64_t start(int type, int example) const { return isBatched(type) ? at(type, example) : 0; }
+  int64_t elements(int type, int example) const {
+    return at(type, example + 1) - at(type, example);
+  }
+  int64_t elements(int type) const { return at(type, isBatched(type) ? count : 1); }
+
+private:
+  int64_t at(int type, int example) const { return starts[(type * (count + 1)) + example]; }
+
+  std::span<const TensorType> measured;
+  int count = 0;
+  std::vector<int64_t> starts;
+};
+
+/// Calls `routine` for every tile of a launch.
+void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
+             const Extents &extents, ThreadPool &pool);
+
+} // namespace weft::runtime

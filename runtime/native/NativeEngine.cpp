@@ -1,0 +1,118 @@
+#include "runtime/native/NativeEngine.h"
+
+#include "runtime/native/Cpu.h"
+#include "runtime/support/Files.h"
+#include "runtime/support/Messages.h"
+
+#include <chrono>
+
+namespace weft::runtime {
+
+namespace {
+
+/// Slots of like size would otherwise start at the same place in a page, and share cache sets.
+constexpr size_t kGapBetweenSlots = 3 * Buffer::kAlignment;
+
+} // namespace
+
+void NativeEngine::setThreads(int threads) { pool = std::make_unique<ThreadPool>(threads); }
+
+void NativeEngine::checkCpu() const {
+  if (program.cpu == "avx512" ? !hasAvx512() : !hasAvx2())
+    fail("this program was built for {}, which this CPU lacks; build it again here, or with "
+         "another --cpu",
+         program.cpu);
+}
+
+void NativeEngine::placeSlots(const NativeFunction &function) {
+  slotStarts.clear();
+  size_t end = 0;
+  for (const auto &slot : function.slots) {
+    int64_t elements = 0;
+    for (NativeFunction::Room room : slot) {
+      if (extents.elements(room.type) > INT32_MAX)
+        fail("one tensor of this call would have {} elements, and the limit is {}; use a smaller "
+             "--batch or shorter examples",
+             extents.elements(room.type), INT32_MAX);
+      elements = std::max(elements, extents.elements(room.type) * room.copies);
+    }
+    slotStarts.push_back(end);
+    end += (elements * kElementBytes + kGapBetweenSlots) / Buffer::kAlignment * Buffer::kAlignment;
+  }
+  char *base = static_cast<char *>(arena.reserve(end));
+  for (size_t start : slotStarts)
+    table.push_back(base + start);
+}
+
+void NativeEngine::run(int function, const Frame &frame) {
+  checkCpu();
+  NativeFunction &native = program.functions[function];
+  current = &frame;
+  extents.measure(program.types, frame);
+  table.clear();
+  for (const auto *pointers : {&frame.inputs, &frame.outputs, &frame.loads, &frame.stores})
+    table.insert(table.end(), pointers->begin(), pointers->end());
+  for (int32_t &literal : native.literals)
+    table.push_back(&literal);
+  placeSlots(native);
+  weft_run(this, function);
+}
+
+void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operands) {
+  const Launch &launch = program.launches[index];
+  buffers.clear();
+  for (int32_t place : std::span(operands, launch.operands.size()))
+    buffers.push_back(table[place]);
+
+  auto start = std::chrono::steady_clock::now();
+  runGrid(launch, routine, buffers, extents, *pool);
+  dropMappedOperands(launch, operands);
+  if (profile.empty())
+    return;
+  KernelProfile &entry = profile[index];
+  entry.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  entry.flops += flopsOf(launch);
+  ++entry.calls;
+  for (Launch::Operand operand : launch.operands)
+    entry.bytes += static_cast<double>(extents.elements(operand.type) * kElementBytes);
+}
+
+/// A function with no inputs packs weights, and later calls read only what it packed.
+void NativeEngine::dropMappedOperands(const Launch &launch, const int32_t *operands) const {
+  if (!current->inputs.empty())
+    return;
+  for (size_t index = 0; index < launch.operands.size(); ++index)
+    if (size_t load = operands[index] - current->outputs.size();
+        load < current->mapped.size() && current->mapped[load])
+      dropPages({static_cast<const char *>(buffers[index]),
+                 extents.elements(launch.operands[index].type) * kElementBytes});
+}
+
+double NativeEngine::flopsOf(const Launch &launch) const {
+  double flops = 0;
+  for (int type : launch.products)
+    flops += 2 * static_cast<double>(extents.elements(type));
+  return flops;
+}
+
+double NativeEngine::countFlops(int function, const Frame &frame) {
+  extents.measure(program.types, frame);
+  double flops = 0;
+  for (int index : program.functions[function].launches)
+    flops += flopsOf(program.launches[index]);
+  return flops;
+}
+
+void NativeEngine::startProfile() {
+  profile.clear();
+  for (const Launch &launch : program.launches)
+    profile.push_back({.kernel = launch.routine, .origin = launch.origin});
+}
+
+std::vector<KernelProfile> NativeEngine::takeProfile() { return std::exchange(profile, {}); }
+
+} // namespace weft::runtime
+
+void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands) {
+  static_cast<weft::runtime::NativeEngine *>(call)->launch(launch, routine, operands);
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "runtime/Buffer.h"
+#include "runtime/native/Grid.h"
+
+#include <memory>
+
+namespace weft::runtime {
+
+/// Runs the host program that this executable is linked with.
+class NativeEngine : public Engine {
+public:
+  explicit NativeEngine(Program program) : program(std::move(program)) {}
+
+  void setThreads(int threads) override;
+  void run(int function, const Frame &frame) override;
+  double countFlops(int function, const Frame &frame) override;
+  void startProfile() override;
+  std::vector<KernelProfile> takeProfile() override;
+
+  void launch(int index, WeftRoutine routine, const int32_t *operands);
+
+private:
+  void checkCpu() const;
+  void placeSlots(const NativeFunction &function);
+  double flopsOf(const Launch &launch) const;
+  void dropMappedOperands(const Launch &launch, const int32_t *operands) const;
+
+  Program program;
+  std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
+  Extents extents;
+  Buffer arena;
+  const Frame *current = nullptr;
+  /// Inputs, outputs, loads, stores, literals, then slots.
+  std::vector<void *> table;
+  std::vector<size_t> slotStarts;
+  std::vector<void *> buffers;
+  /// As `Program::launches`, or empty when nothing is timed.
+  std::vector<KernelProfile> profile;
+};
+
+} // namespace weft::runtime

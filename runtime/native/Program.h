@@ -1,0 +1,65 @@
+#pragma once
+
+#include "runtime/Manifest.h"
+
+#include <string_view>
+
+namespace weft::runtime {
+
+/// How a routine is called for each tile of a kernel. A `type` is an index into `Program::types`.
+struct Launch {
+  /// The number of elements of a type: in the example at hand, or else in the whole batch.
+  struct Size {
+    int type = 0;
+    bool ofExample = false;
+  };
+  struct Axis {
+    /// An index into `sizes`, unless the extent is fixed.
+    std::optional<int> size;
+    int32_t fixed = 0;
+    int32_t tile = 0;
+    /// Its tiles add into the same results. At most one axis of a launch is in order.
+    bool inOrder = false;
+  };
+  struct Operand {
+    int type = 0;
+    /// The routine adds to it, so it starts as zeros.
+    bool accumulates = false;
+    bool inParts = false;
+  };
+
+  std::string routine, origin;
+  /// Otherwise one call covers rows of any example.
+  bool perExample = false;
+  std::vector<Size> sizes;
+  std::vector<Axis> axes;
+  int parts = 1;
+  std::vector<Operand> operands;
+  /// Types with an element for each multiply-add.
+  std::vector<int> products;
+};
+
+struct NativeFunction {
+  struct Room {
+    int type = 0;
+    int copies = 1;
+  };
+
+  std::vector<int> launches;
+  std::vector<int32_t> literals;
+  /// A slot of the arena is as large as the largest of its rooms.
+  std::vector<std::vector<Room>> slots;
+};
+
+/// What the compiler decided about running a model on the CPU.
+struct Program {
+  std::string cpu;
+  std::vector<TensorType> types;
+  std::vector<Launch> launches;
+  /// As `Manifest::functions`.
+  std::vector<NativeFunction> functions;
+};
+
+Program parseProgram(std::string_view manifestJson, std::string_view nativeJson);
+
+} // namespace weft::runtime

@@ -1,0 +1,93 @@
+#include "runtime/native/ThreadPool.h"
+
+#include <immintrin.h>
+
+namespace weft::runtime {
+
+namespace {
+
+constexpr int kSpins = 1 << 8;
+/// Yielding costs little on a core of one's own, and gives way on one that is shared.
+constexpr int kYields = 1 << 10;
+
+/// Returns the first value of `word` that passes `test`.
+template <typename Test>
+uint32_t await(const std::atomic<uint32_t> &word, Test test) {
+  for (int tries = 0;; ++tries) {
+    uint32_t value = word.load(std::memory_order_acquire);
+    if (test(value))
+      return value;
+    if (tries < kSpins)
+      _mm_pause();
+    else if (tries < kSpins + kYields)
+      std::this_thread::yield();
+    else
+      word.wait(value);
+  }
+}
+
+/// Subnormal numbers are many times slower, and unused lanes may hold any bits.
+class FlushSubnormals {
+public:
+  FlushSubnormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+  FlushSubnormals(const FlushSubnormals &) = delete;
+  ~FlushSubnormals() { _mm_setcsr(saved); }
+
+private:
+  unsigned saved = _mm_getcsr();
+};
+
+} // namespace
+
+ThreadPool::ThreadPool(int threads) : shares(threads) {
+  for (int thread = 1; thread < threads; ++thread)
+    workers.emplace_back([this, thread] { serve(thread); });
+}
+
+ThreadPool::~ThreadPool() {
+  currentTask = nullptr;
+  ++round;
+  round.notify_all();
+}
+
+void ThreadPool::run(int64_t count, const void *closure, Task task) {
+  FlushSubnormals flush;
+  if (count <= 1 || workers.empty()) {
+    for (int64_t index = 0; index < count; ++index)
+      task(closure, index);
+    return;
+  }
+  for (int thread = 0; thread < size(); ++thread) {
+    shares[thread].next.store(count * thread / size(), std::memory_order_relaxed);
+    shares[thread].end = count * (thread + 1) / size();
+  }
+  currentClosure = closure;
+  currentTask = task;
+  busy = workers.size();
+  ++round;
+  round.notify_all();
+  work(0);
+  await(busy, [](uint32_t working) { return working == 0; });
+}
+
+void ThreadPool::work(int thread) {
+  for (int step = 0; step < size(); ++step) {
+    Share &share = shares[(thread + step) % size()];
+    for (int64_t task = share.next++; task < share.end; task = share.next++)
+      currentTask(currentClosure, task);
+  }
+}
+
+void ThreadPool::serve(int thread) {
+  FlushSubnormals flush;
+  for (uint32_t seen = 0;;) {
+    seen = await(round, [&](uint32_t current) { return current != seen; });
+    if (!currentTask)
+      return;
+    work(thread);
+    if (--busy == 0)
+      busy.notify_one();
+  }
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,123 @@
+#include "tools/weft/Driver.h"
+
+#include "dialect/Interpreter/InterpreterEngine.h"
+#include "dialect/Manifest/Manifest.h"
+#include "runtime/support/Files.h"
+#include "runtime/support/Messages.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/Path.h"
+
+#include <unistd.h>
+
+using namespace mlir;
+namespace fs = std::filesystem;
+
+namespace weft::tools {
+
+namespace {
+
+/// A model's IR, from its source or from what `--emit ir` printed.
+class LoadedModel {
+public:
+  explicit LoadedModel(const frontend::SourceOptions &source) {
+    context.loadDialect<WeftDialect>();
+    context.printOpOnDiagnostic(false);
+    if (llvm::sys::path::extension(source.path) == ".mlir")
+      module = parseSourceFile<ModuleOp>(source.path, ParserConfig(&context));
+    else if (std::optional<frontend::Model> model = frontend::compileSource(context, source))
+      module = std::move(model->module);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  }
+
+  /// Kernels compile in forked processes, which threads would not survive.
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  /// Null if the source has faults, which are already reported.
+  OwningOpRef<ModuleOp> module;
+
+private:
+  /// Layers repeat what passes have to say, so each thing is said once.
+  void report(Diagnostic &diagnostic) {
+    std::string place;
+    if (auto loc = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+      place = llvm::formatv("{0}:{1}:{2}: ", loc.getFilename().strref(), loc.getLine(),
+                            loc.getColumn());
+    bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
+    std::string line = place + (isError ? "error: " : "remark: ") + diagnostic.str();
+    if (reported.insert(line).second)
+      runtime::tell(line);
+  }
+
+  std::set<std::string> reported;
+};
+
+std::vector<const char *> commandLine(const std::string &name,
+                                      const std::vector<std::string> &arguments) {
+  std::vector<const char *> words = {name.c_str()};
+  for (const std::string &argument : arguments)
+    words.push_back(argument.c_str());
+  return words;
+}
+
+/// The old program stays whole, and may go on running, until the new one replaces it.
+void install(const Path &program, const Path &destination) {
+  Path draft = Cache::draftOf(destination);
+  llvm::FileRemover removeDraft(draft.string());
+  std::error_code error;
+  if (fs::copy_file(program, draft, fs::copy_options::overwrite_existing, error))
+    fs::rename(draft, destination, error);
+  if (error)
+    runtime::fail("{}: cannot write: {}", destination.string(), error.message());
+}
+
+} // namespace
+
+int check(const Request &request) { return LoadedModel(request.source).module ? 0 : 1; }
+
+int build(const Request &request) {
+  std::error_code missing;
+  if (fs::equivalent(request.source.path, request.output, missing))
+    runtime::fail<runtime::UsageError>("-o {} would overwrite the model's source", request.output);
+  LoadedModel model(request.source);
+  if (!model.module)
+    return 1;
+  if (!request.emit) {
+    install(buildProgram(*model.module, request.build), request.output);
+    return 0;
+  }
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  printStage(*model.module, *request.emit, request.build, stream);
+  if (request.output.empty() || request.output == "-")
+    llvm::outs() << text;
+  else
+    runtime::writeFile(request.output, text);
+  return 0;
+}
+
+int run(const Request &request) {
+  LoadedModel model(request.source);
+  if (!model.module)
+    return 1;
+  Path program = buildProgram(*model.module, request.build);
+  std::string name = Path(request.source.path).stem();
+  std::vector<const char *> words = commandLine(name, request.arguments);
+  words.push_back(nullptr);
+  execv(program.c_str(), const_cast<char *const *>(words.data()));
+  runtime::failSystem(program.string(), "run");
+}
+
+int interpret(const Request &request) {
+  LoadedModel model(request.source);
+  if (!model.module)
+    return 1;
+  prepare(*model.module);
+  std::string manifest = llvm::formatv("{0}", llvm::json::Value(describeProgram(*model.module)));
+  std::string name = Path(request.source.path).stem();
+  std::vector<const char *> words = commandLine(name, request.arguments);
+  return runtime::runCommandLine(manifest, *makeInterpreterEngine(*model.module),
+                                 static_cast<int>(words.size()), words.data());
+}
+
+} // namespace weft::tools

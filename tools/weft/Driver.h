@@ -1,0 +1,24 @@
+#pragma once
+
+#include "frontend/Frontend.h"
+#include "lowering/Build/Build.h"
+
+namespace weft::tools {
+
+struct Request {
+  frontend::SourceOptions source;
+  BuildOptions build;
+  /// Print this stage, and make no program.
+  std::optional<Stage> emit;
+  std::string output;
+  /// For the model's own command line.
+  std::vector<std::string> arguments;
+};
+
+// Each returns the exit status.
+int check(const Request &request);
+int build(const Request &request);
+int run(const Request &request);
+int interpret(const Request &request);
+
+} // namespace weft::tools

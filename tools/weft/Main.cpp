@@ -1,0 +1,148 @@
+#include "runtime/support/Messages.h"
+#include "tools/weft/Driver.h"
+#include "tools/weft/Import.h"
+#include "tools/weft/Installation.h"
+
+#include <CLI/CLI.hpp>
+
+namespace weft::tools {
+namespace {
+
+constexpr int kUserFault = 1;
+constexpr int kWrongUsage = 2;
+
+template <typename Enum>
+CLI::Option *addChoice(CLI::App &command, const std::string &flag, std::optional<Enum> &choice,
+                       const std::vector<std::string> &names, const std::string &help) {
+  auto choose = [&choice, names](const std::string &name) {
+    choice = static_cast<Enum>(std::ranges::find(names, name) - names.begin());
+  };
+  return command.add_option_function<std::string>(flag, choose, help)->check(CLI::IsMember(names));
+}
+
+class CommandLine {
+public:
+  CommandLine() {
+    request.source.libraryFolder = standardLibrary();
+    request.build.toolchain = toolchain();
+    request.build.cacheFolder = defaultCacheFolder();
+    app.set_version_flag("--version", std::string("weft ") + version());
+    app.require_subcommand(1);
+
+    addCommand("check", "Report the faults in a model", [this] { return check(request); });
+
+    CLI::App &builder = addCommand("build", "Compile a model into a program", [this] {
+      if (request.output.empty() && !request.emit)
+        runtime::fail<runtime::UsageError>("build needs -o OUT, or --emit STAGE");
+      return build(withTarget());
+    });
+    addBuildFlags(builder);
+    builder.add_option("-o,--output", request.output, "The program, or the file for --emit");
+    addChoice(builder, "--emit", request.emit,
+              {"ir", "prepared", "kernels", "plan", "host", "halide", "assembly"},
+              "Print one stage of compilation and stop");
+
+    CLI::App &importer =
+        addCommand("import", "Convert a Hugging Face folder into a weights folder",
+                   [this] { return importCheckpoint(request.source, checkpoint, request.output); });
+    importer.add_option("FOLDER", checkpoint, "Holds config.json and safetensors")->required();
+    importer.add_option("-o,--output", request.output, "The folder to make")->required();
+
+    addModelArguments(addCommand("run", "Build a model, through the cache, and run it",
+                                 [this] { return run(withTarget()); }));
+    addModelArguments(addCommand("interpret", "Run a model on the float64 reference interpreter",
+                                 [this] { return interpret(request); }));
+  }
+
+  int execute(int argc, char **argv) {
+    // What follows `--` belongs to the model.
+    char **end = std::find(argv, argv + argc, std::string_view("--"));
+    request.arguments.assign(std::min(end + 1, argv + argc), argv + argc);
+    try {
+      app.parse(static_cast<int>(end - argv), argv);
+    } catch (const CLI::ParseError &error) {
+      return app.exit(error) == 0 ? 0 : kWrongUsage;
+    }
+    return action();
+  }
+
+private:
+  CLI::App &addCommand(const std::string &name, const std::string &help,
+                       const std::function<int()> &body) {
+    CLI::App &command = *app.add_subcommand(name, help);
+    command.add_option("FILE", request.source.path, "The model")->required();
+    command.add_option("-D,--define", request.source.defines, "Override a constant or a size")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false);
+    command
+        .add_option("--config", request.source.configFolder, "Take settings from a weights folder")
+        ->type_name("DIR");
+    command
+        .add_option("--encoding", request.source.encoding, "The source's encoding, if not UTF-8")
+        ->type_name("NAME");
+    command.callback([this, body] { action = body; });
+    return command;
+  }
+
+  void addBuildFlags(CLI::App &command) {
+    std::vector<std::string> cpus = {nameOf(Cpu::Avx2), nameOf(Cpu::Avx512)};
+    addChoice(command, "--cpu", cpu, cpus,
+              "The instructions to use (default: this machine's best)");
+    addChoice(command, "--schedule-for", scheduleFor, cpus,
+              "Size tiles for another CPU than --cpu, to test its schedules here");
+    command.add_option("--target", "Where kernels run")->check(CLI::IsMember({"cpu"}));
+    command.add_option("--precision", "The type of reals")->check(CLI::IsMember({"f32"}));
+    command.add_option("--cache", request.build.cacheFolder, "The build cache")
+        ->type_name("DIR")
+        ->capture_default_str();
+  }
+
+  void addModelArguments(CLI::App &command) {
+    addBuildFlags(command);
+    command.footer("Arguments after -- go to the model: weft " + command.get_name() +
+                   " FILE -- --help");
+  }
+
+  const Request &withTarget() {
+    std::optional<Cpu> chosen = cpu ? cpu : hostCpu();
+    if (!chosen)
+      runtime::fail("this CPU has neither AVX2 nor AVX-512; name one with --cpu to build for "
+                    "another machine");
+    request.build.target = {.cpu = *chosen, .machine = machineOf(scheduleFor.value_or(*chosen))};
+    return request;
+  }
+
+  CLI::App app{"Weft compiles a model into a native program that trains and runs it.", "weft"};
+  Request request;
+  std::string checkpoint;
+  std::optional<Cpu> cpu, scheduleFor;
+  std::function<int()> action;
+};
+
+int complain(const std::string &message, int status) {
+  runtime::tell("error: " + message);
+  return status;
+}
+
+} // namespace
+} // namespace weft::tools
+
+int main(int argc, char **argv) {
+  using namespace weft;
+  try {
+    return tools::CommandLine().execute(argc, argv);
+  } catch (const frontend::DefineError &error) {
+    return tools::complain(error.what(), tools::kWrongUsage);
+  } catch (const runtime::UsageError &error) {
+    return tools::complain(error.what(), tools::kWrongUsage);
+  } catch (const CompilerFault &error) {
+    return tools::complain(std::string(error.what()) +
+                               "; this is a fault in Weft, not in the model",
+                           tools::kUserFault);
+  } catch (const std::filesystem::filesystem_error &error) {
+    return tools::complain(error.path1().string() + ": " + error.code().message(),
+                           tools::kUserFault);
+  } catch (const std::exception &error) {
+    return tools::complain(error.what(), tools::kUserFault);
+  }
+}
