@@ -30,7 +30,7 @@ def parse_options() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0))
     parser.add_argument("--threads", type=positive, default=cores, help="for both sides")
     parser.add_argument("--turns", type=positive, default=3, help="how often each side is started")
-    parser.add_argument("--repeats", type=positive, default=5, help="timed steps in a turn")
+    parser.add_argument("--repeat", type=positive, default=5, help="timed steps in a turn")
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     options = parser.parse_args()
     for name in options.workloads:
@@ -41,7 +41,7 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    settings = Settings(options.threads, options.turns, options.repeats)
+    settings = Settings(options.threads, options.turns, options.repeat)
     try:
         peaks = measure_peak(settings.threads)
         results = [measure(WORKLOADS[name], settings) for name in options.workloads]

@@ -30,7 +30,7 @@ class BenchmarkError(Exception):
 class Settings:
     threads: int
     turns: int
-    repeats: int
+    repeat: int
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Contest:
         return [*peer, action, self.workload.name, self.checkpoint, *self.timing_flags()]
 
     def timing_flags(self) -> list[str]:
-        return [f"--threads={self.settings.threads}", f"--repeats={self.settings.repeats}"]
+        return [f"--threads={self.settings.threads}", f"--repeat={self.settings.repeat}"]
 
     def weft_command(self) -> Command:
         workload = self.workload

@@ -99,10 +99,10 @@ def training_step(workload: Workload, folder: Path) -> Callable[[], None]:
     return step
 
 
-def median_ms(step: Callable[[], None], repeats: int) -> float:
+def median_ms(step: Callable[[], None], repeat: int) -> float:
     step()
     seconds = []
-    for _ in range(repeats):
+    for _ in range(repeat):
         start = time.perf_counter()
         step()
         seconds.append(time.perf_counter() - start)
@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("workload", choices=WORKLOADS)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--threads", type=int, required=True)
-    parser.add_argument("--repeats", type=int, required=True)
+    parser.add_argument("--repeat", type=int, required=True)
     options = parser.parse_args()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -130,7 +130,7 @@ def main() -> None:
     else:
         make_step = training_step if workload.trains else encoding_step
         step = make_step(workload, options.folder)
-        print(json.dumps({"median_ms": median_ms(step, options.repeats)}))
+        print(json.dumps({"median_ms": median_ms(step, options.repeat)}))
 
 
 if __name__ == "__main__":

@@ -16,12 +16,12 @@ fail() {
 }
 
 apt_get_as_root() {
-  local command=(env DEBIAN_FRONTEND=noninteractive apt-get --quiet --quiet "$@")
+  local command=(env DEBIAN_FRONTEND=noninteractive apt-get "$@")
   if ((EUID == 0)); then
-    "${command[@]}" >&2
+    "${command[@]}" >/dev/null
   elif command -v sudo >/dev/null; then
     say "This needs root: sudo apt-get $*"
-    sudo "${command[@]}" >&2
+    sudo "${command[@]}" >/dev/null
   else
     fail "there is no sudo here; run this as root, then try again: apt-get $*"
   fi
