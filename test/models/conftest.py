@@ -1,0 +1,40 @@
+import pytest
+from transformers.utils import logging
+
+pytest.register_assert_rewrite("agreement", "programs")
+
+from cases import Case, odd_case, wide_case  # noqa: E402
+from programs import Program  # noqa: E402
+
+logging.disable_progress_bar()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_cache(tmp_path_factory):
+    """Builds start cold, and leave the user's own cache alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def odd(tmp_path_factory) -> Case:
+    return odd_case(tmp_path_factory.mktemp("odd"))
+
+
+@pytest.fixture(scope="session")
+def odd_with_dropout(tmp_path_factory) -> Case:
+    return odd_case(tmp_path_factory.mktemp("dropout"), dropout=0.2)
+
+
+@pytest.fixture(scope="session")
+def wide(tmp_path_factory) -> Case:
+    return wide_case(tmp_path_factory.mktemp("wide"))
+
+
+@pytest.fixture(params=["odd-interpreted", "odd-compiled", "wide-compiled"])
+def subject(request) -> tuple[Case, Program]:
+    """Each size on each engine, but for the interpreter at the size where it is slow."""
+    size, engine = request.param.split("-")
+    case = request.getfixturevalue(size)
+    return case, getattr(case, engine)
