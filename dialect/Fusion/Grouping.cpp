@@ -13,8 +13,9 @@ namespace {
 // Bigger kernels gain nothing more, and take Halide longer.
 constexpr size_t kMostOps = 24;
 constexpr size_t kMostInputs = 24;
-/// How many ops apart two readers of one tensor may be and still share a pass over it.
-constexpr unsigned kSiblingReach = 24;
+/// How far apart ops may be that merge for a small gain. Moving work keeps its tensors alive
+/// longer.
+constexpr unsigned kReach = 24;
 
 /// Whether an op reads this operand from memory, as opposed to element by element where it is.
 bool needsMemory(OpOperand &use) {
@@ -23,26 +24,33 @@ bool needsMemory(OpOperand &use) {
          (isa<GatherOp>(user) && use.getOperandNumber() == 0);
 }
 
-/// An op is cheap if computing it again reads far less than reading its result would.
-bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
-  if (isa<ConstantOp, IotaOp, SizeOp>(op))
-    return true;
-  auto map = dyn_cast<MapOp>(op);
-  if (!map)
-    return false;
+bool isPerExample(Operation *op) {
   RowLayout layout;
   layout.add(op);
+  return layout.isPerExample();
+}
+
+bool isPerExampleIndex(Value value) {
+  return typeOf(value).isBatched() && typeOf(value).getElementType().isInteger(32) &&
+         dependsOnPositionsAlone(value);
+}
+
+/// An op is cheap if computing it again reads far less than reading its result would.
+bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
+  if (isa<ConstantOp, IotaOp, SizeOp>(op) ||
+      (isa<MapOp>(op) && isPerExampleIndex(op->getResult(0))))
+    return true;
+  auto map = dyn_cast<MapOp>(op);
+  if (!map || isPerExample(op))
+    return false;
   auto isSlow = [](Operation &scalar) {
     return isa<math::MathDialect>(scalar.getDialect()) || isa<arith::DivFOp>(scalar);
   };
   auto isSmall = [&](Value input) {
-    Operation *source = input.getDefiningOp();
-    if (auto iota = dyn_cast_or_null<IotaOp>(source))
-      return !iota.getDim().isPerExample();
-    return cheap.contains(source) || dimsOf(input).size() < dimsOf(map).size();
+    return cheap.contains(input.getDefiningOp()) ? !isPerExampleIndex(input)
+                                                 : dimsOf(input).size() < dimsOf(map).size();
   };
-  return !layout.isPerExample() && llvm::none_of(*map.getBody(), isSlow) &&
-         llvm::all_of(map.getInputs(), isSmall);
+  return llvm::none_of(*map.getBody(), isSlow) && llvm::all_of(map.getInputs(), isSmall);
 }
 
 struct Group {
@@ -132,11 +140,16 @@ private:
     return &group;
   }
 
+  static bool isNear(const Group &earlier, const Group &group) {
+    return earlier.lastOp + kReach > group.lastOp;
+  }
+
   /// Producers, the latest first, then recent readers of the same large tensors.
   SmallVector<Group *> candidates(const Group &group) const {
     SmallVector<Group *> found;
     for (Value value : group.reads)
-      if (Group *producer = groupOf.lookup(value.getDefiningOp()))
+      if (Group *producer = groupOf.lookup(value.getDefiningOp());
+          producer && (dimsOf(value).size() >= group.rank || isNear(*producer, group)))
         found.push_back(producer);
     llvm::sort(found, [](Group *a, Group *b) { return a->place > b->place; });
     for (Value value : group.reads) {
@@ -144,7 +157,7 @@ private:
       if (entry == readers.end() || group.rank == 0 || dimsOf(value).size() != group.rank)
         continue;
       Group *sibling = groupOf.lookup(entry->second.back());
-      if (!sibling->product && !group.product && sibling->lastOp + kSiblingReach > group.lastOp)
+      if (!sibling->product && !group.product && isNear(*sibling, group))
         found.push_back(sibling);
     }
     return found;

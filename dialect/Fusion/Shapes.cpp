@@ -51,6 +51,12 @@ int64_t nominalElements(ArrayRef<DimAttr> dims) {
   return static_cast<int64_t>(std::min<uint64_t>(elements, INT64_MAX));
 }
 
+bool dependsOnPositionsAlone(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
+         llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
+}
+
 Value skipRenames(Value value) {
   while (auto rename = value.getDefiningOp<RenameOp>())
     value = rename.getInput();

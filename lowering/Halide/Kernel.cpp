@@ -109,8 +109,7 @@ private:
       emitScatter(scatter, storage, elements);
     else
       emitPointwise(writer, storage);
-    for (Halide::OutputImageParam output : buffer.output_buffers())
-      output.dim(0).set_min(0);
+    buffer.output_buffers().front().dim(0).set_min(0);
     results.push_back(buffer);
   }
 

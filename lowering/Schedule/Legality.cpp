@@ -27,12 +27,6 @@ bool movesAlong(Operation *op, DimAttr dim) {
 
 bool reduces(Operation *op, DimAttr dim) { return llvm::is_contained(reducedDims(op), dim); }
 
-bool dependsOnPositionsAlone(Value value) {
-  Operation *op = value.getDefiningOp();
-  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
-         llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
-}
-
 bool isAffine(Value index) {
   return dependsOnPositionsAlone(index) &&
          llvm::all_of(withoutBatch(dimsOf(index)),
