@@ -172,6 +172,8 @@ Halide::OutputFileType fileType(KernelOutput output) {
 
 llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, KernelOutput output,
                                  const std::string &path) {
+  // LLVM would vectorise the addresses of a register tile's rows, inside its inner loop.
+  setenv("HL_LLVM_ARGS", "-slp-threshold=1000000", /*overwrite=*/1);
   try {
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline(emitter.results)

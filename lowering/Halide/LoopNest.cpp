@@ -64,6 +64,9 @@ void LoopNest::addLoop(const Expr &extent) {
 
 void LoopNest::confine(Func func, const Halide::RVar &level, int lanes, int rows) const {
   func.compute_at(buffer, level).bound(lane(), 0, lanes);
+  // A masked store makes Halide doubt these extents, and it would then allocate on the heap.
+  for (const Var &var : llvm::drop_begin(vars, rows > 1 ? 2 : 1))
+    func.bound_extent(var, 1);
   if (rows > 1)
     func.bound(row(), 0, rows).unroll(row());
   if (lanes > 1)
@@ -94,11 +97,12 @@ void LoopNest::store(const Storage &storage, const Expr &offset, const std::vect
   }
   Func vector("vector");
   vector(vars) = Halide::Tuple(stored);
-  confine(vector, loops[1], block.lanes, 1);
+  confine(vector, loops[block.unrolled ? 2 : 1], block.lanes, block.unrolled ? block.rows : 1);
 
-  bool isPadded = (storage.isLocal() && mode == Mode::Assign) || storage.getType().isPacked();
-  if (laneIsInside.defined() && !isPadded)
-    wanted = both(wanted, laneIsInside);
+  // Panels are padded, and so are the rows of scratch memory.
+  if (!storage.getType().isPacked())
+    wanted = both(both(rowIsInside, wanted),
+                  storage.isLocal() && mode == Mode::Assign ? Expr() : laneIsInside);
   if (!buffer.defined())
     buffer(Var("offset")) = Halide::Tuple(blanks);
 
@@ -114,8 +118,8 @@ void LoopNest::store(const Storage &storage, const Expr &offset, const std::vect
     Expr update = element(vector(point));
     if (mode == Mode::Accumulate)
       update += element(buffer(place));
-    if (Expr condition = both(rowIsInside, wanted); condition.defined())
-      update = Halide::select(Halide::likely(atLoops(condition)), update, blanks[index]);
+    if (wanted.defined())
+      update = Halide::select(Halide::likely(atLoops(wanted)), update, blanks[index]);
     updates.push_back(update);
   }
   buffer(place) = Halide::Tuple(updates);
@@ -124,6 +128,8 @@ void LoopNest::store(const Storage &storage, const Expr &offset, const std::vect
   stage.allow_race_conditions().never_partition_all();
   if (block.lanes > 1)
     stage.vectorize(loops[0]);
+  if (block.unrolled)
+    stage.unroll(loops[1]);
 }
 
 } // namespace weft::halide

@@ -13,6 +13,8 @@ public:
     int lanes = 1;
     DimAttr rowDim;
     int rows = 1;
+    /// The rows are stored together, not in a loop.
+    bool unrolled = false;
   };
 
   /// The block for elementwise work on `dims`, of up to `vectors` vectors.

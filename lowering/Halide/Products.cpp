@@ -23,6 +23,28 @@ Storage packLocally(mlir::Value source, llvm::ArrayRef<DimAttr> summed, DimAttr 
   return packed;
 }
 
+/// When the source's rows become a panel's columns, loads a vector of each and stores them
+/// interleaved, which Halide does with shuffles. Returns false if the shapes do not allow that.
+bool emitTransposingPack(mlir::Value source, const Storage &packed, const Elements &elements) {
+  const Tile &tile = elements.getTile();
+  llvm::ArrayRef<DimAttr> dims = packed.getType().getDims();
+  DimAttr along = dimsOf(source).back();
+  if (packed.getType().getPanelDepth() == 0 || along != dims.drop_back().back() ||
+      !tile[along].isMultipleOf(tile.lanes))
+    return false;
+  auto width = static_cast<int>(packed.getType().getPanelWidth());
+  LoopNest nest(tile, dims,
+                {.vectorDim = along,
+                 .lanes = tile.lanes,
+                 .rowDim = dims.back(),
+                 .rows = width,
+                 .unrolled = true},
+                packed.getBuffer());
+  nest.store(packed, packed.offset(nest.position, nest.blockOfRows(), nest.row()),
+             {elements.at(source, nest.position)}, LoopNest::Mode::Assign);
+  return true;
+}
+
 } // namespace
 
 LoopNest::Block productBlock(ContractOp product) {
@@ -34,6 +56,8 @@ LoopNest::Block productBlock(ContractOp product) {
 }
 
 void emitPack(mlir::Value source, const Storage &packed, const Elements &elements) {
+  if (emitTransposingPack(source, packed, elements))
+    return;
   llvm::ArrayRef<DimAttr> dims = packed.getType().getDims();
   auto width = static_cast<int>(packed.getType().getPanelWidth());
   LoopNest nest(elements.getTile(), dims, {.vectorDim = dims.back(), .lanes = width},
