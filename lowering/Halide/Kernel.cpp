@@ -109,7 +109,7 @@ private:
       emitScatter(scatter, storage, elements);
     else
       emitPointwise(writer, storage);
-    buffer.output_buffers().front().dim(0).set_min(0);
+    // Its minimum stays unknown: Halide takes its reads of a result to be aligned if the index is.
     results.push_back(buffer);
   }
 

@@ -31,7 +31,7 @@ def fields(odd, tmp_path_factory):
 
 
 def evaluate(program, weights, data):
-    return json.loads(program.run("eval", "--weights", weights, "--data", data, "--json"))["loss"]
+    return json.loads(program.run("eval", "--weights", weights, "--data", data, "--json"))
 
 
 def test_dropout_is_the_same_compiled_and_interpreted(odd_with_dropout, fields, tmp_path):
@@ -86,12 +86,13 @@ def test_resumed_run_gives_identical_weights(odd_with_dropout, text, interruptio
     assert read_losses(broken) == read_losses(whole)
 
 
-def test_pretraining_lowers_the_loss(wide, text, tmp_path):
-    wide.compiled.run("train", "--data", text, "--out", tmp_path, "--steps=150", "--batch=4")
+def test_pretraining_learns_more_than_frequencies(wide, text, tmp_path):
+    wide.compiled.run("train", "--data", text, "--out", tmp_path, "--steps=600", "--batch=4")
     losses = read_losses(tmp_path)
     assert losses[0] == pytest.approx(math.log(wide.vocab), abs=0.2)
     assert statistics.mean(losses[-20:]) < losses[0] - 1
-    assert evaluate(wide.compiled, tmp_path, text) < losses[0] - 1
+    scores = evaluate(wide.compiled, tmp_path, text)
+    assert scores["loss"] < scores["unigram_entropy"]
 
 
 @pytest.mark.skipif(not WIKITEXT.exists(), reason=f"there is no corpus at {WIKITEXT}")
@@ -99,4 +100,4 @@ def test_pretraining_lowers_the_loss_on_unseen_text(wide, tmp_path):
     out, held_out = tmp_path / "run", tmp_path / "held-out.txt"
     held_out.write_text((WIKITEXT / "test.txt").read_text()[:50_000])
     wide.compiled.run("train", "--data", WIKITEXT / "valid.txt", "--out", out, "--steps=150")
-    assert evaluate(wide.compiled, out, held_out) < math.log(wide.vocab) - 1
+    assert evaluate(wide.compiled, out, held_out)["loss"] < math.log(wide.vocab) - 1
