@@ -1,0 +1,77 @@
+// RUN: weft-opt %s --weft-pack --weft-fuse --weft-schedule | FileCheck %s
+// RUN: weft-opt %s --weft-pack="lanes=16 vectors=4" --weft-fuse --weft-schedule="lanes=16 registers=32" \
+// RUN:   | FileCheck %s --check-prefix=AVX512
+
+!rows = !weft.tensor<f32, [batch, seq, width=1000]>
+!column = !weft.tensor<f32, [batch, seq]>
+!row = !weft.tensor<f32, [width=1000]>
+!expanded = !weft.tensor<f32, [batch, seq, inner=4000]>
+!weight = !weft.tensor<f32, [width=1000, inner=4000]>
+
+weft.dim seq
+
+// CHECK-LABEL:  func.func @a_product_is_cut_into_columns_then_rows
+// CHECK-NEXT:     weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}]]}
+// CHECK:            weft.pack
+// CHECK:          weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK:            weft.contract {{.*}} {weft.registers = array<i64: {{[2-7]}}, 16>, weft.row = #weft.dim<seq>}
+// AVX512-LABEL: func.func @a_product_is_cut_into_columns_then_rows
+// AVX512:           weft.contract {{.*}} {weft.registers = array<i64: {{[2-7]}}, 64>, weft.row = #weft.dim<seq>}
+// AVX512-LABEL: func.func @a_weight_gradient
+func.func @a_product_is_cut_into_columns_then_rows(%x: !rows, %w: !weight) -> !expanded {
+  %y = weft.contract %x, %w : (!rows, !weight) -> !expanded
+  return %y : !expanded
+}
+
+// Its other tiles are parallel, so it needs no parts.
+// CHECK-LABEL: func.func @a_weight_gradient_also_cuts_its_terms
+// CHECK-NEXT:    weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<width=1000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK:           weft.row = #weft.dim<width=1000>
+func.func @a_weight_gradient_also_cuts_its_terms(%x: !rows, %dy: !expanded) -> !weight {
+  %dw = weft.contract %x, %dy : (!rows, !expanded) -> !weight
+  return %dw : !weight
+}
+
+!vectors = !weft.tensor<f32, [batch, width=1000]>
+!images = !weft.tensor<f32, [batch, inner=4000]>
+
+// CHECK-LABEL: func.func @the_batch_can_be_the_rows
+// CHECK:         [#weft.dim<batch>, {{[0-9]+}}]]}
+// CHECK:           weft.contract {{.*}} weft.row = #weft.dim<batch>}
+func.func @the_batch_can_be_the_rows(%x: !vectors, %w: !weight) -> !images {
+  %y = weft.contract %x, %w : (!vectors, !weight) -> !images
+  return %y : !images
+}
+
+!image = !weft.tensor<f32, [inner=4000]>
+
+// CHECK-LABEL: func.func @a_vector_is_one_row
+// CHECK:         weft.contract {{.*}} {weft.registers = array<i64: 1, {{[0-9]+}}>}
+func.func @a_vector_is_one_row(%x: !row, %w: !weight) -> !image {
+  %y = weft.contract %x, %w : (!row, !weight) -> !image
+  return %y : !image
+}
+
+// CHECK-LABEL: func.func @a_plain_kernel_takes_whole_rows
+// CHECK-NEXT:    weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<seq>, {{[0-9]+}}]]}
+func.func @a_plain_kernel_takes_whole_rows(%x: !rows) -> !column {
+  %y = weft.reduce max %x : (!rows) -> !column
+  return %y : !column
+}
+
+// CHECK-LABEL: func.func @a_sum_over_all_tiles_runs_in_parts
+// CHECK-NEXT:    weft.kernel({{.*}}) {weft.parts = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<seq>, {{[0-9]+}}]]}
+func.func @a_sum_over_all_tiles_runs_in_parts(%x: !rows) -> !row {
+  %y = weft.reduce sum %x : (!rows) -> !row
+  return %y : !row
+}
+
+// Tiles can only add into a result.
+// CHECK-LABEL: func.func @a_maximum_is_not_cut_along_its_terms
+// CHECK-NEXT:    weft.kernel
+// CHECK-NOT:       #weft.dim<seq>
+// CHECK:           weft.reduce max
+func.func @a_maximum_is_not_cut_along_its_terms(%x: !rows) -> !vectors {
+  %y = weft.reduce max %x : (!rows) -> !vectors
+  return %y : !vectors
+}

@@ -1,0 +1,144 @@
+"""Compiled kernels agree with the interpreter, on small models that reach every template."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from agreement import assert_agree
+from programs import WEFT, Argument, Tensors, as_lines, run
+
+MODELS = Path(__file__).parent / "kernels"
+SEED = 7
+CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One call of an entry: the model, and each per-example dimension's size in each example."""
+
+    model: str
+    entry: str
+    sizes: tuple[dict[str, int], ...]
+
+    @property
+    def source(self) -> Path:
+        return MODELS / f"{self.model}.weft"
+
+
+def lengths(**sizes: list[int]) -> tuple[dict[str, int], ...]:
+    return tuple(dict(zip(sizes, row, strict=True)) for row in zip(*sizes.values(), strict=True))
+
+
+BATCHES = {
+    "products": Batch("products", "chain", lengths(seq=[7, 0, 97, 1])),
+    "products-one-row": Batch("products", "chain", lengths(seq=[1])),
+    "tiles": Batch("tiles", "wide", lengths(seq=[193, 7])),
+    "rows": Batch("rows", "rows", ({},) * 97),
+    "rows-one-example": Batch("rows", "rows", ({},)),
+    "ragged": Batch("ragged", "pairs", lengths(seq=[97, 1, 0, 7, 17], other=[17, 49, 7, 0, 1])),
+    "reals": Batch("scalars", "reals", lengths(seq=[193, 0, 17])),
+    "integers": Batch("scalars", "integers", lengths(seq=[193, 0, 1, 17])),
+    "reductions": Batch("reductions", "reduce", lengths(seq=[49, 1, 17])),
+    "indexing": Batch("indexing", "index", lengths(seq=[133, 0, 1, 7], other=[17, 7, 49, 0])),
+    "passthrough": Batch("passthrough", "echo", lengths(seq=[17, 0, 1])),
+    "causal": Batch("causal", "attend", lengths(seq=[97, 1, 0, 17])),
+    "fixed": Batch("fixed", "attend", ({},) * 3),
+    "relative": Batch("relative", "attend", lengths(seq=[97, 1, 0, 7, 49], key=[49, 1, 7, 0, 133])),
+}
+
+
+@cache
+def describe(source: Path) -> dict:
+    return json.loads(run(WEFT, "interpret", source, "--", "info", "--json"))
+
+
+def signature(batch: Batch) -> dict:
+    return next(
+        entry for entry in describe(batch.source)["entries"] if entry["name"] == batch.entry
+    )
+
+
+def draw_examples(batch: Batch) -> list[dict]:
+    generator = torch.Generator().manual_seed(SEED)
+
+    def draw(argument: dict, sizes: dict[str, int]) -> torch.Tensor:
+        shape = [sizes[dim] for dim in argument["dims"]]
+        if argument["element"] == "real":
+            return 2 * torch.rand(shape, generator=generator) - 1
+        if argument["element"] == "bool":
+            return torch.rand(shape, generator=generator) < 0.6
+        low, high = (0, sizes[argument["range"]]) if "range" in argument else (-20, 20)
+        return torch.randint(low, high, shape, generator=generator)
+
+    settings = describe(batch.source)["settings"]
+    inputs = signature(batch)["inputs"]
+    return [
+        {argument["name"]: draw(argument, settings | sizes).tolist() for argument in inputs}
+        for sizes in batch.sizes
+    ]
+
+
+def call(batch: Batch, gradients: Path, command: list[Argument], *flags: Argument) -> Tensors:
+    """Each output, with the examples end to end, and each gradient if there is a loss."""
+    names = [output["name"] for output in signature(batch)["outputs"]]
+    arguments = ["call", batch.entry, "--seed", SEED, "--batch", len(batch.sizes), *flags]
+    if "loss" in names:
+        arguments += ["--grad", gradients]
+    text = run(WEFT, *command, batch.source, "--", *arguments, input=as_lines(draw_examples(batch)))
+    lines = [json.loads(line) for line in text.splitlines()]
+    assert len(lines) == len(batch.sizes)
+    results = {
+        name: torch.cat([torch.tensor(line[name], dtype=torch.float64).flatten() for line in lines])
+        for name in names
+    }
+    if "loss" in names:
+        results |= {f"gradient of {name}": value for name, value in load_file(gradients).items()}
+    return results
+
+
+def assert_compiled_agrees(batch: Batch, folder: Path, *build_flags: Argument) -> None:
+    expected = call(batch, folder / "interpreted", ["interpret"])
+    alone = call(batch, folder / "alone", ["run", *build_flags], "--threads", 1)
+    shared = call(batch, folder / "shared", ["run", *build_flags], "--threads", 3)
+
+    assert [name for name, tensor in expected.items() if not tensor.any()] == []
+    assert_agree(alone, expected)
+    for output in signature(batch)["outputs"]:
+        if output["element"] != "real":
+            assert torch.equal(alone[output["name"]], expected[output["name"]]), output["name"]
+    assert_agree(shared, alone, tolerance=0)
+
+
+@pytest.mark.parametrize("name", BATCHES)
+def test_kernels_agree_with_the_interpreter(name, tmp_path):
+    assert_compiled_agrees(BATCHES[name], tmp_path)
+
+
+@pytest.mark.parametrize("name", ["products", "relative"])
+def test_avx512_schedules_are_right_on_avx2(name, tmp_path):
+    assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2", "--schedule-for", "avx512")
+
+
+@pytest.mark.skipif("avx512f" not in CPU_FLAGS, reason="AVX2 is already this machine's default")
+@pytest.mark.parametrize("name", ["products", "relative"])
+def test_avx2_programs_are_right_on_avx512_machines(name, tmp_path):
+    assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2")
+
+
+@pytest.mark.parametrize(("cpu", "register"), [("avx2", "ymm"), ("avx512", "zmm")])
+def test_products_use_the_widest_registers_of_the_cpu(cpu, register, tmp_path):
+    source = tmp_path / "product.weft"
+    source.write_text(
+        "dim seq, width = 17, inner = 97\n"
+        "entry f(x: [seq, width], w: [width, inner]) -> (y: [seq, inner]) {\n"
+        "  return dot(x, w, width)\n"
+        "}\n"
+    )
+    assembly = run(WEFT, "build", source, "--cpu", cpu, "--emit", "assembly")
+    assert any("vfmadd" in line and register in line for line in assembly.splitlines())
+    assert ("zmm" in assembly) == (cpu == "avx512")
