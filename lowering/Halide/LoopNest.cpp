@@ -108,8 +108,7 @@ void LoopNest::store(const Storage &storage, const Expr &offset, const std::vect
 
   Expr place = atLoops(storage.promise(offset));
   std::vector<Expr> point;
-  for (const Var &var : vars)
-    point.push_back(atLoops(var));
+  llvm::transform(vars, std::back_inserter(point), [&](const Var &var) { return atLoops(var); });
   std::vector<Expr> updates;
   for (int index = 0; index < std::ssize(values); ++index) {
     auto element = [&](const Halide::FuncRef &tuple) -> Expr {

@@ -99,8 +99,10 @@ void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
                                     (isPadded ? paddedRow(span.capacity, lanes) : span.capacity));
     }
   };
-  if (!type.isPacked())
-    return addAxes(dims);
+  if (!type.isPacked()) {
+    addAxes(dims);
+    return;
+  }
 
   auto width = static_cast<int>(type.getPanelWidth());
   elements = width;

@@ -4,7 +4,6 @@
 #include "runtime/Error.h"
 #include "runtime/support/Messages.h"
 
-#include <HalideRuntime.h>
 #include <cstdlib>
 #include <vector>
 
@@ -41,7 +40,7 @@ void *lend(size_t bytes) {
 } // namespace
 } // namespace weft::runtime
 
-void *halide_malloc(void * /*context*/, size_t bytes) {
+extern "C" void *halide_malloc(void * /*context*/, size_t bytes) {
   try {
     return weft::runtime::lend(bytes);
   } catch (const weft::runtime::UserError &error) {
@@ -51,7 +50,7 @@ void *halide_malloc(void * /*context*/, size_t bytes) {
   }
 }
 
-void halide_free(void * /*context*/, void *memory) {
+extern "C" void halide_free(void * /*context*/, void *memory) {
   for (weft::runtime::Block &block : weft::runtime::blocksOfThread())
     if (block.lent == memory)
       block.lent = nullptr;

@@ -88,8 +88,19 @@ MappedFile Spool::finish() {
   return MappedFile(file);
 }
 
+Path replaceable(const Path &path) {
+  std::error_code unknown;
+  if (std::filesystem::is_other(path, unknown) || std::filesystem::is_directory(path, unknown))
+    fail("{}: cannot write: it is not an ordinary file", path.string());
+  if (Path folder = std::filesystem::absolute(path).parent_path();
+      access(folder.c_str(), W_OK) != 0)
+    failSystem(path.string(), "write");
+  return path;
+}
+
 AtomicFile::AtomicFile(const Path &path)
-    : destination(path), partial(path.string() + kPartialSuffix, O_WRONLY | O_CREAT | O_TRUNC) {}
+    : destination(replaceable(path)),
+      partial(path.string() + kPartialSuffix, O_WRONLY | O_CREAT | O_TRUNC) {}
 
 AtomicFile::~AtomicFile() { unlink(partial.path().c_str()); }
 

@@ -58,6 +58,9 @@ private:
   std::string pending;
 };
 
+/// Returns `path` if a new file can be renamed to it. A device or a pipe must not be replaced.
+Path replaceable(const Path &path);
+
 /// A file that takes the place of `path`, whole, at `commit`, or else never appears.
 class AtomicFile {
 public:

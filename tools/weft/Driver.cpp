@@ -24,10 +24,13 @@ public:
   explicit LoadedModel(const frontend::SourceOptions &source) {
     context.loadDialect<WeftDialect>();
     context.printOpOnDiagnostic(false);
-    if (llvm::sys::path::extension(source.path) == ".mlir")
+    if (llvm::sys::path::extension(source.path) == ".mlir") {
       module = parseSourceFile<ModuleOp>(source.path, ParserConfig(&context));
-    else if (std::optional<frontend::Model> model = frontend::compileSource(context, source))
+      files = {source.path};
+    } else if (std::optional<frontend::Model> model = frontend::compileSource(context, source)) {
       module = std::move(model->module);
+      files = std::move(model->files);
+    }
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
   }
 
@@ -35,6 +38,7 @@ public:
   MLIRContext context{MLIRContext::Threading::DISABLED};
   /// Null if the source has faults, which are already reported.
   OwningOpRef<ModuleOp> module;
+  std::vector<std::string> files;
 
 private:
   /// Layers repeat what passes have to say, so each thing is said once.
@@ -76,14 +80,17 @@ void install(const Path &program, const Path &destination) {
 int check(const Request &request) { return LoadedModel(request.source).module ? 0 : 1; }
 
 int build(const Request &request) {
-  std::error_code missing;
-  if (fs::equivalent(request.source.path, request.output, missing))
-    runtime::fail<runtime::UsageError>("-o {} would overwrite the model's source", request.output);
   LoadedModel model(request.source);
   if (!model.module)
     return 1;
+  std::error_code missing;
+  for (const std::string &file : model.files)
+    if (fs::equivalent(file, request.output, missing))
+      runtime::fail<runtime::UsageError>("-o {} would overwrite the model's source",
+                                         request.output);
   if (!request.emit) {
-    install(buildProgram(*model.module, request.build), request.output);
+    Path destination = runtime::replaceable(request.output);
+    install(buildProgram(*model.module, request.build), destination);
     return 0;
   }
   std::string text;

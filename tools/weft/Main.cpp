@@ -27,7 +27,7 @@ public:
     request.build.toolchain = toolchain();
     request.build.cacheFolder = defaultCacheFolder();
     app.set_version_flag("--version", std::string("weft ") + version());
-    app.require_subcommand(1);
+    app.require_subcommand(0, 1);
 
     addCommand("check", "Report the faults in a model", [this] { return check(request); });
 
@@ -60,9 +60,13 @@ public:
     request.arguments.assign(std::min(end + 1, argv + argc), argv + argc);
     try {
       app.parse(static_cast<int>(end - argv), argv);
+    } catch (const CLI::Success &help) {
+      return app.exit(help);
     } catch (const CLI::ParseError &error) {
-      return app.exit(error) == 0 ? 0 : kWrongUsage;
+      runtime::fail<runtime::UsageError>("{}; see --help", error.what());
     }
+    if (!action)
+      runtime::fail<runtime::UsageError>("a command is required; see --help");
     return action();
   }
 
