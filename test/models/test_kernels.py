@@ -119,7 +119,7 @@ def test_kernels_agree_with_the_interpreter(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path)
 
 
-@pytest.mark.parametrize("name", ["products", "relative"])
+@pytest.mark.parametrize("name", ["products", "tiles", "indexing", "relative"])
 def test_avx512_schedules_are_right_on_avx2(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2", "--schedule-for", "avx512")
 
