@@ -67,7 +67,7 @@ def Weft_TensorType : TypeDef<Weft_Dialect, "Tensor"> {
     end to end, each as large as its own sizes make it.
 
     `panel 16` marks the layout that `weft.pack` makes: the last dimension is cut into panels of 16,
-    zero-padded, and the index of the panel moves in front of the `depth` dimensions before it.
+    with the last padded, and the panel's index moves in front of the `depth` dimensions before it.
   }];
   let parameters = (ins "mlir::Type":$elementType, ArrayRefParameter<"DimAttr">:$dims,
                         "int64_t":$panelWidth, "int64_t":$panelDepth);
