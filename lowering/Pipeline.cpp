@@ -7,6 +7,7 @@ void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
   const Machine &machine = target.machine;
   passes.addNestedPass<mlir::func::FuncOp>(
       createPackPass({.lanes = machine.lanes, .vectors = machine.panelVectors()}));
+  passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
   passes.addPass(createHoistPass());
   mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
   functions.addPass(createFusePass());

@@ -16,6 +16,17 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
     Option<"vectors", "vectors", "int64_t", "2", "Vectors in the widest panel">];
 }
 
+def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
+  let summary = "Tells each attention kernel which keys its strips can see";
+  let description = [{
+    Accepts prepared or packed IR. A kernel whose mask relates queries to keys gets `weft.keys` and
+    two last inputs over its queries: the first key that this query or a later one sees, and the end
+    of the keys that this one or an earlier one sees. A strip then computes only from the first's
+    value at its first query to the second's at its last. That is exact for one-way, window and
+    block masks, and never leaves out a visible key under any other.
+  }];
+}
+
 def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
   let summary = "Packs weights once for each version of them";
   let description = [{

@@ -51,6 +51,21 @@ int64_t nominalElements(ArrayRef<DimAttr> dims) {
   return static_cast<int64_t>(std::min<uint64_t>(elements, INT64_MAX));
 }
 
+bool movesAlong(Operation *op, DimAttr dim) {
+  return llvm::TypeSwitch<Operation *, bool>(op)
+      .Case([&](GatherOp gather) {
+        return gather.getSource().getDefiningOp() && llvm::is_contained(gather.getDims(), dim);
+      })
+      .Case([&](ScatterAddOp scatter) { return llvm::is_contained(scatter.getDims(), dim); })
+      .Case([&](RenameOp rename) {
+        return rename.getInput().getDefiningOp() &&
+               llvm::any_of(llvm::zip(dimsOf(rename.getInput()), dimsOf(rename)), [&](auto pair) {
+                 return std::get<0>(pair) == dim && std::get<1>(pair) != dim;
+               });
+      })
+      .Default(false);
+}
+
 bool dependsOnPositionsAlone(Value value) {
   Operation *op = value.getDefiningOp();
   return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
@@ -82,7 +97,9 @@ void RowLayout::add(Operation *op) {
     add(typeOf(value));
   for (Value value : op->getResults())
     add(typeOf(value));
-  perExample |= usesExampleCoordinates(op);
+  // Attention gains nothing from a tall matrix, and its tiles would span the batch.
+  auto kernel = dyn_cast<KernelOp>(op->getParentOp());
+  perExample |= usesExampleCoordinates(op) || (rows && kernel && kernel.getStripAttr());
 }
 
 void RowLayout::add(const RowLayout &other) {

@@ -15,6 +15,9 @@ Dims reducedDims(mlir::Operation *op);
 /// The number of elements, taking a typical size for each dimension that has none yet.
 int64_t nominalElements(llvm::ArrayRef<DimAttr> dims);
 
+/// Whether `op` reads `dim` of a tensor made in the kernel at other positions than its own.
+bool movesAlong(mlir::Operation *op, DimAttr dim);
+
 /// Whether `value` comes from positions, sizes and constants by maps.
 bool dependsOnPositionsAlone(mlir::Value value);
 

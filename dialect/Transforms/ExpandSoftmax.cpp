@@ -21,8 +21,10 @@ Value expand(SoftmaxOp op) {
   Value scores = op.getInput();
   Value visible = op.getVisible();
   if (visible)
-    scores = t.map(dims, {visible, scores}, [](ScalarBuilder s, ValueRange x) {
-      return s.select(x[0], x[1], s.real(kHidden));
+    scores = t.map(dims, {visible, scores}, [&](ScalarBuilder s, ValueRange x) {
+      Value masked = s.select(x[0], x[1], s.real(kHidden));
+      masked.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+      return masked;
     });
   Value peak = t.reduce(Reduction::Max, scores, rowDims);
   Value weights = t.map(dims, {scores, peak}, [&](ScalarBuilder s, ValueRange x) {

@@ -34,6 +34,8 @@ Value buildAttention(TensorBuilder &t, AttentionOp op, ArrayRef<DimAttr> dims,
   Value scores = t.broadcast(place(op.getScores()), dims);
   Value visible = op.getVisible() ? place(op.getVisible()) : Value();
   Value weights = t.create<SoftmaxOp>(scores.getType(), scores, op.getKey(), visible);
+  if (visible && weights.getDefiningOp()->getParentOfType<KernelOp>())
+    weights.getDefiningOp()->setAttr(kHidesKeysAttr, t.getBuilder().getUnitAttr());
   if (op.getKeep())
     weights = t.contract({weights, place(op.getKeep())}, dims);
   return t.contract({weights, place(op.getValues())}, dimsOf(op));

@@ -7,6 +7,9 @@ namespace weft {
 /// Maps are not grown past this many inputs, each of which costs a kernel a register.
 inline constexpr unsigned kMaxMapInputs = 8;
 
+/// On the softmax that an attention op became, and then on the select that hides its scores.
+inline constexpr llvm::StringLiteral kHidesKeysAttr = "weft.hides_keys";
+
 /// Whether a table over `dim` is short enough to search with selects.
 inline bool isSmallTable(DimAttr dim) { return dim.isStatic() && dim.getSize() <= 8; }
 

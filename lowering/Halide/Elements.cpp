@@ -40,19 +40,23 @@ Expr Elements::compute(mlir::Operation *op, Position &position) const {
 }
 
 std::pair<Position, Expr> Elements::follow(mlir::ArrayAttr dims, mlir::ValueRange indices,
-                                           Position &position) const {
+                                           bool inTile, Position &position) const {
   Position moved = position.derive();
   Expr inRange = Halide::Internal::const_true();
   for (auto [dim, index] : llvm::zip(toDims(dims), indices)) {
     Expr coordinate = at(index, position);
     moved.coordinates[dim] = coordinate;
-    inRange = inRange && coordinate >= 0 && coordinate < tile[dim].size;
+    const Span &span = tile[dim];
+    inRange =
+        inRange && (inTile ? coordinate >= span.origin && coordinate < span.origin + span.extent
+                           : coordinate >= 0 && coordinate < span.size);
   }
   return {std::move(moved), inRange};
 }
 
 Expr Elements::gather(GatherOp op, Position &position) const {
-  auto [source, inRange] = follow(op.getDims(), op.getIndices(), position);
+  auto [source, inRange] =
+      follow(op.getDims(), op.getIndices(), op.getSource().getDefiningOp() != nullptr, position);
   source.mayStray |= op.getOrZero();
 
   DimAttr dim = toDims(op.getDims()).front();

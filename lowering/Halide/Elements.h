@@ -19,8 +19,9 @@ public:
 
   Expr at(mlir::Value value, Position &position) const;
 
-  /// `position`, moved along `dims` to where `indices` point, and whether that is in range.
-  std::pair<Position, Expr> follow(mlir::ArrayAttr dims, mlir::ValueRange indices,
+  /// `position`, moved along `dims` to where `indices` point, and whether that is in range: of
+  /// the tile, for a tensor that exists only there, or else of the whole dimensions.
+  std::pair<Position, Expr> follow(mlir::ArrayAttr dims, mlir::ValueRange indices, bool inTile,
                                    Position &position) const;
 
 private:

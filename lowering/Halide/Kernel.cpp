@@ -19,10 +19,14 @@ public:
     addSizes();
     for (Tiling tiling : schedule.tiles)
       addTiling(tiling);
-    if (schedule.band)
-      narrowToBand(schedule.band);
     for (mlir::Value input : routine.getArguments())
       addInput(input);
+    if (schedule.keys)
+      narrowToVisible(schedule.keys);
+    if (schedule.band)
+      narrowToBand(schedule.band);
+    for (auto [input, buffer] : llvm::zip(routine.getArguments(), inputs))
+      elements.setStorage(input, Storage::whole(buffer, typeOf(input), tile));
     for (const Writer &writer : placeTensors(routine))
       emit(writer);
   }
@@ -72,24 +76,39 @@ private:
       if (slopeAlong(index, dim).value_or(0) < 0)
         std::swap(least.coordinates[dim], greatest.coordinates[dim]);
     }
+    narrow(band, elements.at(index, least), elements.at(index, greatest) + 1);
+  }
+
+  void narrowToVisible(DimAttr keys) {
+    // A loop's bounds may read an input, but not through the Func that Halide wraps it in.
+    auto boundAt = [](const Halide::ImageParam &bounds, const Expr &query) {
+      return Halide::Internal::Call::make(bounds.parameter(), {query});
+    };
+    const Span &queries = tile[dimsOf(routine.getArguments().back()).back()];
+    narrow(keys, boundAt(inputs[inputs.size() - 2], queries.origin),
+           boundAt(inputs.back(), queries.origin + queries.extent - 1));
+  }
+
+  /// A stretch starts with a whole panel of whatever is packed along it.
+  void narrow(DimAttr dim, const Expr &first, const Expr &end) {
     int panel = 1;
     for (mlir::Value input : routine.getArguments())
-      if (typeOf(input).isPacked() && dimsOf(input).back() == band)
+      if (typeOf(input).isPacked() && dimsOf(input).back() == dim)
         panel = static_cast<int>(typeOf(input).getPanelWidth());
-    Expr origin = Halide::max(elements.at(index, least), 0) / panel * panel;
-    Expr end = Halide::min(elements.at(index, greatest) + 1, tile[band].size);
-    Span &span = tile.spans[band];
-    span.origin = Halide::Internal::simplify(origin);
-    span.extent = span.capacity = Halide::Internal::simplify(Halide::max(end - origin, 0));
+    Span &span = tile.spans[dim];
+    auto inside = [&](const Expr &position) {
+      return Halide::max(Halide::min(position, span.size), 0);
+    };
+    span.origin = Halide::Internal::simplify(inside(first) / panel * panel);
+    span.extent = span.capacity =
+        Halide::Internal::simplify(Halide::max(inside(end) - span.origin, 0));
   }
 
   void addInput(mlir::Value input) {
-    Halide::ImageParam buffer(
-        storedType(typeOf(input).getElementType()), 1,
-        "input" + std::to_string(llvm::cast<mlir::BlockArgument>(input).getArgNumber()));
+    Halide::ImageParam &buffer = inputs.emplace_back(storedType(typeOf(input).getElementType()), 1,
+                                                     "input" + std::to_string(inputs.size()));
     buffer.dim(0).set_min(0);
     arguments.push_back(buffer);
-    elements.setStorage(input, Storage::whole(buffer, typeOf(input), tile));
   }
 
   void emit(const Writer &writer) {
@@ -147,6 +166,7 @@ private:
   mlir::func::FuncOp routine;
   Tile tile;
   Elements elements;
+  std::vector<Halide::ImageParam> inputs;
 };
 
 Halide::Target halideTarget(Cpu cpu) {
@@ -173,7 +193,7 @@ Halide::OutputFileType fileType(KernelOutput output) {
 llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, KernelOutput output,
                                  const std::string &path) {
   // LLVM would vectorise the addresses of a register tile's rows, inside its inner loop.
-  setenv("HL_LLVM_ARGS", "-slp-threshold=1000000", /*overwrite=*/1);
+  setenv("HL_LLVM_ARGS", "-vectorize-slp=false", /*overwrite=*/1);
   try {
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline(emitter.results)

@@ -9,6 +9,8 @@ namespace weft::halide {
 namespace {
 
 constexpr int kUnrolledTerms = 4;
+/// Halide transposes with one shuffle of the whole block, and LLVM takes minutes over a large one.
+constexpr int kMostTransposedElements = 128;
 
 /// Packs the tile's part of `source` in scratch memory, in panels along `dim`.
 Storage packLocally(mlir::Value source, llvm::ArrayRef<DimAttr> summed, DimAttr dim, int width,
@@ -30,7 +32,8 @@ bool emitTransposingPack(mlir::Value source, const Storage &packed, const Elemen
   llvm::ArrayRef<DimAttr> dims = packed.getType().getDims();
   DimAttr along = dimsOf(source).back();
   if (packed.getType().getPanelDepth() == 0 || along != dims.drop_back().back() ||
-      !tile[along].isMultipleOf(tile.lanes))
+      !tile[along].isMultipleOf(tile.lanes) ||
+      packed.getType().getPanelWidth() * tile.lanes > kMostTransposedElements)
     return false;
   auto width = static_cast<int>(packed.getType().getPanelWidth());
   LoopNest nest(tile, dims,

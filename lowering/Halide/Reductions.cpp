@@ -116,12 +116,14 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements) {
   LoopNest nest(tile, type.getDims(), block, storage.getBuffer());
   Terms terms(tile, reducedDims(op), nest.position, vectors.vectorDim, vectors.lanes);
   Expr term = Halide::cast(combine.type, termOf(op, terms.position, elements));
-  if (terms.isTerm.defined())
-    term = Halide::select(terms.isTerm, term, combine.identity());
 
   Func partial("partial");
   partial(nest.getVars()) = combine.identity();
-  partial(nest.getVars()) = combine(partial(nest.getVars()), terms.over(term));
+  Expr before = partial(nest.getVars());
+  Expr after = combine(before, terms.over(term));
+  // A lane that is no term keeps its value: Halide would fold an extreme integer into an overflow.
+  partial(nest.getVars()) =
+      terms.isTerm.defined() ? Halide::select(terms.isTerm, after, before) : after;
   nest.computePerBlock(partial, vectors.lanes);
   Halide::Stage step = partial.update();
   step.reorder(terms.loopsAround({lane()}));
@@ -148,7 +150,7 @@ void emitScatter(ScatterAddOp scatter, const Storage &target, const Elements &el
 
   LoopNest nest(tile, dims, block, target.getBuffer());
   auto [destination, inRange] =
-      elements.follow(scatter.getDims(), scatter.getIndices(), nest.position);
+      elements.follow(scatter.getDims(), scatter.getIndices(), target.isLocal(), nest.position);
   nest.store(target, target.offset(destination), {elements.at(scatter.getUpdates(), nest.position)},
              LoopNest::Mode::Accumulate, inRange);
 }

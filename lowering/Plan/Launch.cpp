@@ -112,15 +112,16 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   OpBuilder builder(yield);
   func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
   yield->erase();
-  Schedule{.tiles = schedule.tiles, .band = schedule.band}.applyTo(*function);
+  Schedule{.tiles = schedule.tiles, .band = schedule.band, .keys = schedule.keys}.applyTo(
+      *function);
 
   for (Value input : kernel.getInputs())
     launch.operands.push_back({typeOf(input)});
   for (auto [index, result] : llvm::enumerate(kernel.getBody()->getTerminator()->getOperands())) {
     bool isBatched = typeOf(result).isBatched();
     bool isShared = schedule.isSummedOverTiles(result) || (launch.perExample && !isBatched);
-    bool accumulates = isShared || result.getDefiningOp<ScatterAddOp>() ||
-                       (schedule.band && typeOf(result).has(schedule.band));
+    bool accumulates =
+        isShared || result.getDefiningOp<ScatterAddOp>() || schedule.isPartlySkipped(result);
     launch.operands.push_back(
         {typeOf(result), accumulates, isShared && !isBatched && schedule.parts > 1});
     if (accumulates)

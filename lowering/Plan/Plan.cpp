@@ -13,6 +13,17 @@ namespace weft {
 
 namespace {
 
+/// Routines index with 32 bits. The runtime checks the tensors whose sizes only it knows.
+void refuseIfHuge(TensorType type, Location origin) {
+  auto fixed = llvm::filter_to_vector(type.getDims(), [](DimAttr dim) { return dim.isStatic(); });
+  if (int64_t elements = nominalElements(fixed); elements > INT32_MAX) {
+    auto names = llvm::map_range(fixed, [](DimAttr dim) { return dim.getBaseName(); });
+    throw std::length_error(
+        llvm::formatv("{0}: a tensor over [{1}] would have {2} elements, and the limit is {3}",
+                      describeOrigin(origin), llvm::join(names, ", "), elements, INT32_MAX));
+  }
+}
+
 class Planner {
 public:
   Planner(func::FuncOp function, RoutineSet &routines) : function(function), routines(routines) {}
@@ -67,6 +78,8 @@ private:
 
   void addKernel(KernelOp kernel) {
     Step step{outlineKernel(kernel, routines), {}};
+    for (Launch::Operand operand : step.launch.operands)
+      refuseIfHuge(operand.type, kernel.getLoc());
     for (Value input : kernel.getInputs())
       step.places.push_back(placeOf(input));
     std::vector<Step> merges;

@@ -9,22 +9,6 @@ namespace weft {
 
 namespace {
 
-/// Whether `op` reads `dim` of a tensor made in the kernel at other positions than its own.
-bool movesAlong(Operation *op, DimAttr dim) {
-  return llvm::TypeSwitch<Operation *, bool>(op)
-      .Case([&](GatherOp gather) {
-        return gather.getSource().getDefiningOp() && llvm::is_contained(gather.getDims(), dim);
-      })
-      .Case([&](ScatterAddOp scatter) { return llvm::is_contained(scatter.getDims(), dim); })
-      .Case([&](RenameOp rename) {
-        return rename.getInput().getDefiningOp() &&
-               llvm::any_of(llvm::zip(dimsOf(rename.getInput()), dimsOf(rename)), [&](auto pair) {
-                 return std::get<0>(pair) == dim && std::get<1>(pair) != dim;
-               });
-      })
-      .Default(false);
-}
-
 bool reduces(Operation *op, DimAttr dim) { return llvm::is_contained(reducedDims(op), dim); }
 
 bool isAffine(Value index) {

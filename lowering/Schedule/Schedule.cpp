@@ -1,5 +1,7 @@
 #include "lowering/Schedule/Schedule.h"
 
+#include "dialect/Fusion/Passes.h"
+
 using namespace mlir;
 
 namespace weft {
@@ -21,6 +23,7 @@ Schedule Schedule::of(Operation *kernel) {
   if (auto parts = kernel->getAttrOfType<IntegerAttr>(kParts))
     schedule.parts = parts.getInt();
   schedule.band = kernel->getAttrOfType<DimAttr>(kBand);
+  schedule.keys = kernel->getAttrOfType<DimAttr>(kKeysAttr);
   return schedule;
 }
 
@@ -34,6 +37,12 @@ void Schedule::applyTo(Operation *kernel) const {
     kernel->setAttr(kParts, builder.getI64IntegerAttr(parts));
   if (band)
     kernel->setAttr(kBand, band);
+  if (keys)
+    kernel->setAttr(kKeysAttr, keys);
+}
+
+bool Schedule::isPartlySkipped(Value result) const {
+  return typeOf(result).has(band) || typeOf(result).has(keys);
 }
 
 bool Schedule::isSummedOverTiles(Value result) const {

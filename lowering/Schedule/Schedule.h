@@ -22,10 +22,14 @@ struct Schedule {
   int64_t parts = 1;
   /// `weft.band`: a dimension of which a tile computes only the stretch that it gathers from.
   DimAttr band;
+  /// `weft.keys`: a dimension of which a tile computes only the stretch that its mask leaves.
+  DimAttr keys;
 
   static Schedule of(mlir::Operation *kernel);
   void applyTo(mlir::Operation *kernel) const;
 
+  /// Whether tiles leave some of `result` unwritten, because it is zero there.
+  bool isPartlySkipped(mlir::Value result) const;
   /// Whether `result` is a sum over tiles.
   bool isSummedOverTiles(mlir::Value result) const;
 };

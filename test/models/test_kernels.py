@@ -49,6 +49,7 @@ BATCHES = {
     "causal": Batch("causal", "attend", lengths(seq=[97, 1, 0, 17])),
     "fixed": Batch("fixed", "attend", ({},) * 3),
     "relative": Batch("relative", "attend", lengths(seq=[97, 1, 0, 7, 49], key=[49, 1, 7, 0, 133])),
+    "window": Batch("window", "attend", lengths(seq=[193, 97, 0, 7], key=[133, 193, 7, 0])),
 }
 
 
@@ -119,7 +120,7 @@ def test_kernels_agree_with_the_interpreter(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path)
 
 
-@pytest.mark.parametrize("name", ["products", "tiles", "indexing", "relative"])
+@pytest.mark.parametrize("name", ["products", "tiles", "indexing", "relative", "window"])
 def test_avx512_schedules_are_right_on_avx2(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2", "--schedule-for", "avx512")
 

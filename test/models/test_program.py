@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from programs import WEFT, Program, run
+from programs import WEFT, XLNET, Program, run
 
 COMPILER_LIBRARIES = re.compile(r"lib(LLVM|MLIR|Halide|python|clang)")
 EXAMPLE = {"tokens": [5, 0, 52], "segments": [0, 1, 1]}
@@ -25,3 +25,9 @@ def test_runs_elsewhere_with_no_environment(odd, tmp_path):
 def test_run_is_build_and_then_the_program(odd):
     [result] = Program([WEFT, "run", *odd.flags, "--"], odd.weights).call("encode", [EXAMPLE])
     assert result["hidden"].equal(odd.compiled.call("encode", [EXAMPLE])[0]["hidden"])
+
+
+def test_a_whole_model_compiles_for_avx512(tmp_path):
+    """Wide vectors can stall LLVM, and a machine without them would never find out."""
+    run(WEFT, "build", XLNET, "-Dlayers=2", "--cpu=avx512", "-o", tmp_path / "xlnet")
+    assert "%zmm" in run("objdump", "--disassemble", tmp_path / "xlnet")
