@@ -21,16 +21,6 @@ void collectInputs(Value scalar, llvm::SetVector<BlockArgument> &inputs) {
       collectInputs(operand, inputs);
 }
 
-/// Clones all that `value` is computed from, down to what `mapping` has.
-Value cloneBehind(OpBuilder &builder, Value value, IRMapping &mapping) {
-  if (!mapping.contains(value)) {
-    for (Value operand : value.getDefiningOp()->getOperands())
-      cloneBehind(builder, operand, mapping);
-    builder.clone(*value.getDefiningOp(), mapping);
-  }
-  return mapping.lookup(value);
-}
-
 /// Whether `value` costs no more than a few instructions an element, and needs no storage.
 bool isPredicate(Value value) {
   Operation *op = value.getDefiningOp();

@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/Rewriting.h"
 
 using namespace mlir;
 
@@ -9,15 +10,6 @@ namespace weft {
 #include "dialect/Fusion/Passes.h.inc"
 
 namespace {
-
-/// Clones the load, renames and pack that end in `value`.
-Value cloneChain(OpBuilder &builder, Value value) {
-  Operation *op = value.getDefiningOp();
-  IRMapping mapping;
-  for (Value operand : op->getOperands())
-    mapping.map(operand, cloneChain(builder, operand));
-  return builder.clone(*op, mapping)->getResult(0);
-}
 
 class Hoister {
 public:
@@ -38,7 +30,8 @@ public:
         prepare = addPrepare(function);
       StringAttr global = derivedGlobal(load, pack);
       OpBuilder builder(prepare.front().getTerminator());
-      StoreOp::create(builder, pack.getLoc(), global, cloneChain(builder, pack));
+      IRMapping clones;
+      StoreOp::create(builder, pack.getLoc(), global, cloneBehind(builder, pack, clones));
       builder.setInsertionPoint(pack);
       pack.replaceAllUsesWith(
           LoadOp::create(builder, pack.getLoc(), pack.getType(), global).getResult());
@@ -49,6 +42,7 @@ public:
 private:
   Role roleOf(StringRef global) { return symbols.lookup<GlobalOp>(global).getRole(); }
 
+  /// Not `eraseDeadOps`, which would drop the bounds of attention kernels as unread inputs.
   static void eraseChain(Operation *op) {
     while (op && op->use_empty()) {
       Operation *source = op->getNumOperands() ? op->getOperand(0).getDefiningOp() : nullptr;

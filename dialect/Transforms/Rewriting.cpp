@@ -15,6 +15,15 @@ bool isSum(MapOp map) {
   return llvm::all_of(map.getBody()->without_terminator(), llvm::IsaPred<arith::AddFOp>);
 }
 
+Value cloneBehind(OpBuilder &builder, Value value, IRMapping &mapping) {
+  if (!mapping.contains(value)) {
+    for (Value operand : value.getDefiningOp()->getOperands())
+      cloneBehind(builder, operand, mapping);
+    builder.clone(*value.getDefiningOp(), mapping);
+  }
+  return mapping.lookup(value);
+}
+
 void replaceOp(Operation *op, ValueRange values) {
   op->replaceAllUsesWith(values);
   op->erase();

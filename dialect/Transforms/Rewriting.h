@@ -22,6 +22,9 @@ bool isBroadcast(MapOp map);
 /// Whether a map only adds its inputs.
 bool isSum(MapOp map);
 
+/// Clones all that `value` is computed from, down to what `mapping` has.
+mlir::Value cloneBehind(mlir::OpBuilder &builder, mlir::Value value, mlir::IRMapping &mapping);
+
 void replaceOp(mlir::Operation *op, mlir::ValueRange values);
 
 /// Replaces every `Op` under `root` with what `expand` builds for it, unless that is null.

@@ -113,9 +113,8 @@ private:
   void schedulePack(TensorType packed) {
     Dims dims(withoutBatch(packed.getDims()));
     ArrayRef<DimAttr> inner = ArrayRef(dims).take_back(packed.getPanelDepth() + 1);
-    if (packed.isBatched() || dims.size() > inner.size())
-      for (DimAttr dim : subtract(dims, inner))
-        tile(dim, 1);
+    for (DimAttr dim : subtract(dims, inner))
+      tile(dim, 1);
     tileBlock(inner.back(), 4 * kPlainTileElements / nominalElements(inner.drop_back()),
               packed.getPanelWidth());
   }

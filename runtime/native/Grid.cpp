@@ -47,15 +47,16 @@ struct Arguments {
 class Grid {
 public:
   Grid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-       const Extents &extents)
+       const Extents &extents, std::vector<int64_t> &tileCounts)
       : launch(launch), routine(routine), buffers(buffers), extents(extents),
-        examples(launch.perExample ? extents.examples() : 1),
+        tileCounts(tileCounts), examples(launch.perExample ? extents.examples() : 1),
         examplesInOrder(launch.perExample &&
                         std::ranges::any_of(launch.operands, [&](Launch::Operand operand) {
                           return operand.accumulates && !extents.isBatched(operand.type);
                         })) {
+    tileCounts.clear();
     for (const Launch::Axis &axis : launch.axes)
-      tasksPerExample *= axis.inOrder ? 1 : mostTiles(axis);
+      tasksPerExample *= tileCounts.emplace_back(axis.inOrder ? 1 : mostTiles(axis));
   }
 
   int64_t tasks() const {
@@ -111,7 +112,7 @@ private:
         ordered = index;
         continue;
       }
-      int64_t most = mostTiles(axis);
+      int64_t most = tileCounts[index];
       if (tile % most >= tilesOf(axis, example))
         return;
       origins[index] = static_cast<int32_t>(tile % most * axis.tile);
@@ -135,6 +136,8 @@ private:
   WeftRoutine routine;
   std::span<void *const> buffers;
   const Extents &extents;
+  /// The tasks along each axis: as many as the longest example needs.
+  std::vector<int64_t> &tileCounts;
   int examples;
   bool examplesInOrder;
   int64_t tasksPerExample = 1;
@@ -171,7 +174,9 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
     if (Launch::Operand operand = launch.operands[index]; operand.accumulates)
       clear(buffers[index], extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
             pool);
-  Grid grid(launch, routine, buffers, extents);
+  // Kept between launches, so that a steady step allocates nothing.
+  thread_local std::vector<int64_t> tileCounts;
+  Grid grid(launch, routine, buffers, extents, tileCounts);
   pool.forEach(grid.tasks(), [&](int64_t task) { grid.run(task); });
 }
 
