@@ -31,4 +31,7 @@ inline constexpr llvm::StringLiteral kInterfaceAttr = "weft.interface";
 /// The per-example dimension of a memory's type, along which its rows lie.
 inline DimAttr memoryDim(TensorType type) { return withoutBatch(type.getDims()).front(); }
 
+/// The variable that `term` is, or gathers and renames. Null if the term is a score.
+VariableOp variableUsedBy(mlir::Value term);
+
 } // namespace weft
