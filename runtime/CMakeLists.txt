@@ -26,6 +26,7 @@ weft_add_library(WeftRuntime
   data/TextFile.cpp
   data/TextReader.cpp
   data/Tokenizer.cpp
+  data/Vocabulary.cpp
   session/Batch.cpp
   session/Outputs.cpp
   session/Session.cpp

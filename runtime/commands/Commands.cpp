@@ -41,11 +41,19 @@ void requireWeights(const Manifest &manifest, const Options &options) {
     fail<UsageError>("give --weights DIR, or --seed N for freshly initialised parameters");
 }
 
+static bool resumes(const Options &options) {
+  return !options.out.empty() && exists(Path(options.out) / kWeightsFile);
+}
+
+static std::shared_ptr<const Vocabularies> findVocabularies(const Options &options) {
+  const std::string &folder = resumes(options) ? options.out : options.weights;
+  return folder.empty() ? nullptr : std::make_shared<Vocabularies>(readVocabularies(folder));
+}
+
 static std::shared_ptr<const Tokenizer> findTokenizer(const Options &options) {
   if (!options.tokenizer.empty())
     return Tokenizer::load(options.tokenizer);
-  bool resumes = !options.out.empty() && exists(Path(options.out) / kWeightsFile);
-  for (Path folder : {resumes ? options.out : "", options.weights, options.out})
+  for (Path folder : {resumes(options) ? options.out : "", options.weights, options.out})
     if (!folder.empty() && exists(folder / kTokenizerFile))
       return Tokenizer::load(folder / kTokenizerFile);
   return nullptr;
@@ -55,7 +63,8 @@ DataOptions dataOptions(const Task &task, const Options &options) {
   return {{options.data, options.encoding},
           options.batch.value_or(task.batch),
           options.seed.value_or(0),
-          findTokenizer(options)};
+          findTokenizer(options),
+          findVocabularies(options)};
 }
 
 } // namespace weft::runtime

@@ -46,7 +46,8 @@ void setParameters(Session &session, const Options &options, Weights::Use use,
 /// For commands whose results would mean nothing with fresh parameters, unless `--seed` asks.
 void requireWeights(const Manifest &manifest, const Options &options);
 
-/// `--data` for `task`, with `--tokenizer`, or else the one in `--out` or `--weights`, if any.
+/// `--data` for `task`, with `--tokenizer`, or else the one in `--out` or `--weights`, if any, and
+/// with the vocabularies stored there.
 DataOptions dataOptions(const Task &task, const Options &options);
 
 } // namespace weft::runtime

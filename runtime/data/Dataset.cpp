@@ -28,6 +28,11 @@ bool holdsText(const Task &task, const TextSource &source) {
   return !isJson(files.front());
 }
 
+void setLearnedSizes(Session &session, const Dataset &data) {
+  if (data.vocabularies())
+    setLearnedSizes(session, *data.vocabularies());
+}
+
 std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
                                      const DataOptions &options) {
   if (!holdsText(task, options.source))

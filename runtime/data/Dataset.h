@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/data/Corpus.h"
-#include "runtime/session/Session.h"
+#include "runtime/data/Vocabulary.h"
 
 namespace weft::runtime {
 
@@ -11,6 +11,16 @@ struct DataOptions {
   uint64_t seed = 0;
   /// If null, a stage that needs one trains it on the text.
   std::shared_ptr<const Tokenizer> tokenizer;
+  /// Those that the weights were trained with. A stage learns one that it needs from the data if
+  /// this is null, or if the data is for training.
+  std::shared_ptr<const Vocabularies> vocabularies = nullptr;
+};
+
+/// A label that its vocabulary lacks. The batch has label 0 in its place.
+struct UnseenLabel {
+  std::string_view field, name;
+  /// `position` counts the elements of that example.
+  int example = 0, position = 0;
 };
 
 /// The batches of a task. Each depends on the seed and its step alone, so a run can resume
@@ -27,6 +37,10 @@ public:
   virtual uint64_t fingerprint() const = 0;
   /// Null unless the data is text.
   virtual const Corpus *corpus() const { return nullptr; }
+  /// Those that were given, with any that were learned. May be null if there are none.
+  virtual std::shared_ptr<const Vocabularies> vocabularies() const { return nullptr; }
+  /// Those in the batch that was last filled. No guess at one is right.
+  virtual std::span<const UnseenLabel> unseenLabels() const { return {}; }
   /// Replaces the examples of `batch`.
   virtual void fill(int64_t step, Batch &batch) = 0;
 
@@ -37,6 +51,9 @@ public:
 
 /// Whether `source` is for the stages of `task`. Files whose names say JSON hold finished examples.
 bool holdsText(const Task &task, const TextSource &source);
+
+/// Sizes the learned dimensions of `session` by the vocabularies of `data`.
+void setLearnedSizes(Session &session, const Dataset &data);
 
 /// The data for one of the functions of `task`: examples as they are, or else what its stages make.
 std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,

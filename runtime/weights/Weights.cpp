@@ -30,12 +30,23 @@ StoredTensor storedTensorOf(Session &session, int global, const std::string &nam
   return StoredTensor::ofFloats(name, session.shapeOf(global), session.read(global).data());
 }
 
-Config Config::read(const Path &path) {
+void writeVersionedJson(const Path &path, Json json) {
+  json["format"] = kFormat;
+  json["version"] = kVersion;
+  writeFile(path, json.dump(2) + "\n");
+}
+
+Json readVersionedJson(const Path &path) {
   Json json = readJsonObject(path);
   if (json["format"] != kFormat)
     fail("{}: was not written by Weft; 'weft import' converts a Hugging Face folder",
          path.string());
   checkVersion(path, json["version"].dump());
+  return json;
+}
+
+Config Config::read(const Path &path) {
+  Json json = readVersionedJson(path);
   try {
     return {json.value("model", ""), parseConstants(json["settings"]),
             json.value("fresh", std::set<std::string>())};
@@ -46,11 +57,10 @@ Config Config::read(const Path &path) {
 }
 
 void Config::write(const Path &path) const {
-  Json json = {
-      {"format", kFormat}, {"version", kVersion}, {"model", model}, {"settings", toJson(settings)}};
+  Json json = {{"model", model}, {"settings", toJson(settings)}};
   if (!fresh.empty())
     json["fresh"] = fresh;
-  writeFile(path, json.dump(2) + "\n");
+  writeVersionedJson(path, std::move(json));
 }
 
 std::string Config::differencesFrom(const Manifest &manifest) const {
@@ -63,7 +73,7 @@ std::string Config::differencesFrom(const Manifest &manifest) const {
   return formatted("{}", fmt::join(differences, ", "));
 }
 
-Weights::Weights(const Path &path) {
+Weights::Weights(const Path &path) : vocabularies(readVocabularies(path)) {
   bool isFolder = is_directory(path);
   if (isFolder && exists(path / kConfigFile))
     config = Config::read(path / kConfigFile);
@@ -105,6 +115,7 @@ void Weights::checkNames(const Manifest &manifest) const {
 void Weights::loadSizes(Session &session) const {
   const Manifest &manifest = session.manifest();
   checkNames(manifest);
+  setLearnedSizes(session, vocabularies);
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
     if (isFresh(parameter))

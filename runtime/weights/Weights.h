@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/session/Session.h"
+#include "runtime/data/Vocabulary.h"
 #include "runtime/weights/Safetensors.h"
 
 #include <set>
@@ -47,6 +47,7 @@ private:
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
   std::optional<Config> config;
+  Vocabularies vocabularies;
   std::shared_ptr<const Safetensors> tensors;
 };
 
@@ -56,5 +57,8 @@ StoredTensor storedTensorOf(Session &session, int global, const std::string &nam
 /// Writes a safetensors file with the format's name and version added to `metadata`.
 void writeVersioned(const Path &path, std::vector<StoredTensor> tensors, Metadata metadata);
 void checkVersion(const Safetensors &file);
+/// The same for a file of one JSON object.
+void writeVersionedJson(const Path &path, nlohmann::json json);
+nlohmann::json readVersionedJson(const Path &path);
 
 } // namespace weft::runtime
