@@ -25,6 +25,11 @@ const Json &member(const Json &json, const char *key) {
   return json.contains(key) ? json[key] : empty;
 }
 
+template <typename Value>
+std::optional<Value> optionalMember(const Json &json, const char *key) {
+  return json.contains(key) ? std::optional(json[key].get<Value>()) : std::nullopt;
+}
+
 /// The positions of the things in one of the manifest's lists.
 class Names {
 public:
@@ -97,10 +102,11 @@ private:
   }
 
   Port parsePort(const Json &json) const {
-    return {json.at("name"), parseTensorType(manifest, json.at("type")),
-            parseEnum<Port::Source>(json.value("source", "caller"),
-                                    {"caller", "example_key", "seed_key", "step", "steps"}),
-            dims.optional(json, "range")};
+    return {
+        json.at("name"), parseTensorType(manifest, json.at("type")),
+        parseEnum<Port::Source>(json.value("source", "caller"),
+                                {"caller", "example_key", "seed_key", "step", "steps", "plateaus"}),
+        dims.optional(json, "range")};
   }
 
   int parseLoad(const Json &json) const { return globals.at(json); }
@@ -139,19 +145,27 @@ private:
   }
 
   static Show parseShow(const Json &json) {
-    return {json.at("guess"), json.at("text"),
-            json.contains("at") ? std::optional(json["at"].get<std::string>()) : std::nullopt};
+    return {json.at("guess"), json.at("text"), optionalMember<std::string>(json, "at")};
   }
 
   Task parseTask(const Json &json) const {
-    return {json.at("name"),
-            json.value("batch", 1),
-            json.value("carry_memory", false),
-            functions.at(json.at("gradient")),
-            functions.at(json.at("update")),
-            functions.at(json.at("evaluate")),
-            parseList(json, "stages", &Parser::parseStage),
-            json.contains("show") ? std::optional(parseShow(json["show"])) : std::nullopt};
+    Task task{json.at("name"),
+              json.value("batch", 1),
+              json.value("carry_memory", false),
+              functions.at(json.at("gradient")),
+              functions.at(json.at("update")),
+              functions.at(json.at("evaluate")),
+              parseList(json, "stages", &Parser::parseStage),
+              json.contains("show") ? std::optional(parseShow(json["show"])) : std::nullopt};
+    task.predict = functions.optional(json, "predict");
+    for (const auto &[name, kind] : member(json, "metrics").items())
+      task.metrics[name] = parseEnum<MetricKind>(kind, {"mean", "perplexity", "span_f1"});
+    task.epochs = json.value("epochs", task.epochs);
+    if (json.contains("keep"))
+      task.keep = {json["keep"].at("metric"), json["keep"].at("highest")};
+    task.patience = optionalMember<int64_t>(json, "patience");
+    task.plateaus = optionalMember<int64_t>(json, "plateaus");
+    return task;
   }
 
   Names dims, globals, functions;

@@ -55,12 +55,12 @@ struct Global {
 
 /// An input or output of a function.
 struct Port {
-  enum class Source : uint8_t { Caller, ExampleKey, SeedKey, Step, Steps };
+  enum class Source : uint8_t { Caller, ExampleKey, SeedKey, Step, Steps, Plateaus };
 
   std::string name;
   TensorType type;
   Source source = Source::Caller;
-  /// The dimension whose positions an integer input must hold.
+  /// The dimension whose positions an integer input must hold, or an output does.
   std::optional<DimId> range;
 };
 
@@ -105,6 +105,15 @@ struct Show {
   std::optional<std::string> at;
 };
 
+/// How the elements of an output become one figure of an evaluation.
+enum class MetricKind : uint8_t { Mean, Perplexity, SpanF1 };
+
+/// The figure by which a run chooses its best weights.
+struct Keep {
+  std::string metric;
+  bool highest = true;
+};
+
 struct Task {
   std::string name;
   int batch = 1;
@@ -113,6 +122,14 @@ struct Task {
   int gradient = 0, update = 0, evaluate = 0;
   std::vector<Stage> stages;
   std::optional<Show> show;
+  /// An index into `Manifest::functions`.
+  std::optional<int> predict = {};
+  /// The outputs of `evaluate` that are not plain means.
+  std::map<std::string, MetricKind> metrics = {};
+  int64_t epochs = 1;
+  std::optional<Keep> keep = {};
+  /// So many validations in a row with no new best are a plateau, and so many plateaus end a run.
+  std::optional<int64_t> patience = {}, plateaus = {};
 };
 
 /// What the runtime knows of a model. `docs/formats.md` describes the JSON that it is read from.

@@ -60,9 +60,10 @@ static LogicalResult verifyPortAttribute(Operation *op, NamedAttribute attribute
   if (attribute.getName() == kRangeAttr)
     return expect(text || isa<DimAttr>(attribute.getValue()), op, attribute, "a dimension");
   if (attribute.getName() == kSourceAttr)
-    return expect(
-        text && llvm::is_contained({"example_key", "seed_key", "step", "steps"}, text.getValue()),
-        op, attribute, "example_key, seed_key, step or steps");
+    return expect(text &&
+                      llvm::is_contained({"example_key", "seed_key", "step", "steps", "plateaus"},
+                                         text.getValue()),
+                  op, attribute, "example_key, seed_key, step, steps or plateaus");
   return success();
 }
 

@@ -139,6 +139,9 @@ Value Evaluator::callBuiltin(const Builtin &builtin, llvm::ArrayRef<Argument> ar
                                        ? directives->readConfig(invocation)
                                        : std::nullopt)
     return *value;
+  if (builtin.name == "string")
+    invocation.fail(Fault::Misplaced,
+                    "'string' is only the type of a function's or a stage's argument");
   invocation.fail(Fault::Misplaced, "'" + builtin.name + "' has a meaning only in " +
                                         (llvm::is_contained({"config", "fresh"}, builtin.name)
                                              ? "a checkpoint block"
@@ -209,6 +212,10 @@ void Evaluator::bindArguments(const Stmt &callee, std::vector<Operand> given, Sc
   for (auto [slot, operand] : llvm::zip_equal(callee.arguments, given)) {
     if (!slot.type)
       continue;
+    if (slot.type->isName("string")) {
+      context.expect<std::string>(operand, "a string in quotes");
+      continue;
+    }
     inferGenerics(callee, *slot.type, operand, scope);
     Annotation type = annotation(*slot.type, scope);
     scope.bindings[slot.name.text].value =

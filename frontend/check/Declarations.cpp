@@ -15,6 +15,7 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
   // These mean something in one construct only, which looks for them by name.
   builtins = {{"learned", {}, nullptr},
               {"memory", {"limit?"}, nullptr},
+              {"string", {}, nullptr},
               {"fresh", {}, nullptr},
               {"config", {"key", "missing?", "null?"}, nullptr}};
   for (auto group :

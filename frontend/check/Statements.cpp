@@ -174,11 +174,17 @@ void Evaluator::report(const Expr &labelled, Scope &scope) {
   if (emitter->purpose != Purpose::Evaluate && emitter->purpose != Purpose::Update)
     return;
   Operand value = evaluate(labelled.operands[1], scope);
+  const Expr &label = labelled.operands[0];
+  if (const auto *metric = value.as<Metric>(); metric && emitter->purpose == Purpose::Evaluate) {
+    emitter->addMetric({label.text, label.range}, *metric);
+    return;
+  }
   Term term = emitter->read(value);
   if (emitter->purpose == Purpose::Update && !term.dims().empty())
     context.mismatch(value, "one number, as an optimiser reports");
-  const Expr &label = labelled.operands[0];
-  emitter->addOutput({label.text, label.range}, emitter->materialize(term, Element::Real));
+  // Truth values stay such, so that the runtime can overrule them where a label is unseen.
+  Element element = term.element == Element::Bool ? Element::Bool : Element::Real;
+  emitter->addOutput({label.text, label.range}, emitter->materialize(term, element));
 }
 
 } // namespace weft::frontend

@@ -7,14 +7,19 @@ namespace {
 
 using Kind = Stmt::Kind;
 
-/// A task's body runs twice: with dropout for its gradient, and without for its evaluation. The
-/// second run also emits the optimiser and describes the task.
+llvm::StringRef partFor(Purpose purpose) {
+  if (purpose == Purpose::Train)
+    return "gradient";
+  return purpose == Purpose::Evaluate ? "evaluate" : "predict";
+}
+
+/// A task's body runs with dropout for its gradient, without for its evaluation, and once more if
+/// it predicts. The run for evaluation also emits the optimiser and describes the task.
 class TaskRun : Directives {
 public:
   TaskRun(Evaluator &evaluator, const Stmt &task, Purpose purpose)
       : evaluator(evaluator), context(evaluator.context), task(task),
-        emitter(context, purpose, symbol(purpose == Purpose::Train ? "gradient" : "evaluate"),
-                task.names[0]),
+        emitter(context, purpose, symbol(partFor(purpose)), task.names[0]),
         builder(context.module) {}
 
   mlir::DictionaryAttr run(Scope &file) {
@@ -22,18 +27,27 @@ public:
     llvm::SaveAndRestore<Directives *> directing(evaluator.directives, this);
     evaluator.execute(task.body, evaluator.makeScope(Scope::Kind::Code, &file));
     mlir::func::FuncOp function = emitter.finish();
-    if (!evaluating())
+    if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
     // After an error, a missing part may be only its consequence.
     if (context.diagnostics.count() == 0) {
       expectPart(!stages.empty(), "a data stage, such as text(...)");
       expectPart(said.contains(Kind::Minimize), "'minimize' and its loss");
       expectPart(said.contains(Kind::Optimizer), "an 'optimizer'");
+      expectWith(Kind::Patience, Kind::Keep, "'keep', which says what should improve");
+      expectWith(Kind::Plateaus, Kind::Patience, "'patience', which says what a plateau is");
+      if (kept && evaluating())
+        describeKept(function);
     }
     description.set("name", builder.getStringAttr(task.name()));
     for (llvm::StringRef part : {"gradient", "update", "evaluate"})
       description.set(part, builder.getStringAttr(symbol(part)));
-    description.set("batch", builder.getI64IntegerAttr(batch));
+    if (said.contains(Kind::Predict))
+      description.set("predict", builder.getStringAttr(symbol("predict")));
+    if (!said.contains(Kind::Batch))
+      description.set("batch", builder.getI64IntegerAttr(1));
+    if (!emitter.metrics.empty())
+      description.set("metrics", emitter.metrics.getDictionary(builder.getContext()));
     description.set("carry_memory", builder.getBoolAttr(said.contains(Kind::Carry)));
     description.set("stages", builder.getArrayAttr(stages));
     return description.getDictionary(builder.getContext());
@@ -48,18 +62,57 @@ private:
       context.fail(Fault::Task, task.names[0].range, "this task needs " + what);
   }
 
+  void expectWith(Kind statement, Kind needed, llvm::StringRef what) {
+    if (said.contains(statement) && !said.contains(needed))
+      context.fail(Fault::Task, said.at(statement),
+                   "'" + said.at(statement).text() + "' needs " + what);
+  }
+
   void execute(const Stmt &stmt, Scope &scope) override {
-    if (auto [first, isNew] = said.try_emplace(stmt.kind, stmt.range); !isNew)
+    if (auto [first, isNew] = said.try_emplace(stmt.kind, stmt.range);
+        !isNew && stmt.kind != Kind::Predict)
       context.fail(Fault::Task, stmt.range, "a task says '" + stmt.range.text() + "' only once",
                    {{first->second, "it is first said here"}});
-    if (stmt.kind == Kind::Minimize)
+    bool predicting = emitter.purpose == Purpose::Predict;
+    if (stmt.kind == Kind::Minimize && !predicting)
       minimize(evaluator.evaluate(stmt.values[0], scope));
-    else if (stmt.kind == Kind::Batch)
-      batch = context.expectCount(evaluator.evaluate(stmt.values[0], scope), 1);
+    else if (llvm::is_contained({Kind::Batch, Kind::Epochs, Kind::Patience, Kind::Plateaus},
+                                stmt.kind))
+      describeCount(stmt.range.text(), evaluator.evaluate(stmt.values[0], scope));
+    else if (stmt.kind == Kind::Keep)
+      kept = &stmt;
+    else if (stmt.kind == Kind::Predict && predicting)
+      predict(stmt.values[0], scope);
     else if (stmt.kind == Kind::Optimizer && evaluating())
       emitUpdate(stmt.values[0], scope);
     else if (stmt.kind == Kind::Show && evaluating())
       show(stmt, scope);
+  }
+
+  void describeCount(llvm::StringRef key, const Operand &count) {
+    description.set(key, builder.getI64IntegerAttr(context.expectCount(count, 1)));
+  }
+
+  void describeKept(mlir::func::FuncOp evaluation) {
+    const Expr &metric = kept->values[1];
+    std::vector<llvm::StringRef> outputs;
+    for (unsigned result : llvm::seq(evaluation.getNumResults()))
+      outputs.push_back(evaluation.getResultAttrOfType<mlir::StringAttr>(result, kNameAttr));
+    if (!llvm::is_contained(outputs, metric.text))
+      context.fail(Fault::Task, metric.range,
+                   "this task has no report named '" + metric.text + "'" +
+                       suggest(metric.text, outputs));
+    mlir::NamedAttrList keep;
+    keep.set("metric", builder.getStringAttr(metric.text));
+    keep.set("highest", builder.getBoolAttr(kept->values[0].text == "highest"));
+    description.set("keep", keep.getDictionary(builder.getContext()));
+  }
+
+  void predict(const Expr &labelled, Scope &scope) {
+    const Expr &label = labelled.operands[0];
+    Term term = emitter.read(evaluator.evaluate(labelled.operands[1], scope));
+    emitter.addOutput({label.text, label.range}, emitter.materialize(term, term.element),
+                      emitter.rangeOf(term));
   }
 
   void minimize(const Operand &loss) {
@@ -140,7 +193,7 @@ private:
   Emitter emitter;
   mlir::Builder builder;
   std::map<Kind, Range> said;
-  int64_t batch = 1;
+  const Stmt *kept = nullptr;
   std::vector<mlir::Attribute> stages;
   mlir::NamedAttrList description;
 };
@@ -150,6 +203,8 @@ private:
 mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &file) {
   mlir::DictionaryAttr training = TaskRun(evaluator, task, Purpose::Train).run(file);
   mlir::DictionaryAttr description = TaskRun(evaluator, task, Purpose::Evaluate).run(file);
+  if (description.contains("predict"))
+    TaskRun(evaluator, task, Purpose::Predict).run(file);
   if (training.get("stages") != description.get("stages") &&
       evaluator.context.diagnostics.count() == 0)
     evaluator.context.fail(Fault::Task, task.names[0].range,

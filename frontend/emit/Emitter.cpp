@@ -30,7 +30,8 @@ void Emitter::prepare(int64_t operations) {
 }
 
 bool Emitter::seesExamples() const {
-  return purpose == Purpose::Entry || purpose == Purpose::Train || purpose == Purpose::Evaluate;
+  return purpose == Purpose::Entry || purpose == Purpose::Train || purpose == Purpose::Evaluate ||
+         purpose == Purpose::Predict;
 }
 
 mlir::Type Emitter::scalarType(Element element) {
@@ -292,20 +293,63 @@ mlir::StringAttr Emitter::inputName(const Operand &operand) {
   return llvm::cast<mlir::StringAttr>(argumentAttrs[argument.getArgNumber()].get(kNameAttr));
 }
 
-void Emitter::addOutput(Name name, mlir::Value value) {
-  if (auto [first, isNew] = outputs.try_emplace(name.text, value, name.range); !isNew)
-    context.fail(Fault::Redefinition, name.range,
-                 "there is already an output named '" + name.text + "'",
-                 {{first->second.second, "it comes from here"}});
+DimAttr Emitter::rangeOf(const Term &term) const {
+  if (term.element != Element::Int || term.bounds.atLeast(0) == Proof::None)
+    return nullptr;
+  for (const Linear &last : term.bounds.upper)
+    if (!last.isConstant() && last + 1 == Linear::sizeOf(last.terms[0].first))
+      return last.terms[0].first;
+  return nullptr;
 }
 
-/// Keeps those that alone give the size of a dimension.
+void Emitter::addOutput(Name name, mlir::Value value, DimAttr range) {
+  if (auto [first, isNew] = outputs.try_emplace(name.text, Output{value, range, name.range});
+      !isNew)
+    context.fail(Fault::Redefinition, name.range,
+                 "there is already an output named '" + name.text + "'",
+                 {{first->second.range, "it comes from here"}});
+}
+
+void Emitter::addMetric(Name name, const Metric &metric) {
+  addOutput(name, metric.measured, metric.labels);
+  if (metric.gold)
+    addOutput({builder.getStringAttr(name.text + ".gold"), name.range}, metric.gold, metric.labels);
+  metrics.set(name.text, builder.getStringAttr(metric.kind));
+}
+
+void Emitter::dropDeadOps() {
+  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (mlir::isOpTriviallyDead(&op))
+      op.erase();
+}
+
+/// The dimensions whose sizes the function's ops depend on.
+Dims Emitter::sizesInUse() {
+  Dims used;
+  auto note = [&](DimAttr dim) {
+    for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms))
+      used = unite(used, source);
+  };
+  for (mlir::Operation &op : function.front()) {
+    if (auto size = llvm::dyn_cast<SizeOp>(op))
+      note(size.getDim());
+    for (mlir::Type type : op.getResultTypes())
+      if (auto tensor = llvm::dyn_cast<TensorType>(type))
+        llvm::for_each(tensor.getDims(), note);
+  }
+  return used;
+}
+
+/// Keeps those that alone give the size of a dimension in use.
 void Emitter::dropUnusedInputs() {
   mlir::Block &body = function.front();
+  Dims used = sizesInUse();
   for (unsigned index : llvm::reverse(llvm::seq(body.getNumArguments()))) {
     mlir::Value input = body.getArgument(index);
     auto isSizedWithout = [&](DimAttr dim) {
-      return !dim.isPerExample() || llvm::any_of(body.getArguments(), [&](mlir::Value other) {
+      bool needed = dim.isPerExample() && (purpose != Purpose::Predict ||
+                                           llvm::is_contained(used, context.dims[dim].attr));
+      return !needed || llvm::any_of(body.getArguments(), [&](mlir::Value other) {
         return other != input && typeOf(other).has(dim);
       });
     };
@@ -321,11 +365,17 @@ mlir::func::FuncOp Emitter::finish() {
   llvm::SmallVector<mlir::Value> results;
   llvm::SmallVector<mlir::DictionaryAttr> resultAttrs;
   for (auto [name, output] : outputs) {
-    results.push_back(output.first);
-    resultAttrs.push_back(
-        builder.getDictionaryAttr(builder.getNamedAttr(kNameAttr, builder.getStringAttr(name))));
+    results.push_back(output.value);
+    mlir::NamedAttrList attrs;
+    attrs.set(kNameAttr, builder.getStringAttr(name));
+    if (output.positionsOf)
+      attrs.set(kRangeAttr, output.positionsOf);
+    resultAttrs.push_back(attrs.getDictionary(builder.getContext()));
   }
   mlir::func::ReturnOp::create(builder, function.getLoc(), results);
+  // Whoever asks for a prediction lacks the answers that the rest of the task reads.
+  if (purpose == Purpose::Predict)
+    dropDeadOps();
   // An entry's inputs are its interface; a task's are whatever its stages happen to make.
   if (purpose != Purpose::Entry)
     dropUnusedInputs();

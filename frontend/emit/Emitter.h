@@ -21,7 +21,7 @@ struct Term {
 };
 
 /// Which of a model's functions is being emitted. Declarations have none, and compute no tensors.
-enum class Purpose : uint8_t { Declare, Initialize, Entry, Train, Evaluate, Update };
+enum class Purpose : uint8_t { Declare, Initialize, Entry, Train, Evaluate, Predict, Update };
 
 /// Emits one straight-line function for one example.
 class Emitter {
@@ -63,17 +63,28 @@ public:
   Tensor addInput(Name name, Element element, llvm::ArrayRef<DimAttr> dims, DimAttr range);
   /// The name of the input that `operand` is, if it is one.
   mlir::StringAttr inputName(const Operand &operand);
-  void addOutput(Name name, mlir::Value value);
+  /// The dimension whose positions `term` is known to hold, unless its size is fixed.
+  DimAttr rangeOf(const Term &term) const;
+  void addOutput(Name name, mlir::Value value, DimAttr range = nullptr);
+  void addMetric(Name name, const Metric &metric);
   mlir::func::FuncOp finish();
 
   Context &context;
   const Purpose purpose = Purpose::Declare;
   mlir::OpBuilder builder;
+  /// The kind of each output that is a `Metric`.
+  mlir::NamedAttrList metrics;
 
 private:
   struct Append {
     DimAttr along;
     int64_t reuse;
+    Range range;
+  };
+
+  struct Output {
+    mlir::Value value;
+    DimAttr positionsOf;
     Range range;
   };
 
@@ -85,6 +96,8 @@ private:
   mlir::Value load(const Global &global, Range range);
   Tensor positions(DimAttr dim);
   void checkMemories();
+  void dropDeadOps();
+  Dims sizesInUse();
   void dropUnusedInputs();
 
   mlir::func::FuncOp function;
@@ -96,7 +109,7 @@ private:
   llvm::DenseMap<const Global *, Range> writes;
   llvm::MapVector<const Global *, Append> appends;
   std::vector<mlir::NamedAttrList> argumentAttrs;
-  llvm::MapVector<llvm::StringRef, std::pair<mlir::Value, Range>> outputs;
+  llvm::MapVector<llvm::StringRef, Output> outputs;
 };
 
 } // namespace weft::frontend

@@ -56,6 +56,8 @@ std::string describe(const Value &value) {
     return describeTensor(Element::Real, (*global)->dims);
   if (const auto *instance = std::get_if<Instance>(&value))
     return "an instance of " + instance->members->block.str();
+  if (const auto *metric = std::get_if<Metric>(&value))
+    return ("the result of '" + metric->kind + "', which only a task's 'report' takes").str();
   if (const auto *list = std::get_if<ListPtr>(&value))
     return llvm::formatv("a list of {0}", (*list)->items.size());
   if (const auto *closure = std::get_if<Closure>(&value);

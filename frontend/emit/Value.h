@@ -26,6 +26,16 @@ struct Tensor {
   Bounds bounds = {};
 };
 
+/// A figure of a whole evaluation that is not a mean, so that only `report` can take it.
+struct Metric {
+  /// The built-in that made it, by which the runtime knows how to compute it.
+  llvm::StringRef kind;
+  mlir::Value measured;
+  /// If `measured` holds guesses: the right answers, and the dimension that both are positions of.
+  mlir::Value gold = nullptr;
+  DimAttr labels = nullptr;
+};
+
 /// A parameter, a memory, a gradient or an optimiser's state. It is read where it is used.
 struct Global {
   Role role = Role::Parameter;
@@ -59,9 +69,9 @@ struct Instance {
 
 using ListPtr = std::shared_ptr<const List>;
 
-/// Everything but a `Tensor` and a `Global` exists only at build time.
+/// Everything but a `Tensor`, a `Global` and a `Metric` exists only at build time.
 using Value = std::variant<Nothing, Poison, bool, int64_t, double, std::string, DimAttr, Tensor,
-                           Global *, Closure, const Builtin *, Instance, ListPtr>;
+                           Global *, Closure, const Builtin *, Instance, ListPtr, Metric>;
 
 /// Also the several results of a call, which may have names.
 struct List {

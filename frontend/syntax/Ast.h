@@ -90,7 +90,12 @@ struct Stmt {
     Minimize,   // minimize values[0]
     Optimizer,  // optimizer values[0]
     Show,       // show values[0] for values[1] at values[2], if any
+    Predict,    // predict values[0], which is labelled
     Batch,      // batch values[0]
+    Epochs,     // epochs values[0]
+    Keep,       // keep values[0] values[1], the words for a direction and a metric
+    Patience,   // patience values[0]
+    Plateaus,   // plateaus values[0]
     Carry,      // carry memory
     Setting,    // values[0] = values[1]
     Mapping,    // values[0] = values[1] or values[2] ..., then a list of axes, if any

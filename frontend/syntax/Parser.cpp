@@ -49,7 +49,12 @@ constexpr Opener kOpeners[] = {
     {"minimize", Kind::Minimize, InTask},
     {"optimizer", Kind::Optimizer, InTask},
     {"show", Kind::Show, InTask},
+    {"predict", Kind::Predict, InTask},
     {"batch", Kind::Batch, InTask},
+    {"epochs", Kind::Epochs, InTask},
+    {"keep", Kind::Keep, InTask},
+    {"patience", Kind::Patience, InTask},
+    {"plateaus", Kind::Plateaus, InTask},
     {"carry", Kind::Carry, InTask},
     {"prefix", Kind::Prefix, InCheckpoint},
     {"ignore", Kind::Ignore, InCheckpoint},
@@ -153,14 +158,26 @@ private:
     Stmt stmt = begin(opener->kind);
     take();
     // These list several items, each of which becomes a statement.
-    bool lists = llvm::is_contained({Kind::Const, Kind::Dim, Kind::Report}, stmt.kind);
+    bool lists =
+        llvm::is_contained({Kind::Const, Kind::Dim, Kind::Report, Kind::Predict}, stmt.kind);
+    size_t first = statements.size();
     do {
       Stmt item = stmt;
       parseAfterOpener(item, place);
       statements.push_back(std::move(item));
     } while (lists && accept(","));
+    if (stmt.kind == Kind::Dim)
+      shareLearned(llvm::MutableArrayRef(statements).drop_front(first));
     if (place == InTask && accept(","))
       parseStatement(statements, place);
+  }
+
+  /// In `dim a, b = learned`, both are learned.
+  static void shareLearned(llvm::MutableArrayRef<Stmt> dims) {
+    for (size_t next = dims.size() - 1; next > 0; --next)
+      if (dims[next - 1].values.empty() && !dims[next].values.empty() &&
+          dims[next].values[0].isName("learned"))
+        dims[next - 1].values = dims[next].values;
   }
 
   void parseAfterOpener(Stmt &stmt, Place place) {
@@ -207,7 +224,14 @@ private:
       expect(",");
       stmt.values.push_back(parseExpression());
       break;
+    case Kind::Keep:
+      if (!follows("highest") && !follows("lowest"))
+        expected("'highest' or 'lowest'");
+      stmt.values.push_back(parseLabel());
+      stmt.values.push_back(parseLabel());
+      break;
     case Kind::Report:
+    case Kind::Predict:
       if (peek().kind != Token::Kind::Word || peek(1).text() != ":")
         expected("a name and ':'");
       stmt.values.push_back(parseArgument());

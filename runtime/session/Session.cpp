@@ -15,6 +15,8 @@ static int32_t suppliedValue(Port::Source source, const Moment &moment, int exam
             .bits());
   if (source == Port::Source::SeedKey)
     return static_cast<int32_t>(Random(moment.seed, Purpose::SeedKey).bits());
+  if (source == Port::Source::Plateaus)
+    return static_cast<int32_t>(moment.plateaus);
   return static_cast<int32_t>(source == Port::Source::Step ? moment.step : moment.steps);
 }
 

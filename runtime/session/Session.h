@@ -12,6 +12,8 @@ struct Moment {
   int64_t step = 0, steps = 1;
   /// The position of the call's first example in the step's whole batch.
   int64_t firstExample = 0;
+  /// How often validation has stalled for as long as the task's patience.
+  int64_t plateaus = 0;
 };
 
 /// A model with its globals. It turns batches into frames and hands them to an engine.
