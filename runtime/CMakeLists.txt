@@ -13,6 +13,7 @@ weft_add_library(WeftRuntime
   commands/Eval.cpp
   commands/Evaluation.cpp
   commands/Info.cpp
+  commands/Metrics.cpp
   commands/Profile.cpp
   commands/Progress.cpp
   commands/Report.cpp

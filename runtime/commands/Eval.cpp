@@ -31,12 +31,16 @@ int runEval(Session &session, const Options &options) {
     fail<UsageError>("--show prints text, so it cannot go with --json");
   if (options.show > 0 && (!task.show || !isText))
     fail<UsageError>("--show needs plain text as data, and a task that says what to show");
-  setParameters(session, options, Weights::Use::InPlace, std::array{task.evaluate});
+  // Faults in the weights show before the slow work on the text.
+  if (!options.weights.empty())
+    Weights(options.weights).loadSizes(session);
   if (isText && !source.tokenizer && !options.weights.empty())
     fail("{}: has no {}; give the one that these weights were trained with as --tokenizer",
          options.weights, kTokenizerFile);
 
   std::unique_ptr<Dataset> data = openDataset(manifest, task, task.evaluate, source);
+  setLearnedSizes(session, *data);
+  setParameters(session, options, Weights::Use::InPlace, std::array{task.evaluate});
   Evaluation result = evaluate(session, task, *data, source.seed, options.steps, options.show);
   if (data->corpus())
     result.metrics.add("unigram_entropy", data->corpus()->unigramEntropy());

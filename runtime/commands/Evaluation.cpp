@@ -1,9 +1,8 @@
 #include "runtime/commands/Evaluation.h"
 
+#include "runtime/commands/Metrics.h"
 #include "runtime/session/Outputs.h"
 #include "runtime/support/Messages.h"
-
-#include <cmath>
 
 namespace weft::runtime {
 
@@ -37,17 +36,15 @@ Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t 
   const Function &function = session.manifest().functions[task.evaluate];
   int64_t steps = std::min<int64_t>(data.stepsPerEpoch(), stepLimit.value_or(INT32_MAX));
   int64_t rows = data.batchSize(), wanted = std::min<int64_t>(passages, steps * rows);
-  int loss = findOutput(function, "loss");
   int guess = task.show ? findOutput(function, task.show->guess) : -1;
 
   Evaluation result{{}, std::vector<std::string>(wanted)};
-  std::vector<Mean> means(function.outputs.size());
+  Metrics metrics(session.manifest(), task, data);
   Memory memory = Memory::carriedIf(task.carryMemory);
   Batch batch;
   for (Moment moment{seed, 0, steps}; moment.step < steps; ++moment.step) {
     const Frame &frame = data.feed(session, task.evaluate, batch, memory, moment);
-    for (int output = 0; output < std::ssize(means); ++output)
-      means[output].add(function, frame, output);
+    metrics.add(frame);
     for (int64_t passage = 0; passage < wanted; ++passage) {
       int64_t position = (2 * passage + 1) * steps * rows / (2 * wanted);
       if (auto row = static_cast<int>(position / steps); position % steps == moment.step)
@@ -56,12 +53,7 @@ Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t 
     }
   }
 
-  result.metrics.add("loss", means[loss].value());
-  result.metrics.add("perplexity", std::exp(means[loss].value()));
-  for (int output = 0; output < std::ssize(means); ++output)
-    if (output != loss && output != guess)
-      result.metrics.add(function.outputs[output].name, means[output].value());
-  result.metrics.add("count", means[loss].count);
+  result.metrics = metrics.report();
   return result;
 }
 

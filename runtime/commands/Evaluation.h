@@ -6,7 +6,7 @@
 namespace weft::runtime {
 
 struct Evaluation {
-  /// The loss, its perplexity, the task's reports and the count of the loss's elements.
+  /// The loss, the task's reports and the count of the loss's elements.
   Report metrics;
   /// Examples from all over the data, as text with the model's guesses.
   std::vector<std::string> passages;

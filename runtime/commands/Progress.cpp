@@ -19,8 +19,9 @@ static size_t terminalWidth() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-Progress::Progress(int64_t done, int64_t total)
-    : first(done), done(done), total(total), isTerminal(isatty(STDERR_FILENO)) {}
+Progress::Progress(int64_t done, int64_t total, int64_t stepsPerEpoch)
+    : first(done), done(done), total(total), stepsPerEpoch(stepsPerEpoch),
+      isTerminal(isatty(STDERR_FILENO)) {}
 
 void Progress::endStep(double loss, int64_t tokens) {
   Clock::time_point now = Clock::now();
@@ -44,6 +45,9 @@ void Progress::show(double seconds) {
   line.clear();
   if (int64_t filled = kBarWidth * done / total; isTerminal)
     appendFormatted(line, "[{:#<{}}{:.<{}}] ", "", filled, "", kBarWidth - filled);
+  if (total > stepsPerEpoch)
+    appendFormatted(line, "epoch {}/{}  ", epochOf(done, stepsPerEpoch),
+                    epochOf(total, stepsPerEpoch));
   appendFormatted(line, "step {}/{}  loss {:.3f}  {:.0f} tokens/s  {}:{:02}:{:02} left", done,
                   total, recentLoss / recentWeight, recentTokens / recentSeconds, left / 3600,
                   left / 60 % 60, left % 60);

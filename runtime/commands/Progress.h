@@ -6,10 +6,15 @@
 
 namespace weft::runtime {
 
+/// The epoch that `step` belongs to, both counted from 1.
+inline int64_t epochOf(int64_t step, int64_t stepsPerEpoch) {
+  return (step + stepsPerEpoch - 1) / stepsPerEpoch;
+}
+
 /// Reports training on standard error: a bar on a terminal, and elsewhere a line now and then.
 class Progress {
 public:
-  Progress(int64_t done, int64_t total);
+  Progress(int64_t done, int64_t total, int64_t stepsPerEpoch);
   Progress(const Progress &) = delete;
   ~Progress() { hide(); }
 
@@ -25,7 +30,7 @@ private:
   void show(double seconds);
 
   std::string line;
-  int64_t first, done, total;
+  int64_t first, done, total, stepsPerEpoch;
   bool isTerminal, isVisible = false;
   Clock::time_point start = Clock::now(), stepStart, lastShown;
   /// Running averages over the last steps.

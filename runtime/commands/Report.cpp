@@ -10,6 +10,13 @@ static std::string rounded(std::variant<int64_t, double> value) {
   return real ? formatted("{:.6g}", *real) : std::to_string(std::get<int64_t>(value));
 }
 
+double Report::at(const std::string &name) const {
+  for (const auto &[own, value] : figures)
+    if (own == name)
+      return std::visit([](auto number) { return static_cast<double>(number); }, value);
+  fail<std::logic_error>("an evaluation has no figure '{}'", name);
+}
+
 std::string Report::asJson(const std::string &moreMembers) const {
   std::string members;
   for (const auto &[name, value] : figures)

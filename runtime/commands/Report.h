@@ -14,6 +14,9 @@ public:
     figures.emplace_back(std::move(name), value);
   }
 
+  /// The number with this name, which must exist.
+  double at(const std::string &name) const;
+
   /// One object, which ends with `moreMembers`. A number that is not finite is null.
   std::string asJson(const std::string &moreMembers = "") const;
   /// Such as "loss 5.1, accuracy 0.25".

@@ -4,6 +4,7 @@
 #include "runtime/data/JsonExamples.h"
 #include "runtime/session/Outputs.h"
 #include "runtime/support/Messages.h"
+#include "runtime/support/Random.h"
 #include "runtime/weights/RunFolder.h"
 
 #include <atomic>
@@ -55,26 +56,31 @@ public:
   Trainer(Session &session, const Options &options)
       : session(session), manifest(session.manifest()), options(options),
         task(chooseTask(manifest, options.name)), folder(options.out, manifest),
-        memory(Memory::carriedIf(task.carryMemory)) {}
+        memory(Memory::carriedIf(task.carryMemory)), standing(folder.savedStanding()) {}
 
   int run() {
     // Faults in the weights show before the slow work on the text.
     if (folder.savedStep() > 0)
       folder.restore(session, memory);
-    else
-      setParameters(session, options, Weights::Use::Copy, std::array{task.gradient, task.update});
+    else if (!options.weights.empty())
+      Weights(options.weights).loadSizes(session);
     openData();
     moment = {identity.seed, folder.savedStep(), plannedSteps()};
     if (moment.step > 0)
       folder.checkIdentity(identity);
-    if (moment.step >= moment.steps) {
+    setLearnedSizes(session, *data);
+    if (moment.step == 0)
+      setParameters(session, options, Weights::Use::Copy, std::array{task.gradient, task.update});
+    if (isFinished()) {
       emit(formatted("The run in {} is already finished, at step {}.\n", printable(options.out),
                      moment.step));
       return 0;
     }
     if (moment.step > 0)
       announceResuming();
-    folder.begin(session);
+    if (task.keep && !validation)
+      notice("without --valid, the last weights are kept and there are no plateaus");
+    folder.begin(session, identity);
     return train();
   }
 
@@ -85,20 +91,31 @@ private:
     bool isText = holdsText(task, source.source);
     if (!options.valid.empty() && holdsText(task, heldOut) && !isText && !source.tokenizer)
       fail<UsageError>("--valid is text and --data is not, so give --tokenizer");
-    if (isText && !source.tokenizer && !options.weights.empty())
-      notice("{} has no {}, so a new one is trained", options.weights, kTokenizerFile);
 
     data = openDataset(manifest, task, task.gradient, source);
-    identity = {task.name, source.seed, data->batchSize(), data->fingerprint()};
-    tokenizer = data->corpus() ? data->corpus()->tokenizer() : source.tokenizer;
+    if (data->corpus() && !source.tokenizer && !options.weights.empty())
+      notice("{} has no {}, so a new one was trained", options.weights, kTokenizerFile);
+    identity = {task.name, source.seed, data->batchSize(), data->fingerprint(), ""};
+    lexicon = {data->corpus() ? data->corpus()->tokenizer() : source.tokenizer,
+               data->vocabularies() ? data->vocabularies() : source.vocabularies};
     if (!options.valid.empty())
-      validation = openDataset(manifest, task, task.evaluate,
-                               {heldOut, data->batchSize(), kValidationSeed, tokenizer});
+      validation = openDataset(
+          manifest, task, task.evaluate,
+          {heldOut, data->batchSize(), kValidationSeed, lexicon.tokenizer, lexicon.vocabularies});
+    if (keepsBest())
+      identity.contest = formatted(
+          "{} {} on {:016x}", task.keep->highest ? "highest" : "lowest", task.keep->metric,
+          combineHash(validation->fingerprint(), options.validSteps.value_or(0)));
   }
 
+  bool keepsBest() const { return task.keep && validation; }
+  bool isOutOfPlateaus() const { return task.plateaus && standing.plateaus >= *task.plateaus; }
+  bool isFinished() const { return moment.step >= moment.steps || isOutOfPlateaus(); }
+  int64_t epochOf(int64_t step) const { return runtime::epochOf(step, data->stepsPerEpoch()); }
+
   int64_t plannedSteps() const {
-    int64_t steps =
-        options.steps ? *options.steps : options.epochs.value_or(1) * data->stepsPerEpoch();
+    int64_t steps = options.steps ? *options.steps
+                                  : options.epochs.value_or(task.epochs) * data->stepsPerEpoch();
     if (steps > INT32_MAX)
       fail<UsageError>("--epochs: that makes {} steps, and the limit is 2^31 - 1", steps);
     return steps;
@@ -112,31 +129,47 @@ private:
 
   int train() {
     StopRequest stop;
-    Progress progress(moment.step, moment.steps);
-    while (moment.step < moment.steps && stop.signal() == 0) {
+    Progress progress(moment.step, moment.steps, data->stepsPerEpoch());
+    while (!isFinished() && stop.signal() == 0) {
       progress.startStep();
       double loss = step();
       progress.endStep(loss, largestInput(batch));
-      bool isCheckpoint = moment.step % options.saveEvery == 0 || moment.step == moment.steps;
-      if (isCheckpoint && validation) {
+      bool endsPeriod = isEvery(keepsBest() ? data->stepsPerEpoch() : options.saveEvery);
+      if (endsPeriod && validation) {
         progress.hide();
         validate();
       }
       metrics += "}\n";
       folder.logMetrics(metrics);
-      if (isCheckpoint)
+      if (endsPeriod || isEvery(options.saveEvery))
         save();
     }
     progress.hide();
-    if (moment.step == moment.steps) {
-      emit(formatted("Trained to step {}. The weights are in {}.\n", moment.step,
-                     printable(options.out)));
+    if (isFinished()) {
+      announceEnd();
       return 0;
     }
     if (folder.savedStep() < moment.step)
       save();
     tell(formatted("Stopped and saved at step {}; the same command resumes.", moment.step));
     return 128 + stop.signal();
+  }
+
+  /// The last step counts too.
+  bool isEvery(int64_t steps) const {
+    return moment.step % steps == 0 || moment.step == moment.steps;
+  }
+
+  std::string describeBest() const {
+    return formatted("epoch {} ({} {:.6g})", epochOf(standing.bestStep), task.keep->metric,
+                     standing.bestScore);
+  }
+
+  void announceEnd() const {
+    emit(
+        formatted("Trained to step {}{}. The weights{} are in {}.\n", moment.step,
+                  isOutOfPlateaus() ? formatted(", which ended plateau {}", standing.plateaus) : "",
+                  standing.bestStep > 0 ? " of " + describeBest() : "", printable(options.out)));
   }
 
   /// Returns the loss, and leaves the step's line of `metrics` unclosed.
@@ -147,6 +180,7 @@ private:
     double loss = record(gradient, data->feed(session, task.gradient, batch, memory, moment),
                          findOutput(gradient, "loss"));
     const Function &update = manifest.functions[task.update];
+    moment.plateaus = standing.plateaus;
     const Frame &frame = session.run(task.update, moment);
     for (int output = 0; output < std::ssize(update.outputs); ++output)
       record(update, frame, output);
@@ -175,8 +209,20 @@ private:
   void validate() {
     Report report =
         evaluate(session, task, *validation, kValidationSeed, options.validSteps).metrics;
-    tell(formatted("step {}, held out: {}", moment.step, report.asSentence()));
-    metrics += ",\"valid\":" + report.asJson();
+    appendFormatted(metrics, ",\"epoch\":{},\"valid\":{}", epochOf(moment.step), report.asJson());
+    tell(formatted("epoch {}, step {}, held out: {}{}", epochOf(moment.step), moment.step,
+                   report.asSentence(), keepsBest() ? judge(report) : ""));
+  }
+
+  /// Enters a validation in the standing and the metrics, and returns the verdict in words.
+  std::string judge(const Report &report) {
+    standing.record(task, moment.step, report.at(task.keep->metric), report.at("loss"));
+    bool isKept = standing.bestStep == moment.step;
+    appendFormatted(metrics, ",\"kept\":{},\"plateaus\":{}", isKept, standing.plateaus);
+    if (isKept)
+      return "; kept";
+    std::string verdict = standing.bestStep > 0 ? "; the best is " + describeBest() : "";
+    return standing.stalls == 0 ? formatted("{}; plateau {}", verdict, standing.plateaus) : verdict;
   }
 
   void save() {
@@ -184,7 +230,7 @@ private:
       for (int global : globalsWith(manifest, role))
         if (!std::ranges::all_of(session.read(global), [](float x) { return std::isfinite(x); }))
           refuseNotFinite(manifest.globals[global].name, moment.step);
-    folder.save(session, memory, identity, moment, tokenizer.get());
+    folder.save(session, memory, identity, moment, standing, lexicon);
   }
 
   Session &session;
@@ -194,7 +240,8 @@ private:
   RunFolder folder;
   Memory memory;
   std::unique_ptr<Dataset> data, validation;
-  std::shared_ptr<const Tokenizer> tokenizer;
+  Standing standing;
+  Lexicon lexicon;
   RunIdentity identity;
   Moment moment;
   Batch batch;

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr std::string_view kMetricsFile = "metrics.jsonl", kStatePrefix = "state-",
-                           kStateSuffix = ".safetensors";
+                           kStateSuffix = ".safetensors", kLatestPrefix = "latest/";
 
 File lockFolder(const Path &path) {
   createFolder(path);
@@ -32,6 +32,30 @@ int64_t countIn(Metadata metadata, const std::string &key, const Path &path) {
   if (count < 0)
     fail("{}: its metadata has no valid '{}'", path.string(), key);
   return count;
+}
+
+double realIn(Metadata metadata, const std::string &key, const Path &path) {
+  const std::string &text = metadata[key];
+  double real = 0;
+  if (std::from_chars(text.data(), text.data() + text.size(), real).ec != std::errc())
+    fail("{}: its metadata has no valid '{}'", path.string(), key);
+  return real;
+}
+
+Metadata describe(const Standing &standing) {
+  return {{"best_step", std::to_string(standing.bestStep)},
+          {"best_score", formatted("{}", standing.bestScore)},
+          {"best_loss", formatted("{}", standing.bestLoss)},
+          {"stalls", std::to_string(standing.stalls)},
+          {"plateaus", std::to_string(standing.plateaus)}};
+}
+
+Standing standingIn(const Metadata &metadata, const Path &path) {
+  if (!metadata.contains("contest"))
+    return {};
+  return {countIn(metadata, "best_step", path), realIn(metadata, "best_score", path),
+          realIn(metadata, "best_loss", path), countIn(metadata, "stalls", path),
+          countIn(metadata, "plateaus", path)};
 }
 
 Metadata describe(const RunIdentity &identity) {
@@ -75,11 +99,22 @@ void restoreMemory(const Safetensors &state, const Session &session, int global,
       tensor, static_cast<float *>(slot.current.reserve(tensor.elementCount() * sizeof(float))));
 }
 
-std::vector<StoredTensor> storedGlobals(Session &session, Global::Role role) {
+std::vector<StoredTensor> storedGlobals(Session &session, Global::Role role,
+                                        std::string_view prefix = "") {
   std::vector<StoredTensor> tensors;
   for (int global : globalsWith(session.manifest(), role))
-    tensors.push_back(storedTensorOf(session, global, session.manifest().globals[global].name));
+    tensors.push_back(storedTensorOf(
+        session, global, std::string(prefix) + session.manifest().globals[global].name));
   return tensors;
+}
+
+void restoreGlobals(const Safetensors &state, Session &session, Global::Role role,
+                    std::string_view prefix = "") {
+  for (int global : globalsWith(session.manifest(), role)) {
+    std::string name = std::string(prefix) + session.manifest().globals[global].name;
+    state.readFloats(expectTensor(state, name, session.shapeOf(global)),
+                     session.write(global).data());
+  }
 }
 
 std::vector<StoredTensor> storedState(Session &session, const Memory &memory) {
@@ -95,6 +130,13 @@ std::vector<StoredTensor> storedState(Session &session, const Memory &memory) {
          {reinterpret_cast<const char *>(slot.rows.data()), slot.rows.size() * sizeof(int32_t)}});
   }
   return tensors;
+}
+
+double bytesOf(const Session &session, Global::Role role) {
+  double bytes = 0;
+  for (int global : globalsWith(session.manifest(), role))
+    bytes += static_cast<double>(elementCount(session.shapeOf(global))) * sizeof(float);
+  return bytes;
 }
 
 } // namespace
@@ -123,6 +165,7 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest)
   checkVersion(state);
   saved = state.metadata();
   metricsBytes = countIn(saved, "metrics_bytes", state.path());
+  standing = standingIn(saved, state.path());
 }
 
 Path RunFolder::statePath(int64_t ofStep) const {
@@ -140,25 +183,27 @@ void RunFolder::checkIdentity(const RunIdentity &identity) const {
   if (before["data"] != now["data"])
     fail("{}: holds a run on other data, or with another tokenizer; choose another --out",
          folder.string());
+  if (before.contains("contest") && before["contest"] != identity.contest)
+    fail("{}: holds a run whose best weights were chosen with another --valid, --valid-steps or "
+         "'keep'; repeat its command or choose another --out",
+         folder.string());
 }
 
 void RunFolder::restore(Session &session, Memory &memory) const {
   const Manifest &manifest = session.manifest();
   Weights(folder).load(session, Weights::Use::Copy, {}, 0);
   Safetensors state(statePath(step));
-  for (int global : globalsWith(manifest, Global::Role::Optimizer))
-    state.readFloats(expectTensor(state, manifest.globals[global].name, session.shapeOf(global)),
-                     session.write(global).data());
+  if (standing.hasBestBefore(step))
+    restoreGlobals(state, session, Global::Role::Parameter, kLatestPrefix);
+  restoreGlobals(state, session, Global::Role::Optimizer);
   for (int global : globalsWith(manifest, Global::Role::Memory))
     restoreMemory(state, session, global, memory);
 }
 
-void RunFolder::begin(const Session &session) {
+void RunFolder::begin(const Session &session, const RunIdentity &identity) {
   removeOldStates();
-  double bytes = 0;
-  for (Global::Role role : {Global::Role::Parameter, Global::Role::Optimizer})
-    for (int global : globalsWith(session.manifest(), role))
-      bytes += static_cast<double>(elementCount(session.shapeOf(global))) * sizeof(float);
+  double bytes = (identity.contest.empty() ? 1 : 2) * bytesOf(session, Global::Role::Parameter) +
+                 bytesOf(session, Global::Role::Optimizer);
   // The old checkpoint stays until the new one is whole.
   double needed = step == 0 ? 2 * bytes : bytes;
   if (auto available = static_cast<double>(fs::space(folder).available); available < needed)
@@ -176,22 +221,44 @@ void RunFolder::logMetrics(std::string_view line) {
 }
 
 void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &identity,
-                     const Moment &moment, const Tokenizer *tokenizer) {
+                     const Moment &moment, const Standing &now, const Lexicon &lexicon) {
   if (step == 0) {
     Config{session.manifest().model, session.manifest().settings, {}}.write(folder / kConfigFile);
-    if (tokenizer)
-      writeFile(folder / kTokenizerFile, tokenizer->serialized());
+    if (lexicon.tokenizer)
+      writeFile(folder / kTokenizerFile, lexicon.tokenizer->serialized());
+    if (lexicon.vocabularies)
+      writeVocabularies(folder, *lexicon.vocabularies);
   }
   metrics->sync();
   saved = describe(identity);
   saved["step"] = std::to_string(moment.step);
   saved["steps"] = std::to_string(moment.steps);
   saved["metrics_bytes"] = std::to_string(metricsBytes);
-  writeVersioned(statePath(moment.step), storedState(session, memory), saved);
-  writeVersioned(folder / kWeightsFile, storedGlobals(session, Global::Role::Parameter),
-                 {{"step", saved["step"]}});
+  if (!identity.contest.empty()) {
+    saved["contest"] = identity.contest;
+    saved.merge(describe(now));
+  }
+  std::vector<StoredTensor> state = storedState(session, memory);
+  if (now.hasBestBefore(moment.step))
+    std::ranges::move(storedGlobals(session, Global::Role::Parameter, kLatestPrefix),
+                      std::back_inserter(state));
+  writeVersioned(statePath(moment.step), std::move(state), saved);
+  saveWeights(session, now.hasBestBefore(moment.step));
   step = moment.step;
+  standing = now;
   removeOldStates();
+}
+
+/// Even weights that stay as they were are written again, since their file commits the save.
+void RunFolder::saveWeights(Session &session, bool asTheyWere) const {
+  std::vector<StoredTensor> tensors = storedGlobals(session, Global::Role::Parameter);
+  std::optional<Safetensors> before;
+  if (asTheyWere) {
+    before.emplace(folder / kWeightsFile);
+    for (StoredTensor &tensor : tensors)
+      tensor = expectTensor(*before, tensor.name, tensor.shape);
+  }
+  writeVersioned(folder / kWeightsFile, std::move(tensors), {{"step", saved.at("step")}});
 }
 
 void RunFolder::removeOldStates() const {

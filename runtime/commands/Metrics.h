@@ -1,0 +1,48 @@
+#pragma once
+
+#include "runtime/commands/Report.h"
+#include "runtime/data/Dataset.h"
+#include "runtime/session/Outputs.h"
+
+namespace weft::runtime {
+
+/// Counts the named entities that two labellings of the same sentences find.
+struct SpanCounts {
+  int64_t guessed = 0, gold = 0, right = 0;
+
+  /// Labels are `O`, or one of `B I E S`, a hyphen and a type. Any other is refused.
+  void add(std::span<const std::string_view> guesses, std::span<const std::string_view> answers);
+  /// 0 if there are no spans.
+  double f1() const;
+};
+
+/// Turns the outputs of a task's evaluation, batch by batch, into its figures.
+class Metrics {
+public:
+  Metrics(const Manifest &manifest, const Task &task, const Dataset &data);
+
+  /// `frame` is the evaluation of the batch that the data last filled.
+  void add(const Frame &frame);
+  /// The loss, the task's reports and the count of the loss's elements.
+  Report report() const;
+
+private:
+  struct Figure {
+    int output = 0;
+    MetricKind kind = MetricKind::Mean;
+    Mean mean = {};
+    SpanCounts spans = {};
+  };
+
+  void overruleUnseen(Figure &figure, const Frame &frame) const;
+  void addSpans(Figure &figure, const Frame &frame) const;
+  bool isShapedLike(int output, std::string_view field) const;
+
+  const Manifest &manifest;
+  const Function &function;
+  const Dataset &data;
+  /// The loss comes first.
+  std::vector<Figure> figures;
+};
+
+} // namespace weft::runtime
