@@ -18,11 +18,17 @@ weft_add_library(WeftRuntime
   commands/Progress.cpp
   commands/Report.cpp
   commands/Train.cpp
+  data/Conll2003.cpp
+  data/Conllu.cpp
   data/Corpus.cpp
   data/Dataset.cpp
   data/ExampleFile.cpp
   data/JsonExamples.cpp
   data/JsonRecords.cpp
+  data/LabelledText.cpp
+  data/Lines.cpp
+  data/SentenceEncoder.cpp
+  data/SentenceSet.cpp
   data/Synthetic.cpp
   data/TextFile.cpp
   data/TextReader.cpp
@@ -32,7 +38,9 @@ weft_add_library(WeftRuntime
   session/Outputs.cpp
   session/Session.cpp
   session/Sizes.cpp
+  stages/MaskWords.cpp
   stages/SamplePermutation.cpp
+  stages/Sentences.cpp
   stages/Stages.cpp
   stages/Text.cpp
   support/Files.cpp

@@ -8,6 +8,7 @@
 
 #include <charconv>
 #include <chrono>
+#include <numeric>
 
 namespace weft::runtime {
 namespace {
@@ -59,6 +60,10 @@ double median(std::vector<double> values) {
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
 }
 
+double mean(const std::vector<double> &values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
 class Benchmark {
 public:
   Benchmark(Session &session, const Options &options)
@@ -66,16 +71,19 @@ public:
         seed(options.seed.value_or(0)) {
     chooseFunctions();
     TypicalSizes sizes = parseSizes(session, options.sizes);
+    if (!options.data.empty())
+      openData();
     setParameters(session, options, task ? Weights::Use::Copy : Weights::Use::InPlace, functions);
     prepareInputs(std::move(sizes));
   }
 
   Report run() {
-    std::vector<double> milliseconds, gigaflops;
+    std::vector<double> milliseconds, gigaflops, tokens;
     for (Moment moment{seed, 0, int64_t{options.warmup} + options.repeat};
          moment.step < moment.steps; ++moment.step) {
+      // The first epoch is not shuffled, so it is not typical.
       if (data)
-        data->fill(moment.step, batch);
+        data->fill(data->stepsPerEpoch() + moment.step, batch);
       if (options.profile && moment.step == options.warmup)
         session.engine().startProfile();
       auto start = std::chrono::steady_clock::now();
@@ -90,9 +98,13 @@ public:
         flops += session.countFlops(function);
       milliseconds.push_back(taken.count());
       gigaflops.push_back(flops / taken.count() / 1e6);
+      tokens.push_back(static_cast<double>(countTokens(batch)));
     }
     Report report;
     report.add("median_ms", median(milliseconds));
+    report.add("mean_ms", mean(milliseconds));
+    report.add("mean_tokens", mean(tokens));
+    report.add("tokens_per_s", 1e3 * mean(tokens) / mean(milliseconds));
     report.add("gflops", median(gigaflops));
     report.add("peak_mib", static_cast<double>(peakResidentBytes()) / (1 << 20));
     return report;
@@ -111,15 +123,18 @@ private:
     }
   }
 
+  int batchSize() const { return options.batch.value_or(task ? task->batch : 1); }
+
+  void openData() {
+    data = task ? openDataset(manifest, *task, task->gradient, dataOptions(*task, options))
+                : openExampleFile(manifest, manifest.functions[functions.front()],
+                                  {{options.data, options.encoding}, batchSize(), seed, nullptr});
+    setLearnedSizes(session, *data);
+  }
+
   void prepareInputs(TypicalSizes sizes) {
     const Function &function = manifest.functions[functions.front()];
-    int examples = options.batch.value_or(task ? task->batch : 1);
-    if (!options.data.empty()) {
-      data = task ? openDataset(manifest, *task, task->gradient, dataOptions(*task, options))
-                  : openExampleFile(manifest, function,
-                                    {{options.data, options.encoding}, examples, seed, nullptr});
-      examples = data->batchSize();
-    }
+    int examples = data ? data->batchSize() : batchSize();
     if (task && task->carryMemory)
       addMemoryLimits(manifest, function, sizes);
     Random random(seed, Purpose::SyntheticInput);

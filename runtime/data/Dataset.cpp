@@ -14,6 +14,13 @@ const Frame &Dataset::feed(Session &session, int function, Batch &batch, Memory 
   return session.run(function, batch, memory, moment);
 }
 
+int64_t countTokens(const Batch &batch) {
+  int64_t elements = 0;
+  for (const auto &[name, field] : batch.fields)
+    elements = std::max(elements, std::ssize(field.elements()));
+  return elements;
+}
+
 bool holdsText(const Task &task, const TextSource &source) {
   if (task.stages.empty())
     return false;
@@ -34,7 +41,8 @@ void setLearnedSizes(Session &session, const Dataset &data) {
 }
 
 std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
-                                     const DataOptions &options) {
+                                     DataOptions options) {
+  options.isTraining = function == task.gradient;
   if (!holdsText(task, options.source))
     return openExampleFile(manifest, manifest.functions[function], options);
   return openStages(manifest, task, options);

@@ -14,6 +14,8 @@ struct DataOptions {
   /// Those that the weights were trained with. A stage learns one that it needs from the data if
   /// this is null, or if the data is for training.
   std::shared_ptr<const Vocabularies> vocabularies = nullptr;
+  /// `openDataset` sets this from the function that the data is for.
+  bool isTraining = false;
 };
 
 /// A label that its vocabulary lacks. The batch has label 0 in its place.
@@ -41,6 +43,10 @@ public:
   virtual std::shared_ptr<const Vocabularies> vocabularies() const { return nullptr; }
   /// Those in the batch that was last filled. No guess at one is right.
   virtual std::span<const UnseenLabel> unseenLabels() const { return {}; }
+  /// What tells the random draws for one example of a step from all others.
+  virtual std::pair<int64_t, int64_t> drawKey(int64_t step, int example) const {
+    return {step, example};
+  }
   /// Replaces the examples of `batch`.
   virtual void fill(int64_t step, Batch &batch) = 0;
 
@@ -48,6 +54,9 @@ public:
   const Frame &feed(Session &session, int function, Batch &batch, Memory &memory,
                     const Moment &moment);
 };
+
+/// The elements of the largest field, which is how many tokens a step is said to have.
+int64_t countTokens(const Batch &batch);
 
 /// Whether `source` is for the stages of `task`. Files whose names say JSON hold finished examples.
 bool holdsText(const Task &task, const TextSource &source);
@@ -57,6 +66,6 @@ void setLearnedSizes(Session &session, const Dataset &data);
 
 /// The data for one of the functions of `task`: examples as they are, or else what its stages make.
 std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
-                                     const DataOptions &options);
+                                     DataOptions options);
 
 } // namespace weft::runtime

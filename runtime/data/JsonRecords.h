@@ -13,8 +13,6 @@ struct JsonRecord {
 /// Streams the objects in files of JSON Lines, or in files that each hold one array of objects.
 class JsonRecords {
 public:
-  static constexpr size_t kMaxRecordBytes = size_t{64} << 20;
-
   explicit JsonRecords(const TextSource &source)
       : files(source.files()), encoding(source.encoding) {}
 

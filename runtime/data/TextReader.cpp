@@ -39,7 +39,7 @@ std::vector<std::string> TextSource::files() const {
 }
 
 bool isBlank(std::string_view text) {
-  return text.find_first_not_of(" \t\f\v") == std::string_view::npos;
+  return text.find_first_not_of(kSpaces) == std::string_view::npos;
 }
 
 /// Where to cut `text`, which is longer than a part may be.

@@ -8,6 +8,9 @@
 
 namespace weft::runtime {
 
+inline constexpr size_t kMaxRecordBytes = size_t{64} << 20;
+inline constexpr std::string_view kSpaces = " \t\f\v";
+
 /// Text as the command line names it.
 struct TextSource {
   /// Files, folders or "-".

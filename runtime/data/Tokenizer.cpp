@@ -1,5 +1,6 @@
 #include "runtime/data/Tokenizer.h"
 
+#include "runtime/data/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
 
@@ -27,12 +28,9 @@ bool isWordStart(std::string_view piece) {
 }
 
 bool hasLetterOrDigit(std::string_view text) {
-  const auto *next = reinterpret_cast<const uint8_t *>(text.data()), *end = next + text.size();
-  for (int32_t character = 0; next < end;) {
-    next += std::max<ptrdiff_t>(utf8proc_iterate(next, end - next, &character), 1);
-    if (char kind = *utf8proc_category_string(character); kind == 'L' || kind == 'N')
+  while (!text.empty())
+    if (char kind = *utf8proc_category_string(takeCharacter(text)); kind == 'L' || kind == 'N')
       return true;
-  }
   return false;
 }
 

@@ -98,7 +98,6 @@ private:
 const StageKind kSamplePermutationStage = {
     .name = "sample_permutation",
     .results = 2,
-    .open = nullptr,
     .makeSampler = [](const Stage &stage) -> std::unique_ptr<Sampler> {
       return std::make_unique<PermutationSampler>(stage);
     },

@@ -6,7 +6,9 @@ namespace weft::runtime {
 namespace {
 
 const StageKind &kindOf(const Stage &stage) {
-  for (const StageKind *kind : {&kTextStage, &kSamplePermutationStage}) {
+  for (const StageKind *kind :
+       {&kTextStage, &kSamplePermutationStage, &kConlluStage, &kConll2003Stage, &kLabelledTextStage,
+        &kSentencesStage, &kMaskWordsStage}) {
     if (kind->name != stage.name)
       continue;
     if (stage.results.size() != kind->results)
@@ -31,18 +33,27 @@ public:
     if (!kindOf(first).open)
       fail("stage '{}' reads no data, so it cannot come first in '{}'", first.name, task.name);
     source = kindOf(first).open(manifest, first, options);
+    if (std::shared_ptr<const Vocabularies> read = source->vocabularies())
+      *names = *read;
+    for (const std::unique_ptr<Sampler> &sampler : samplers)
+      sampler->claimRows(manifest, *names, options.vocabularies.get());
   }
 
   int batchSize() const override { return source->batchSize(); }
   int64_t stepsPerEpoch() const override { return source->stepsPerEpoch(); }
   uint64_t fingerprint() const override { return source->fingerprint(); }
   const Corpus *corpus() const override { return source->corpus(); }
+  std::shared_ptr<const Vocabularies> vocabularies() const override {
+    return names->empty() ? nullptr : names;
+  }
+  std::span<const UnseenLabel> unseenLabels() const override { return source->unseenLabels(); }
 
   void fill(int64_t step, Batch &batch) override {
     source->fill(step, batch);
     for (int64_t stage = 1; stage <= std::ssize(samplers); ++stage)
       for (int example = 0; example < batch.examples; ++example) {
-        Random random(seed, Purpose::Stage, {stage, step, example});
+        auto [major, minor] = source->drawKey(step, example);
+        Random random(seed, Purpose::Stage, {stage, major, minor});
         samplers[stage - 1]->addExample(batch, example, random);
       }
   }
@@ -51,6 +62,7 @@ private:
   uint64_t seed;
   std::unique_ptr<Dataset> source;
   std::vector<std::unique_ptr<Sampler>> samplers;
+  std::shared_ptr<Vocabularies> names = std::make_shared<Vocabularies>();
 };
 
 template <typename Value>
@@ -72,7 +84,8 @@ std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
 TypicalSizes typicalSizes(const Task &task) {
   TypicalSizes sizes;
   for (const Stage &stage : task.stages)
-    kindOf(stage).addTypicalSizes(stage, sizes);
+    if (kindOf(stage).addTypicalSizes)
+      kindOf(stage).addTypicalSizes(stage, sizes);
   return sizes;
 }
 
@@ -100,8 +113,24 @@ double positiveArgument(const Stage &stage, const std::string &name, double fall
   return value;
 }
 
+const std::string &textArgument(const Stage &stage, const std::string &name) {
+  const auto *text = std::get_if<std::string>(&required(stage, stage.constants, name, "a string"));
+  if (!text)
+    fail("stage '{}': '{}' must be a string", stage.name, name);
+  return *text;
+}
+
 DimId dimArgument(const Stage &stage, const std::string &name) {
   return required(stage, stage.dims, name, "a dimension");
+}
+
+const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,
+                                   const std::string &name) {
+  const Dim &dim = manifest.dims[dimArgument(stage, name)];
+  if (dim.kind != Dim::Kind::Learned)
+    fail("stage '{0}' sizes '{1}' by the data; declare it as 'dim {1} = learned'", stage.name,
+         dim.name);
+  return dim.name;
 }
 
 const std::string &fieldArgument(const Stage &stage, const std::string &name) {

@@ -9,6 +9,8 @@ namespace weft::runtime {
 class Sampler {
 public:
   virtual ~Sampler() = default;
+  /// Finds or adds the rows that it needs. `stored` has those that came with the weights, if any.
+  virtual void claimRows(const Manifest &, Vocabularies &, const Vocabularies * /*stored*/) {}
   /// Is called for the examples of a batch in order.
   virtual void addExample(Batch &batch, int example, Random &random) = 0;
 };
@@ -21,12 +23,14 @@ using TypicalSizes = std::map<DimId, int64_t>;
 struct StageKind {
   std::string_view name;
   size_t results;
-  std::unique_ptr<Dataset> (*open)(const Manifest &, const Stage &, const DataOptions &);
-  std::unique_ptr<Sampler> (*makeSampler)(const Stage &);
-  void (*addTypicalSizes)(const Stage &, TypicalSizes &);
+  std::unique_ptr<Dataset> (*open)(const Manifest &, const Stage &, const DataOptions &) = nullptr;
+  std::unique_ptr<Sampler> (*makeSampler)(const Stage &) = nullptr;
+  /// Null if the sizes depend on the data.
+  void (*addTypicalSizes)(const Stage &, TypicalSizes &) = nullptr;
 };
 
-extern const StageKind kTextStage, kSamplePermutationStage;
+extern const StageKind kTextStage, kSamplePermutationStage, kConlluStage, kConll2003Stage,
+    kLabelledTextStage, kSentencesStage, kMaskWordsStage;
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options);
@@ -36,7 +40,11 @@ TypicalSizes typicalSizes(const Task &task);
 int countArgument(const Stage &stage, const std::string &name, int least,
                   std::optional<int> fallback = std::nullopt);
 double positiveArgument(const Stage &stage, const std::string &name, double fallback);
+const std::string &textArgument(const Stage &stage, const std::string &name);
 DimId dimArgument(const Stage &stage, const std::string &name);
+/// The name of a dimension that is learned.
+const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,
+                                   const std::string &name);
 const std::string &fieldArgument(const Stage &stage, const std::string &name);
 
 } // namespace weft::runtime

@@ -154,7 +154,6 @@ const StageKind kTextStage = {.name = "text",
                                          const DataOptions &options) -> std::unique_ptr<Dataset> {
                                 return std::make_unique<Strips>(manifest, stage, options);
                               },
-                              .makeSampler = nullptr,
                               .addTypicalSizes =
                                   [](const Stage &stage, TypicalSizes &sizes) {
                                     sizes[dimArgument(stage, "seq")] =

@@ -129,7 +129,7 @@ TEST_F(Reader, RefusesBrokenJsonAtItsLine) {
 }
 
 TEST_F(Reader, RefusesARecordPastTheLimit) {
-  std::string bytes = "{}\n{\"a\": \"" + std::string(JsonRecords::kMaxRecordBytes, 'a') + "\"}";
+  std::string bytes = "{}\n{\"a\": \"" + std::string(kMaxRecordBytes, 'a') + "\"}";
   EXPECT_TRUE(refuses([&] { records(bytes); }, ":2: this object is not closed within 64.0 MiB"));
 }
 

@@ -1,0 +1,97 @@
+#include "runtime/data/Conllu.h"
+
+#include "runtime/support/Messages.h"
+
+#include <algorithm>
+
+namespace weft::runtime {
+namespace {
+
+using Row = ConlluSentence::Row;
+
+bool isNumber(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+Row::Kind kindOf(std::string_view id, const Place &place) {
+  size_t mark = id.find_first_of("-.");
+  if (isNumber(id))
+    return Row::Kind::Word;
+  if (mark == std::string_view::npos || !isNumber(id.substr(0, mark)) ||
+      !isNumber(id.substr(mark + 1)))
+    fail("{}: expected an ID such as 3, 3-4 or 5.1, found '{:.20}'", place.text(), id);
+  return id[mark] == '-' ? Row::Kind::Range : Row::Kind::EmptyNode;
+}
+
+Row parseRow(std::string_view line, const Place &place) {
+  constexpr int kColumns = ConlluSentence::kColumns;
+  int64_t columns = std::ranges::count(line, '\t') + 1;
+  if (columns < kColumns || std::ranges::count(trimmed(line), '\t') >= kColumns)
+    fail("{}: CoNLL-U has {} columns with tabs between them, and this line has {}", place.text(),
+         kColumns, columns);
+  Row row;
+  for (std::string &cell : row.cells) {
+    size_t tab = std::min(line.find('\t'), line.size());
+    cell = trimmed(line.substr(0, tab));
+    line.remove_prefix(std::min(tab + 1, line.size()));
+  }
+  row.kind = kindOf(row.cells[ConlluSentence::Id], place);
+  if (row.cells[ConlluSentence::Form].empty())
+    fail("{}: its FORM is empty", place.text());
+  return row;
+}
+
+} // namespace
+
+bool ConlluSentence::read(Lines &lines) {
+  comments.clear();
+  rows.clear();
+  std::vector<std::string> block;
+  if (!lines.nextBlock(block, place))
+    return false;
+  int64_t words = 0;
+  for (Place here = place; std::string &line : block) {
+    if (!line.starts_with('#'))
+      rows.push_back(parseRow(line, here));
+    else if (rows.empty())
+      comments.push_back(std::move(line));
+    else
+      fail("{}: a comment cannot follow a word; a blank line must end each sentence", here.text());
+    if (!rows.empty() && rows.back().kind == Row::Kind::Word &&
+        rows.back().cells[Id] != std::to_string(++words))
+      fail("{}: expected word {}, found {:.20}; a blank line must end each sentence", here.text(),
+           words, rows.back().cells[Id]);
+    ++here.line;
+  }
+  return true;
+}
+
+std::vector<std::string> ConlluSentence::column(Column which) const {
+  std::vector<std::string> cells;
+  for (const Row &row : rows)
+    if (row.kind == Row::Kind::Word)
+      cells.push_back(row.cells[which]);
+  return cells;
+}
+
+std::string ConlluSentence::text() const {
+  std::string text;
+  for (const std::string &comment : comments)
+    text += comment + '\n';
+  for (const Row &row : rows)
+    appendFormatted(text, "{}\n", fmt::join(row.cells, "\t"));
+  return text + '\n';
+}
+
+void readConllu(const TextSource &source, ConlluSentence::Column labels,
+                const SentenceVisitor &visit) {
+  Lines lines(source);
+  for (ConlluSentence read; read.read(lines);) {
+    Sentence sentence{read.place, read.column(ConlluSentence::Form), read.column(labels)};
+    std::ranges::replace(sentence.labels, ConlluSentence::kNothing, "");
+    if (!sentence.words.empty())
+      visit(sentence);
+  }
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/data/SentenceReader.h"
+
+#include <array>
+
+namespace weft::runtime {
+
+/// A sentence of a CoNLL-U file, with all that the file says of it.
+class ConlluSentence {
+public:
+  enum Column : uint8_t { Id, Form, Lemma, Upos, Xpos, Feats, Head, Deprel, Deps, Misc, kColumns };
+
+  /// A word, a range of words or an empty node.
+  struct Row {
+    enum class Kind : uint8_t { Word, Range, EmptyNode };
+
+    Kind kind = Kind::Word;
+    std::array<std::string, kColumns> cells;
+  };
+
+  /// The value of a cell that says nothing.
+  static constexpr std::string_view kNothing = "_";
+
+  /// Returns false at the end. The sentence may have comments alone.
+  bool read(Lines &lines);
+  /// The cells of the words in one column.
+  std::vector<std::string> column(Column which) const;
+  /// With the blank line that ends it.
+  std::string text() const;
+
+  Place place;
+  std::vector<std::string> comments;
+  std::vector<Row> rows;
+};
+
+/// The words of CoNLL-U files, labelled with one of their columns.
+void readConllu(const TextSource &source, ConlluSentence::Column labels,
+                const SentenceVisitor &visit);
+
+} // namespace weft::runtime

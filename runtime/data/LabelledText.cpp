@@ -1,0 +1,86 @@
+#include "runtime/data/SentenceReader.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+/// Spells a whole number one way, and is empty for a cell that says there is no label.
+std::string labelIn(std::string_view cell) {
+  cell = trimmed(cell);
+  if (cell == "-")
+    return "";
+  size_t sign = cell.starts_with('-') ? 1 : 0, point = cell.find_first_not_of("0123456789", sign);
+  bool isWhole = point > sign && point < cell.size() && cell[point] == '.' &&
+                 cell.find_first_not_of('0', point + 1) == std::string_view::npos;
+  return std::string(isWhole ? cell.substr(0, point) : cell);
+}
+
+/// The lines of one file, whose first decides whether a tab or a space ends a label.
+class LabelledLines {
+public:
+  /// Empty for a header.
+  std::optional<Sentence> parse(std::string_view line, const Place &place) {
+    if (!hasTabs && trimmed(line).find_first_of(kSpaces) != std::string_view::npos)
+      hasTabs = line.substr(0, line.find_last_not_of(kSpaces)).find('\t') != std::string_view::npos;
+    Sentence sentence = hasTabs == true ? splitAtTab(line, place) : splitAtSpace(line, place);
+    if (std::exchange(isFirst, false) && isHeader(sentence))
+      return std::nullopt;
+    return sentence;
+  }
+
+private:
+  static Sentence splitAtTab(std::string_view line, const Place &place) {
+    size_t tab = std::min(line.find('\t'), line.size());
+    if (tab == line.size() && splitAtSpaces(line).size() > 1)
+      fail("{}: has no tab after its label, as the lines before it do", place.text());
+    if (trimmed(line.substr(tab)).find('\t') != std::string_view::npos)
+      fail("{}: has more than two columns; expected a label, a tab and a sentence", place.text());
+    return {place, splitAtSpaces(line.substr(tab)), {labelIn(line.substr(0, tab))}};
+  }
+
+  static Sentence splitAtSpace(std::string_view line, const Place &place) {
+    std::vector<std::string> words = splitAtSpaces(line);
+    std::string label = labelIn(words.front());
+    if (label.find_first_of(",;") != std::string::npos)
+      fail("{}: '{:.40}' looks like a row of a table; expected a label, a space or a tab, and a "
+           "sentence",
+           place.text(), trimmed(line));
+    words.erase(words.begin());
+    return {place, std::move(words), {label}};
+  }
+
+  static bool isHeader(const Sentence &first) {
+    if (first.words.size() != 1)
+      return false;
+    if (lowerCase(first.words.front()) == "label")
+      fail("{}: the column of labels must come first", first.place.text());
+    return lowerCase(first.labels.front()) == "label";
+  }
+
+  std::optional<bool> hasTabs;
+  bool isFirst = true;
+};
+
+} // namespace
+
+void readWords(const TextSource &source, const SentenceVisitor &visit) {
+  Lines lines(source);
+  while (std::optional<Line> part = lines.nextPart())
+    if (!isBlank(part->text))
+      visit({lines.place(), splitAtSpaces(part->text), {}});
+}
+
+void readLabelledText(const TextSource &source, const SentenceVisitor &visit) {
+  Lines lines(source);
+  LabelledLines file;
+  while (std::optional<std::string_view> line = lines.next()) {
+    if (lines.place().line == 1)
+      file = {};
+    if (isBlank(*line))
+      continue;
+    if (std::optional<Sentence> sentence = file.parse(*line, lines.place()))
+      visit(*sentence);
+  }
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "runtime/data/TextReader.h"
+
+namespace weft::runtime {
+
+/// Streams the lines of all the files of a source.
+class Lines {
+public:
+  explicit Lines(const TextSource &source) : files(source.files()), encoding(source.encoding) {}
+
+  /// A whole line, which is valid until the next call.
+  std::optional<std::string_view> next();
+  /// The next run of lines that are not blank, within one file. Returns false at the end.
+  bool nextBlock(std::vector<std::string> &block, Place &start);
+  /// Makes the next call begin with the last line again.
+  void putBack() { isPutBack = true; }
+  /// For a text whose lines may have any length. Must not be mixed with the calls above.
+  std::optional<Line> nextPart();
+
+  /// Where the last line was.
+  const Place &place() const { return reader->place(); }
+
+private:
+  std::vector<std::string> files;
+  std::string encoding, line;
+  size_t filesOpened = 0;
+  std::optional<TextReader> reader;
+  bool isPutBack = false;
+};
+
+std::string_view trimmed(std::string_view text);
+/// The runs of characters between spaces and tabs.
+std::vector<std::string> splitAtSpaces(std::string_view text);
+/// Removes the first character of `text`, which is UTF-8, and returns its code point.
+int32_t takeCharacter(std::string_view &text);
+std::string lowerCase(std::string_view text);
+
+} // namespace weft::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "runtime/data/Dataset.h"
+#include "runtime/data/SentenceReader.h"
+
+namespace weft::runtime {
+
+/// How a task wants its sentences.
+struct SentenceLayout {
+  enum class Labels : uint8_t { None, PerWord, PerSentence };
+
+  Labels labels = Labels::None;
+  /// The names of fields of the batch, and of the dimensions whose positions they hold.
+  std::string wordsField, labelsField, wordsDim, labelsDim;
+  /// A longer sentence is cut off here if it has one label, and else divided into windows.
+  int length = 0;
+  /// How the text spells the unknown word, or empty if it never does.
+  std::string unknown;
+
+  /// The sizes of the examples that a sentence of so many words makes.
+  std::vector<int32_t> windows(int64_t words) const;
+  /// Says that `count` sentences were too long, if any were.
+  void noticeLong(const std::string &source, int64_t count) const;
+};
+
+/// Turns words and labels into rows of their vocabularies. It learns a vocabulary that `options`
+/// does not give, in the order that the names come.
+class SentenceEncoder {
+public:
+  SentenceEncoder(const SentenceLayout &layout, const DataOptions &options);
+
+  int32_t encodeWord(const std::string &word);
+  /// Negative for a label that the vocabulary lacks. Data for training may have none.
+  int32_t encodeLabel(const std::string &label, const Place &place);
+  const std::string &unseenName(int32_t code) const { return unseen.name(-1 - code); }
+  /// Says what was odd about the labels so far.
+  void noticeLabels() const;
+
+  std::shared_ptr<const Vocabularies> vocabularies() const { return all; }
+
+private:
+  struct Usage {
+    Place first;
+    int64_t count = 0;
+  };
+
+  void noticeLookalikes() const;
+  void noticeStrays() const;
+
+  std::shared_ptr<Vocabularies> all;
+  std::string unknownSpelling, labelsDim;
+  bool isTraining, hasOneLabel, learnsWords = false, learnsLabels = false;
+  Vocabulary *words = nullptr, *labels = nullptr;
+  int32_t unknownRow = 0;
+  Vocabulary unseen;
+  /// By the codes that `encodeLabel` gave.
+  std::map<int32_t, Usage> usages;
+};
+
+} // namespace weft::runtime

@@ -1,0 +1,67 @@
+// The stages that read sentences, each of which is an example. They differ only in their format.
+
+#include "runtime/stages/Sentences.h"
+
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+using Labels = SentenceLayout::Labels;
+
+SentenceLayout layoutOf(const Manifest &manifest, const Stage &stage, Labels labels) {
+  SentenceLayout layout;
+  layout.labels = labels;
+  layout.wordsField = stage.results.front();
+  layout.wordsDim = learnedArgument(manifest, stage, "vocab");
+  layout.length = countArgument(stage, "length", 1);
+  if (labels == Labels::None) {
+    layout.unknown = textArgument(stage, "unknown");
+    return layout;
+  }
+  layout.labelsField = stage.results.back();
+  layout.labelsDim =
+      learnedArgument(manifest, stage, labels == Labels::PerWord ? "tag" : "classes");
+  if (layout.labelsDim == layout.wordsDim)
+    fail("stage '{}': words and labels cannot share '{}'", stage.name, layout.wordsDim);
+  return layout;
+}
+
+SentenceStage conlluStage(const Manifest &manifest, const Stage &stage) {
+  const std::string &name = textArgument(stage, "column");
+  if (name != "upos" && name != "xpos")
+    fail(R"(stage '{}': 'column' must be "upos" or "xpos", not "{}")", stage.name, name);
+  ConlluSentence::Column column = name == "upos" ? ConlluSentence::Upos : ConlluSentence::Xpos;
+  return {layoutOf(manifest, stage, Labels::PerWord),
+          [=](const TextSource &source, const SentenceVisitor &visit) {
+            readConllu(source, column, visit);
+          },
+          column};
+}
+
+std::unique_ptr<Dataset> open(const Manifest &manifest, const Stage &stage,
+                              const DataOptions &options) {
+  SentenceStage sentences = asSentenceStage(manifest, stage).value();
+  return openSentences(sentences.layout, sentences.read, options);
+}
+
+} // namespace
+
+const StageKind kConlluStage = {.name = "conllu", .results = 2, .open = open},
+                kConll2003Stage = {.name = "conll2003", .results = 2, .open = open},
+                kLabelledTextStage = {.name = "labelled_text", .results = 2, .open = open},
+                kSentencesStage = {.name = "sentences", .results = 1, .open = open};
+
+std::optional<SentenceStage> asSentenceStage(const Manifest &manifest, const Stage &stage) {
+  if (stage.name == kConlluStage.name)
+    return conlluStage(manifest, stage);
+  if (stage.name == kConll2003Stage.name)
+    return SentenceStage{layoutOf(manifest, stage, Labels::PerWord), readConll2003};
+  if (stage.name == kLabelledTextStage.name)
+    return SentenceStage{layoutOf(manifest, stage, Labels::PerSentence), readLabelledText};
+  if (stage.name == kSentencesStage.name)
+    return SentenceStage{layoutOf(manifest, stage, Labels::None), readWords};
+  return std::nullopt;
+}
+
+} // namespace weft::runtime

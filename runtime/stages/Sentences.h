@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runtime/data/Conllu.h"
+#include "runtime/data/SentenceSet.h"
+#include "runtime/stages/Stages.h"
+
+namespace weft::runtime {
+
+/// What a stage that reads sentences was asked for.
+struct SentenceStage {
+  SentenceLayout layout;
+  SentenceReader read;
+  /// Where CoNLL-U has the labels of the words.
+  ConlluSentence::Column column = ConlluSentence::Misc;
+};
+
+/// Empty for a stage of another kind.
+std::optional<SentenceStage> asSentenceStage(const Manifest &manifest, const Stage &stage);
+
+} // namespace weft::runtime
