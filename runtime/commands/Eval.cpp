@@ -26,11 +26,12 @@ int runEval(Session &session, const Options &options) {
   const Task &task = chooseTask(manifest, options.name);
   requireWeights(manifest, options);
   DataOptions source = dataOptions(task, options);
-  bool isText = holdsText(task, source.source);
+  bool isText = needsTokenizer(task, source.source);
   if (options.show > 0 && options.json)
     fail<UsageError>("--show prints text, so it cannot go with --json");
   if (options.show > 0 && (!task.show || !isText))
-    fail<UsageError>("--show needs plain text as data, and a task that says what to show");
+    fail<UsageError>(
+        "--show needs plain text for the stage 'text', and a task that says what to show");
   // Faults in the weights show before the slow work on the text.
   if (!options.weights.empty())
     Weights(options.weights).loadSizes(session);

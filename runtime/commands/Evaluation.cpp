@@ -2,6 +2,7 @@
 
 #include "runtime/commands/Metrics.h"
 #include "runtime/session/Outputs.h"
+#include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -29,6 +30,10 @@ static std::string showPassage(const Show &show, const Tokenizer &tokenizer, con
                     guess->second == token ? "✓" : "→ " + trimmed(tokenizer.spell(guess->second)));
   }
   return printable(trimmed(text));
+}
+
+bool needsTokenizer(const Task &task, const TextSource &source) {
+  return holdsText(task, source) && task.stages.front().name == kTextStage.name;
 }
 
 Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,

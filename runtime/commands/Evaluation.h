@@ -12,6 +12,9 @@ struct Evaluation {
   std::vector<std::string> passages;
 };
 
+/// Whether `task` cuts `source` into pieces, where other stages read whole words.
+bool needsTokenizer(const Task &task, const TextSource &source);
+
 /// Runs a task's evaluation over one epoch, or its first `stepLimit` batches, from an empty memory.
 Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,
                     std::optional<int> stepLimit, int passages = 0);

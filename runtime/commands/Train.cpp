@@ -44,13 +44,6 @@ private:
   static inline std::atomic<int> received;
 };
 
-int64_t largestInput(const Batch &batch) {
-  int64_t elements = 0;
-  for (const auto &[name, field] : batch.fields)
-    elements = std::max(elements, std::ssize(field.elements()));
-  return elements;
-}
-
 class Trainer {
 public:
   Trainer(Session &session, const Options &options)
@@ -88,8 +81,8 @@ private:
   void openData() {
     DataOptions source = dataOptions(task, options);
     TextSource heldOut{options.valid, options.encoding};
-    bool isText = holdsText(task, source.source);
-    if (!options.valid.empty() && holdsText(task, heldOut) && !isText && !source.tokenizer)
+    bool isText = needsTokenizer(task, source.source);
+    if (!options.valid.empty() && needsTokenizer(task, heldOut) && !isText && !source.tokenizer)
       fail<UsageError>("--valid is text and --data is not, so give --tokenizer");
 
     data = openDataset(manifest, task, task.gradient, source);
@@ -133,7 +126,7 @@ private:
     while (!isFinished() && stop.signal() == 0) {
       progress.startStep();
       double loss = step();
-      progress.endStep(loss, largestInput(batch));
+      progress.endStep(loss, countTokens(batch));
       bool endsPeriod = isEvery(keepsBest() ? data->stepsPerEpoch() : options.saveEvery);
       if (endsPeriod && validation) {
         progress.hide();
