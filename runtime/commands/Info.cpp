@@ -38,6 +38,20 @@ Json describePorts(const Manifest &manifest, const std::vector<Port> &ports) {
   return list;
 }
 
+Json describeTask(const Manifest &manifest, const Task &task) {
+  Json json = {{"name", task.name},
+               {"inputs", describePorts(manifest, manifest.functions[task.gradient].inputs)},
+               {"batch", task.batch},
+               {"epochs", task.epochs},
+               {"carry_memory", task.carryMemory},
+               {"stages", namesOf(task.stages)}};
+  if (task.keep)
+    json["keep"] = {{"metric", task.keep->metric}, {"highest", task.keep->highest}};
+  if (task.predict)
+    json["predicts"] = describePorts(manifest, manifest.functions[*task.predict].outputs);
+  return json;
+}
+
 Json describeModel(const Session &session) {
   const Manifest &manifest = session.manifest();
   Json json = {{"model", manifest.model},
@@ -52,12 +66,7 @@ Json describeModel(const Session &session) {
                                {"outputs", describePorts(manifest, function.outputs)}});
   }
   for (const Task &task : manifest.tasks)
-    json["tasks"].push_back(
-        {{"name", task.name},
-         {"inputs", describePorts(manifest, manifest.functions[task.gradient].inputs)},
-         {"batch", task.batch},
-         {"carry_memory", task.carryMemory},
-         {"stages", namesOf(task.stages)}});
+    json["tasks"].push_back(describeTask(manifest, task));
   return json;
 }
 
@@ -75,6 +84,23 @@ std::string formatPorts(const Json &ports) {
   return formatted("({})", fmt::join(declarations, ", "));
 }
 
+std::string formatTask(const Json &task) {
+  std::string text =
+      formatted("task {}{}", task["name"].get<std::string>(), formatPorts(task["inputs"]));
+  if (task.contains("predicts"))
+    text += " -> " + formatPorts(task["predicts"]);
+  text += ", batch " + task["batch"].dump();
+  if (task["epochs"] != 1)
+    text += ", epochs " + task["epochs"].dump();
+  if (task["carry_memory"] == true)
+    text += ", carries memory";
+  if (task.contains("keep"))
+    text += formatted(", keeps {} {}", task["keep"]["highest"] == true ? "highest" : "lowest",
+                      task["keep"]["metric"].get<std::string>());
+  std::vector<std::string> stages = task["stages"];
+  return stages.empty() ? text : formatted("{}, stages {}", text, fmt::join(stages, ", "));
+}
+
 std::string formatModel(const Json &model) {
   std::string text =
       formatted("model {}\nparameters {}\n", printable(model["model"].get<std::string>()),
@@ -85,13 +111,8 @@ std::string formatModel(const Json &model) {
   for (const Json &entry : model["entries"])
     text += formatted("entry {}{} -> {}\n", entry["name"].get<std::string>(),
                       formatPorts(entry["inputs"]), formatPorts(entry["outputs"]));
-  for (const Json &task : model["tasks"]) {
-    text += formatted("task {}{}, batch {}{}", task["name"].get<std::string>(),
-                      formatPorts(task["inputs"]), task["batch"].dump(),
-                      task["carry_memory"] == true ? ", carries memory" : "");
-    std::vector<std::string> stages = task["stages"];
-    text += stages.empty() ? "\n" : formatted(", stages {}\n", fmt::join(stages, ", "));
-  }
+  for (const Json &task : model["tasks"])
+    text += formatTask(task) + "\n";
   return text;
 }
 

@@ -4,6 +4,7 @@
 #include "test/runtime/ToyModel.h"
 
 #include <csignal>
+#include <sstream>
 #include <sys/wait.h>
 
 namespace weft::runtime {
@@ -26,10 +27,14 @@ protected:
   }
 
   int trainUncaptured(const std::string &out, const Words &more) {
-    Words words = {"toy", "train", "--data", path("text"), "--out", path(out)};
+    Words words = {"toy", "train", "--data", path(dataFile), "--out", path(out)};
     words.insert(words.end(), more.begin(), more.end());
     std::vector<const char *> argv(words.size());
     std::ranges::transform(words, argv.begin(), [](const auto &word) { return word.c_str(); });
+    engine.observe = [this, observe = engine.observe](int function, const Frame &frame) {
+      script(function, frame);
+      observe(function, frame);
+    };
     return runCommandLine(manifest.dump(), engine, static_cast<int>(argv.size()), argv.data());
   }
 
@@ -52,6 +57,29 @@ protected:
     return RunFolder(path(out), parseManifest(manifest)).savedStep();
   }
 
+  /// Starts the run 25 times, to be killed up to 3 ms after a step, when it is most likely saving.
+  void killRepeatedly(const std::string &out, const Words &flags) {
+    Random random(0, Purpose::SyntheticInput);
+    for (int attempt = 0; attempt < 25; ++attempt) {
+      engine.observe = [delay = 1 + random.below(3'000'000)](int function, const Frame &) mutable {
+        sigevent event{};
+        event.sigev_notify = SIGEV_SIGNAL;
+        event.sigev_signo = SIGKILL;
+        itimerspec when{{}, {0, delay}};
+        timer_t timer{};
+        if (function == ToyEngine::Update && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+          timer_settime(timer, 0, &when, nullptr);
+      };
+      auto killedOrDone = [](int status) { return status == 0 || WTERMSIG(status) == SIGKILL; };
+      ASSERT_EXIT(_exit(trainUncaptured(out, flags)), killedOrDone, "");
+    }
+    engine = {};
+  }
+
+  /// Follows every function of every run, before `engine.observe`.
+  virtual void script(int /*function*/, const Frame & /*frame*/) {}
+
+  std::string dataFile = "text";
   Json manifest = toyManifest();
   ToyEngine engine;
   std::string printed;
@@ -83,22 +111,7 @@ TEST_F(Training, ASecondSignalEndsTheProcess) {
 TEST_F(Training, AKillAtAnyMomentLosesNothing) {
   Words flags = {"--steps", "60", "--save-every", "1"};
   ASSERT_EQ(train("whole", flags), 0);
-  Random random(0, Purpose::SyntheticInput);
-  for (int attempt = 0; attempt < 25; ++attempt) {
-    // The kill comes up to 3 ms after a step, when the process is most likely saving.
-    engine.observe = [delay = 1 + random.below(3'000'000)](int function, const Frame &) mutable {
-      sigevent event{};
-      event.sigev_notify = SIGEV_SIGNAL;
-      event.sigev_signo = SIGKILL;
-      itimerspec when{{}, {0, delay}};
-      timer_t timer{};
-      if (function == ToyEngine::Update && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
-        timer_settime(timer, 0, &when, nullptr);
-    };
-    auto killedOrDone = [](int status) { return status == 0 || WTERMSIG(status) == SIGKILL; };
-    ASSERT_EXIT(_exit(trainUncaptured("killed", flags)), killedOrDone, "");
-  }
-  engine = {};
+  killRepeatedly("killed", flags);
   ASSERT_EQ(train("killed", flags), 0) << printed;
   EXPECT_EQ(filesOf("killed"), filesOf("whole"));
 }
@@ -175,6 +188,145 @@ TEST_F(Training, ASteadyStepAllocatesNothing) {
   ASSERT_EQ(train("out", {"--steps", "100"}), 0);
   EXPECT_GT(counts[50], 0);
   EXPECT_EQ(counts[99], counts[50]);
+}
+
+/// A task that keeps its best weights, over epochs of three steps whose validations are scripted.
+class Keeping : public Training {
+protected:
+  static constexpr int kEvaluate = ToyEngine::Update + 1, kEpoch = 3;
+
+  Keeping() {
+    dataFile = "data.jsonl";
+    std::string examples;
+    for (int token = 0; token < 2 * kEpoch; ++token)
+      examples += Json{{"tokens", {token, 9}}, {"targets", {0}}}.dump() + "\n";
+    write(dataFile, examples);
+    flags = {"--valid", path(dataFile), "--save-every", "2"};
+
+    Json evaluate = manifest["functions"][ToyEngine::Gradient];
+    evaluate["name"] = "evaluate";
+    evaluate["outputs"][1] = {{"name", "score"}, {"type", evaluate["outputs"][0]["type"]}};
+    manifest["functions"][kEvaluate] = evaluate;
+    Json &inputs = manifest["functions"][ToyEngine::Update]["inputs"];
+    inputs[1] = {{"name", "plateaus"}, {"source", "plateaus"}, {"type", inputs[0]["type"]}};
+    manifest["tasks"][0].update(Json::parse(R"({"evaluate": "evaluate", "epochs": 20,
+      "keep": {"metric": "score", "highest": true}, "patience": 2, "plateaus": 3})"));
+  }
+
+  void script(int function, const Frame &frame) override {
+    if (function == ToyEngine::Update) {
+      step = *static_cast<int32_t *>(frame.inputs[0]) + 1;
+      auto *weights = static_cast<float *>(frame.stores[0]);
+      plateausAt[step] = *static_cast<int32_t *>(frame.inputs[1]);
+      weights[0] += static_cast<float>(plateausAt[step]);
+      weightsAt[step] = {weights[0], weights[1]};
+    } else if (function == kEvaluate) {
+      auto [score, loss] = validations.at((step - 1) / kEpoch);
+      std::fill_n(static_cast<float *>(frame.outputs[0]), frame.examples, loss);
+      std::fill_n(static_cast<float *>(frame.outputs[1]), frame.examples, score);
+    }
+  }
+
+  std::array<float, 2> storedWeights(const std::string &out) const {
+    Weights weights(path(out));
+    std::array<float, 2> values{};
+    weights.file().readFloats(*weights.file().find("w"), values.data());
+    return values;
+  }
+
+  std::vector<int> keptEpochs(const std::string &out) const {
+    std::vector<int> epochs;
+    std::istringstream lines(readFile(path(out + "/metrics.jsonl")));
+    for (std::string line; std::getline(lines, line);)
+      if (Json metrics = Json::parse(line); metrics["kept"] == true)
+        epochs.push_back(metrics["epoch"]);
+    return epochs;
+  }
+
+  /// A score and a loss for each epoch. The fourth ties with the second, and the fifth wins a tie.
+  std::vector<std::pair<float, float>> validations = {
+      {0.5, 1}, {0.7, 1}, {0.6, 0}, {0.7, 1}, {0.7, 0.5}, {NAN, 0}, {0.1, 0}, {0.2, 0}, {0.2, 0}};
+  Words flags;
+  int step = 0;
+  std::map<int, int> plateausAt;
+  std::map<int, std::array<float, 2>> weightsAt;
+};
+
+TEST_F(Keeping, TheBestWeightsStayAndTheLastPlateauEndsTheRun) {
+  ASSERT_EQ(train("out", flags), 0) << printed;
+  EXPECT_EQ(keptEpochs("out"), (std::vector{1, 2, 5}));
+  EXPECT_EQ(storedWeights("out"), weightsAt[5 * kEpoch]);
+  EXPECT_EQ(step, 9 * kEpoch);
+  for (auto [at, plateaus] : plateausAt)
+    EXPECT_EQ(plateaus, (at > 4 * kEpoch) + (at > 7 * kEpoch)) << at;
+  EXPECT_TRUE(contains(printed, "the best is epoch 2 (score 0.7); plateau 1"));
+  EXPECT_TRUE(contains(printed, "ended plateau 3. The weights of epoch 5 (score 0.7) are in"));
+  ASSERT_EQ(train("out", flags), 0);
+  EXPECT_TRUE(contains(printed, "already finished, at step 27"));
+}
+
+TEST_F(Keeping, TheLowestCanBeBestAndTheTasksEpochsEndTheRun) {
+  manifest["tasks"][0]["keep"] = {{"metric", "loss"}, {"highest", false}};
+  manifest["tasks"][0]["epochs"] = 4;
+  ASSERT_EQ(train("out", flags), 0) << printed;
+  EXPECT_EQ(keptEpochs("out"), (std::vector{1, 3}));
+  EXPECT_EQ(step, 4 * kEpoch);
+}
+
+TEST_F(Keeping, WithoutHeldOutDataTheLastWeightsStay) {
+  ASSERT_EQ(train("out", {}), 0) << printed;
+  EXPECT_TRUE(contains(printed, "without --valid, the last weights are kept"));
+  EXPECT_EQ(storedWeights("out"), weightsAt.at(20 * kEpoch));
+}
+
+TEST_F(Keeping, ARunStoppedAfterEveryStepHoldsItsBestAndResumesFromItsLatest) {
+  ASSERT_EQ(train("whole", flags), 0);
+  for (int stop = 1; stop < 9 * kEpoch; ++stop) {
+    afterStep(stop, [](const Frame &) { std::raise(SIGINT); });
+    ASSERT_EQ(train("broken", flags), 128 + SIGINT) << printed;
+    std::vector<int> kept = keptEpochs("broken");
+    EXPECT_EQ(storedWeights("broken"), weightsAt[kept.empty() ? stop : kept.back() * kEpoch]);
+  }
+  ASSERT_EQ(train("broken", flags), 0);
+  EXPECT_EQ(filesOf("broken"), filesOf("whole"));
+}
+
+TEST_F(Keeping, ASaveCutShortBetweenItsFilesLosesNeitherBestNorLatest) {
+  ASSERT_EQ(train("whole", flags), 0);
+  // The first of these saves is of a plateau, and the second of a new best.
+  for (auto [cut, saved] : {std::pair{4 * kEpoch, 10}, {5 * kEpoch, 14}}) {
+    Path blocked = path("out/weights.safetensors.partial");
+    afterStep(cut, [&](const Frame &) { createFolder(blocked); });
+    EXPECT_EQ(train("out", flags), 1);
+    remove(blocked);
+    EXPECT_TRUE(filesOf("out").contains("state-" + std::to_string(cut) + ".safetensors"));
+    EXPECT_EQ(savedStep("out"), saved);
+    EXPECT_EQ(storedWeights("out"), weightsAt[2 * kEpoch]);
+  }
+  ASSERT_EQ(train("out", flags), 0);
+  EXPECT_EQ(filesOf("out"), filesOf("whole"));
+}
+
+TEST_F(Keeping, AKillAtAnyMomentLosesNothing) {
+  ASSERT_EQ(train("whole", flags), 0);
+  killRepeatedly("killed", flags);
+  ASSERT_EQ(train("killed", flags), 0) << printed;
+  EXPECT_EQ(filesOf("killed"), filesOf("whole"));
+}
+
+TEST_F(Keeping, ScoresOfAnotherContestAreNeverCompared) {
+  ASSERT_EQ(train("out", {"--valid", path(dataFile), "--epochs", "3"}), 0);
+  auto before = filesOf("out");
+  auto isRefused = [&](const Words &other) {
+    EXPECT_EQ(train("out", other), 1);
+    EXPECT_EQ(filesOf("out"), before);
+    return contains(printed, "chosen with another --valid, --valid-steps or 'keep'");
+  };
+  EXPECT_TRUE(isRefused({}));
+  EXPECT_TRUE(isRefused({"--valid", write("other.jsonl", R"({"tokens": [1], "targets": [0]})")}));
+  EXPECT_TRUE(isRefused({"--valid", path(dataFile), "--valid-steps", "1"}));
+  manifest["tasks"][0]["keep"]["highest"] = false;
+  EXPECT_TRUE(isRefused(flags));
 }
 
 } // namespace
