@@ -14,6 +14,7 @@ weft_add_library(WeftRuntime
   commands/Evaluation.cpp
   commands/Info.cpp
   commands/Metrics.cpp
+  commands/Predict.cpp
   commands/Profile.cpp
   commands/Progress.cpp
   commands/Report.cpp
@@ -34,6 +35,11 @@ weft_add_library(WeftRuntime
   data/TextReader.cpp
   data/Tokenizer.cpp
   data/Vocabulary.cpp
+  predict/Annotation.cpp
+  predict/Drawing.cpp
+  predict/Input.cpp
+  predict/Predictor.cpp
+  predict/WordSplitter.cpp
   session/Batch.cpp
   session/Outputs.cpp
   session/Session.cpp

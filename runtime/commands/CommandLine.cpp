@@ -55,7 +55,9 @@ public:
     return add(flag, "FILE...", paths, help);
   }
 
-  void weights(const std::string &help) { add("--weights", "DIR", options.weights, help); }
+  CLI::Option *weights(const std::string &help) {
+    return add("--weights", "DIR", options.weights, help);
+  }
   void batch(const std::string &usual) {
     number("--batch", options.batch, "Examples in a batch (default: " + usual + ")");
   }
@@ -83,7 +85,7 @@ void addTrainFlags(Flags &flags, Options &options) {
   flags.data("--valid", options.valid, "Held-out data, evaluated at each checkpoint");
   flags.number("--valid-steps", options.validSteps, "Evaluate at most this many batches of it");
   CLI::Option *steps = flags.number("--steps", options.steps, "The length of the run, in steps");
-  flags.number("--epochs", options.epochs, "Or in passes over the data (default: 1)")
+  flags.number("--epochs", options.epochs, "Or in passes over the data (default: the task's)")
       ->excludes(steps);
   flags.batch("the task's");
   flags.number("--save-every", options.saveEvery,
@@ -104,6 +106,22 @@ void addEvalFlags(Flags &flags, Options &options) {
   flags.batch("the task's");
   flags.seed("Seeds sampling, and the parameters if there are no --weights");
   flags.tokenizer();
+  flags.encoding();
+}
+
+void addPredictFlags(Flags &flags, Options &options) {
+  flags.name("TASK", "The task whose predictions to write");
+  flags.weights("A run's --out")->required();
+  flags.data("--data", options.data, "A sentence a line, or CoNLL-U (default: standard input)");
+  flags.add("--format", "NAME", options.format,
+            "text, tokenized, conllu, conll2003 or labelled (default: what each file looks like)");
+  flags.toggle("--conllu", options.conllu, "Write CoNLL-U for labels and filled masks too");
+  flags.number("--channel", options.channel, "The channel whose heads to take (default: 0)", 0);
+  CLI::Option *svg = flags.add("--svg", "FILE", options.svg, "Draw the heads of one sentence");
+  flags.number("--sentence", options.sentence, "The one to draw (default: 1)")->needs(svg);
+  flags.add("--mask", "WORD", options.mask,
+            formatted("How the text spells a word to fill in (default: {})", options.mask));
+  flags.batch("the task's");
   flags.encoding();
 }
 
@@ -151,6 +169,7 @@ struct Command {
 constexpr std::array kCommands = {
     Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
     Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
+    Command{"predict", "Tag, label or fill in sentences", addPredictFlags, runPredict},
     Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
     Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
     Command{"info", "Describe the model", addInfoFlags, runInfo}};

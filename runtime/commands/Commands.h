@@ -11,17 +11,19 @@ namespace weft::runtime {
 struct Options {
   /// The entry or task.
   std::string name;
-  std::string weights, tokenizer, out, grad, encoding;
+  std::string weights, tokenizer, out, grad, encoding, format, svg;
+  std::string mask = "<mask>";
   std::vector<std::string> data, valid, sizes;
-  std::optional<int> batch, steps, epochs, validSteps;
+  std::optional<int> batch, steps, epochs, validSteps, channel;
   std::optional<uint64_t> seed;
-  int saveEvery = 500, show = 0, warmup = 2, repeat = 10;
-  bool json = false, profile = false, carryMemory = false;
+  int saveEvery = 500, show = 0, warmup = 2, repeat = 10, sentence = 1;
+  bool json = false, profile = false, carryMemory = false, conllu = false;
 };
 
 /// Each returns its exit status.
 int runTrain(Session &session, const Options &options);
 int runEval(Session &session, const Options &options);
+int runPredict(Session &session, const Options &options);
 int runCall(Session &session, const Options &options);
 int runBench(Session &session, const Options &options);
 int runInfo(Session &session, const Options &options);

@@ -4,14 +4,10 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::string_view kOutside = "O", kDocumentStart = "-DOCSTART-";
+constexpr std::string_view kOutside = "O";
 
 bool isOneOf(char prefix, std::string_view prefixes) {
   return prefixes.find(prefix) != std::string_view::npos;
-}
-
-bool isTag(std::string_view text) {
-  return text == kOutside || (text.size() > 2 && isOneOf(text[0], "BIES") && text[1] == '-');
 }
 
 /// Whether two neighbouring tags lie in one span. The rule is the same in IOB1, IOB2 and BIOES.
@@ -31,7 +27,11 @@ void respellAsBioes(std::vector<std::string> &tags) {
 
 } // namespace
 
-void readConll2003(const TextSource &source, const SentenceVisitor &visit) {
+bool isEntityTag(std::string_view text) {
+  return text == kOutside || (text.size() > 2 && isOneOf(text[0], "BIES") && text[1] == '-');
+}
+
+void readConll2003(Lines &lines, const SentenceVisitor &visit) {
   Sentence sentence;
   auto endSentence = [&] {
     respellAsBioes(sentence.labels);
@@ -39,14 +39,13 @@ void readConll2003(const TextSource &source, const SentenceVisitor &visit) {
       visit(sentence);
     sentence = {};
   };
-  Lines lines(source);
   std::vector<std::string> block;
   for (Place place; lines.nextBlock(block, place); endSentence()) {
     for (const std::string &line : block) {
       std::vector<std::string> columns = splitAtSpaces(line);
       if (columns.front() == kDocumentStart) {
         endSentence();
-      } else if (columns.size() < 2 || !isTag(columns.back())) {
+      } else if (columns.size() < 2 || !isEntityTag(columns.back())) {
         fail(
             "{}: expected a word and, in the last column, a tag such as O or B-PER; found '{:.60}'",
             place.text(), trimmed(line));

@@ -3,6 +3,7 @@
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace weft::runtime {
 namespace {
@@ -43,6 +44,20 @@ Row parseRow(std::string_view line, const Place &place) {
 
 } // namespace
 
+ConlluSentence::Row::Row(Kind kind, std::string id, std::string_view form) : kind(kind) {
+  cells.fill(std::string(kNothing));
+  cells[Id] = std::move(id);
+  cells[Form] = form;
+}
+
+std::vector<std::string> ConlluSentence::Row::miscItems() const {
+  std::vector<std::string> items;
+  if (cells[Misc] != kNothing)
+    for (auto item : std::views::split(cells[Misc], '|'))
+      items.emplace_back(item.begin(), item.end());
+  return items;
+}
+
 bool ConlluSentence::read(Lines &lines) {
   comments.clear();
   rows.clear();
@@ -74,6 +89,20 @@ std::vector<std::string> ConlluSentence::column(Column which) const {
   return cells;
 }
 
+std::string ConlluSentence::surface() const {
+  std::string text;
+  bool needsSpace = false;
+  for (int64_t word = 0, lastSpelled = 0; const Row &row : rows) {
+    if (row.kind == Row::Kind::EmptyNode || (row.kind == Row::Kind::Word && ++word <= lastSpelled))
+      continue;
+    if (row.kind == Row::Kind::Range)
+      lastSpelled = std::strtoll(&row.cells[Id][row.cells[Id].find('-') + 1], nullptr, 10);
+    text += (needsSpace ? " " : "") + row.cells[Form];
+    needsSpace = std::ranges::count(row.miscItems(), kNoSpaceAfter) == 0;
+  }
+  return text;
+}
+
 std::string ConlluSentence::text() const {
   std::string text;
   for (const std::string &comment : comments)
@@ -83,9 +112,7 @@ std::string ConlluSentence::text() const {
   return text + '\n';
 }
 
-void readConllu(const TextSource &source, ConlluSentence::Column labels,
-                const SentenceVisitor &visit) {
-  Lines lines(source);
+void readConllu(Lines &lines, ConlluSentence::Column labels, const SentenceVisitor &visit) {
   for (ConlluSentence read; read.read(lines);) {
     Sentence sentence{read.place, read.column(ConlluSentence::Form), read.column(labels)};
     std::ranges::replace(sentence.labels, ConlluSentence::kNothing, "");

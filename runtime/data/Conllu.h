@@ -15,17 +15,27 @@ public:
   struct Row {
     enum class Kind : uint8_t { Word, Range, EmptyNode };
 
+    Row() = default;
+    /// Its other cells say nothing.
+    Row(Kind kind, std::string id, std::string_view form);
+
+    /// What stands between the bars in MISC.
+    std::vector<std::string> miscItems() const;
+
     Kind kind = Kind::Word;
     std::array<std::string, kColumns> cells;
   };
 
   /// The value of a cell that says nothing.
   static constexpr std::string_view kNothing = "_";
+  static constexpr std::string_view kNoSpaceAfter = "SpaceAfter=No";
 
   /// Returns false at the end. The sentence may have comments alone.
   bool read(Lines &lines);
   /// The cells of the words in one column.
   std::vector<std::string> column(Column which) const;
+  /// The sentence as running text.
+  std::string surface() const;
   /// With the blank line that ends it.
   std::string text() const;
 
@@ -35,7 +45,6 @@ public:
 };
 
 /// The words of CoNLL-U files, labelled with one of their columns.
-void readConllu(const TextSource &source, ConlluSentence::Column labels,
-                const SentenceVisitor &visit);
+void readConllu(Lines &lines, ConlluSentence::Column labels, const SentenceVisitor &visit);
 
 } // namespace weft::runtime

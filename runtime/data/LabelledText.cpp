@@ -4,17 +4,6 @@
 namespace weft::runtime {
 namespace {
 
-/// Spells a whole number one way, and is empty for a cell that says there is no label.
-std::string labelIn(std::string_view cell) {
-  cell = trimmed(cell);
-  if (cell == "-")
-    return "";
-  size_t sign = cell.starts_with('-') ? 1 : 0, point = cell.find_first_not_of("0123456789", sign);
-  bool isWhole = point > sign && point < cell.size() && cell[point] == '.' &&
-                 cell.find_first_not_of('0', point + 1) == std::string_view::npos;
-  return std::string(isWhole ? cell.substr(0, point) : cell);
-}
-
 /// The lines of one file, whose first decides whether a tab or a space ends a label.
 class LabelledLines {
 public:
@@ -63,15 +52,23 @@ private:
 
 } // namespace
 
-void readWords(const TextSource &source, const SentenceVisitor &visit) {
-  Lines lines(source);
+std::string labelIn(std::string_view cell) {
+  cell = trimmed(cell);
+  if (cell == "-")
+    return "";
+  size_t sign = cell.starts_with('-') ? 1 : 0, point = cell.find_first_not_of("0123456789", sign);
+  bool isWhole = point > sign && point < cell.size() && cell[point] == '.' &&
+                 cell.find_first_not_of('0', point + 1) == std::string_view::npos;
+  return std::string(isWhole ? cell.substr(0, point) : cell);
+}
+
+void readWords(Lines &lines, const SentenceVisitor &visit) {
   while (std::optional<Line> part = lines.nextPart())
     if (!isBlank(part->text))
       visit({lines.place(), splitAtSpaces(part->text), {}});
 }
 
-void readLabelledText(const TextSource &source, const SentenceVisitor &visit) {
-  Lines lines(source);
+void readLabelledText(Lines &lines, const SentenceVisitor &visit) {
   LabelledLines file;
   while (std::optional<std::string_view> line = lines.next()) {
     if (lines.place().line == 1)

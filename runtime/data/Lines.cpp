@@ -7,7 +7,7 @@
 
 namespace weft::runtime {
 
-std::optional<Line> Lines::nextPart() {
+std::optional<Line> Lines::readPart() {
   while (true) {
     if (std::optional<Line> part = reader ? reader->next() : std::nullopt)
       return part;
@@ -17,19 +17,43 @@ std::optional<Line> Lines::nextPart() {
   }
 }
 
-std::optional<std::string_view> Lines::next() {
-  if (std::exchange(isPutBack, false))
-    return line;
-  line.clear();
-  while (std::optional<Line> part = nextPart()) {
-    if (line.size() + part->text.size() > kMaxRecordBytes)
-      fail("{}: this line is longer than {}, the limit for one record", place().text(),
+std::optional<Line> Lines::nextPart() {
+  std::optional<Line> part = readPart();
+  current.place = reader->place();
+  return part;
+}
+
+bool Lines::readAhead() {
+  std::string text;
+  while (std::optional<Line> part = readPart()) {
+    if (text.size() + part->text.size() > kMaxRecordBytes)
+      fail("{}: this line is longer than {}, the limit for one record", reader->place().text(),
            formatBytes(kMaxRecordBytes));
-    line += part->text;
-    if (part->endsLine)
-      return line;
+    text += part->text;
+    if (part->endsLine) {
+      ahead.push_back({std::move(text), reader->place()});
+      return true;
+    }
   }
-  return std::nullopt;
+  return false;
+}
+
+std::optional<std::string_view> Lines::next() {
+  if (ahead.empty() && !readAhead())
+    return std::nullopt;
+  current = std::move(ahead.front());
+  ahead.pop_front();
+  return current.text;
+}
+
+const PlacedLine *Lines::peek(bool (*test)(std::string_view)) {
+  for (size_t index = 0, bytes = 0;
+       bytes <= kMaxRecordBytes && (index < ahead.size() || readAhead()); ++index) {
+    if (test(ahead[index].text))
+      return &ahead[index];
+    bytes += ahead[index].text.size() + sizeof(PlacedLine);
+  }
+  return nullptr;
 }
 
 bool Lines::nextBlock(std::vector<std::string> &block, Place &start) {
@@ -37,7 +61,7 @@ bool Lines::nextBlock(std::vector<std::string> &block, Place &start) {
   size_t bytes = 0;
   while (std::optional<std::string_view> text = next()) {
     if (!block.empty() && (isBlank(*text) || place().line == 1)) {
-      putBack();
+      ahead.push_front(std::move(current));
       break;
     }
     if (isBlank(*text))

@@ -2,7 +2,14 @@
 
 #include "runtime/data/TextReader.h"
 
+#include <deque>
+
 namespace weft::runtime {
+
+struct PlacedLine {
+  std::string text;
+  Place place;
+};
 
 /// Streams the lines of all the files of a source.
 class Lines {
@@ -13,20 +20,26 @@ public:
   std::optional<std::string_view> next();
   /// The next run of lines that are not blank, within one file. Returns false at the end.
   bool nextBlock(std::vector<std::string> &block, Place &start);
-  /// Makes the next call begin with the last line again.
-  void putBack() { isPutBack = true; }
+  /// The first line still to come that passes `test`. Null if none does within the size of a
+  /// record.
+  const PlacedLine *peek(bool (*test)(std::string_view));
   /// For a text whose lines may have any length. Must not be mixed with the calls above.
   std::optional<Line> nextPart();
 
   /// Where the last line was.
-  const Place &place() const { return reader->place(); }
+  const Place &place() const { return current.place; }
 
 private:
+  std::optional<Line> readPart();
+  /// Adds a line to `ahead`, unless the text has ended.
+  bool readAhead();
+
   std::vector<std::string> files;
-  std::string encoding, line;
+  std::string encoding;
   size_t filesOpened = 0;
   std::optional<TextReader> reader;
-  bool isPutBack = false;
+  PlacedLine current;
+  std::deque<PlacedLine> ahead;
 };
 
 std::string_view trimmed(std::string_view text);

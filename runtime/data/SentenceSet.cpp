@@ -56,7 +56,8 @@ public:
   SentenceSet(const SentenceLayout &layout, const SentenceReader &read, const DataOptions &options)
       : layout(layout), encoder(layout, options), seed(options.seed),
         isShuffled(options.isTraining) {
-    read(options.source, [&](const Sentence &sentence) { add(sentence); });
+    Lines lines(options.source);
+    read(lines, [&](const Sentence &sentence) { add(sentence); });
     if (records.size() == 0)
       fail("{}: has no sentence{}", options.source.name(), skipped > 0 ? " with its labels" : "s");
     if (skipped > 0)

@@ -33,9 +33,7 @@ SentenceStage conlluStage(const Manifest &manifest, const Stage &stage) {
     fail(R"(stage '{}': 'column' must be "upos" or "xpos", not "{}")", stage.name, name);
   ConlluSentence::Column column = name == "upos" ? ConlluSentence::Upos : ConlluSentence::Xpos;
   return {layoutOf(manifest, stage, Labels::PerWord),
-          [=](const TextSource &source, const SentenceVisitor &visit) {
-            readConllu(source, column, visit);
-          },
+          [=](Lines &lines, const SentenceVisitor &visit) { readConllu(lines, column, visit); },
           column};
 }
 

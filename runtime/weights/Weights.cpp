@@ -73,7 +73,7 @@ std::string Config::differencesFrom(const Manifest &manifest) const {
   return formatted("{}", fmt::join(differences, ", "));
 }
 
-Weights::Weights(const Path &path) : vocabularies(readVocabularies(path)) {
+Weights::Weights(const Path &path) : names(readVocabularies(path)) {
   bool isFolder = is_directory(path);
   if (isFolder && exists(path / kConfigFile))
     config = Config::read(path / kConfigFile);
@@ -115,23 +115,23 @@ void Weights::checkNames(const Manifest &manifest) const {
 void Weights::loadSizes(Session &session) const {
   const Manifest &manifest = session.manifest();
   checkNames(manifest);
-  setLearnedSizes(session, vocabularies);
+  setLearnedSizes(session, names);
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
     if (isFresh(parameter))
       continue;
     const Shape &stored = tensors->find(parameter.name)->shape;
-    std::vector<std::string> names;
+    std::vector<std::string> dims;
     for (size_t axis = 0; axis < parameter.type.dims.size(); ++axis) {
       const Dim &dim = manifest.dims[parameter.type.dims[axis]];
-      names.push_back(dim.name);
+      dims.push_back(dim.name);
       if (dim.kind == Dim::Kind::Learned && dim.size == 0 && axis < stored.size())
         session.setLearnedSize(parameter.type.dims[axis], stored[axis]);
     }
     if (stored != session.shapeOf(id))
       refuse(manifest, formatted("'{}' has shape {}, but this program needs {} for [{}]",
                                  parameter.name, formatShape(stored),
-                                 formatShape(session.shapeOf(id)), fmt::join(names, ", ")));
+                                 formatShape(session.shapeOf(id)), fmt::join(dims, ", ")));
   }
 }
 

@@ -35,6 +35,7 @@ public:
   explicit Weights(const Path &path);
 
   const Safetensors &file() const { return *tensors; }
+  const Vocabularies &vocabularies() const { return names; }
   /// Checks every shape, then sets the learned sizes and the parameters. Fresh parameters are
   /// initialised from `seed`, if one of `functions` reads them.
   void load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const;
@@ -47,7 +48,7 @@ private:
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
   std::optional<Config> config;
-  Vocabularies vocabularies;
+  Vocabularies names;
   std::shared_ptr<const Safetensors> tensors;
 };
 

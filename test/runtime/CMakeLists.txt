@@ -4,11 +4,14 @@ weft_add_tool(weft-runtime-tests
   MetricsTest.cpp
   ReaderTest.cpp
   SafetensorsTest.cpp
+  SentenceReaderTest.cpp
+  SentenceSetTest.cpp
   SessionTest.cpp
   StagesTest.cpp
   Support.cpp
   ToyModel.cpp
-  TrainTest.cpp)
+  TrainTest.cpp
+  WordSplitterTest.cpp)
 target_compile_options(weft-runtime-tests PRIVATE -O0)
 target_compile_definitions(weft-runtime-tests PRIVATE WEFT_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(weft-runtime-tests PRIVATE
