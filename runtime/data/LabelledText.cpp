@@ -9,9 +9,14 @@ class LabelledLines {
 public:
   /// Empty for a header.
   std::optional<Sentence> parse(std::string_view line, const Place &place) {
-    if (!hasTabs && trimmed(line).find_first_of(kSpaces) != std::string_view::npos)
-      hasTabs = line.substr(0, line.find_last_not_of(kSpaces)).find('\t') != std::string_view::npos;
+    bool hasTab = line.find('\t') < line.find_last_not_of(kSpaces);
+    if (!hasTabs && (hasTab || splitAtSpaces(line).size() > 1))
+      hasTabs = hasTab;
     Sentence sentence = hasTabs == true ? splitAtTab(line, place) : splitAtSpace(line, place);
+    if (looksLikeTable(sentence.labels.front()))
+      fail("{}: '{:.40}' looks like a row of a table; expected a label, a space or a tab, and a "
+           "sentence",
+           place.text(), trimmed(line));
     if (std::exchange(isFirst, false) && isHeader(sentence))
       return std::nullopt;
     return sentence;
@@ -30,12 +35,13 @@ private:
   static Sentence splitAtSpace(std::string_view line, const Place &place) {
     std::vector<std::string> words = splitAtSpaces(line);
     std::string label = labelIn(words.front());
-    if (label.find_first_of(",;") != std::string::npos)
-      fail("{}: '{:.40}' looks like a row of a table; expected a label, a space or a tab, and a "
-           "sentence",
-           place.text(), trimmed(line));
     words.erase(words.begin());
     return {place, std::move(words), {label}};
+  }
+
+  bool looksLikeTable(const std::string &label) const {
+    return label.starts_with('"') ||
+           (hasTabs != true && label.find_first_of(",;") != std::string::npos);
   }
 
   static bool isHeader(const Sentence &first) {
@@ -64,8 +70,8 @@ std::string labelIn(std::string_view cell) {
 
 void readWords(Lines &lines, const SentenceVisitor &visit) {
   while (std::optional<Line> part = lines.nextPart())
-    if (!isBlank(part->text))
-      visit({lines.place(), splitAtSpaces(part->text), {}});
+    if (std::string text = withPlainSpaces(part->text); !isBlank(text))
+      visit({lines.place(), splitAtSpaces(text), {}});
 }
 
 void readLabelledText(Lines &lines, const SentenceVisitor &visit) {
@@ -73,9 +79,10 @@ void readLabelledText(Lines &lines, const SentenceVisitor &visit) {
   while (std::optional<std::string_view> line = lines.next()) {
     if (lines.place().line == 1)
       file = {};
-    if (isBlank(*line))
+    std::string text = withPlainSpaces(*line);
+    if (isBlank(text))
       continue;
-    if (std::optional<Sentence> sentence = file.parse(*line, lines.place()))
+    if (std::optional<Sentence> sentence = file.parse(text, lines.place()))
       visit(*sentence);
   }
 }

@@ -82,6 +82,16 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
 }
 
+std::string withPlainSpaces(std::string_view text) {
+  std::string plain;
+  while (!text.empty()) {
+    std::string_view before = text;
+    bool isSpace = *utf8proc_category_string(takeCharacter(text)) == 'Z';
+    plain += isSpace ? " " : before.substr(0, before.size() - text.size());
+  }
+  return plain;
+}
+
 std::vector<std::string> splitAtSpaces(std::string_view text) {
   std::vector<std::string> words;
   for (text = trimmed(text); !text.empty(); text = trimmed(text.substr(words.back().size())))

@@ -43,6 +43,8 @@ private:
 };
 
 std::string_view trimmed(std::string_view text);
+/// With a plain space for each other one, such as a no-break space.
+std::string withPlainSpaces(std::string_view text);
 /// The runs of characters between spaces and tabs.
 std::vector<std::string> splitAtSpaces(std::string_view text);
 /// Removes the first character of `text`, which is UTF-8, and returns its code point.

@@ -38,9 +38,8 @@ InputFormat detectFormat(Lines &lines, const Predictor &predictor) {
   return InputFormat::Text;
 }
 
-ConlluSentence sentenceOf(const std::vector<std::string> &words, const Place &place) {
+ConlluSentence sentenceOf(const std::vector<std::string> &words) {
   ConlluSentence sentence;
-  sentence.place = place;
   for (const std::string &word : words)
     sentence.rows.emplace_back(ConlluSentence::Row::Kind::Word,
                                std::to_string(sentence.rows.size() + 1), word);
@@ -54,7 +53,7 @@ public:
       : predictor(predictor), mask(mask), visit(visit) {}
 
   void read(Lines &lines, InputFormat format) {
-    auto visitWords = [&](const Sentence &read) { visitNew(sentenceOf(read.words, read.place)); };
+    auto visitWords = [&](const Sentence &read) { visitNew(sentenceOf(read.words), read.place); };
     if (format == InputFormat::Conll2003)
       readConll2003(lines, visitWords);
     else if (format == InputFormat::Labelled)
@@ -68,25 +67,27 @@ public:
 
 private:
   void readText(Lines &lines, InputFormat format) {
-    for (int64_t blanks = 0; std::optional<std::string_view> line = lines.next(); ++blanks) {
-      if (isBlank(*line))
-        continue;
+    int64_t blanks = 0;
+    while (std::optional<std::string_view> line = lines.next()) {
       if (line->size() > kMaxLineBytes)
         fail("{}: this line is longer than {}; put a sentence on each line", lines.place().text(),
              formatBytes(kMaxLineBytes));
+      std::vector<std::string> chunks = splitAtSpaces(withPlainSpaces(*line));
+      if (chunks.empty()) {
+        ++blanks;
+        continue;
+      }
       for (; blanks > 0; --blanks)
         visit({});
-      ConlluSentence sentence = format == InputFormat::Text
-                                    ? splitText(*line, predictor.words(), mask)
-                                    : sentenceOf(splitAtSpaces(*line), {});
-      sentence.place = lines.place();
-      visitNew(std::move(sentence));
-      blanks = -1;
+      visitNew(format == InputFormat::Text ? splitText(chunks, predictor.words(), mask)
+                                           : sentenceOf(chunks),
+               lines.place());
     }
   }
 
   /// Adds the comments that a treebank has.
-  void visitNew(ConlluSentence sentence) {
+  void visitNew(ConlluSentence sentence, const Place &place) {
+    sentence.place = place;
     if (!sentence.rows.empty())
       sentence.comments = {formatted("# sent_id = {}", ++count), "# text = " + sentence.surface()};
     visit(std::move(sentence));

@@ -22,10 +22,6 @@ char classOf(int32_t character) { return *utf8proc_category_string(character); }
 bool isLetter(int32_t character) { return classOf(character) == 'L' || classOf(character) == 'M'; }
 bool isDigit(int32_t character) { return classOf(character) == 'N'; }
 bool isInWord(int32_t character) { return isLetter(character) || isDigit(character); }
-bool isSpace(int32_t character) {
-  return classOf(character) == 'Z' ||
-         kSpaces.find(static_cast<char>(std::min(character, 127))) != std::string_view::npos;
-}
 bool isAmong(int32_t character, std::u32string_view set) {
   return set.find(character) != std::u32string_view::npos;
 }
@@ -118,17 +114,13 @@ class Splitter {
 public:
   Splitter(const Vocabulary &known, std::string_view mask) : known(known), mask(mask) {}
 
-  ConlluSentence split(std::string_view line) {
-    while (!(line = line.substr(lengthWhile(line, isSpace))).empty()) {
-      std::string_view chunk = line.substr(0, lengthWhile(line, std::not_fn(isSpace)));
-      line.remove_prefix(chunk.size());
-      splitChunk(chunk, lengthWhile(line, isSpace) == line.size());
-    }
+  ConlluSentence split(std::span<const std::string> chunks) {
+    for (const std::string &chunk : chunks)
+      splitChunk(chunk, &chunk == &chunks.back());
     return std::move(sentence);
   }
 
 private:
-  /// `chunk` has no spaces.
   void splitChunk(std::string_view chunk, bool endsLine) {
     bool isWhole = true;
     for (size_t beforeMask = 0; !chunk.empty(); isWhole = false) {
@@ -195,8 +187,9 @@ private:
 
 } // namespace
 
-ConlluSentence splitText(std::string_view line, const Vocabulary &known, std::string_view mask) {
-  return Splitter(known, mask).split(line);
+ConlluSentence splitText(std::span<const std::string> chunks, const Vocabulary &known,
+                         std::string_view mask) {
+  return Splitter(known, mask).split(chunks);
 }
 
 } // namespace weft::runtime

@@ -5,9 +5,10 @@
 
 namespace weft::runtime {
 
-/// Splits a line of running text into words, as the English treebanks of Universal Dependencies do.
-/// Where a hyphen, a full stop or punctuation might belong to a word, it does if `known` has that
-/// word. `mask`, unless it is empty, is a word wherever it stands.
-ConlluSentence splitText(std::string_view line, const Vocabulary &known, std::string_view mask);
+/// Splits the `chunks` between a line's spaces into words, as the English treebanks of Universal
+/// Dependencies do. Where a hyphen, a full stop or punctuation might belong to a word, it does if
+/// `known` has that word. `mask`, unless it is empty, is a word wherever it stands.
+ConlluSentence splitText(std::span<const std::string> chunks, const Vocabulary &known,
+                         std::string_view mask);
 
 } // namespace weft::runtime

@@ -152,6 +152,12 @@ TEST_F(SentenceReaders, ALabelEndsAtASpaceOrAtATab) {
   EXPECT_EQ(read(readLabelledText, "1 a\n0 b\tc\n"), (Strings{"a = 1", "b|c = 0"}));
 }
 
+TEST_F(SentenceReaders, AnySpaceSeparatesTheWordsOfALine) {
+  std::string text = "1\u00a0a\u2009b\n\u00a0\n";
+  EXPECT_EQ(read(readLabelledText, text), Strings{"a|b = 1"});
+  EXPECT_EQ(read(readWords, text), Strings{"1|a|b = "});
+}
+
 TEST_F(SentenceReaders, ALabelOrATextMayBeMissing) {
   EXPECT_EQ(read(readLabelledText, "1\n\ta\n-\tb\n0\t\n"),
             (Strings{" = 1", "a = ", "b = ", " = 0"}));
@@ -159,6 +165,7 @@ TEST_F(SentenceReaders, ALabelOrATextMayBeMissing) {
 
 TEST_F(SentenceReaders, ATableIsNotTakenForLabelledText) {
   EXPECT_TRUE(refusesText(readLabelledText, "1,a good film\n", "in:1: '1,a good film' looks like"));
+  EXPECT_TRUE(refusesText(readLabelledText, "\"1\"\t\"a\"\n", "looks like a row of a table"));
   EXPECT_TRUE(refusesText(readLabelledText, "7\t1\ta\n", "in:1: has more than two columns"));
   EXPECT_TRUE(refusesText(readLabelledText, "sentence\tlabel\n", "labels must come first"));
   EXPECT_TRUE(refusesText(readLabelledText, "1\ta\n0 b\n", "in:2: has no tab after its label"));

@@ -151,7 +151,7 @@ TEST_F(SentenceSets, AShuffleTakesASentenceAnywhere) {
   std::unique_ptr<Dataset> data = open("sentences", numberedLines(10));
   Ints timesFirst(10);
   for (int64_t epoch = 1; epoch <= 2000; ++epoch)
-    ++timesFirst[data->drawKey(epoch * data->stepsPerEpoch(), 0).second];
+    ++timesFirst[epochOf(*data, epoch, "words")[0][0] - 1];
   for (int32_t times : timesFirst)
     EXPECT_NEAR(times, 200, 55);
 }

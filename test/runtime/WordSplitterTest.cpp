@@ -10,7 +10,7 @@ ConlluSentence splitKnowingSome(std::string_view line) {
   Vocabulary known;
   for (const char *word : {"Mr.", "etc.", "e-mail", ":)"})
     known.add(word);
-  return splitText(line, known, "<mask>");
+  return splitText(splitAtSpaces(withPlainSpaces(line)), known, "<mask>");
 }
 
 std::string split(std::string_view line) {
