@@ -21,6 +21,7 @@ static llvm::StringRef nameOf(Fault fault) {
                                                    "import-cycle",
                                                    "index-range",
                                                    "limit",
+                                                   "mean-field",
                                                    "memory",
                                                    "misplaced",
                                                    "missing-dimension",

@@ -23,6 +23,7 @@ enum class Fault : uint8_t {
   ImportCycle,
   IndexRange,
   Limit,
+  MeanField,
   Memory,
   Misplaced,
   MissingDimension,

@@ -28,6 +28,14 @@ static void checkBatched(Value result) {
                                                  dim.getName().str() + "' lacks 'batch'");
 }
 
+/// A message reads through its factors, to their operands and to the views among them.
+static bool isReadByMessages(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    return isa<FactorOp, VariableOp>(user) ||
+           (isa<GatherOp>(user) && variableUsedBy(user->getResult(0)));
+  });
+}
+
 namespace {
 
 class Interpreter {
@@ -123,7 +131,7 @@ private:
 
   void release(ValueRange used) {
     for (Value value : used)
-      if (--live[value].usesLeft == 0)
+      if (--live[value].usesLeft == 0 && !isReadByMessages(value))
         live.erase(value);
   }
 

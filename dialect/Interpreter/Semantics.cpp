@@ -146,7 +146,50 @@ public:
            views(op.getQuery()));
   }
 
+  void compute(VariableOp op) {
+    contract({views(op), views(op.getBelief()), orOnes(op.getAllowed())});
+  }
+
+  void compute(FactorOp op) {
+    contract(viewsOf({views(op), orOnes(op.getPresent())}, op.getTerms()));
+  }
+
+  /// By the product rule: for each use, the product of the other terms, put back where it read.
+  void compute(MessageOp op) {
+    for (Value score : op.getFactors()) {
+      auto factor = score.getDefiningOp<FactorOp>();
+      for (auto [position, term] : llvm::enumerate(factor.getTerms())) {
+        if (variableUsedBy(term) != op.getVariable().getDefiningOp())
+          continue;
+        Elements storage;
+        SmallVector<View> tensors = viewsOf({}, factor.getTerms());
+        View others = tensors[position] = temporary(storage, dimsOf(term));
+        std::swap(tensors[0], tensors[position]);
+        tensors.push_back(orOnes(factor.getPresent()));
+        contract(tensors);
+        addAtVariable(term, others, views(op));
+      }
+    }
+  }
+
 private:
+  /// Adds each of `amounts` to the element of `total` at which `use` reads its variable.
+  void addAtVariable(Value use, const View &amounts, const View &total) {
+    Operation *view = use.getDefiningOp();
+    if (auto variable = dyn_cast<VariableOp>(view)) {
+      contract({total, amounts, orOnes(variable.getAllowed())});
+      return;
+    }
+    Elements storage;
+    View source = temporary(storage, dimsOf(view->getOperand(0)));
+    if (auto gather = dyn_cast<GatherOp>(view))
+      forEachIndexed(source, toDims(gather.getDims()), viewsOf({}, gather.getIndices()), amounts,
+                     true, [](double &sum, double &amount) { sum += amount; });
+    else
+      std::copy_n(amounts.data, storage.size(), source.data);
+    addAtVariable(view->getOperand(0), source, total);
+  }
+
   template <typename... Arguments>
   [[noreturn]] void fail(const char *format, Arguments... arguments) const {
     throw EvaluationError(loc, llvm::formatv(format, arguments...).str());
@@ -295,7 +338,8 @@ void compute(Operation *op, const Example &example, Views views) {
   TypeSwitch<Operation *>(op)
       .Case<ConstantOp, LiteralOp, SizeOp, PackOp, IotaOp, MapOp, ReduceOp, ContractOp, GatherOp,
             ScatterAddOp, RenameOp, JoinOp, SoftmaxOp, RandomOp, AttentionOp, PermutationMaskOp,
-            TwoStreamOp>([&](auto known) { Semantics(op, example, views).compute(known); })
+            TwoStreamOp, VariableOp, FactorOp, MessageOp>(
+          [&](auto known) { Semantics(op, example, views).compute(known); })
       .DefaultUnreachable("the interpreter runs the other ops of the dialect itself");
 }
 

@@ -10,10 +10,19 @@ weft_add_library(WeftTransforms
   ExpandRandom.cpp
   ExpandSoftmax.cpp
   ExpandTwoStream.cpp
+  MeanField/DeriveMessages.cpp
+  MeanField/Distances.cpp
+  MeanField/Independence.cpp
+  MeanField/IndexForms.cpp
+    MeanField/Notation.cpp
+  MeanField/Pieces.cpp
+  MeanField/PrintUpdates.cpp
+  MeanField/Scores.cpp
   NominalSizes.cpp
   OrderContractions.cpp
   OutlineAttention.cpp
   Passes.cpp
+  ProductTree.cpp
   ReverseSweep.cpp
   Rewriting.cpp
   ScalarFolding.cpp

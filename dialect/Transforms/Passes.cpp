@@ -10,6 +10,7 @@ namespace weft {
 #include "dialect/Transforms/Passes.h.inc"
 
 void buildPreparePipeline(mlir::OpPassManager &manager) {
+  manager.addPass(createDeriveMessages());
   manager.addPass(createSimplify());
   manager.addPass(createExpandMemory());
   manager.addPass(createExpandTwoStream());

@@ -7,6 +7,22 @@ class Weft_Pass<string name> : Pass<"weft-" # name, "mlir::ModuleOp"> {
   let dependentDialects = ["weft::WeftDialect"];
 }
 
+def DeriveMessages : Weft_Pass<"derive-messages"> {
+  let summary = "Turns variables, factors and messages into products, gathers and scatters";
+  let description = [{
+    Runs first, on the frontend's IR. A score that is itself a product is taken apart, so that its
+    pieces are ordered with the beliefs. Where a table's index or a mask is a piecewise-constant
+    function of the distance between two dimensions, the factor is cut at each step if that is
+    cheaper: one distance becomes a diagonal, a few a band, and the rest a masked product. Any other
+    index becomes a one-hot factor if that is cheaper than gathering.
+
+    Each piece gets one tree of products, the cheapest for its expected score, and every message is
+    a derivative of that tree. Messages that see the same beliefs therefore share products.
+
+    Fails at a factor that may use one variable twice at the same site.
+  }];
+}
+
 def Simplify : Weft_Pass<"simplify"> {
   let summary = "Removes dead, repeated and trivial work, and merges maps";
   let description = [{

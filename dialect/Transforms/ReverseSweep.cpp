@@ -96,7 +96,7 @@ private:
       await(seed.primal);
     SmallVector<Operation *> ops;
     for (Operation &op : llvm::reverse(block))
-      if (op.getNumOperands() != 0 &&
+      if (llvm::any_of(op.getOperands(), varies) &&
           llvm::any_of(op.getResults(), [&](Value result) { return isActive(result); })) {
         ops.push_back(&op);
         llvm::for_each(op.getOperands(), await);

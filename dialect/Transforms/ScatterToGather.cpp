@@ -54,7 +54,9 @@ Value asGather(ScatterAddOp op) {
   if (op.getIndices().size() != 1)
     return {};
   auto target = cast<DimAttr>(op.getDims()[0]);
+  // Solving for a short fixed dimension would leave the long one to pair with the target.
   Dims summed = summedDims(op);
+  summed = unite(llvm::filter_to_vector(summed, std::mem_fn(&DimAttr::isStatic)), summed);
   for (DimAttr k : llvm::reverse(summed)) {
     if (k.isBatch() || (k != target && typeOf(op.getUpdates()).has(target)))
       continue;

@@ -18,8 +18,8 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
               {"string", {}, nullptr},
               {"fresh", {}, nullptr},
               {"config", {"key", "missing?", "null?"}, nullptr}};
-  for (auto group :
-       {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, sequenceBuiltins, trainingBuiltins})
+  for (auto group : {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, sequenceBuiltins,
+                     fieldBuiltins, trainingBuiltins})
     llvm::append_range(builtins, group());
   builtinScope = &makeScope(Scope::Kind::File, nullptr);
   for (const Builtin &builtin : builtins)

@@ -3,6 +3,7 @@
 #include "frontend/check/Modules.h"
 #include "frontend/check/Settings.h"
 #include "frontend/emit/Builtin.h"
+#include "frontend/emit/Field.h"
 
 namespace weft::frontend {
 
@@ -88,6 +89,17 @@ private:
   void require(const Stmt &stmt, Scope &scope);
   void report(const Expr &labelled, Scope &scope);
 
+  // Fields.cpp
+  Value runField(const Expr &block, Scope &scope);
+  Field &expectField(const Stmt &stmt);
+  /// The statement's value at `position`, which may be left out.
+  Operand evaluateWhere(const Stmt &stmt, size_t position, Scope &scope);
+  void declareVariable(const Stmt &stmt, Scope &scope);
+  void collectTerms(const Expr &expr, Scope &scope, std::vector<Operand> &terms);
+  void declareFactor(const Stmt &stmt, Scope &scope);
+  void updateVariable(const Stmt &stmt, Scope &scope);
+  void believe(const Stmt &stmt, Scope &scope);
+
   // Declarations.cpp
   void use(const Stmt &stmt, Scope &scope);
   void declareConstant(const Stmt &stmt, Scope &scope);
@@ -104,6 +116,7 @@ private:
   std::vector<Builtin> builtins;
   Scope *builtinScope;
   std::vector<std::unique_ptr<Scope>> scopes;
+  std::vector<std::unique_ptr<Field>> fields;
   /// Of calls, bodies and expressions together, which bounds the compiler's own stack.
   int depth = 0;
 };

@@ -45,6 +45,8 @@ Value Evaluator::compute(const Expr &expr, Scope &scope) {
   }
   case Expr::Kind::List:
     return evaluateList(expr.operands, scope);
+  case Expr::Kind::Field:
+    return runField(expr, scope);
   case Expr::Kind::Labelled:
     break;
   }
@@ -166,6 +168,10 @@ Value Evaluator::member(const Operand &owner, Name name) {
     known = (*list)->names;
     if (auto found = llvm::find(known, name.text); found != known.end())
       return (*list)->items[found - known.begin()];
+  } else if (const auto *variable = owner.as<Variable *>()) {
+    known = {"belief", "logits"};
+    if (llvm::is_contained(known, name.text))
+      return Tensor{name.text == "belief" ? (*variable)->belief : (*variable)->logits};
   } else if (const auto *global = owner.as<Global *>(); global && name.text == "no_decay") {
     return (*global)->noDecay;
   }

@@ -97,6 +97,18 @@ std::optional<Operand> Evaluator::executeOne(const Stmt &stmt, Scope &scope) {
   case Kind::Update:
     update(stmt, scope);
     break;
+  case Kind::Variable:
+    declareVariable(stmt, scope);
+    break;
+  case Kind::Factor:
+    declareFactor(stmt, scope);
+    break;
+  case Kind::Revise:
+    updateVariable(stmt, scope);
+    break;
+  case Kind::Believe:
+    believe(stmt, scope);
+    break;
   case Kind::Evaluate:
     perform(stmt.values[0], scope);
     break;

@@ -34,6 +34,7 @@ std::vector<Builtin> elementwiseBuiltins();
 std::vector<Builtin> shapeBuiltins();
 std::vector<Builtin> reductionBuiltins();
 std::vector<Builtin> sequenceBuiltins();
+std::vector<Builtin> fieldBuiltins();
 std::vector<Builtin> trainingBuiltins();
 
 } // namespace weft::frontend

@@ -109,6 +109,20 @@ void Context::expectHas(const Operand &holder, llvm::ArrayRef<DimAttr> dims, Dim
        notes);
 }
 
+Variable &Context::expectVariable(const Operand &operand) {
+  if (const auto *variable = operand.as<Variable *>())
+    return **variable;
+  fail(Fault::MeanField, operand.range,
+       "only a random variable, which a mean_field block declares with 'variable', has a message "
+       "and can be updated; this is " +
+           describe(operand.value));
+}
+
+std::string Context::nameVariable(llvm::StringRef name) {
+  int earlier = variableNames[name]++;
+  return earlier == 0 ? name.str() : llvm::formatv("{0}.{1}", name, earlier + 1).str();
+}
+
 void Context::claimSymbol(const std::string &name, Range range) {
   if (auto [first, isNew] = symbols.try_emplace(name, range); !isNew)
     fail(Fault::Redefinition, range,

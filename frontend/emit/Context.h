@@ -41,6 +41,7 @@ public:
   bool expectTruth(const Operand &operand);
   int64_t expectCount(const Operand &operand, int64_t least);
   double expectNumber(const Operand &operand);
+  Variable &expectVariable(const Operand &operand);
   /// Dimensions and lists of them, none twice.
   Dims expectDims(llvm::ArrayRef<Operand> operands);
   /// Fails unless `dims`, which are those of `holder`, have `dim`.
@@ -51,6 +52,8 @@ public:
   /// The global `<prefix>/<parameter>`, made on first use.
   Global *companion(const Global &parameter, Role role, const std::string &prefix);
   std::vector<Global *> parameters();
+  /// `name`, with a number after it if the function has a random variable of that name already.
+  std::string nameVariable(llvm::StringRef name);
 
   /// The user's line that is being elaborated, under the name of its stage.
   mlir::Location location() const;
@@ -64,6 +67,9 @@ public:
   std::vector<Frame> frames;
   mlir::StringAttr stage;
   Site site;
+  /// The innermost `mean_field` block that is running.
+  Field *field = nullptr;
+  llvm::StringMap<int> variableNames;
 
 private:
   Range inUsersText(Range range) const;

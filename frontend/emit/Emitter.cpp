@@ -1,5 +1,7 @@
 #include "frontend/emit/Emitter.h"
 
+#include "frontend/emit/Field.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 #include <cfloat>
@@ -16,6 +18,7 @@ Emitter::Emitter(Context &context, Purpose purpose, const std::string &symbol, N
   context.here = name.range;
   context.stage = builder.getStringAttr(name.text);
   context.site = Site();
+  context.variableNames.clear();
   builder.setInsertionPointToEnd(context.module.getBody());
   function = mlir::func::FuncOp::create(builder, context.location(), symbol,
                                         builder.getFunctionType({}, {}));
@@ -80,6 +83,8 @@ Term Emitter::read(const Operand &operand) {
     tensor = positions(*dim);
   else if (const auto *global = operand.as<Global *>())
     tensor = {load(**global, operand.range)};
+  else if (const auto *variable = operand.as<Variable *>())
+    tensor = {(*variable)->field->use(*this, **variable, operand.range)};
   else
     tensor = context.expect<Tensor>(operand, "a number or a tensor");
   if (tensor.value.getParentBlock() != builder.getInsertionBlock())

@@ -54,8 +54,11 @@ std::string describe(const Value &value) {
     return describeTensor(elementOf(typeOf(tensor->value).getElementType()), dimsOf(tensor->value));
   if (const auto *global = std::get_if<Global *>(&value))
     return describeTensor(Element::Real, (*global)->dims);
+  if (std::holds_alternative<Variable *>(value))
+    return "a random variable";
   if (const auto *instance = std::get_if<Instance>(&value))
-    return "an instance of " + instance->members->block.str();
+    return instance->members->field ? "the result of a mean_field block"
+                                    : "an instance of " + instance->members->block.str();
   if (const auto *metric = std::get_if<Metric>(&value))
     return ("the result of '" + metric->kind + "', which only a task's 'report' takes").str();
   if (const auto *list = std::get_if<ListPtr>(&value))

@@ -10,8 +10,10 @@
 namespace weft::frontend {
 
 struct Builtin;
+class Field;
 struct List;
 struct Scope;
+struct Variable;
 
 /// Each converts to those after it.
 enum class Element : uint8_t { Bool, Int, Real };
@@ -62,7 +64,7 @@ struct Frame {
   Closure callee;
 };
 
-/// What a block makes: its members.
+/// What a block or a `mean_field` block makes: its members.
 struct Instance {
   Scope *members;
 };
@@ -70,8 +72,9 @@ struct Instance {
 using ListPtr = std::shared_ptr<const List>;
 
 /// Everything but a `Tensor`, a `Global` and a `Metric` exists only at build time.
-using Value = std::variant<Nothing, Poison, bool, int64_t, double, std::string, DimAttr, Tensor,
-                           Global *, Closure, const Builtin *, Instance, ListPtr, Metric>;
+using Value =
+    std::variant<Nothing, Poison, bool, int64_t, double, std::string, DimAttr, Tensor, Global *,
+                 Closure, const Builtin *, Instance, Variable *, ListPtr, Metric>;
 
 /// Also the several results of a call, which may have names.
 struct List {
@@ -122,6 +125,8 @@ struct Scope {
   std::vector<Frame> instantiation;
   /// The primed dimensions that the caller passed, which the callee's own primes must avoid.
   Dims callersCopies;
+  /// Of a `mean_field` block.
+  Field *field = nullptr;
   /// Whether a closure holds it, so that it must outlive its call.
   bool captured = false;
 };

@@ -4,12 +4,15 @@
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 
+#include <memory>
 #include <vector>
 
 namespace weft::frontend {
 
 /// Integers known at build time are exact up to this size, as doubles are.
 inline constexpr double kMaxInteger = 0x1p53 - 1;
+
+struct Stmt;
 
 struct Expr {
   enum class Kind : uint8_t {
@@ -30,6 +33,8 @@ struct Expr {
     List,
     /// `operands[0]: operands[1]`, in a call or an index.
     Labelled,
+    /// `mean_field { body }`
+    Field,
   };
 
   Kind kind = Kind::Name;
@@ -43,6 +48,7 @@ struct Expr {
   /// Whether `else 0` follows an index.
   bool orZero = false;
   std::vector<Expr> operands;
+  std::shared_ptr<const std::vector<Stmt>> body;
 
   bool isName(llvm::StringRef name) const { return kind == Kind::Name && text == name; }
   bool isOperator(llvm::StringRef name) const {
@@ -85,6 +91,10 @@ struct Stmt {
     If,         // if values[0] { body } else { otherwise }
     For,        // for names in values[0] { body }
     Repeat,     // repeat values[0] { body }
+    Variable,   // variable names[0]: values[0] over values[1] where values[2], if any
+    Factor,     // factor values[0] where values[1], if any
+    Revise,     // update values[0] where values[1], if any
+    Believe,    // values[0] = values[1], where the first is a member
     Require,    // require values[0], values[1]
     Report,     // report values[0], which is labelled
     Minimize,   // minimize values[0]

@@ -193,6 +193,8 @@ Expr ExpressionParser::parsePrimary() {
     return parseString();
   if (token.text() == "true" || token.text() == "false")
     return finish(Expr::Kind::Boolean, token.range, take().text());
+  if (token.text() == "mean_field" && peek(1).text() == "{")
+    return parseField();
   if (token.text() == "[") {
     std::vector<Expr> items;
     parseBracketed("[", "]", [&] { items.push_back(parseExpression()); });
@@ -219,6 +221,14 @@ Expr ExpressionParser::parsePrimary() {
   Expr name = finish(Expr::Kind::Name, token.range, token.text());
   name.primes = primes;
   return name;
+}
+
+Expr ExpressionParser::parseField() {
+  Expr field = finish(Expr::Kind::Field, take().range, "");
+  llvm::SaveAndRestore outside(brackets, 0);
+  llvm::SaveAndRestore statement(statementStart);
+  field.body = std::make_shared<const std::vector<Stmt>>(parseFieldBody());
+  return field;
 }
 
 Expr ExpressionParser::parseNumber() {

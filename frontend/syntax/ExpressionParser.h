@@ -11,7 +11,11 @@ public:
   ExpressionParser(const SourceFile &file, Diagnostics &diagnostics)
       : diagnostics(diagnostics), tokens(lex(file, diagnostics)) {}
 
+  virtual ~ExpressionParser() = default;
+
 protected:
+  /// The statements of a `mean_field` block, with their braces.
+  virtual std::vector<Stmt> parseFieldBody() = 0;
   const Token &peek(size_t ahead = 0) const {
     return tokens[std::min(position + ahead, tokens.size() - 1)];
   }
@@ -43,6 +47,7 @@ private:
   Expr parseOperators(int weakest);
   Expr parsePrefix();
   Expr parseSubscript(Expr target, Expr::Kind kind);
+  Expr parseField();
   Expr parseNumber();
   Expr parseString();
   /// A node over `operands` that runs from `start` to the token just read.

@@ -64,6 +64,8 @@ private:
       diagnostics.report(Fault::UnknownName, expr.range,
                          "nothing is named '" + expr.text + "'" +
                              suggest(expr.text, visible.getArrayRef()));
+    if (expr.body)
+      checkScope(*expr.body, nullptr);
     // Of labels, only those of an index name something in scope.
     for (const Expr &operand : expr.operands)
       if (operand.kind == Expr::Kind::Labelled && expr.kind == Expr::Kind::Index)

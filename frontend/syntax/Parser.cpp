@@ -44,6 +44,9 @@ constexpr Opener kOpeners[] = {
     {"if", Kind::If, Anywhere},
     {"for", Kind::For, InCode | InCheckpoint},
     {"repeat", Kind::Repeat, InCode},
+    {"variable", Kind::Variable, InFunction},
+    {"factor", Kind::Factor, InFunction},
+    {"update", Kind::Revise, InFunction},
     {"require", Kind::Require, Anywhere},
     {"report", Kind::Report, InCode},
     {"minimize", Kind::Minimize, InTask},
@@ -128,6 +131,8 @@ private:
     take();
     return statements;
   }
+
+  std::vector<Stmt> parseFieldBody() override { return parseBody(InFunction); }
 
   /// Most opening words are not reserved, and are plain names where they are assigned to.
   const Opener *findOpener() const {
@@ -241,6 +246,18 @@ private:
       expect("for");
       stmt.values.push_back(parseExpression());
       if (accept("at"))
+        stmt.values.push_back(parseExpression());
+      break;
+    case Kind::Variable:
+      stmt.names = {parseName()};
+      expect(":");
+      stmt.values.push_back(parsePrimary());
+      expect("over");
+      [[fallthrough]];
+    case Kind::Factor:
+    case Kind::Revise:
+      stmt.values.push_back(parseExpression());
+      if (accept("where"))
         stmt.values.push_back(parseExpression());
       break;
     case Kind::Carry:
@@ -358,6 +375,9 @@ private:
     stmt.values.push_back(parseExpression());
     if (accept(":=")) {
       stmt.kind = Kind::Update;
+      stmt.values.push_back(parseExpression());
+    } else if (stmt.values[0].kind == Expr::Kind::Member && accept("=")) {
+      stmt.kind = Kind::Believe;
       stmt.values.push_back(parseExpression());
     } else if (stmt.values[0].kind != Expr::Kind::Call && peek().kind != Token::Kind::Invalid) {
       fail(Fault::Syntax, stmt.values[0].range,

@@ -1,5 +1,6 @@
 #include "lowering/Build/Build.h"
 
+#include "dialect/Transforms/MeanField/PrintUpdates.h"
 #include "dialect/Transforms/Passes.h"
 #include "lowering/Build/Workers.h"
 #include "lowering/Halide/Kernel.h"
@@ -103,6 +104,11 @@ void link(ArrayRef<Path> objects, const Toolchain &toolchain, const Path &progra
 void prepare(ModuleOp module) { runPasses(module, buildPreparePipeline); }
 
 void printStage(ModuleOp module, Stage stage, const BuildOptions &options, raw_ostream &stream) {
+  if (stage == Stage::Updates) {
+    if (failed(meanfield::printUpdates(module, stream)))
+      throw CompilerFault("a pass failed");
+    return;
+  }
   if (stage >= Stage::Prepared)
     prepare(module);
   if (stage >= Stage::Kernels)

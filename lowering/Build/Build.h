@@ -25,7 +25,7 @@ struct BuildOptions {
 };
 
 /// The forms that a model takes on its way to a program.
-enum class Stage : uint8_t { Ir, Prepared, Kernels, Plan, Host, Halide, Assembly };
+enum class Stage : uint8_t { Ir, Updates, Prepared, Kernels, Plan, Host, Halide, Assembly };
 
 /// A fault of the compiler's, as opposed to one in the model or the machine.
 struct CompilerFault : std::runtime_error {

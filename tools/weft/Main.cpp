@@ -39,7 +39,7 @@ public:
     addBuildFlags(builder);
     builder.add_option("-o,--output", request.output, "The program, or the file for --emit");
     addChoice(builder, "--emit", request.emit,
-              {"ir", "prepared", "kernels", "plan", "host", "halide", "assembly"},
+              {"ir", "updates", "prepared", "kernels", "plan", "host", "halide", "assembly"},
               "Print one stage of compilation and stop");
 
     CLI::App &importer =

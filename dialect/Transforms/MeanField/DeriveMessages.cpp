@@ -1,0 +1,114 @@
+#include "dialect/Transforms/MeanField/DeriveMessages.h"
+
+#include "dialect/Transforms/MeanField/Independence.h"
+#include "dialect/Transforms/MeanField/Pieces.h"
+#include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/ReverseSweep.h"
+#include "dialect/Transforms/Rewriting.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_DERIVEMESSAGES
+#include "dialect/Transforms/Passes.h.inc"
+
+namespace {
+
+using meanfield::Piece;
+
+Value whereAllowed(TensorBuilder &t, VariableOp variable, Value tensor) {
+  if (!variable.getAllowed())
+    return tensor;
+  return t.map({tensor, variable.getAllowed()},
+               [](ScalarBuilder s, ValueRange x) { return s.onlyIf(x[1], x[0]); });
+}
+
+class Derivation {
+public:
+  Derivation(Block &block, const NominalSizes &sizes) : block(block), sizes(sizes) {}
+
+  LogicalResult run(meanfield::Observer observe) {
+    // Tables that are read at equal indices are then read at one value.
+    sweep(block, [](Operation *) { return Value(); });
+    for (FactorOp factor : block.getOps<FactorOp>()) {
+      if (auto repeated = meanfield::findRepeatedUse(factor))
+        return factor.emitOpError()
+               << "may use '" << variableUsedBy(factor.getTerms()[repeated->first]).getName()
+               << "' twice at one site, in terms " << repeated->first << " and "
+               << repeated->second;
+      pieces[factor] = meanfield::cutIntoPieces(factor, sizes);
+    }
+    // Pieces name their terms, so nothing is replaced until all is built.
+    SmallVector<std::pair<Operation *, Value>> replacements;
+    for (Operation &op : block) {
+      TensorBuilder t(&op);
+      if (auto message = dyn_cast<MessageOp>(op))
+        replacements.emplace_back(&op, derive(t, message));
+      else if (auto factor = dyn_cast<FactorOp>(op))
+        replacements.emplace_back(&op, expectedScore(t, factor));
+      else if (auto variable = dyn_cast<VariableOp>(op))
+        replacements.emplace_back(&op, whereAllowed(t, variable, variable.getBelief()));
+    }
+    for (auto [op, value] : replacements)
+      if (auto message = dyn_cast<MessageOp>(op); message && observe)
+        observe(message, value);
+    for (auto [op, value] : llvm::reverse(replacements))
+      replaceOp(op, value);
+    eraseDeadOps(block);
+    return success();
+  }
+
+private:
+  Value expectedScore(TensorBuilder &t, FactorOp factor) {
+    Value total = t.constant(t.getBuilder().getF32FloatAttr(0), {});
+    for (const Piece &piece : pieces[factor])
+      total = t.add({}, {total, ProductTree(piece.terms, {}, sizes).build(t)});
+    return total;
+  }
+
+  /// Differentiates each piece by its terms, and carries that back through their views.
+  Value derive(TensorBuilder &t, MessageOp message) {
+    auto variable = message.getVariable().getDefiningOp<VariableOp>();
+    SmallVector<Cotangent> seeds;
+    for (Value factor : message.getFactors()) {
+      TensorBuilder onBehalf(t.getBuilder(), factor.getDefiningOp());
+      for (const Piece &piece : pieces[factor.getDefiningOp()]) {
+        ProductTree tree(piece.terms, {}, sizes);
+        for (auto [position, used] : llvm::enumerate(piece.variables))
+          if (used == variable)
+            seeds.push_back({piece.terms[position], tree.buildDerivative(onBehalf, position)});
+      }
+    }
+    Value total = t.constant(t.getBuilder().getF32FloatAttr(0), dimsOf(variable));
+    [[maybe_unused]] LogicalResult swept =
+        buildReverseSweep(t.getBuilder(), block, variable.getResult(), seeds,
+                          [&](Cotangent done) { total = done.gradient; });
+    assert(succeeded(swept) && "views have gradients");
+    return whereAllowed(t, variable, total);
+  }
+
+  Block &block;
+  const NominalSizes &sizes;
+  DenseMap<Operation *, std::vector<Piece>> pieces;
+};
+
+struct DeriveMessages : impl::DeriveMessagesBase<DeriveMessages> {
+  void runOnOperation() override {
+    if (failed(meanfield::deriveMessages(getOperation())))
+      signalPassFailure();
+  }
+};
+
+} // namespace
+
+LogicalResult meanfield::deriveMessages(ModuleOp module, Observer observe) {
+  NominalSizes sizes(module);
+  for (auto function : module.getOps<func::FuncOp>())
+    for (Block &block : function)
+      if (!block.getOps<VariableOp>().empty() && failed(Derivation(block, sizes).run(observe)))
+        return failure();
+  return success();
+}
+
+} // namespace weft

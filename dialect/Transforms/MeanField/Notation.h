@@ -1,0 +1,22 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+namespace weft::meanfield {
+
+/// An expression as the language writes it.
+struct Phrase {
+  /// Of operators, weakest first.
+  enum class Strength : uint8_t { Or, And, Not, Comparison, Sum, Product, Negation, Whole };
+
+  std::string text;
+  Strength strength = Strength::Whole;
+};
+
+/// Such as `[seq, seq']`.
+std::string listOf(llvm::ArrayRef<DimAttr> dims);
+
+bool hasNotation(mlir::Operation *op);
+Phrase phraseOf(mlir::Operation *op, llvm::ArrayRef<Phrase> operands);
+
+} // namespace weft::meanfield

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "dialect/Transforms/TensorBuilder.h"
+
+namespace weft::meanfield {
+
+/// `terms`, with each score that is a product replaced by what it multiplies. The sum over all
+/// positions of their product stays the same.
+llvm::SmallVector<mlir::Value> takeScoresApart(TensorBuilder &t, mlir::ValueRange terms);
+
+/// The indices at which `score` reads tables, each with the dimension that it picks from.
+llvm::SmallVector<std::pair<mlir::Value, DimAttr>> findLookups(mlir::Value score);
+
+/// `score`, reading its tables at `replacement` where it did at `index`.
+mlir::Value replaceLookup(TensorBuilder &t, mlir::Value score, mlir::Value index,
+                          mlir::Value replacement);
+
+/// `source[dims: indices]`, for those of `dims` that the source has.
+mlir::Value gatherWherePresent(TensorBuilder &t, mlir::Value source, llvm::ArrayRef<DimAttr> dims,
+                               mlir::ValueRange indices, bool orZero);
+
+} // namespace weft::meanfield

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "dialect/Transforms/NominalSizes.h"
+#include "dialect/Transforms/TensorBuilder.h"
+
+namespace weft {
+
+/// The cheapest tree of two-factor products for a contraction.
+class ProductTree {
+public:
+  /// The exact search takes 3^n steps. Past this many factors, the cheapest pairs go first.
+  static constexpr size_t kMaxExactFactors = 8;
+
+  ProductTree(mlir::ValueRange factors, llvm::ArrayRef<DimAttr> result, const NominalSizes &sizes);
+
+  /// The number of multiplications.
+  double getCost() const { return cost; }
+
+  mlir::Value build(TensorBuilder &t) const;
+
+  /// For a scalar result: its derivative by one factor, in that factor's layout. It is the same
+  /// tree hung from another leaf, so the derivatives by all factors share their products.
+  mlir::Value buildDerivative(TensorBuilder &t, size_t factor) const;
+
+private:
+  static constexpr size_t kNone = SIZE_MAX;
+
+  /// The factors come first, and the root last.
+  struct Node {
+    Dims dims;
+    size_t left = kNone, right = kNone, parent = kNone;
+  };
+
+  size_t join(size_t left, size_t right, llvm::ArrayRef<DimAttr> dims);
+  double costOfProduct(llvm::ArrayRef<DimAttr> left, llvm::ArrayRef<DimAttr> right) const;
+  Dims neededDims(llvm::ArrayRef<size_t> open, llvm::function_ref<bool(size_t)> chosen) const;
+  void joinCheapestPair(llvm::SmallVector<size_t> &open);
+  void joinExactly(llvm::ArrayRef<size_t> open);
+  mlir::Value buildInside(TensorBuilder &t, size_t node, llvm::ArrayRef<DimAttr> dims) const;
+  mlir::Value buildOutside(TensorBuilder &t, size_t node, llvm::ArrayRef<DimAttr> dims) const;
+
+  llvm::SmallVector<mlir::Value> factors;
+  Dims result;
+  /// The per-example dimensions that some factor's vectors run along.
+  Dims ragged;
+  const NominalSizes *sizes;
+  std::vector<Node> nodes;
+  double cost = 0;
+};
+
+} // namespace weft
