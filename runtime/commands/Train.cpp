@@ -202,7 +202,7 @@ private:
   void validate() {
     Report report =
         evaluate(session, task, *validation, kValidationSeed, options.validSteps).metrics;
-    appendFormatted(metrics, ",\"epoch\":{},\"valid\":{}", epochOf(moment.step), report.asJson());
+    appendFormatted(metrics, R"(,"epoch":{},"valid":{})", epochOf(moment.step), report.asJson());
     tell(formatted("epoch {}, step {}, held out: {}{}", epochOf(moment.step), moment.step,
                    report.asSentence(), keepsBest() ? judge(report) : ""));
   }
@@ -211,7 +211,7 @@ private:
   std::string judge(const Report &report) {
     standing.record(task, moment.step, report.at(task.keep->metric), report.at("loss"));
     bool isKept = standing.bestStep == moment.step;
-    appendFormatted(metrics, ",\"kept\":{},\"plateaus\":{}", isKept, standing.plateaus);
+    appendFormatted(metrics, R"(,"kept":{},"plateaus":{})", isKept, standing.plateaus);
     if (isKept)
       return "; kept";
     std::string verdict = standing.bestStep > 0 ? "; the best is " + describeBest() : "";
