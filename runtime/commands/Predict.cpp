@@ -73,6 +73,7 @@ private:
 
   void flush() {
     std::vector<Sentence> inputs;
+    inputs.reserve(pending.size());
     for (const ConlluSentence &sentence : pending)
       inputs.push_back({sentence.place, sentence.column(ConlluSentence::Form), {}});
     std::vector<Prediction> predictions = predictor.predict(inputs);

@@ -51,7 +51,7 @@ private:
 
   void findOutputs(const Task &task);
   void checkChannel() const;
-  void addExample(std::span<const std::string> words, const Place &place);
+  void addExample(std::span<const std::string> text, const Place &place);
   void runBatch();
   void readExample(const Frame &frame, int example, const Window &window) const;
   void readHeads(const Frame &frame, int example, const Window &window) const;
