@@ -1,7 +1,7 @@
 import pytest
 from transformers.utils import logging
 
-pytest.register_assert_rewrite("agreement", "programs")
+pytest.register_assert_rewrite("agreement", "probes", "programs")
 
 from cases import Case, odd_case, wide_case  # noqa: E402
 from programs import Program  # noqa: E402

@@ -11,7 +11,8 @@ from safetensors.torch import load_file
 
 ROOT = Path(__file__).resolve().parents[2]
 WEFT = ROOT / "build/bin/weft"
-XLNET = ROOT / "examples/xlnet.weft"
+EXAMPLES = ROOT / "examples"
+XLNET = EXAMPLES / "xlnet.weft"
 
 Argument = str | int | Path
 Example = dict[str, list[int]]
@@ -49,6 +50,17 @@ def read_losses(folder: Path) -> list[float]:
     return [json.loads(line)["loss"] for line in lines]
 
 
+def call(
+    command: Sequence[Argument], examples: Sequence[Mapping], *arguments: Argument
+) -> list[Tensors]:
+    lines = run(*command, "call", *arguments, "--input", "-", input=as_lines(examples)).splitlines()
+    assert len(lines) == len(examples)
+    return [
+        {name: torch.tensor(value, dtype=torch.float64) for name, value in outputs.items()}
+        for outputs in map(json.loads, lines)
+    ]
+
+
 @dataclass(frozen=True)
 class Program:
     """A model's command line, with the weights that it starts from."""
@@ -63,13 +75,7 @@ class Program:
         return attempt(*self.command, *arguments)
 
     def call(self, entry: str, examples: Sequence[Example], *flags: Argument) -> list[Tensors]:
-        arguments = ["call", entry, "--weights", self.weights, "--input", "-", *flags]
-        lines = self.run(*arguments, input=as_lines(examples)).splitlines()
-        assert len(lines) == len(examples)
-        return [
-            {name: torch.tensor(value, dtype=torch.float64) for name, value in outputs.items()}
-            for outputs in map(json.loads, lines)
-        ]
+        return call(self.command, examples, entry, "--weights", self.weights, *flags)
 
     def train(self, data: Path, out: Path, *flags: Argument) -> list[float]:
         """Returns each step's loss."""
