@@ -182,7 +182,9 @@ private:
     layout.add(maps.layout);
     return maps.onlyMaps && layout.isPerExample() == product.layout.isPerExample() &&
            llvm::all_of(maps.ops, [&](Operation *op) {
-             return dimsOf(op->getResult(0)) == dimsOf(product.product->getResult(0));
+             // A map that is only summed belongs with its sum, which then stores nothing as large.
+             return dimsOf(op->getResult(0)) == dimsOf(product.product->getResult(0)) &&
+                    !llvm::all_of(op->getUsers(), llvm::IsaPred<ReduceOp>);
            });
   }
 

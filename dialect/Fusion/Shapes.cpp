@@ -145,6 +145,9 @@ std::optional<Product> Product::match(Operation *op) {
     if ((batchIsRows || !dim.isBatch()) &&
         (!product.row || nominalElements(dim) >= nominalElements(product.row)))
       product.row = dim;
+  // An operand that is read once, and differs between examples, would not repay its packing.
+  if (!product.row && typeOf(product.wide->get()).isBatched() && !product.sumsOverBatch())
+    return std::nullopt;
   return product;
 }
 

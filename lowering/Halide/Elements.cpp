@@ -67,14 +67,14 @@ Expr Elements::gather(GatherOp op, Position &position) const {
       Position fixed = source.derive();
       fixed.coordinates[dim] = entry;
       Expr candidate = at(op.getSource(), fixed);
-      element = element.defined() ? Halide::select(index == entry, candidate, element) : candidate;
+      element = element.defined() ? choose(index == entry, candidate, element) : candidate;
     }
   } else {
     element = at(op.getSource(), source);
   }
   if (!op.getOrZero())
     return element;
-  return Halide::select(inRange, element, Halide::Internal::make_zero(element.type()));
+  return choose(inRange, element, Halide::Internal::make_zero(element.type()));
 }
 
 } // namespace weft::halide

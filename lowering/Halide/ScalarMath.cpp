@@ -145,11 +145,17 @@ Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
   if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op))
     return constantOf(constant.getValue());
   if (llvm::isa<arith::SelectOp>(op))
-    return Halide::select(x[0], asSigned(x[1]), asSigned(x[2]));
+    return choose(x[0], asSigned(x[1]), asSigned(x[2]));
   return x[0].type().is_float() ? evaluateReal(op, x) : evaluateInteger(op, x);
 }
 
 } // namespace
+
+Expr choose(const Expr &condition, const Expr &ifTrue, const Expr &ifFalse) {
+  if (ifTrue.type().is_bool())
+    return (condition && ifTrue) || (!condition && ifFalse);
+  return Halide::mux(Halide::cast<int32_t>(condition), {ifFalse, ifTrue});
+}
 
 Expr asSigned(const Expr &value) {
   return value.type() == Halide::UInt(32) ? Halide::reinterpret<int32_t>(value) : value;

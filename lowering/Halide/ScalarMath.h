@@ -15,4 +15,9 @@ Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs);
 /// An integer that may have become unsigned, as the signed one with the same bits.
 Expr asSigned(const Expr &value);
 
+/// A select that Halide does not take for a reason to skip a stage. Version 21 fails in that
+/// analysis when two selects share a condition that reads memory.
+Halide::Expr choose(const Halide::Expr &condition, const Halide::Expr &ifTrue,
+                    const Halide::Expr &ifFalse);
+
 } // namespace weft::halide
