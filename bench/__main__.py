@@ -3,7 +3,8 @@ import json
 import os
 import sys
 
-from bench.measure import BenchmarkError, Settings, measure, measure_peak
+from bench.contests import measure
+from bench.measure import BenchmarkError, Settings, measure_peak
 from bench.report import format_table, summarize
 from bench.workloads import DEFAULT_WORKLOADS, WORKLOADS
 
@@ -30,7 +31,15 @@ def parse_options() -> argparse.Namespace:
     cores = len(os.sched_getaffinity(0))
     parser.add_argument("--threads", type=positive, default=cores, help="for both sides")
     parser.add_argument("--turns", type=positive, default=3, help="how often each side is started")
-    parser.add_argument("--repeat", type=positive, default=5, help="timed steps in a turn")
+    parser.add_argument(
+        "--repeat",
+        type=positive,
+        default=5,
+        help="timed steps in a turn; tag-ud takes three times as many",
+    )
+    parser.add_argument(
+        "--compile", action="store_true", help="also time tag-ud's peer under torch.compile"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     options = parser.parse_args()
     for name in options.workloads:
@@ -41,10 +50,10 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> None:
     options = parse_options()
-    settings = Settings(options.threads, options.turns, options.repeat)
+    settings = Settings(options.threads, options.turns, options.repeat, options.compile)
     try:
         peaks = measure_peak(settings.threads)
-        results = [measure(WORKLOADS[name], settings) for name in options.workloads]
+        results = [result for name in options.workloads if (result := measure(name, settings))]
     except BenchmarkError as error:
         sys.exit(f"error: {error}")
     summary = summarize(results, peaks, settings)

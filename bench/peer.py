@@ -1,4 +1,4 @@
-"""The PyTorch side: transformers' XLNet, eager, in f32. It runs in a process of its own."""
+"""XLNet's PyTorch side: transformers' model, eager, in f32. It runs in a process of its own."""
 
 import argparse
 import json
@@ -12,7 +12,7 @@ from torch.nn import functional
 from transformers import XLNetConfig, XLNetLMHeadModel, XLNetModel
 from transformers.utils import logging
 
-from bench.workloads import WORKLOADS, Workload
+from bench.workloads import XLNET_WORKLOADS, Workload
 
 
 def dense_order(ranks: torch.Tensor, targets: torch.Tensor) -> dict[str, torch.Tensor]:
@@ -112,7 +112,7 @@ def median_ms(step: Callable[[], None], repeat: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("action", choices=["prepare", "compare", "time"])
-    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("workload", choices=XLNET_WORKLOADS)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--repeat", type=int, required=True)
@@ -122,7 +122,7 @@ def main() -> None:
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
 
-    workload = WORKLOADS[options.workload]
+    workload = XLNET_WORKLOADS[options.workload]
     if options.action == "prepare":
         prepare(workload, options.folder)
     elif options.action == "compare":

@@ -30,7 +30,10 @@ def describe_cpu() -> str:
 def summarize(results: list[Result], peaks: dict[str, float], settings: Settings) -> dict[str, Any]:
     def describe(timing: Timing, gflop: float) -> dict[str, Any]:
         gflops = gflop / (timing.median_ms / 1000)
-        return asdict(timing) | {"share_of_peak": gflops / max(peaks.values())}
+        return asdict(timing) | {
+            "share_of_peak": gflops / max(peaks.values()),
+            "words_per_s": timing.words and timing.words / (timing.median_ms / 1000),
+        }
 
     return {
         "version": 1,
@@ -39,16 +42,25 @@ def summarize(results: list[Result], peaks: dict[str, float], settings: Settings
         **asdict(settings),
         "peers": {name: version(name) for name in ["torch", "transformers"]},
         "workloads": {
-            result.workload.name: {
-                "gflop": result.workload.gflop,
-                "ratio": result.eager.median_ms / result.weft.median_ms,
+            result.name: {
+                "gflop": result.gflop,
+                "ratio": min(peer.median_ms for peer in result.peers.values())
+                / result.weft.median_ms,
                 "output_error": result.output_error,
-                "weft": describe(result.weft, result.workload.gflop),
-                "eager": describe(result.eager, result.workload.gflop),
+                "weft": describe(result.weft, result.gflop),
+                **{name: describe(peer, result.gflop) for name, peer in result.peers.items()},
             }
             for result in results
         },
     }
+
+
+def describe_words(result: dict[str, Any]) -> str:
+    return "; ".join(
+        f"{name} {side['words_per_s']:,.0f} words a second in {side['peak_mib']:,.0f} MiB"
+        for name in ["weft", "eager", "compiled"]
+        if (side := result.get(name))
+    )
 
 
 def format_table(summary: dict[str, Any]) -> str:
@@ -73,5 +85,10 @@ def format_table(summary: dict[str, Any]) -> str:
             f"Eager is {peers}.",
             "",
             *(f"| {' | '.join(map(str.rjust, row, widths))} |" for row in rows),
+            *(
+                f"\n{name}: {describe_words(result)}."
+                for name, result in summary["workloads"].items()
+                if result["weft"]["words"]
+            ),
         ]
     )
