@@ -54,8 +54,8 @@ INTERPRETED = [
 ]
 # Each costs a build. Together they have every form of scores, of order and of globals.
 COMPILED = [
-    {"scores": "full", "synchronous": True, "penalty": 0.4, "drop": 0.25} | TUNED,
-    {"scores": "uv", "globals": "dep-split", "penalty": 0.4, "bucket": 4},
+    {"scores": "full", "synchronous": True, "drop": 0.25, "bucket": 4, "iterations": 2} | TUNED,
+    {"scores": "uv", "globals": "dep-split", "penalty": 0.4, "bucket": 4, "iterations": 2},
     {"scores": "uvw", "globals": "all-dep", "root_labels": 6, "label": 19},
     {"scores": "full", "globals": "single-split", "channel": 1, "bucket": 1},
 ]

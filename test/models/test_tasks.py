@@ -76,9 +76,10 @@ class Trained:
         return self.program.run("predict", self.task, "--weights", weights, *flags, input=text)
 
 
-SMALL = {"label": 16, "channel": 2, "rate": 0.03}
+# Each bucket adds kernels to a build.
+SMALL = {"label": 16, "channel": 2, "rate": 0.03, "bucket": 4}
 SETTINGS = {
-    "probabilistic_transformer": SMALL,
+    "probabilistic_transformer": {"label": 16, "channel": 2, "rate": 0.03, "reach": 1},
     "probabilistic_tagger": SMALL | {"damping": "residual"},
     "probabilistic_classifier": SMALL | {"rank": 8, "root_labels": 8, "iterations": 2},
     "probabilistic_masked_lm": SMALL | {"rank": 8, "iterations": 2},
