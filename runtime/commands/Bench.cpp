@@ -71,6 +71,8 @@ public:
         seed(options.seed.value_or(0)) {
     chooseFunctions();
     TypicalSizes sizes = parseSizes(session, options.sizes);
+    if (!options.weights.empty())
+      Weights(options.weights).loadSizes(session);
     if (!options.data.empty())
       openData();
     setParameters(session, options, task ? Weights::Use::Copy : Weights::Use::InPlace, functions);

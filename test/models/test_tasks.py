@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from probes import defines
-from programs import EXAMPLES, WEFT, Program, run
+from probes import defines, load, random_weights
+from programs import EXAMPLES, WEFT, Program, run, write_lines
 
 AMBIGUOUS = ["fish", "walk", "watch", "duck"]
 NAMES = ["York", "Jersey", "Paris"]
@@ -144,6 +144,18 @@ def test_masked_model_learns_from_context(train):
     model = train("probabilistic_masked_lm", "fill", rhymes())
     assert model.evaluate()["perplexity"] < 1.5
     assert model.predict("dog in <mask> , dog on log\n") == "dog in log , dog on log\n"
+
+
+@pytest.mark.parametrize("command", ["train", "eval", "bench"])
+def test_weights_give_learned_sizes_to_numbered_examples(command, tmp_path):
+    shapes = {"emission": [11, 5], "transition": [5, 5], "prior": [5]}
+    program = load("interpret", "chain_crf", tmp_path, random_weights(shapes), {})
+    flags = [command, "tag", "--weights", program.weights]
+    if command == "train":
+        flags += ["--steps=1", "--out", tmp_path / "run"]
+    beyond = write_lines(tmp_path / "beyond.jsonl", [{"words": [11], "tags": [4]}])
+    assert "'vocab' has size 11" in program.attempt(*flags, "--data", beyond).stderr
+    program.run(*flags, "--data", write_lines(tmp_path / "a.jsonl", [{"words": [10], "tags": [4]}]))
 
 
 @pytest.mark.parametrize("source", sorted(EXAMPLES.glob("*.weft")), ids=lambda path: path.stem)
