@@ -27,8 +27,9 @@ static std::span<char> allocateSmall(size_t bytes) {
   return {start, bytes};
 }
 
-/// Starts on a huge page and ends on a small one, so that no memory is wasted.
-static std::span<char> allocateLarge(size_t bytes) {
+/// Starts on a huge page and ends on a small one, so that no memory is wasted. It takes over the
+/// pages of `outgrown`, since fresh ones cost more than a step that uses them.
+static std::span<char> allocateLarge(size_t bytes, std::span<char> outgrown) {
   bytes = roundUp(bytes, sysconf(_SC_PAGESIZE));
   void *mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -40,24 +41,31 @@ static std::span<char> allocateLarge(size_t bytes) {
     munmap(mapping, skip);
   munmap(start + bytes, kHugePageBytes - skip);
   madvise(start, bytes, MADV_HUGEPAGE);
+  if (!outgrown.empty() && mremap(outgrown.data(), outgrown.size(), bytes,
+                                  MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED)
+    return {};
   return {start, bytes};
 }
 
 void *Buffer::reserve(size_t bytes) {
   if (!block.empty() && bytes <= capacity())
     return data();
-  release();
+  if (block.size() < kLargeBytes)
+    release();
   static const size_t limit = memoryLimit();
-  if (bytes <= limit && totalBytes + bytes <= limit) {
+  size_t others = totalBytes - block.size();
+  std::span<char> grown;
+  if (bytes <= limit && others + bytes <= limit) {
     size_t padded = roundUp(bytes, kAlignment) + 2 * kSlackBytes;
-    block = padded < kLargeBytes ? allocateSmall(padded) : allocateLarge(padded);
+    grown = padded < kLargeBytes ? allocateSmall(padded) : allocateLarge(padded, block);
   }
-  if (block.empty())
+  if (grown.empty())
     fail("out of memory: {} are needed beside the {} in use, and this machine allows {}; lower "
          "--batch or the model's sizes",
-         formatBytes(static_cast<double>(bytes)), formatBytes(static_cast<double>(totalBytes)),
+         formatBytes(static_cast<double>(bytes)), formatBytes(static_cast<double>(others)),
          formatBytes(static_cast<double>(limit)));
-  totalBytes += block.size();
+  totalBytes += grown.size() - block.size();
+  block = grown;
   return data();
 }
 

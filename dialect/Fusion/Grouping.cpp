@@ -24,6 +24,12 @@ bool needsMemory(OpOperand &use) {
          (isa<GatherOp>(user) && use.getOperandNumber() == 0);
 }
 
+/// A weight gradient copies both operands in each tile, and can as well compute them there.
+bool canRecomputeFor(OpOperand &use) {
+  std::optional<Product> product = Product::match(use.getOwner());
+  return !needsMemory(use) || (product && product->sumsOverBatch());
+}
+
 bool isPerExample(Operation *op) {
   RowLayout layout;
   layout.add(op);
@@ -31,7 +37,11 @@ bool isPerExample(Operation *op) {
 }
 
 bool isPerExampleIndex(Value value) {
-  return typeOf(value).isBatched() && typeOf(value).getElementType().isInteger(32) &&
+  // A mask over one dimension stays stored, or its readers could not run as flat rows.
+  bool isPairMask = llvm::count_if(dimsOf(value), std::mem_fn(&DimAttr::isPerExample)) > 1;
+  Type element = typeOf(value).getElementType();
+  return typeOf(value).isBatched() &&
+         (element.isInteger(32) || (element.isInteger(1) && isPairMask)) &&
          dependsOnPositionsAlone(value);
 }
 
@@ -264,14 +274,14 @@ Grouping::Grouping(Block &block) {
   for (Operation &op : llvm::make_filter_range(block, std::not_fn(isSource))) {
     if (isCheap(&op, cheap))
       cheap.insert(&op);
-    if (!cheap.contains(&op) || llvm::any_of(op.getUses(), needsMemory))
+    if (!cheap.contains(&op) || !llvm::all_of(op.getUses(), canRecomputeFor))
       merger.add(&op);
   }
   groups = merger.finish();
 }
 
 bool Grouping::isRecomputed(OpOperand &use) const {
-  return cheap.contains(use.get().getDefiningOp()) && !needsMemory(use);
+  return cheap.contains(use.get().getDefiningOp()) && canRecomputeFor(use);
 }
 
 bool Grouping::isArithmetic(Operation *op) {

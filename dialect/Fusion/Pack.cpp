@@ -20,7 +20,7 @@ public:
     for (Operation &op : getOperation().front()) {
       if (auto kernel = dyn_cast<KernelOp>(op))
         packInputs(kernel);
-      else if (auto product = Product::match(&op); product && !product->sumsOverBatch())
+      else if (auto product = Product::match(&op); product && !product->packsInEachTile())
         product->wide->set(packBefore(&op, product->wide->get(), *product));
     }
   }

@@ -12,6 +12,7 @@ constexpr int64_t kNominalSize = 128;
 constexpr int64_t kNominalBatch = 8;
 /// With fewer columns or terms than this, a register tile is mostly padding or set-up.
 constexpr int64_t kSmallestProductSide = 8;
+constexpr int64_t kFewestFixedRows = 12;
 
 bool anyPerExample(ArrayRef<DimAttr> dims) {
   return llvm::any_of(dims, [](DimAttr dim) { return dim.isPerExample(); });
@@ -141,14 +142,24 @@ std::optional<Product> Product::match(Operation *op) {
   RowLayout layout;
   layout.add(op);
   bool batchIsRows = !layout.isPerExample() && layout.getRows() && layout.getRows().isBatch();
+  // One example may have few rows, so there a fixed dimension that fills a tile is the better one.
+  auto merit = [&](DimAttr dim) {
+    return std::pair(layout.isPerExample() && dim.isStatic() && dim.getSize() >= kFewestFixedRows,
+                     nominalElements(dim));
+  };
   for (DimAttr dim : subtract(tall, wide))
-    if ((batchIsRows || !dim.isBatch()) &&
-        (!product.row || nominalElements(dim) >= nominalElements(product.row)))
+    if ((batchIsRows || !dim.isBatch()) && (!product.row || merit(dim) >= merit(product.row)))
       product.row = dim;
   // An operand that is read once, and differs between examples, would not repay its packing.
   if (!product.row && typeOf(product.wide->get()).isBatched() && !product.sumsOverBatch())
     return std::nullopt;
   return product;
+}
+
+bool Product::packsInEachTile() const {
+  TensorType type = typeOf(wide->get());
+  return sumsOverBatch() ||
+         (type.isBatched() && withoutBatch(summed).size() > 1 && type.getDims().back() == column);
 }
 
 int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {

@@ -58,6 +58,8 @@ struct Product {
   static std::optional<Product> match(mlir::Operation *op);
 
   bool sumsOverBatch() const { return !summed.empty() && summed.front().isBatch(); }
+  /// Whether `wide` is too large, and too seldom read, to be packed ahead of the product.
+  bool packsInEachTile() const;
   /// The widest panel of at most `vectors` vectors that the columns fill.
   int64_t panelWidth(int64_t lanes, int64_t vectors) const;
   /// The type of `wide` when packed.

@@ -27,6 +27,11 @@ std::optional<Dims> asRenaming(Context &context, llvm::ArrayRef<DimAttr> source,
   return llvm::any_of(renamed, isRepeated) ? std::nullopt : std::optional(renamed);
 }
 
+/// An order that another tensor has is kept, so that the two are read alike, if it has rows first.
+Dims keptLayout(const Dims &dims) {
+  return !dims.empty() && dims.front().isPerExample() ? dims : defaultLayout(dims);
+}
+
 Value size(const Call &call) {
   Operand product{int64_t{1}, call[0].range};
   for (auto [position, dim] : llvm::enumerate(call.context.expectDims(call[0]))) {
@@ -67,7 +72,7 @@ Value broadcast(const Call &call) {
 }
 
 Value random(const Call &call) {
-  return Tensor{call.emitter.uniform(defaultLayout(call.context.expectDims(call.rest)))};
+  return Tensor{call.emitter.uniform(keptLayout(call.context.expectDims(call.rest)))};
 }
 
 Value join(const Call &call) {
@@ -184,9 +189,9 @@ Tensor index(Emitter &emitter, const Operand &source, llvm::ArrayRef<Subscript> 
     dims = unite(dims, found == gathered.end() ? llvm::ArrayRef(dim)
                                                : dimsOf(indices[found - gathered.begin()]));
   }
-  return {emitter.create<GatherOp>(emitter.tensorType(term.element, defaultLayout(dims)),
-                                   term.tensor, toArray(context.module.getContext(), gathered),
-                                   indices, inRange != Proof::Always),
+  return {emitter.create<GatherOp>(emitter.tensorType(term.element, keptLayout(dims)), term.tensor,
+                                   toArray(context.module.getContext(), gathered), indices,
+                                   inRange != Proof::Always),
           bounds};
 }
 

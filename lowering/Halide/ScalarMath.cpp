@@ -57,8 +57,13 @@ Expr sine(const Expr &x, int quarterTurns) {
   return Halide::select((quadrant & 2) == 0, magnitude, -magnitude);
 }
 
-/// Halide's division leaves a remainder that is never negative.
-Expr floorDivide(const Expr &a, const Expr &b) { return Halide::select(b < 0, -a / -b, a / b); }
+/// Divides without a sign, since Halide 21 simplifies comparisons of signed quotients wrongly: it
+/// loses the remainder in `x - x / 2 * 2 == 0`.
+Expr floorDivide(const Expr &a, const Expr &b) {
+  Expr dividend = Halide::select(b < 0, -a, a);
+  Expr sign = asUnsigned(dividend >> 31);
+  return asSigned(((asUnsigned(dividend) ^ sign) / Halide::abs(b)) ^ sign);
+}
 
 Expr compare(arith::CmpFPredicate predicate, const Expr &a, const Expr &b) {
   switch (predicate) {

@@ -95,14 +95,18 @@ private:
     ArrayRef<DimAttr> kept = dimsOf(contract->getResult(0));
     Dims columns =
         subtract(kept, unite(dimsOf(product.tall->get()), DimAttr::getBatch(kernel.getContext())));
+    // A short row dimension leaves room for several positions of another that shares `wide`.
+    int64_t room = product.row ? kProductRows / nominalElements(product.row) : 1;
     for (DimAttr dim : subtract(kept, columns))
       if (dim != product.row)
-        tile(dim, 1);
+        tile(dim, typeOf(product.wide->get()).has(dim) || room < 2 ? 1 : std::exchange(room, 1));
 
     // A block of the wide operand stays in the core's cache while the rows pass over it.
     int64_t resident = machine.cacheBytes / 2 / kElementBytes / nominalElements(product.summed);
     bool isGradient = product.sumsOverBatch();
-    tileBlock(columns, isGradient ? kGradientColumns : std::min(resident, kMostProductColumns),
+    tileBlock(columns,
+              product.packsInEachTile() ? kGradientColumns
+                                        : std::min(resident, kMostProductColumns),
               registerTile(product).columns);
     if (product.row)
       tile(product.row, isGradient ? kGradientRows : kProductRows);
