@@ -14,7 +14,7 @@ weft_tablegen(weft-op-reference WeftOps.td Reference.md "-gen-dialect-doc -diale
 
 weft_add_library(WeftIR
   Builders.cpp Checks.cpp CoreOps.cpp MeanFieldOps.cpp ProgramOps.cpp SequenceOps.cpp
-  SizeFormula.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp)
+  SizeFormula.cpp SourceNames.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp)
 add_dependencies(WeftIR WeftOpsGenerated)
 target_link_libraries(WeftIR PUBLIC WeftMLIR)
 target_precompile_headers(WeftIR PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)

@@ -257,7 +257,8 @@ def Weft_ScatterAddOp : Weft_Op<"scatter_add", [Pure]> {
     }
     ```
 
-    Lives from autodiff to lowering, unless it becomes a gather.
+    Lives from the derivation of messages, and from autodiff, to lowering, unless it becomes a
+    gather.
   }];
   let arguments = (ins Weft_RealTensor:$updates, Weft_DimArrayAttr:$dims,
                        Variadic<Weft_IntTensor>:$indices);

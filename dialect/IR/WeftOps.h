@@ -19,7 +19,7 @@ inline constexpr llvm::StringLiteral kNameAttr = "weft.name";
 /// On an integer argument: the dimension whose positions it holds.
 inline constexpr llvm::StringLiteral kRangeAttr = "weft.range";
 /// On a scalar argument that the runtime supplies: "example_key", the only one that differs between
-/// examples, "seed_key", "step" or "steps".
+/// examples, "seed_key", "step", "steps" or "plateaus".
 inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
 /// On a function: the name of the result whose mean over the batch autodiff differentiates.
 inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";

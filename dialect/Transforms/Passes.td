@@ -121,7 +121,7 @@ def ScatterToGather : Weft_Pass<"scatter-to-gather"> {
   let summary = "Turns scatters into gathers or selects where their index allows";
   let description = [{
     An index that moves by one along a summed dimension is solved for that dimension, which covers
-    shifts and slices. A scatter that sums nothing, or whose target is a small table, compares the
+    shifts and slices, of a grid too. A scatter that sums nothing, or whose target is a small table, compares the
     index with each position. Others, such as an embedding's gradient, stay.
   }];
 }

@@ -51,8 +51,6 @@ Value solveFor(ScatterAddOp op, DimAttr k, int64_t slope) {
 }
 
 Value asGather(ScatterAddOp op) {
-  if (op.getIndices().size() != 1)
-    return {};
   auto target = cast<DimAttr>(op.getDims()[0]);
   // Solving for a short fixed dimension would leave the long one to pair with the target.
   Dims summed = summedDims(op);
@@ -65,6 +63,32 @@ Value asGather(ScatterAddOp op) {
       return solveFor(op, k, *slope);
   }
   return {};
+}
+
+/// Shifts along several dimensions at once, each of which moves one of the updates' own.
+Value asGathers(ScatterAddOp op) {
+  Dims targets = toDims(op.getDims());
+  Dims unmoved = summedDims(op);
+  SmallVector<std::pair<DimAttr, int64_t>> shifts;
+  for (auto [target, index] : llvm::zip_equal(targets, op.getIndices())) {
+    ArrayRef<DimAttr> along = withoutBatch(dimsOf(index));
+    if (along.size() != 1 || !llvm::is_contained(unmoved, along[0]) ||
+        (along[0] != target && typeOf(op.getUpdates()).has(target)))
+      return {};
+    shifts.emplace_back(along[0], slopeAlong(index, along[0]).value_or(0));
+    if (std::abs(shifts.back().second) != 1)
+      return {};
+    unmoved = subtract(unmoved, along);
+  }
+  TensorBuilder t(op);
+  Value moved = op.getUpdates();
+  for (auto [target, index, shift] : llvm::zip_equal(targets, op.getIndices(), shifts)) {
+    TensorType type =
+        typeOf(moved).withDims(replaceDim(dimsOf(moved), shift.first, dimsOf(t.iota(target))));
+    moved = solveFor(t.create<ScatterAddOp>(type, moved, toArray(op.getContext(), target), index),
+                     shift.first, shift.second);
+  }
+  return t.sum(moved, dimsOf(op));
 }
 
 Value asSelect(ScatterAddOp op) {
@@ -93,7 +117,7 @@ Value asSelect(ScatterAddOp op) {
 Value rewrite(ScatterAddOp op) {
   if (!weft::includes(dimsOf(op.getUpdates()), alignedDims(op.getIndices())))
     return {};
-  Value gathered = asGather(op);
+  Value gathered = op.getIndices().size() == 1 ? asGather(op) : asGathers(op);
   return gathered ? gathered : asSelect(op);
 }
 

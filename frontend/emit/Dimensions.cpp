@@ -61,24 +61,9 @@ void DimensionTable::emit(mlir::OpBuilder &builder) const {
   }
 }
 
-int copyOf(DimAttr dim) {
-  int copy = 0;
-  llvm::to_integer(dim.getName().split('$').second, copy);
-  return copy;
-}
-
 DimAttr withCopy(DimAttr dim, int copy) {
   return DimAttr::get(dim.getContext(), dim.getBaseName().str() + "$" + std::to_string(copy),
                       dim.getSize());
-}
-
-std::string spell(DimAttr dim) {
-  return dim.getBaseName().split('.').first.str() + std::string(copyOf(dim), '\'');
-}
-
-std::string spell(llvm::ArrayRef<DimAttr> dims) {
-  return "[" + llvm::join(llvm::map_range(dims, [](DimAttr dim) { return spell(dim); }), ", ") +
-         "]";
 }
 
 mlir::FileLineColLoc locate(mlir::MLIRContext *context, const Range &range) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "dialect/IR/SourceNames.h"
 #include "frontend/emit/Bounds.h"
 #include "frontend/syntax/Ast.h"
 
@@ -46,12 +47,11 @@ private:
 };
 
 /// The number of primes.
-int copyOf(DimAttr dim);
 DimAttr withCopy(DimAttr dim, int copy);
 
 /// As the author writes them: `seq'` and `[seq, width]`.
-std::string spell(DimAttr dim);
-std::string spell(llvm::ArrayRef<DimAttr> dims);
+inline std::string spell(DimAttr dim) { return sourceName(dim); }
+inline std::string spell(llvm::ArrayRef<DimAttr> dims) { return sourceName(dims); }
 
 mlir::FileLineColLoc locate(mlir::MLIRContext *context, const Range &range);
 

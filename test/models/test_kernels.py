@@ -43,6 +43,8 @@ BATCHES = {
     "ragged": Batch("ragged", "pairs", lengths(seq=[97, 1, 0, 7, 17], other=[17, 49, 7, 0, 1])),
     "reals": Batch("scalars", "reals", lengths(seq=[193, 0, 17])),
     "integers": Batch("scalars", "integers", lengths(seq=[193, 0, 1, 17])),
+    "remainders": Batch("remainders", "divide", lengths(seq=[49, 1, 17], other=[17, 7, 33])),
+    "pairs": Batch("pairs", "infer", lengths(seq=[33, 1, 0, 7, 97])),
     "reductions": Batch("reductions", "reduce", lengths(seq=[49, 1, 17])),
     "indexing": Batch("indexing", "index", lengths(seq=[133, 0, 1, 7], other=[17, 7, 49, 0])),
     "passthrough": Batch("passthrough", "echo", lengths(seq=[17, 0, 1])),
@@ -120,7 +122,7 @@ def test_kernels_agree_with_the_interpreter(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path)
 
 
-@pytest.mark.parametrize("name", ["products", "tiles", "indexing", "relative", "window"])
+@pytest.mark.parametrize("name", ["products", "tiles", "pairs", "indexing", "relative", "window"])
 def test_avx512_schedules_are_right_on_avx2(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2", "--schedule-for", "avx512")
 

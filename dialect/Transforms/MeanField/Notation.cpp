@@ -1,6 +1,7 @@
 #include "dialect/Transforms/MeanField/Notation.h"
 
 #include "dialect/IR/Builders.h"
+#include "dialect/IR/SourceNames.h"
 #include "dialect/Transforms/Rewriting.h"
 
 #include "llvm/ADT/StringSwitch.h"
@@ -12,12 +13,6 @@ namespace {
 
 using Strength = Phrase::Strength;
 using Words = SmallVector<std::string>;
-
-std::string nameOf(DimAttr dim) {
-  unsigned primes = 0;
-  dim.getName().split('$').second.getAsInteger(10, primes);
-  return dim.getBaseName().str() + std::string(primes, '\'');
-}
 
 std::string atLeast(Strength strength, const Phrase &phrase) {
   return phrase.strength < strength ? "(" + phrase.text + ")" : phrase.text;
@@ -101,7 +96,7 @@ Phrase body(MapOp map, ArrayRef<Phrase> inputs) {
 Words subscripts(ArrayAttr dims, ArrayRef<Phrase> indices) {
   Words words;
   for (auto [dim, index] : llvm::zip_equal(toDims(dims), indices))
-    words.push_back(nameOf(dim) + ": " + index.text);
+    words.push_back(sourceName(dim) + ": " + index.text);
   return words;
 }
 
@@ -114,20 +109,16 @@ Phrase renamed(RenameOp rename, const Phrase &source) {
   Words words;
   for (auto [from, to] : llvm::zip_equal(dimsOf(rename.getInput()), dimsOf(rename)))
     if (from != to)
-      words.push_back(nameOf(from) + ": " + nameOf(to));
+      words.push_back(sourceName(from) + ": " + sourceName(to));
   return indexed(source, words, false);
 }
 
 Words summedBy(Operation *op) {
-  return llvm::map_to_vector(subtract(alignedDims(op->getOperands()), dimsOf(op->getResult(0))),
-                             nameOf);
+  Dims summed = subtract(alignedDims(op->getOperands()), dimsOf(op->getResult(0)));
+  return llvm::map_to_vector(summed, [](DimAttr dim) { return sourceName(dim); });
 }
 
 } // namespace
-
-std::string listOf(ArrayRef<DimAttr> dims) {
-  return "[" + llvm::join(llvm::map_to_vector(dims, nameOf), ", ") + "]";
-}
 
 bool hasNotation(Operation *op) {
   return isa<LoadOp, ConstantOp, IotaOp, SizeOp, MapOp, ReduceOp, ContractOp, GatherOp,
@@ -138,8 +129,8 @@ Phrase phraseOf(Operation *op, ArrayRef<Phrase> in) {
   return TypeSwitch<Operation *, Phrase>(op)
       .Case([](LoadOp load) { return Phrase{load.getGlobal().str()}; })
       .Case([](ConstantOp number) { return constant(number.getValue()); })
-      .Case([](IotaOp iota) { return Phrase{nameOf(iota.getDim())}; })
-      .Case([](SizeOp size) { return call("size", {}, {nameOf(size.getDim())}); })
+      .Case([](IotaOp iota) { return Phrase{sourceName(iota.getDim())}; })
+      .Case([](SizeOp size) { return call("size", {}, {sourceName(size.getDim())}); })
       .Case([&](MapOp map) { return body(map, in); })
       .Case(
           [&](ReduceOp reduce) { return call(stringifyEnum(reduce.getKind()), in, summedBy(op)); })

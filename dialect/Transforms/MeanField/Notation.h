@@ -13,9 +13,6 @@ struct Phrase {
   Strength strength = Strength::Whole;
 };
 
-/// Such as `[seq, seq']`.
-std::string listOf(llvm::ArrayRef<DimAttr> dims);
-
 bool hasNotation(mlir::Operation *op);
 Phrase phraseOf(mlir::Operation *op, llvm::ArrayRef<Phrase> operands);
 

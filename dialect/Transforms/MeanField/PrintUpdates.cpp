@@ -1,5 +1,6 @@
 #include "dialect/Transforms/MeanField/PrintUpdates.h"
 
+#include "dialect/IR/SourceNames.h"
 #include "dialect/Transforms/MeanField/DeriveMessages.h"
 #include "dialect/Transforms/MeanField/Notation.h"
 #include "dialect/Transforms/Rewriting.h"
@@ -55,7 +56,7 @@ private:
   };
 
   void define(const std::string &name, const Phrase &phrase, ArrayRef<DimAttr> dims) {
-    stream << name << ": " << listOf(dims) << " = " << phrase.text << "\n";
+    stream << name << ": " << sourceName(dims) << " = " << phrase.text << "\n";
   }
 
   Formula formulaOf(Value value) {

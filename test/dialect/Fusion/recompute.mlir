@@ -59,3 +59,53 @@ func.func @a_slow_broadcast_is_computed_once(%bases: !column, %powers: !row, %w:
   }
   return %y : !rows
 }
+
+// CHECK-LABEL: func.func @a_weight_gradient_computes_a_cheap_operand_itself(
+// CHECK-SAME:      %[[SHARES:[^:]+]]: {{[^%]*}}%[[ROW:[^:]+]]:
+// CHECK-NEXT:    weft.kernel(%[[SHARES]], %[[ROW]],
+// CHECK:           arith.mulf
+// CHECK-NOT:     weft.kernel
+// CHECK:           weft.contract
+func.func @a_weight_gradient_computes_a_cheap_operand_itself(%shares: !column, %row: !row,
+                                                             %g: !expanded) -> !weight {
+  %outer = weft.map(%shares, %row) : (!column, !row) -> !rows {
+  ^bb0(%a: f32, %b: f32):
+    %r = arith.mulf %a, %b : f32
+    weft.yield %r : f32
+  }
+  %gradient = weft.contract %outer, %g : (!rows, !expanded) -> !weight
+  return %gradient : !weight
+}
+
+// CHECK-LABEL: func.func @a_mask_over_pairs_is_never_stored(
+// CHECK-NEXT:    weft.kernel
+// CHECK:           arith.cmpi
+// CHECK:         weft.kernel
+// CHECK:           arith.cmpi
+// CHECK-NOT:     weft.kernel
+!pairs = !weft.tensor<f32, [batch, seq, seq$1]>
+!mask = !weft.tensor<i1, [batch, seq, seq$1]>
+func.func @a_mask_over_pairs_is_never_stored(%x: !pairs) -> !pairs {
+  %rows = weft.iota : !weft.tensor<i32, [batch, seq]>
+  %columns = weft.iota : !weft.tensor<i32, [batch, seq$1]>
+  %below = weft.map(%rows, %columns)
+      : (!weft.tensor<i32, [batch, seq]>, !weft.tensor<i32, [batch, seq$1]>) -> !mask {
+  ^bb0(%row: i32, %column: i32):
+    %r = arith.cmpi sgt, %row, %column : i32
+    weft.yield %r : i1
+  }
+  %negated = weft.map(%x, %below) : (!pairs, !mask) -> !pairs {
+  ^bb0(%a: f32, %chosen: i1):
+    %minus = arith.negf %a : f32
+    %r = arith.select %chosen, %minus, %a : f32
+    weft.yield %r : f32
+  }
+  %turned = weft.rename %negated : (!pairs) -> !weft.tensor<f32, [batch, seq$1, seq]>
+  %y = weft.map(%turned, %x, %below)
+      : (!weft.tensor<f32, [batch, seq$1, seq]>, !pairs, !mask) -> !pairs {
+  ^bb0(%a: f32, %b: f32, %chosen: i1):
+    %r = arith.select %chosen, %a, %b : f32
+    weft.yield %r : f32
+  }
+  return %y : !pairs
+}

@@ -98,3 +98,24 @@ func.func @an_embedding_stays(%g: !column, %word: !seq) -> !weft.tensor<f32, [vo
   %y = weft.scatter_add %g[vocab=11] at %word : (!column, !seq) -> !weft.tensor<f32, [vocab=11]>
   return %y : !weft.tensor<f32, [vocab=11]>
 }
+
+// CHECK-LABEL: func.func @a_shift_of_a_grid_is_two_gathers
+// CHECK-NOT:     weft.scatter_add
+// CHECK-COUNT-2: weft.gather
+// CHECK-NOT:     weft.scatter_add
+// CHECK:         return
+func.func @a_shift_of_a_grid_is_two_gathers(%g: !weft.tensor<f32, [seq, tag$1=3]>)
+    -> !weft.tensor<f32, [key, tag=3]> {
+  %positions = weft.iota : !seq
+  %next = weft.map(%positions) : (!seq) -> !seq {
+  ^bb0(%at: i32):
+    %one = arith.constant 1 : i32
+    %r = arith.addi %at, %one : i32
+    weft.yield %r : i32
+  }
+  %tags = weft.iota : !weft.tensor<i32, [tag$1=3]>
+  %y = weft.scatter_add %g[key, tag=3] at %next, %tags
+      : (!weft.tensor<f32, [seq, tag$1=3]>, !seq, !weft.tensor<i32, [tag$1=3]>)
+      -> !weft.tensor<f32, [key, tag=3]>
+  return %y : !weft.tensor<f32, [key, tag=3]>
+}

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "dialect/IR/WeftTypes.h"
+
+namespace weft {
+
+/// How many primes the language writes after the dimension's name.
+int copyOf(DimAttr dim);
+
+/// As the language writes them: `seq'` and `[seq, width]`.
+std::string sourceName(DimAttr dim);
+std::string sourceName(llvm::ArrayRef<DimAttr> dims);
+
+} // namespace weft
