@@ -18,6 +18,7 @@ weft_add_library(WeftTransforms
   MeanField/Pieces.cpp
   MeanField/PrintUpdates.cpp
   MeanField/Scores.cpp
+  MeanField/Substitution.cpp
   NominalSizes.cpp
   OrderContractions.cpp
   OutlineAttention.cpp

@@ -19,8 +19,13 @@ def DeriveMessages : Weft_Pass<"derive-messages"> {
     Each piece gets one tree of products, the cheapest for its expected score, and every message is
     a derivative of that tree. Messages that see the same beliefs therefore share products.
 
+    A piece at distances of `n` or more has no pairs in the first or last `n` positions of an
+    example. If it is costly enough to repay the copies, it runs over a shorter dimension.
+
     Fails at a factor that may use one variable twice at the same site.
   }];
+  let options = [Option<"copyCost", "copy-cost", "double", "8",
+                        "How many multiplications the copy of an element is worth">];
 }
 
 def Simplify : Weft_Pass<"simplify"> {

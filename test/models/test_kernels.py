@@ -44,7 +44,7 @@ BATCHES = {
     "reals": Batch("scalars", "reals", lengths(seq=[193, 0, 17])),
     "integers": Batch("scalars", "integers", lengths(seq=[193, 0, 1, 17])),
     "remainders": Batch("remainders", "divide", lengths(seq=[49, 1, 17], other=[17, 7, 33])),
-    "pairs": Batch("pairs", "infer", lengths(seq=[33, 1, 0, 7, 97])),
+    "pairs": Batch("pairs", "infer", lengths(seq=[19, 1, 0, 7, 4])),
     "reductions": Batch("reductions", "reduce", lengths(seq=[49, 1, 17])),
     "indexing": Batch("indexing", "index", lengths(seq=[133, 0, 1, 7], other=[17, 7, 49, 0])),
     "passthrough": Batch("passthrough", "echo", lengths(seq=[17, 0, 1])),

@@ -28,7 +28,7 @@ class Derivation {
 public:
   Derivation(Block &block, const NominalSizes &sizes) : block(block), sizes(sizes) {}
 
-  LogicalResult run(meanfield::Observer observe) {
+  LogicalResult run(double copyCost, meanfield::Observer observe) {
     // Tables that are read at equal indices are then read at one value.
     sweep(block, [](Operation *) { return Value(); });
     for (FactorOp factor : block.getOps<FactorOp>()) {
@@ -37,7 +37,7 @@ public:
                << "may use '" << variableUsedBy(factor.getTerms()[repeated->first]).getName()
                << "' twice at one site, in terms " << repeated->first << " and "
                << repeated->second;
-      pieces[factor] = meanfield::cutIntoPieces(factor, sizes);
+      pieces[factor] = meanfield::cutIntoPieces(factor, sizes, copyCost);
     }
     // Pieces name their terms, so nothing is replaced until all is built.
     SmallVector<std::pair<Operation *, Value>> replacements;
@@ -94,19 +94,22 @@ private:
 };
 
 struct DeriveMessages : impl::DeriveMessagesBase<DeriveMessages> {
+  using DeriveMessagesBase::DeriveMessagesBase;
+
   void runOnOperation() override {
-    if (failed(meanfield::deriveMessages(getOperation())))
+    if (failed(meanfield::deriveMessages(getOperation(), copyCost)))
       signalPassFailure();
   }
 };
 
 } // namespace
 
-LogicalResult meanfield::deriveMessages(ModuleOp module, Observer observe) {
+LogicalResult meanfield::deriveMessages(ModuleOp module, double copyCost, Observer observe) {
   NominalSizes sizes(module);
   for (auto function : module.getOps<func::FuncOp>())
     for (Block &block : function)
-      if (!block.getOps<VariableOp>().empty() && failed(Derivation(block, sizes).run(observe)))
+      if (!block.getOps<VariableOp>().empty() &&
+          failed(Derivation(block, sizes).run(copyCost, observe)))
         return failure();
   return success();
 }

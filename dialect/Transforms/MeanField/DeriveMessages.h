@@ -8,6 +8,7 @@ namespace weft::meanfield {
 using Observer = llvm::function_ref<void(MessageOp, mlir::Value)>;
 
 /// The work of `weft-derive-messages`.
-mlir::LogicalResult deriveMessages(mlir::ModuleOp module, Observer observe = nullptr);
+mlir::LogicalResult deriveMessages(mlir::ModuleOp module, double copyCost,
+                                   Observer observe = nullptr);
 
 } // namespace weft::meanfield

@@ -16,6 +16,8 @@ static std::optional<Form> formOf(Attribute constant) {
   return Form{bits.getBitWidth() == 1 ? int64_t{bits.getBoolValue()} : bits.getSExtValue()};
 }
 
+static Interval anyOf(Type type) { return type.isInteger(1) ? Interval{0, 1} : Interval(); }
+
 static bool isSmall(const Form &form) {
   return llvm::isInt<32>(form.constant) &&
          llvm::all_of(llvm::make_second_range(form.multiples), llvm::isInt<32>);
@@ -85,10 +87,10 @@ bool IndexForms::supposeZero(const Form &original) {
   return true;
 }
 
-Form IndexForms::opaque(const Key &key, Type type) {
+Form IndexForms::opaque(const Key &key, Interval range) {
   auto [entry, isNew] = unknowns.try_emplace(key);
   if (isNew)
-    entry->second = unknown(type.isInteger(1) ? Interval{0, 1} : Interval());
+    entry->second = unknown(range);
   return rewrite(entry->second);
 }
 
@@ -104,15 +106,15 @@ Form IndexForms::at(Value tensor, const Point &point) {
 
 Form IndexForms::compute(Value tensor, const Point &point, const Key &key) {
   Operation *op = tensor.getDefiningOp();
-  Type element = typeOf(tensor).getElementType();
-  if (!op || element.isF32())
-    return opaque(key, element);
+  Interval range = anyOf(typeOf(tensor).getElementType());
+  if (!op || typeOf(tensor).getElementType().isF32())
+    return opaque(key, range);
   if (auto constant = dyn_cast<ConstantOp>(op))
     return formOf(constant.getValue()).value_or(Form());
   if (auto iota = dyn_cast<IotaOp>(op))
     return rewrite(point.at(iota.getDim()));
   if (auto size = dyn_cast<SizeOp>(op))
-    return opaque({size.getDim().getAsOpaquePointer(), nullptr, {}}, element);
+    return opaque({size.getDim().getAsOpaquePointer(), nullptr, {}}, range);
   if (auto map = dyn_cast<MapOp>(op))
     return computeMap(map, point);
   if (auto gather = dyn_cast<GatherOp>(op); isa<RenameOp>(op) || (gather && !gather.getOrZero()))
@@ -123,10 +125,9 @@ Form IndexForms::compute(Value tensor, const Point &point, const Key &key) {
     std::vector<Form> coordinates;
     for (DimAttr dim : dimsOf(gather.getSource()))
       coordinates.push_back(rewrite(source.at(dim)));
-    return opaque({gather.getSource().getAsOpaquePointer(), op->getContext(), coordinates},
-                  element);
+    return opaque({gather.getSource().getAsOpaquePointer(), op->getContext(), coordinates}, range);
   }
-  return opaque(key, element);
+  return opaque(key, range);
 }
 
 Form IndexForms::computeMap(MapOp map, const Point &point) {
@@ -141,7 +142,7 @@ Form IndexForms::computeMap(MapOp map, const Point &point) {
     if (!form || !isSmall(*form))
       form = opaque(
           {op.getName().getAsOpaquePointer(), op.getAttrDictionary().getAsOpaquePointer(), in},
-          op.getResult(0).getType());
+          rangeOfScalar(&op, in));
     scalars[op.getResult(0)] = *form;
   }
   return scalars.at(yieldedBy(map));
@@ -179,15 +180,13 @@ std::optional<bool> IndexForms::compare(arith::CmpIPredicate predicate, const Fo
   }
 }
 
-std::optional<Form> IndexForms::divide(const Form &dividend, const Form &divisor) {
-  if (!divisor.isConstant() || divisor.constant <= 0)
-    return std::nullopt;
-  auto [low, high] = rangeOf(dividend);
-  double quotient = std::floor(low / static_cast<double>(divisor.constant));
-  if (quotient == std::floor(high / static_cast<double>(divisor.constant)))
-    return Form{static_cast<int64_t>(quotient)};
-  noteOpen(dividend);
-  return std::nullopt;
+Interval IndexForms::rangeOfScalar(Operation *op, ArrayRef<Form> in) {
+  if (!isa<arith::FloorDivSIOp>(op) || !in[1].isConstant() || in[1].constant <= 0)
+    return anyOf(op->getResult(0).getType());
+  auto [low, high] = rangeOf(in[0]);
+  auto divisor = static_cast<double>(in[1].constant);
+  noteOpen(in[0]);
+  return {std::floor(low / divisor), std::floor(high / divisor)};
 }
 
 std::optional<Form> IndexForms::computeScalar(Operation *op, ArrayRef<Form> in) {
@@ -218,7 +217,6 @@ std::optional<Form> IndexForms::computeScalar(Operation *op, ArrayRef<Form> in) 
             return Form().plus(in[1 - side], in[side].constant);
         return std::nullopt;
       })
-      .Case([&](arith::FloorDivSIOp) { return divide(in[0], in[1]); })
       .Case([&](arith::MaxSIOp) { return extreme(in[0], in[1]); })
       .Case([&](arith::MinSIOp) { return extreme(in[1], in[0]); })
       .Case([&](arith::CmpIOp test) {

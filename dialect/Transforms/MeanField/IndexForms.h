@@ -54,13 +54,13 @@ private:
   /// An op or a tensor, and the forms that it is applied to.
   using Key = std::tuple<const void *, const void *, std::vector<Form>>;
 
-  Form opaque(const Key &key, mlir::Type type);
+  Form opaque(const Key &key, Interval range);
   Form compute(mlir::Value tensor, const Point &point, const Key &key);
   Form computeMap(MapOp map, const Point &point);
   std::optional<Form> computeScalar(mlir::Operation *op, llvm::ArrayRef<Form> in);
   std::optional<bool> isPositive(const Form &form);
   std::optional<bool> compare(mlir::arith::CmpIPredicate predicate, const Form &a, const Form &b);
-  std::optional<Form> divide(const Form &dividend, const Form &divisor);
+  Interval rangeOfScalar(mlir::Operation *op, llvm::ArrayRef<Form> in);
   void noteOpen(const Form &form);
   Point atSource(mlir::Operation *view, const Point &point);
 

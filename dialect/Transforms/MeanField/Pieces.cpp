@@ -2,6 +2,7 @@
 
 #include "dialect/Transforms/MeanField/Distances.h"
 #include "dialect/Transforms/MeanField/Scores.h"
+#include "dialect/Transforms/MeanField/Substitution.h"
 
 #include <set>
 
@@ -12,6 +13,8 @@ namespace {
 
 /// A wider band is mostly outside a typical example.
 constexpr int64_t kWidestBand = 64;
+/// What trimming saves is judged on examples this short, since long ones hardly notice it.
+constexpr double kShortLength = 32;
 
 struct Plan {
   std::vector<Piece> pieces;
@@ -27,79 +30,42 @@ struct Plan {
   }
 };
 
-DimAttr declareBand(Operation *user, int64_t width) {
-  auto module = user->getParentOfType<ModuleOp>();
-  auto band = DimAttr::get(user->getContext(), "band." + std::to_string(width), width);
-  if (llvm::none_of(module.getOps<DimOp>(), [&](DimOp op) { return op.getDim() == band; })) {
-    auto builder = OpBuilder::atBlockBegin(module.getBody());
-    DimOp::create(builder, user->getLoc(), band, nullptr, nullptr, nullptr);
-  }
-  return band;
+Value &addScore(Piece &piece, Value score) {
+  piece.variables.emplace_back();
+  return piece.terms.emplace_back(score);
 }
 
-/// Reads tensors along some diagonals only: at `column = row - first - band`.
-class BandReader {
-public:
-  BandReader(TensorBuilder &t, Distance distance, int64_t first, DimAttr band)
-      : t(t), column(distance.column) {
-    SmallVector<Value> steps{t.iota(distance.row)};
-    if (band)
-      steps.push_back(t.iota(band));
-    position = t.map(steps, [&](ScalarBuilder s, ValueRange x) {
-      Value start = s.sub(x[0], s.integer(first));
-      return band ? s.sub(start, x[1]) : start;
-    });
+/// Declares `dim` after all others, unless the module has it.
+DimAttr declare(Operation *user, DimAttr dim, AffineMapAttr formula = {}, ArrayAttr sources = {}) {
+  auto module = user->getParentOfType<ModuleOp>();
+  auto builder = OpBuilder::atBlockBegin(module.getBody());
+  for (DimOp declared : module.getOps<DimOp>()) {
+    if (declared.getDim() == dim)
+      return dim;
+    builder.setInsertionPointAfter(declared);
   }
+  DimOp::create(builder, user->getLoc(), dim, formula, sources, nullptr);
+  return dim;
+}
 
-  /// 0 where the band leaves the matrix.
-  Value orZero(Value tensor) { return gatherWherePresent(t, tensor, column, position, true); }
-
-  /// Anything where the band leaves the matrix. Nothing is computed over the whole matrix.
-  Value orAnything(Value tensor) {
-    Operation *op = tensor.getDefiningOp();
-    if (!typeOf(tensor).has(column))
-      return tensor;
-    if (isa_and_nonnull<IotaOp>(op))
-      return t.map({position, t.size(column)}, [](ScalarBuilder s, ValueRange x) {
-        Value inside = s.create<arith::MinSIOp>(x[0], s.sub(x[1], s.integer(1)));
-        return s.create<arith::MaxSIOp>(inside, s.integer(0));
-      });
-    if (!isa_and_nonnull<MapOp, GatherOp>(op))
-      return orZero(tensor);
-    auto gather = dyn_cast<GatherOp>(op);
-    SmallVector<Value> operands(op->getOperands());
-    for (Value &operand :
-         llvm::drop_begin(operands, gather && llvm::is_contained(gather.getDims(), column)))
-      operand = remembered(operand);
-    Value result = t.cloneWith(op, operands,
-                               defaultLayout(replaceDim(dimsOf(tensor), column, dimsOf(position))));
-    if (gather)
-      result.getDefiningOp<GatherOp>().setOrZero(true);
-    return result;
-  }
-
-  Value isInside() {
-    return t.map({position, t.size(column)}, [](ScalarBuilder s, ValueRange x) {
-      return s.both(s.atMost(s.integer(0), x[0]), s.less(x[0], x[1]));
-    });
-  }
-
-private:
-  Value remembered(Value tensor) {
-    if (!known.contains(tensor))
-      known.map(tensor, orAnything(tensor));
-    return known.lookup(tensor);
-  }
-
-  TensorBuilder &t;
-  DimAttr column;
-  Value position;
-  IRMapping known;
-};
+/// A dimension with `cut` fewer positions than `whole`, and as many primes.
+DimAttr declareShorter(Operation *user, DimAttr whole, int64_t cut) {
+  MLIRContext *context = user->getContext();
+  auto named = [&](const Twine &name) {
+    return DimAttr::get(context, name.str(), DimAttr::kPerExample);
+  };
+  auto [base, copy] = whole.getName().split('$');
+  std::string name = llvm::formatv("less{0}_{1}", cut, base);
+  declare(user, named(name),
+          AffineMapAttr::get(AffineMap::get(1, 0, getAffineDimExpr(0, context) - cut)),
+          toArray(context, named(base)));
+  return named(copy.empty() ? Twine(name) : name + "$" + copy);
+}
 
 class Cutter {
 public:
-  Cutter(FactorOp factor, const NominalSizes &sizes) : factor(factor), t(factor), sizes(sizes) {
+  Cutter(FactorOp factor, const NominalSizes &sizes, double copyCost)
+      : factor(factor), t(factor), sizes(sizes), copyCost(copyCost) {
     whole.terms = takeScoresApart(t, factor.getTerms());
     whole.variables = llvm::map_to_vector(whole.terms, variableUsedBy);
     for (Value term : whole.terms)
@@ -189,11 +155,15 @@ private:
         auto entry = static_cast<int32_t>(valueAt(steps, first).value_or(0));
         replaceInScores(piece, index, t.constant(t.getBuilder().getI32IntegerAttr(entry), {}));
       }
+      // The sum still runs over a dimension that only an index had.
+      if (Dims lost = subtract(dims, alignedDims(piece.terms)); !lost.empty())
+        addScore(piece, t.constant(t.getBuilder().getF32FloatAttr(1), lost));
       Value present =
           cuts.present && valueAt(*cuts.present, first) == 1 ? nullptr : factor.getPresent();
       Plan part = asMasked(piece, present, cuts.distance, first, end - 1);
       if (end - first <= kWidestBand)
         part.keepCheaper(asBand(piece, present, cuts.distance, first, end - first));
+      trim(part, cuts.distance, first, end - 1);
       plan.add(part);
     }
     return plan;
@@ -221,15 +191,47 @@ private:
   }
 
   Plan asBand(Piece piece, Value present, Distance distance, int64_t first, int64_t width) {
-    DimAttr band = width > 1 ? declareBand(factor, width) : nullptr;
-    BandReader reader(t, distance, first, band);
+    SmallVector<Value> steps{t.iota(distance.row)};
+    if (width > 1)
+      steps.push_back(t.iota(declare(
+          factor, DimAttr::get(factor.getContext(), "band." + std::to_string(width), width))));
+    Value column = t.map(steps, [&](ScalarBuilder s, ValueRange x) {
+      Value start = s.sub(x[0], s.integer(first));
+      return width > 1 ? s.sub(start, x[1]) : start;
+    });
+    Substitution band(t, distance.column, column, Substitution::Range::MayLeave);
     bool isZeroOutside = false;
     for (auto [term, variable] : llvm::zip_equal(piece.terms, piece.variables)) {
       isZeroOutside |= variable && typeOf(term).has(distance.column);
-      term = variable ? reader.orZero(term) : reader.orAnything(term);
+      term = variable ? band.readOrZero(term) : band.read(term);
     }
-    return finish(piece, both(present ? reader.orAnything(present) : nullptr,
-                              isZeroOutside ? nullptr : reader.isInside()));
+    return finish(piece, both(present ? band.read(present) : nullptr,
+                              isZeroOutside ? nullptr : band.isInside()));
+  }
+
+  /// Drops the positions at the ends of an example that have no partner at these distances.
+  void trim(Plan &part, Distance distance, int64_t first, int64_t last) {
+    int64_t rowsBefore = std::max<int64_t>(first, 0);
+    int64_t columnsBefore = std::max<int64_t>(-last, 0);
+    int64_t cut = rowsBefore + columnsBefore;
+    Piece &piece = part.pieces.front();
+    double copied = 0;
+    for (Value term : piece.terms)
+      if (!intersect(dimsOf(term), {distance.row, distance.column}).empty())
+        copied += sizes.volume(dimsOf(term));
+    if (!distance.row.isPerExample() ||
+        distance.row.getBaseName() != distance.column.getBaseName() ||
+        part.cost * std::min(1.0, static_cast<double>(cut) / kShortLength) <= copyCost * copied)
+      return;
+    for (auto [dim, start] :
+         {std::pair(distance.row, rowsBefore), std::pair(distance.column, columnsBefore)}) {
+      Value position =
+          t.map(t.iota(declareShorter(factor, dim, cut)),
+                [&](ScalarBuilder s, ValueRange x) { return s.add(x[0], s.integer(start)); });
+      Substitution slice(t, dim, position, Substitution::Range::StaysInside);
+      for (Value &term : piece.terms)
+        term = slice.read(term);
+    }
   }
 
   /// The mask goes into the smallest term that has its dimensions, or else becomes a term.
@@ -239,10 +241,8 @@ private:
       if (weft::includes(dimsOf(term), dimsOf(mask)) &&
           (!host || sizes.volume(dimsOf(term)) < sizes.volume(dimsOf(*host))))
         host = &term;
-    if (!host) {
-      piece.variables.emplace_back();
-      host = &piece.terms.emplace_back(t.constant(t.getBuilder().getF32FloatAttr(1), {}));
-    }
+    if (!host)
+      host = &addScore(piece, t.constant(t.getBuilder().getF32FloatAttr(1), {}));
     *host =
         t.map({*host, mask}, [](ScalarBuilder s, ValueRange x) { return s.onlyIf(x[1], x[0]); });
     return sizes.volume(dimsOf(*host));
@@ -265,8 +265,7 @@ private:
       Piece spread = piece;
       Value entries = t.iota(dim);
       replaceInScores(spread, index, entries);
-      spread.variables.emplace_back();
-      spread.terms.push_back(t.map({index, entries}, [](ScalarBuilder s, ValueRange x) {
+      addScore(spread, t.map({index, entries}, [](ScalarBuilder s, ValueRange x) {
         Value one = s.real(1);
         return s.onlyIf(s.equal(x[0], x[1]), one);
       }));
@@ -281,6 +280,7 @@ private:
   FactorOp factor;
   TensorBuilder t;
   const NominalSizes &sizes;
+  double copyCost;
   Piece whole;
   /// In the order of the terms.
   Dims dims;
@@ -288,8 +288,8 @@ private:
 
 } // namespace
 
-std::vector<Piece> cutIntoPieces(FactorOp factor, const NominalSizes &sizes) {
-  return Cutter(factor, sizes).run();
+std::vector<Piece> cutIntoPieces(FactorOp factor, const NominalSizes &sizes, double copyCost) {
+  return Cutter(factor, sizes, copyCost).run();
 }
 
 } // namespace weft::meanfield

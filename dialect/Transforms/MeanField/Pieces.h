@@ -12,7 +12,7 @@ struct Piece {
 };
 
 /// Builds, just before `factor`, the cheapest pieces that it finds to add up to it. What it tries
-/// and rejects is left as dead code.
-std::vector<Piece> cutIntoPieces(FactorOp factor, const NominalSizes &sizes);
+/// and rejects is left as dead code. `copyCost` is the option of `weft-derive-messages`.
+std::vector<Piece> cutIntoPieces(FactorOp factor, const NominalSizes &sizes, double copyCost);
 
 } // namespace weft::meanfield

@@ -109,8 +109,10 @@ private:
 
 LogicalResult printUpdates(ModuleOp module, raw_ostream &stream) {
   UpdatePrinter printer(stream);
-  if (failed(deriveMessages(
-          module, [&](MessageOp message, Value derived) { printer.print(message, derived); })))
+  // Trimmed pieces would compute the same, under more names.
+  if (failed(deriveMessages(module, /*copyCost=*/HUGE_VAL, [&](MessageOp message, Value derived) {
+        printer.print(message, derived);
+      })))
     return failure();
   if (!printer.printedAny())
     stream << "# This model sends no mean-field messages.\n";

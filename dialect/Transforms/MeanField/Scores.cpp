@@ -31,6 +31,26 @@ Terms multiplicands(TensorBuilder &t, MapOp map) {
   return weft::includes(alignedDims(terms), dimsOf(map)) ? terms : Terms();
 }
 
+/// `source[dims: indices]`, for those of `dims` that the source has.
+Value gatherWherePresent(TensorBuilder &t, Value source, ArrayRef<DimAttr> dims, ValueRange indices,
+                         bool orZero) {
+  Dims read;
+  SmallVector<Value> at;
+  Dims layout;
+  for (DimAttr dim : dimsOf(source)) {
+    const DimAttr *found = llvm::find(dims, dim);
+    if (found != dims.end()) {
+      read.push_back(dim);
+      at.push_back(indices[found - dims.begin()]);
+    }
+    layout = unite(layout, found == dims.end() ? ArrayRef(dim) : dimsOf(at.back()));
+  }
+  if (read.empty())
+    return source;
+  return t.create<GatherOp>(typeOf(source).withDims(defaultLayout(layout)), source,
+                            toArray(source.getContext(), read), at, orZero);
+}
+
 /// The same view of one part of its source.
 Value viewOfPart(TensorBuilder &t, Operation *view, Value part) {
   if (auto gather = dyn_cast<GatherOp>(view))
@@ -124,25 +144,6 @@ Value replaceLookup(TensorBuilder &t, Value score, Value index, Value replacemen
   SmallVector<Value> indices(gather.getIndices());
   llvm::replace(indices, index, replacement);
   return gatherWherePresent(t, source, toDims(gather.getDims()), indices, gather.getOrZero());
-}
-
-Value gatherWherePresent(TensorBuilder &t, Value source, ArrayRef<DimAttr> dims, ValueRange indices,
-                         bool orZero) {
-  Dims read;
-  SmallVector<Value> at;
-  Dims layout;
-  for (DimAttr dim : dimsOf(source)) {
-    const DimAttr *found = llvm::find(dims, dim);
-    if (found != dims.end()) {
-      read.push_back(dim);
-      at.push_back(indices[found - dims.begin()]);
-    }
-    layout = unite(layout, found == dims.end() ? ArrayRef(dim) : dimsOf(at.back()));
-  }
-  if (read.empty())
-    return source;
-  return t.create<GatherOp>(typeOf(source).withDims(defaultLayout(layout)), source,
-                            toArray(source.getContext(), read), at, orZero);
 }
 
 } // namespace weft::meanfield

@@ -15,8 +15,4 @@ llvm::SmallVector<std::pair<mlir::Value, DimAttr>> findLookups(mlir::Value score
 mlir::Value replaceLookup(TensorBuilder &t, mlir::Value score, mlir::Value index,
                           mlir::Value replacement);
 
-/// `source[dims: indices]`, for those of `dims` that the source has.
-mlir::Value gatherWherePresent(TensorBuilder &t, mlir::Value source, llvm::ArrayRef<DimAttr> dims,
-                               mlir::ValueRange indices, bool orZero);
-
 } // namespace weft::meanfield
