@@ -17,6 +17,14 @@ struct ForeignConfig {
   std::map<std::string, std::optional<Setting>> values;
 };
 
+/// One of the sizes whose product is the length of a stored axis.
+struct StoredFactor {
+  /// The parameter's axis, if this is one.
+  std::optional<size_t> own;
+  /// Otherwise: how many parameters lie side by side along it.
+  int64_t parts = 1;
+};
+
 /// Where a checkpoint keeps one parameter.
 struct TensorMapping {
   std::string parameter;
@@ -24,9 +32,14 @@ struct TensorMapping {
   std::vector<std::string> names;
   /// Whether it may be absent, and then starts from its initialiser.
   bool mayBeFresh = false;
-  std::vector<int64_t> shape, storedShape;
-  /// For each axis of the parameter, the stored axis that it is.
-  std::vector<size_t> storedAxes;
+  std::string exportedName;
+  /// A learned dimension has the size 0, and is a stored axis by itself.
+  std::vector<int64_t> shape;
+  std::vector<std::string> dims;
+  /// The factors of each stored axis, outermost first.
+  std::vector<std::vector<StoredFactor>> axes;
+  /// Which of the parameters that share the tensor this is.
+  int64_t part = 0;
 };
 
 /// What a `checkpoint` block says of a folder's files.
@@ -37,6 +50,10 @@ struct CheckpointTensors {
   /// A stored name may have this in front.
   std::string prefix;
   std::string tokenizer;
+  /// For a learned dimension: the key of the config that names its positions.
+  std::map<std::string, std::string> labelKeys;
+  /// The config that gives the present settings.
+  std::map<std::string, Setting> exportedConfig;
 };
 
 } // namespace weft::frontend

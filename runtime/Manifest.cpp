@@ -61,6 +61,9 @@ public:
     manifest.model = json.value("model", "");
     manifest.settings = parseConstants(member(json, "settings"));
     manifest.dims = parseList(json, "dims", &Parser::parseDim);
+    for (Dim &dim : manifest.dims)
+      if (const Json &limits = member(json, "limits"); limits.contains(dim.name))
+        dim.limit = limits[dim.name].get<int64_t>();
     manifest.globals = parseList(json, "globals", &Parser::parseGlobal);
     manifest.functions = parseList(json, "functions", &Parser::parseFunction);
     manifest.initialize = functions.optional(json, "initialize");
@@ -90,8 +93,10 @@ private:
   Dim parseDim(const Json &json) const {
     return {json.at("name"),
             parseEnum<Dim::Kind>(json.at("kind"), {"fixed", "learned", "per_example"}),
-            json.value("size", int64_t{0}), parseList(json, "formula", &Parser::parseLinearSize),
-            dims.optional(json, "follows")};
+            json.value("size", int64_t{0}),
+            parseList(json, "formula", &Parser::parseLinearSize),
+            dims.optional(json, "follows"),
+            std::nullopt};
   }
 
   Global parseGlobal(const Json &json) const {

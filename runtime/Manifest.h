@@ -29,6 +29,8 @@ struct Dim {
   std::vector<LinearSize> formula;
   /// The memory dimension that takes this size after a call.
   std::optional<DimId> follows;
+  /// The largest size that the model allows.
+  std::optional<int64_t> limit;
 };
 
 /// Every element takes four bytes; a boolean is a 32-bit 0 or 1.

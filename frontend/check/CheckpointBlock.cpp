@@ -45,6 +45,11 @@ private:
       set(stmt, scope);
     else if (stmt.kind == Kind::Mapping)
       map(stmt, scope);
+    else if (stmt.kind == Kind::Export)
+      exportKey(stmt.values[0].operands[0].text,
+                evaluator.evaluate(stmt.values[0].operands[1], scope));
+    else if (stmt.kind == Kind::Labels)
+      nameLabels(stmt.values[0], scope);
     else if (stmt.kind == Kind::Prefix)
       result.tensors.prefix = text(stmt.values[0], scope);
     else if (stmt.kind == Kind::Tokenizer)
@@ -59,10 +64,32 @@ private:
     if (!evaluator.settings.isDeclared(name.text) && context.diagnostics.count() == 0)
       context.fail(Fault::Checkpoint, name.range,
                    "only a top-level constant or fixed size can be read from a config");
-    Operand value = evaluator.evaluate(stmt.values[1], scope);
+    // A setting that is simply a key's value is exported under that key.
+    if (const Expr &source = stmt.values[1];
+        source.kind == Expr::Kind::Call && source.operands[0].isName("config") &&
+        source.operands.size() > 1 && source.operands[1].kind == Expr::Kind::String)
+      if (auto values = evaluator.settings.values(); values.contains(name.text.str()))
+        result.tensors.exportedConfig.try_emplace(text(source.operands[1], scope),
+                                                  values.at(name.text.str()));
+    result.settings[name.text.str()] = expectSetting(evaluator.evaluate(stmt.values[1], scope));
+  }
+
+  Setting expectSetting(const Operand &value) {
     if (!toSetting(value.value))
       context.mismatch(value, "a number, a truth value or a string");
-    result.settings[name.text.str()] = *toSetting(value.value);
+    return *toSetting(value.value);
+  }
+
+  void exportKey(llvm::StringRef key, const Operand &value) {
+    result.tensors.exportedConfig[key.str()] = expectSetting(value);
+  }
+
+  void nameLabels(const Expr &labelled, Scope &scope) {
+    Operand named = evaluator.evaluate(labelled.operands[0], scope);
+    if (!context.expectDim(named).isLearned())
+      context.mismatch(named, "a learned dimension");
+    result.tensors.labelKeys[context.expectDim(named).getBaseName().str()] =
+        text(labelled.operands[1], scope);
   }
 
   void map(const Stmt &stmt, Scope &scope) {
@@ -76,47 +103,80 @@ private:
 
     TensorMapping mapping;
     mapping.parameter = parameter.name;
-    std::vector<Value> axes(parameter.dims.begin(), parameter.dims.end());
+    for (DimAttr dim : parameter.dims) {
+      mapping.axes.push_back({{mapping.shape.size()}});
+      mapping.shape.push_back(dim.isStatic() ? dim.getSize() : 0);
+      mapping.dims.push_back(dim.getBaseName().str());
+    }
+    std::optional<Operand> part;
     for (const Expr &source : llvm::drop_begin(stmt.values)) {
       if (source.kind == Expr::Kind::List)
-        axes = std::get<ListPtr>(evaluator.evaluate(source, scope).value)->items;
+        layOut(mapping, parameter, source, scope);
+      else if (source.kind == Expr::Kind::Labelled)
+        part = evaluator.evaluate(source.operands[1], scope);
       else if (source.kind == Expr::Kind::Name)
         mapping.mayBeFresh = true;
       else
         mapping.names.push_back(text(source, scope));
     }
+    choosePart(mapping, part, stmt.values.back().range);
     if (!mapping.names.empty())
-      layOut(mapping, parameter, axes, stmt.values.back().range);
+      mapping.exportedName = result.tensors.prefix + mapping.names[0];
     result.tensors.mappings.push_back(std::move(mapping));
   }
 
-  void layOut(TensorMapping &mapping, const Global &parameter, llvm::ArrayRef<Value> axes,
-              Range range) {
-    auto refuse = [&] {
-      context.fail(Fault::Checkpoint, range,
-                   "the stored axes must be " + spell(parameter.dims) +
-                       " in some order, with any number of 1s",
+  void collectFactors(const Expr &axis, Scope &scope, std::vector<Operand> &factors) {
+    if (!axis.isOperator("*")) {
+      factors.push_back(evaluator.evaluate(axis, scope));
+      return;
+    }
+    for (const Expr &side : axis.operands)
+      collectFactors(side, scope, factors);
+  }
+
+  void layOut(TensorMapping &mapping, const Global &parameter, const Expr &axes, Scope &scope) {
+    auto refuse = [&](const llvm::Twine &message) {
+      context.fail(Fault::Checkpoint, axes.range, message,
                    {{parameter.range, "the parameter is declared here"}});
     };
+    mapping.axes.clear();
     Dims stored;
-    for (const Value &axis : axes) {
-      const DimAttr *dim = std::get_if<DimAttr>(&axis);
-      if (!dim && toSetting(axis) != Setting(int64_t{1}))
-        refuse();
-      stored.push_back(dim ? *dim : nullptr);
-      mapping.storedShape.push_back(dim ? dim->getSize() : 1);
+    for (const Expr &axis : axes.operands) {
+      std::vector<Operand> factors;
+      collectFactors(axis, scope, factors);
+      std::vector<StoredFactor> &described = mapping.axes.emplace_back();
+      for (const Operand &factor : factors) {
+        const auto *dim = factor.as<DimAttr>();
+        if (!dim) {
+          described.push_back({std::nullopt, context.expectCount(factor, 1)});
+          continue;
+        }
+        if (!dim->isStatic() && factors.size() > 1)
+          refuse("the learned dimension " + spell(*dim) + " must be a stored axis by itself");
+        stored.push_back(*dim);
+        described.push_back({llvm::find(parameter.dims, *dim) - parameter.dims.begin()});
+      }
     }
-    if (stored.size() - llvm::count(stored, nullptr) != parameter.dims.size() ||
-        !weft::includes(stored, parameter.dims))
-      refuse();
-    for (DimAttr dim : parameter.dims) {
-      if (!dim.isStatic())
-        context.fail(Fault::Checkpoint, range,
-                     "a parameter over the learned dimension " + spell(dim) +
-                         " can only be 'fresh'");
-      mapping.shape.push_back(dim.getSize());
-      mapping.storedAxes.push_back(llvm::find(stored, dim) - stored.begin());
-    }
+    if (stored.size() != parameter.dims.size() || !weft::includes(stored, parameter.dims))
+      refuse("the stored axes must have each of " + spell(parameter.dims) +
+             " once, and no other dimension");
+  }
+
+  void choosePart(TensorMapping &mapping, const std::optional<Operand> &part, Range range) {
+    llvm::SmallVector<int64_t> counts;
+    for (const std::vector<StoredFactor> &axis : mapping.axes)
+      for (StoredFactor factor : axis)
+        if (factor.parts > 1)
+          counts.push_back(factor.parts);
+    if (counts.size() != (part ? 1 : 0))
+      context.fail(Fault::Checkpoint, range,
+                   "a tensor that holds several parameters has one number above 1 among its axes, "
+                   "and 'part:' after them says which this is");
+    if (!part)
+      return;
+    mapping.part = context.expectCount(*part, 0);
+    if (mapping.part >= counts[0])
+      context.mismatch(*part, llvm::formatv("a part from 0 to {0}", counts[0] - 1));
   }
 
   /// `config(key, missing, null)`, where `null` defaults to `missing`.

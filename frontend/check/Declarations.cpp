@@ -174,6 +174,16 @@ static void checkGlobalType(Context &context, const Annotation &type, bool isMem
                  "differ between examples");
 }
 
+void Evaluator::declareLimit(const Expr &labelled, Scope &scope) {
+  Operand limited = evaluate(labelled.operands[0], scope);
+  DimAttr dim = context.expectDim(limited);
+  if (!dim.isPerExample())
+    context.mismatch(limited, "a dimension with a size for each example");
+  int64_t most = context.expectCount(evaluate(labelled.operands[1], scope), 0);
+  int64_t &limit = context.limits.try_emplace(dim.getBaseName().str(), most).first->second;
+  limit = std::min(limit, most);
+}
+
 void Evaluator::declareGlobals(const Stmt &stmt, Scope &scope) {
   for (const Name &mark : stmt.marks)
     if (mark.text != "no_decay")

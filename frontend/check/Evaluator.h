@@ -106,6 +106,7 @@ private:
   void declareDimension(const Stmt &stmt, Scope &scope);
   Dimension defineDimension(Name name, const Expr &expr, Scope &scope);
   void collectParts(const Expr &expr, Scope &scope, Dims &parts);
+  void declareLimit(const Expr &labelled, Scope &scope);
   void declareGlobals(const Stmt &stmt, Scope &scope);
   Value asSetting(Name name, const Value &fallback, const Scope &scope);
   /// Gives every parameter, memory and instance the first path by which its file reaches it.

@@ -134,11 +134,15 @@ void emitProgram(Evaluator &evaluator, const Module &main) {
   emitDeclarations(context);
 
   mlir::Builder builder(context.module);
-  mlir::NamedAttrList settings, interface;
+  mlir::NamedAttrList settings, limits, interface;
+  for (const auto &[dim, most] : context.limits)
+    limits.append(dim, builder.getI64IntegerAttr(most));
   for (const auto &[name, value] : evaluator.settings.values())
     settings.append(name, toAttribute(builder, value));
   interface.set("model", builder.getStringAttr(main.name()));
   interface.set("settings", settings.getDictionary(builder.getContext()));
+  if (!limits.empty())
+    interface.set("limits", limits.getDictionary(builder.getContext()));
   interface.set("initialize", builder.getStringAttr(kInitialize));
   interface.set("entries", builder.getArrayAttr(entries));
   interface.set("tasks", builder.getArrayAttr(tasks));

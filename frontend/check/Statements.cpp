@@ -80,6 +80,9 @@ std::optional<Operand> Evaluator::executeOne(const Stmt &stmt, Scope &scope) {
   case Kind::Memory:
     declareGlobals(stmt, scope);
     break;
+  case Kind::Limit:
+    declareLimit(stmt.values[0], scope);
+    break;
   case Kind::Block:
   case Kind::Function:
   case Kind::Entry:

@@ -62,6 +62,8 @@ public:
   Diagnostics &diagnostics;
   DimensionTable dims;
   std::deque<Global> globals;
+  /// The largest sizes that calls may have, by the names of per-example dimensions.
+  std::map<std::string, int64_t> limits;
 
   Range here;
   std::vector<Frame> frames;

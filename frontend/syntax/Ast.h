@@ -78,6 +78,7 @@ struct Stmt {
     Param,      // @marks param names: values[0] = values[1]
     DrawnParam, // @marks param names: values[0] ~ values[1]
     Memory,     // memory names: values[0]
+    Limit,      // limit values[0], which is labelled
     Block,      // block names[0](arguments) { body }
     Function,   // fn names[0][generics](arguments) -> (results) { body }
     Entry,      // as a function
@@ -108,7 +109,9 @@ struct Stmt {
     Plateaus,   // plateaus values[0]
     Carry,      // carry memory
     Setting,    // values[0] = values[1]
-    Mapping,    // values[0] = values[1] or values[2] ..., then a list of axes, if any
+    Mapping,    // values[0] = values[1] or values[2] ..., then axes and a labelled part, if any
+    Export,     // export values[0], which is labelled
+    Labels,     // labels values[0], which is labelled
     Prefix,     // prefix values[0]
     Ignore,     // ignore values
     Tokenizer,  // tokenizer values[0]

@@ -34,6 +34,7 @@ constexpr Opener kOpeners[] = {
     {"param", Kind::Param, InDeclarations},
     {"@", Kind::Param, InDeclarations},
     {"memory", Kind::Memory, InDeclarations},
+    {"limit", Kind::Limit, InDeclarations},
     {"block", Kind::Block, InDeclarations},
     {"fn", Kind::Function, InDeclarations | InCode},
     {"entry", Kind::Entry, InFile},
@@ -59,6 +60,8 @@ constexpr Opener kOpeners[] = {
     {"patience", Kind::Patience, InTask},
     {"plateaus", Kind::Plateaus, InTask},
     {"carry", Kind::Carry, InTask},
+    {"export", Kind::Export, InCheckpoint},
+    {"labels", Kind::Labels, InCheckpoint},
     {"prefix", Kind::Prefix, InCheckpoint},
     {"ignore", Kind::Ignore, InCheckpoint},
     {"tokenizer", Kind::Tokenizer, InCheckpoint},
@@ -163,8 +166,9 @@ private:
     Stmt stmt = begin(opener->kind);
     take();
     // These list several items, each of which becomes a statement.
-    bool lists =
-        llvm::is_contained({Kind::Const, Kind::Dim, Kind::Report, Kind::Predict}, stmt.kind);
+    bool lists = llvm::is_contained({Kind::Const, Kind::Dim, Kind::Report, Kind::Predict,
+                                     Kind::Limit, Kind::Export, Kind::Labels},
+                                    stmt.kind);
     size_t first = statements.size();
     do {
       Stmt item = stmt;
@@ -235,6 +239,9 @@ private:
       stmt.values.push_back(parseLabel());
       stmt.values.push_back(parseLabel());
       break;
+    case Kind::Limit:
+    case Kind::Export:
+    case Kind::Labels:
     case Kind::Report:
     case Kind::Predict:
       if (peek().kind != Token::Kind::Word || peek(1).text() != ":")
@@ -404,6 +411,8 @@ private:
     } while (accept("or"));
     if (follows("["))
       stmt.values.push_back(parsePrimary());
+    if (follows("part") && peek(1).text() == ":")
+      stmt.values.push_back(parseArgument());
     return stmt;
   }
 

@@ -29,6 +29,7 @@ public:
     for (size_t id = 0; id < manifest.dims.size(); ++id)
       for (int example = 0; example < frame.examples; ++example)
         frame.sizes[id][example] = finalSize(static_cast<DimId>(id), example);
+    checkLimits();
     forEachInput(&SizeFinder::checkInputSizes);
     forEachInput(&SizeFinder::checkIndices);
   }
@@ -86,6 +87,14 @@ private:
       fail("{}: dimension '{}' would have size {}, and the limit is 2^31 - 1",
            batch.describe(example), dim.name, least);
     return static_cast<int32_t>(std::max<int64_t>(least, 0));
+  }
+
+  void checkLimits() const {
+    for (size_t id = 0; id < manifest.dims.size(); ++id)
+      for (int example = 0; example < batch.examples; ++example)
+        if (const Dim &dim = manifest.dims[id]; dim.limit && frame.sizes[id][example] > *dim.limit)
+          fail("{}: '{}' has size {}, and this model's limit is {}", batch.describe(example),
+               dim.name, frame.sizes[id][example], *dim.limit);
   }
 
   /// Why `dim` has the size that `port` disagrees with.

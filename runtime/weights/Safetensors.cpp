@@ -165,6 +165,12 @@ const StoredTensor *Safetensors::find(const std::string &name) const {
   return found == byName.end() ? nullptr : &found->second;
 }
 
+std::vector<float> Safetensors::readFloats(const StoredTensor &tensor) const {
+  std::vector<float> values(tensor.elementCount());
+  readFloats(tensor, values.data());
+  return values;
+}
+
 void Safetensors::readFloats(const StoredTensor &tensor, float *destination) const {
   if (tensor.dtype == "F32")
     convertAll<float>(tensor.bytes, destination, std::identity());

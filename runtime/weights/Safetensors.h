@@ -36,6 +36,12 @@ public:
   /// Opens `STEM.safetensors` in `folder`, or else `STEM.safetensors.index.json`.
   static Safetensors inFolder(const Path &folder, std::string_view stem);
 
+  /// The same, under another name in messages.
+  Safetensors renamed(Path path) && {
+    filePath = std::move(path);
+    return std::move(*this);
+  }
+
   const Path &path() const { return filePath; }
   const Metadata &metadata() const { return notes; }
   const std::map<std::string, StoredTensor> &tensors() const { return byName; }
@@ -43,6 +49,7 @@ public:
   const StoredTensor *find(const std::string &name) const;
   /// Converts a tensor of F64, F32, F16 or BF16, and refuses any other.
   void readFloats(const StoredTensor &tensor, float *destination) const;
+  std::vector<float> readFloats(const StoredTensor &tensor) const;
 
 private:
   void addFile(const Path &path);

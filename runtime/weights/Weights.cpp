@@ -100,7 +100,7 @@ void Weights::checkNames(const Manifest &manifest) const {
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
     parameters.insert(parameter.name);
-    if (!isFresh(parameter) && !tensors->find(parameter.name))
+    if (!isFresh(parameter.name) && !tensors->find(parameter.name))
       refuse(manifest, formatted("has no parameter '{}'", parameter.name));
   }
   // Another model may start from a part of these weights, but in this one a spare tensor means that
@@ -118,7 +118,7 @@ void Weights::loadSizes(Session &session) const {
   setLearnedSizes(session, names);
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
-    if (isFresh(parameter))
+    if (isFresh(parameter.name))
       continue;
     const Shape &stored = tensors->find(parameter.name)->shape;
     std::vector<std::string> dims;
@@ -153,7 +153,7 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
 
   std::vector<std::string> fresh;
   for (int global : globalsRead(manifest, functions))
-    if (isFresh(manifest.globals[global]))
+    if (isFresh(manifest.globals[global].name))
       fresh.push_back(manifest.globals[global].name);
   if (!fresh.empty()) {
     notice("these parameters have no stored value and start fresh: {}", fmt::join(fresh, ", "));
@@ -161,7 +161,7 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
   }
 
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
-    if (isFresh(manifest.globals[id]))
+    if (isFresh(manifest.globals[id].name))
       continue;
     const StoredTensor &tensor = *tensors->find(manifest.globals[id].name);
     bool isAligned = reinterpret_cast<uintptr_t>(tensor.bytes.data()) % Buffer::kAlignment == 0;

@@ -36,6 +36,9 @@ public:
 
   const Safetensors &file() const { return *tensors; }
   const Vocabularies &vocabularies() const { return names; }
+  bool isFresh(const std::string &parameter) const {
+    return config && config->fresh.contains(parameter);
+  }
   /// Checks every shape, then sets the learned sizes and the parameters. Fresh parameters are
   /// initialised from `seed`, if one of `functions` reads them.
   void load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const;
@@ -44,7 +47,6 @@ public:
 
 private:
   void checkNames(const Manifest &manifest) const;
-  bool isFresh(const Global &global) const { return config && config->fresh.contains(global.name); }
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
   std::optional<Config> config;

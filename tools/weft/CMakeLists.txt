@@ -1,14 +1,16 @@
-weft_add_library(WeftDriver Driver.cpp Import.cpp)
+weft_add_library(WeftDriver Driver.cpp Export.cpp ForeignFolder.cpp Import.cpp Installation.cpp StoredView.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftFrontend WeftInterpreter WeftRuntime)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
+  WEFT_CHECKPOINT_HELPER="${CMAKE_CURRENT_SOURCE_DIR}/checkpoints.py"
+  WEFT_PYTHON="${PROJECT_SOURCE_DIR}/.deps/venv/bin/python"
   WEFT_LIBRARY="${PROJECT_SOURCE_DIR}/frontend/stdlib"
   WEFT_LINKER="${CMAKE_CXX_COMPILER}"
   WEFT_NATIVE_ARCHIVE="$<TARGET_FILE:WeftNative>"
   WEFT_RUNTIME_ARCHIVE="$<TARGET_FILE:WeftRuntime>"
   WEFT_VERSION="${PROJECT_VERSION}")
 
-weft_add_tool(weft Installation.cpp Main.cpp)
+weft_add_tool(weft Main.cpp)
 target_link_libraries(weft PRIVATE CLI11::CLI11 WeftDriver)
 add_dependencies(weft WeftNative)
 # CLI11 takes a minute to optimise, and runs once.

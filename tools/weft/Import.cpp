@@ -3,9 +3,10 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
+#include "tools/weft/ForeignFolder.h"
+#include "tools/weft/StoredView.h"
 
 #include <deque>
-#include <numeric>
 
 namespace weft::tools {
 namespace {
@@ -19,9 +20,8 @@ using runtime::StoredTensor;
 /// In the metadata of imported weights, which alone a later import may replace.
 constexpr const char *kImportedKey = "imported";
 
-frontend::ForeignConfig readForeignConfig(const Path &path) {
+frontend::ForeignConfig describeConfig(const Path &path, const runtime::Json &json) {
   frontend::ForeignConfig config{path, {}};
-  runtime::Json json = runtime::readJsonObject(path);
   for (const auto &[key, value] : json.items()) {
     if (value.is_null())
       config.values[key] = std::nullopt;
@@ -31,31 +31,11 @@ frontend::ForeignConfig readForeignConfig(const Path &path) {
   return config;
 }
 
-void checkFolders(const Path &folder, const Path &output) {
-  if (!is_directory(folder))
-    fail("{}: expected a folder with config.json and model.safetensors", folder.string());
+void checkOutput(const Path &output) {
   Path weights = output / runtime::kWeightsFile;
   if (exists(weights) ? !Safetensors(weights).metadata().contains(kImportedKey)
                       : exists(output / runtime::kConfigFile))
     fail("{}: already holds a model that no import made; choose another -o", output.string());
-}
-
-/// `stored`, which has the mapping's stored shape, in the parameter's own order of axes.
-std::vector<float> reorder(const std::vector<float> &stored, const TensorMapping &mapping) {
-  std::vector<int64_t> strides(mapping.storedShape.size());
-  std::exclusive_scan(mapping.storedShape.rbegin(), mapping.storedShape.rend(), strides.rbegin(),
-                      int64_t{1}, std::multiplies());
-  std::vector<float> result;
-  result.reserve(stored.size());
-  auto copy = [&](auto &self, size_t axis, int64_t offset) -> void {
-    if (axis == mapping.shape.size())
-      result.push_back(stored[offset]);
-    else
-      for (int64_t position = 0; position < mapping.shape[axis]; ++position)
-        self(self, axis + 1, offset + position * strides[mapping.storedAxes[axis]]);
-  };
-  copy(copy, 0, 0);
-  return result;
 }
 
 /// Takes a model's parameters out of a checkpoint, and sees that nothing is left over.
@@ -75,6 +55,7 @@ public:
   /// They point into the file or into this converter.
   std::vector<StoredTensor> parameters;
   std::set<std::string> fresh;
+  std::map<std::string, int64_t> learnedSizes;
 
 private:
   std::string path() const { return file.path().string(); }
@@ -96,10 +77,14 @@ private:
     return prefixed ? layout.prefix + name : name;
   }
 
-  std::vector<float> read(const StoredTensor &tensor) const {
-    std::vector<float> values(tensor.elementCount());
-    file.readFloats(tensor, values.data());
-    return values;
+  /// A learned dimension has the size that its first tensor gives it.
+  runtime::Shape shapeOf(const TensorMapping &mapping, const StoredTensor &tensor) {
+    runtime::Shape shape = mapping.shape;
+    for (size_t axis = 0; axis < std::min(mapping.axes.size(), tensor.shape.size()); ++axis)
+      if (std::optional<size_t> own = mapping.axes[axis][0].own; own && shape[*own] == 0)
+        shape[*own] =
+            learnedSizes.try_emplace(mapping.dims[*own], tensor.shape[axis]).first->second;
+    return shape;
   }
 
   void convert(const TensorMapping &mapping) {
@@ -112,20 +97,23 @@ private:
       return;
     }
     const StoredTensor &first = *found.front();
+    runtime::Shape shape = shapeOf(mapping, first);
+    StoredView view(mapping, shape);
     for (const StoredTensor *tensor : found) {
-      if (tensor->shape != mapping.storedShape)
+      if (tensor->shape != view.getStoredShape())
         fail("{}: the tensor '{}' has the shape {}, and the model needs {}", path(), tensor->name,
-             runtime::formatShape(tensor->shape), runtime::formatShape(mapping.storedShape));
-      if (tensor != &first && tensor->bytes != first.bytes && read(*tensor) != read(first))
+             runtime::formatShape(tensor->shape), runtime::formatShape(view.getStoredShape()));
+      if (tensor != &first && tensor->bytes != first.bytes &&
+          file.readFloats(*tensor) != file.readFloats(first))
         fail("{}: the tensors '{}' and '{}' differ, and the model has one parameter for both",
              path(), first.name, tensor->name);
     }
-    if (first.dtype == "F32" && std::ranges::is_sorted(mapping.storedAxes)) {
-      parameters.push_back({mapping.parameter, first.dtype, mapping.shape, first.bytes});
+    if (first.dtype == "F32" && view.isPlain()) {
+      parameters.push_back({mapping.parameter, first.dtype, shape, first.bytes});
       return;
     }
-    const std::vector<float> &values = converted.emplace_back(reorder(read(first), mapping));
-    parameters.push_back(StoredTensor::ofFloats(mapping.parameter, mapping.shape, values.data()));
+    const std::vector<float> &values = converted.emplace_back(view.read(file.readFloats(first)));
+    parameters.push_back(StoredTensor::ofFloats(mapping.parameter, shape, values.data()));
   }
 
   const Safetensors &file;
@@ -133,6 +121,25 @@ private:
   std::set<const StoredTensor *> taken;
   std::deque<std::vector<float>> converted;
 };
+
+/// The names that the config gives to learned dimensions whose parameters were imported.
+runtime::Vocabularies readLabels(const Path &path, const runtime::Json &config,
+                                 const frontend::CheckpointTensors &layout,
+                                 const std::map<std::string, int64_t> &sizes) {
+  runtime::Vocabularies vocabularies;
+  for (const auto &[dim, key] : layout.labelKeys) {
+    if (!sizes.contains(dim) || !config.contains(key))
+      continue;
+    const runtime::Json &names = config[key];
+    for (int64_t row = 0; row < sizes.at(dim); ++row)
+      if (auto name = names.find(std::to_string(row));
+          name == names.end() || !name->is_string() ||
+          vocabularies[dim].add(name->get<std::string>()) != row)
+        fail("{}: '{}' must give a different name to each number from 0 to {}, and does not for {}",
+             path.string(), key, sizes.at(dim) - 1, row);
+  }
+  return vocabularies;
+}
 
 void copyTokenizer(const Path &folder, const std::string &name, const Path &output) {
   Path destination = output / runtime::kTokenizerFile;
@@ -148,24 +155,31 @@ void copyTokenizer(const Path &folder, const std::string &name, const Path &outp
 
 } // namespace
 
-int importCheckpoint(const frontend::SourceOptions &source, const std::string &folder,
-                     const std::string &output) {
-  checkFolders(folder, output);
+int importCheckpoint(const frontend::SourceOptions &source, const std::string &checkpoint,
+                     const std::string &output, const std::string &python) {
+  checkOutput(output);
+  ForeignFolder folder(checkpoint, python);
+  Path configPath = folder.path() / "config.json";
+  runtime::Json config = runtime::readJsonObject(configPath);
+  frontend::ForeignConfig foreign = describeConfig(configPath, config);
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  frontend::ForeignConfig foreign = readForeignConfig(Path(folder) / "config.json");
   std::optional<frontend::Model> model = frontend::compileForImport(context, source, foreign);
   if (!model) {
     runtime::notice("while importing the model of {}", foreign.path);
     return 1;
   }
-  Safetensors file = Safetensors::inFolder(folder, "model");
+  Safetensors file = folder.openTensors();
   Converter converter(file, *model->checkpoint);
+  runtime::Vocabularies labels =
+      readLabels(configPath, config, *model->checkpoint, converter.learnedSizes);
 
   Path destination = output;
   runtime::createFolder(destination);
   runtime::writeVersioned(destination / runtime::kWeightsFile, converter.parameters,
                           {{kImportedKey, "huggingface"}});
-  copyTokenizer(folder, model->checkpoint->tokenizer, destination);
+  copyTokenizer(folder.path(), model->checkpoint->tokenizer, destination);
+  remove(destination / runtime::kVocabulariesFile);
+  runtime::writeVocabularies(destination, labels);
   runtime::Config{model->name, model->settings, converter.fresh}.write(destination /
                                                                        runtime::kConfigFile);
 

@@ -4,9 +4,9 @@
 
 namespace weft::tools {
 
-/// Converts a Hugging Face folder into a weights folder, as the model's `checkpoint` block says.
-/// Returns the exit status. Throws `runtime::UserError` and `frontend::DefineError`.
-int importCheckpoint(const frontend::SourceOptions &source, const std::string &folder,
-                     const std::string &output);
+/// Converts a Hugging Face checkpoint, a folder or a name on the hub, into a weights folder.
+/// Returns the exit status.
+int importCheckpoint(const frontend::SourceOptions &source, const std::string &checkpoint,
+                     const std::string &output, const std::string &python);
 
 } // namespace weft::tools

@@ -9,6 +9,10 @@ const char *version() { return WEFT_VERSION; }
 
 Path standardLibrary() { return WEFT_LIBRARY; }
 
+Path checkpointHelper() { return WEFT_CHECKPOINT_HELPER; }
+
+std::string defaultPython() { return exists(Path(WEFT_PYTHON)) ? WEFT_PYTHON : "python3"; }
+
 Toolchain toolchain() {
   return {.compiler = "/proc/self/exe",
           .linker = WEFT_LINKER,

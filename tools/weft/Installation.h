@@ -7,6 +7,9 @@ namespace weft::tools {
 const char *version();
 Path standardLibrary();
 Toolchain toolchain();
+Path checkpointHelper();
+/// The environment that `scripts/test` makes, if there is one, and otherwise `python3`.
+std::string defaultPython();
 Path defaultCacheFolder();
 
 } // namespace weft::tools

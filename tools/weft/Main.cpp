@@ -1,5 +1,6 @@
 #include "runtime/support/Messages.h"
 #include "tools/weft/Driver.h"
+#include "tools/weft/Export.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
 
@@ -43,10 +44,20 @@ public:
               "Print one stage of compilation and stop");
 
     CLI::App &importer =
-        addCommand("import", "Convert a Hugging Face folder into a weights folder",
-                   [this] { return importCheckpoint(request.source, checkpoint, request.output); });
-    importer.add_option("FOLDER", checkpoint, "Holds config.json and safetensors")->required();
+        addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
+          return importCheckpoint(request.source, checkpoint, request.output, python);
+        });
+    importer.add_option("CHECKPOINT", checkpoint, "A folder, or a name on the hub")->required();
     importer.add_option("-o,--output", request.output, "The folder to make")->required();
+    importer.add_option("--python", python, "Runs the hub's client and PyTorch's loader")
+        ->capture_default_str();
+
+    CLI::App &exporter =
+        addCommand("export", "Convert a weights folder into a Hugging Face folder",
+                   [this] { return exportCheckpoint(request.source, checkpoint, request.output); });
+    exporter.remove_option(exporter.get_option("--config"));
+    exporter.add_option("DIR", checkpoint, "A run's --out, or an import")->required();
+    exporter.add_option("-o,--output", request.output, "The folder to make")->required();
 
     addModelArguments(addCommand("run", "Build a model, through the cache, and run it",
                                  [this] { return run(withTarget()); }));
@@ -118,7 +129,7 @@ private:
 
   CLI::App app{"Weft compiles a model into a native program that trains and runs it.", "weft"};
   Request request;
-  std::string checkpoint;
+  std::string checkpoint, python = defaultPython();
   std::optional<Cpu> cpu, scheduleFor;
   std::function<int()> action;
 };

@@ -1,0 +1,77 @@
+#include "tools/weft/ForeignFolder.h"
+
+#include "runtime/support/Messages.h"
+#include "tools/weft/Installation.h"
+
+#include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/Program.h"
+#include "llvm/Support/Regex.h"
+
+namespace weft::tools {
+
+using runtime::fail;
+
+namespace {
+
+class TemporaryFile {
+public:
+  explicit TemporaryFile(llvm::StringRef suffix) {
+    if (std::error_code error = llvm::sys::fs::createTemporaryFile("weft", suffix, name))
+      fail("cannot make a temporary file: {}", error.message());
+    remover.setFile(name);
+  }
+
+  std::string path() const { return name.str().str(); }
+
+private:
+  llvm::SmallString<128> name;
+  llvm::FileRemover remover;
+};
+
+/// `models/bert` is a mistyped folder, not a name on the hub, if there is a folder `models`.
+bool isHubName(const Path &source) {
+  return llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.-]*/[A-Za-z0-9_.-]+$").match(source.string()) &&
+         !exists(source.parent_path());
+}
+
+} // namespace
+
+ForeignFolder::ForeignFolder(const std::string &source, std::string python)
+    : python(std::move(python)), folder(source) {
+  if (isHubName(folder))
+    folder = runHelper({"download", source});
+  if (!is_directory(folder))
+    fail("{}: expected a folder with config.json and model.safetensors, or a name on the Hugging "
+         "Face hub such as distilbert/distilgpt2",
+         source);
+}
+
+std::string ForeignFolder::runHelper(std::vector<std::string> arguments) const {
+  llvm::ErrorOr<std::string> program = llvm::sys::findProgramByName(python);
+  if (!program || !llvm::sys::fs::can_execute(*program))
+    fail("{}: there is no such Python, and this checkpoint needs one; name it with --python",
+         python);
+  arguments.insert(arguments.begin(), {*program, checkpointHelper()});
+  TemporaryFile printed("txt");
+  std::string output = printed.path();
+  int status = llvm::sys::ExecuteAndWait(*program, llvm::to_vector_of<llvm::StringRef>(arguments),
+                                         std::nullopt, {std::nullopt, output, std::nullopt});
+  std::string text = llvm::StringRef(runtime::readFile(output)).rtrim('\n').str();
+  if (status != 0)
+    fail("{}", text.empty() ? python + " failed" : text);
+  return text;
+}
+
+runtime::Safetensors ForeignFolder::openTensors() const {
+  auto has = [&](const std::string &name) {
+    return exists(folder / name) || exists(folder / (name + ".index.json"));
+  };
+  if (has("model.safetensors") || !has("pytorch_model.bin"))
+    return runtime::Safetensors::inFolder(folder, "model");
+  // The mapping outlives the file's name.
+  TemporaryFile converted("safetensors");
+  runHelper({"convert", folder, converted.path()});
+  return runtime::Safetensors(converted.path()).renamed(folder / "pytorch_model.bin");
+}
+
+} // namespace weft::tools
