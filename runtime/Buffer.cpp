@@ -28,7 +28,7 @@ static std::span<char> allocateSmall(size_t bytes) {
 }
 
 /// Starts on a huge page and ends on a small one, so that no memory is wasted. It takes over the
-/// pages of `outgrown`, since fresh ones cost more than a step that uses them.
+/// pages of `outgrown`, since clearing those costs far less than faulting in fresh ones.
 static std::span<char> allocateLarge(size_t bytes, std::span<char> outgrown) {
   bytes = roundUp(bytes, sysconf(_SC_PAGESIZE));
   void *mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
@@ -44,6 +44,7 @@ static std::span<char> allocateLarge(size_t bytes, std::span<char> outgrown) {
   if (!outgrown.empty() && mremap(outgrown.data(), outgrown.size(), bytes,
                                   MREMAP_MAYMOVE | MREMAP_FIXED, start) == MAP_FAILED)
     return {};
+  std::memset(start, 0, outgrown.size());
   return {start, bytes};
 }
 

@@ -19,8 +19,8 @@ public:
   }
   ~Buffer() { release(); }
 
-  /// Returns `data()`, which is then never null and holds at least `bytes`. The first block is
-  /// zeros; one that has to grow may then hold anything. Throws `UserError` if memory runs out.
+  /// Returns `data()`, which is then never null and holds at least `bytes`. A block that has to
+  /// grow loses its contents and starts again as zeros. Throws `UserError` if memory runs out.
   void *reserve(size_t bytes);
   void *data() const;
   size_t capacity() const;
