@@ -146,6 +146,7 @@ def test_a_pickle_that_holds_more_than_tensors_is_refused(tmp_path):
     assert "cannot convert it: Weights only load failed" in result.stderr
 
 
+@pytest.mark.published
 @pytest.mark.parametrize(
     ("name", "kind", "example", "entry"),
     [
