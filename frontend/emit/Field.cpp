@@ -109,7 +109,7 @@ Variable *Field::addVariable(Emitter &emitter, Name name, const Dims &sites, con
   return &variables.emplace_back(std::move(variable));
 }
 
-mlir::Value Field::use(Emitter &emitter, Variable &variable, Range range) {
+mlir::Value Field::use(Emitter &emitter, Variable &variable, Range range) const {
   if (!isStatingFactor)
     emitter.context.fail(Fault::MeanField, range,
                          "a random variable stands only in a factor of its own mean_field block; "

@@ -36,7 +36,7 @@ public:
   Tensor freeEnergy(Emitter &emitter);
 
   /// The tensor that stands for `variable` in a factor. Anywhere else this fails.
-  mlir::Value use(Emitter &emitter, Variable &variable, Range range);
+  mlir::Value use(Emitter &emitter, Variable &variable, Range range) const;
 
 private:
   /// A factor as it was first stated, and the variable behind each of its terms, or null.

@@ -29,7 +29,7 @@ def convert(folder: str, destination: str) -> str:
     if not Path(folder, "pytorch_model.bin").exists():
         index = json.loads(Path(folder, "pytorch_model.bin.index.json").read_bytes())
         shards = set(index["weight_map"].values())
-    tensors = {}
+    tensors: dict[str, torch.Tensor] = {}
     for shard in sorted(shards):
         if Path(shard).name != shard:
             raise ValueError(f"the shard '{shard}' lies outside the folder")

@@ -27,8 +27,8 @@ Form Form::plus(const Form &other, int64_t times) const {
   Form sum = *this;
   sum.constant += times * other.constant;
   for (auto [unknown, multiple] : other.multiples)
-    if ((sum.multiples[unknown] += times * multiple) == 0)
-      sum.multiples.erase(unknown);
+    sum.multiples[unknown] += times * multiple;
+  std::erase_if(sum.multiples, [](const auto &entry) { return entry.second == 0; });
   return sum;
 }
 
@@ -66,8 +66,8 @@ Form IndexForms::rewrite(const Form &form) const {
   return result;
 }
 
-bool IndexForms::supposeZero(const Form &original) {
-  Form form = rewrite(original);
+bool IndexForms::supposeZero(Form form) {
+  form = rewrite(form);
   int64_t divisor = 0;
   for (int64_t multiple : llvm::make_second_range(form.multiples))
     divisor = std::gcd(divisor, multiple);

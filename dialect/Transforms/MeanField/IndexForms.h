@@ -42,7 +42,7 @@ public:
 
   Interval rangeOf(const Form &form) const;
   /// Supposes from now on that `form` is 0. Returns false if it cannot be.
-  bool supposeZero(const Form &form);
+  bool supposeZero(Form form);
   /// `form` under what is supposed.
   Form rewrite(const Form &form) const;
   /// Whether a comparison was left open that a narrower range of this unknown would settle.

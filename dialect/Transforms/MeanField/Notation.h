@@ -14,6 +14,7 @@ struct Phrase {
 };
 
 bool hasNotation(mlir::Operation *op);
-Phrase phraseOf(mlir::Operation *op, llvm::ArrayRef<Phrase> operands);
+/// `in` has a phrase for each operand.
+Phrase phraseOf(mlir::Operation *op, llvm::ArrayRef<Phrase> in);
 
 } // namespace weft::meanfield
