@@ -36,6 +36,7 @@ weft_add_library(WeftRuntime
   data/Tokenizer.cpp
   data/Vocabulary.cpp
   predict/Annotation.cpp
+  predict/Annotator.cpp
   predict/Drawing.cpp
   predict/Input.cpp
   predict/Predictor.cpp

@@ -164,7 +164,9 @@ private:
               json.contains("show") ? std::optional(parseShow(json["show"])) : std::nullopt};
     task.predict = functions.optional(json, "predict");
     for (const auto &[name, kind] : member(json, "metrics").items())
-      task.metrics[name] = parseEnum<MetricKind>(kind, {"mean", "perplexity", "span_f1"});
+      task.metrics[name] =
+          parseEnum<MetricKind>(kind, {"mean", "perplexity", "ratio", "pearson", "spearman",
+                                       "matthews", "f1", "span_f1", "exact_match", "answer_f1"});
     task.epochs = json.value("epochs", task.epochs);
     if (json.contains("keep"))
       task.keep = {json["keep"].at("metric"), json["keep"].at("highest")};

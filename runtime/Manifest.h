@@ -108,7 +108,18 @@ struct Show {
 };
 
 /// How the elements of an output become one figure of an evaluation.
-enum class MetricKind : uint8_t { Mean, Perplexity, SpanF1 };
+enum class MetricKind : uint8_t {
+  Mean,
+  Perplexity,
+  Ratio,
+  Pearson,
+  Spearman,
+  Matthews,
+  F1,
+  SpanF1,
+  ExactMatch,
+  AnswerF1
+};
 
 /// The figure by which a run chooses its best weights.
 struct Keep {

@@ -19,7 +19,7 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
               {"fresh", {}, nullptr},
               {"config", {"key", "missing?", "null?"}, nullptr}};
   for (auto group : {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, sequenceBuiltins,
-                     fieldBuiltins, trainingBuiltins})
+                     fieldBuiltins, trainingBuiltins, metricBuiltins})
     llvm::append_range(builtins, group());
   builtinScope = &makeScope(Scope::Kind::File, nullptr);
   for (const Builtin &builtin : builtins)

@@ -36,5 +36,6 @@ std::vector<Builtin> reductionBuiltins();
 std::vector<Builtin> sequenceBuiltins();
 std::vector<Builtin> fieldBuiltins();
 std::vector<Builtin> trainingBuiltins();
+std::vector<Builtin> metricBuiltins();
 
 } // namespace weft::frontend

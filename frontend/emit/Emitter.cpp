@@ -316,9 +316,10 @@ void Emitter::addOutput(Name name, mlir::Value value, DimAttr range) {
 }
 
 void Emitter::addMetric(Name name, const Metric &metric) {
-  addOutput(name, metric.measured, metric.labels);
-  if (metric.gold)
-    addOutput({builder.getStringAttr(name.text + ".gold"), name.range}, metric.gold, metric.labels);
+  for (const Metric::Part &part : metric.parts)
+    addOutput(
+        {builder.getStringAttr(name.text + (part.name.empty() ? "" : ".") + part.name), name.range},
+        part.value, part.positionsOf);
   metrics.set(name.text, builder.getStringAttr(metric.kind));
 }
 

@@ -46,22 +46,6 @@ Value state(const Call &call) {
   return call.context.companion(expectParameter(call), Role::Optimizer, "optimizer/" + name);
 }
 
-Value perplexity(const Call &call) {
-  return Metric{call.name, call.emitter.materialize(call.emitter.read(call[0]), Element::Real)};
-}
-
-Value spanF1(const Call &call) {
-  Emitter &emitter = call.emitter;
-  Term guess = emitter.read(call[0]), gold = emitter.read(call[1]);
-  DimAttr labels = emitter.rangeOf(gold);
-  if (!labels || !labels.isLearned() || gold.dims().size() != 1 || !gold.dims()[0].isPerExample())
-    call.context.mismatch(call[1],
-                          "a sequence of positions of a learned dimension, such as tag[seq]");
-  if (guess.dims() != gold.dims() || emitter.rangeOf(guess) != labels)
-    call.context.mismatch(call[0], "guesses of the type " + spell(labels) + spell(gold.dims()));
-  return Metric{call.name, guess.tensor, gold.tensor, labels};
-}
-
 } // namespace
 
 std::vector<Builtin> trainingBuiltins() {
@@ -70,8 +54,6 @@ std::vector<Builtin> trainingBuiltins() {
       {"step", {}, counter},
       {"steps", {}, counter},
       {"plateaus", {}, counter},
-      {"perplexity", {"loss"}, perplexity},
-      {"span_f1", {"guess", "gold"}, spanF1},
       {"parameters", {}, parameters},
       {"gradient", {"parameter"}, gradient},
       {"state", {"parameter", "name"}, state},

@@ -30,12 +30,16 @@ struct Tensor {
 
 /// A figure of a whole evaluation that is not a mean, so that only `report` can take it.
 struct Metric {
+  struct Part {
+    /// What its output's name has after the report's and a dot. The first has the report's alone.
+    llvm::StringRef name;
+    mlir::Value value;
+    DimAttr positionsOf = nullptr;
+  };
+
   /// The built-in that made it, by which the runtime knows how to compute it.
   llvm::StringRef kind;
-  mlir::Value measured;
-  /// If `measured` holds guesses: the right answers, and the dimension that both are positions of.
-  mlir::Value gold = nullptr;
-  DimAttr labels = nullptr;
+  std::vector<Part> parts;
 };
 
 /// A parameter, a memory, a gradient or an optimiser's state. It is read where it is used.

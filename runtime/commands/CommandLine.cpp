@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
+#include <cmath>
 #include <csignal>
 
 namespace weft::runtime {
@@ -66,6 +67,18 @@ public:
   void encoding() {
     add("--encoding", "NAME", options.encoding, "The encoding of text that is not UTF-8");
   }
+  void columns() {
+    add("--text", "COLUMN", options.columns.text, "A table's column of text, by heading or number");
+    add("--pair", "COLUMN", options.columns.pair, "Its column of second texts");
+    add("--label", "COLUMN", options.columns.label, "Its column of labels or ratings");
+  }
+  void threshold() {
+    add("--threshold", "X", options.threshold,
+        "Give no answer to a question whose null score is higher (default: 0)")
+        ->check([](const std::string &text) {
+          return std::isnan(std::strtod(text.c_str(), nullptr)) ? "expected a number" : "";
+        });
+  }
   void tokenizer() {
     add("--tokenizer", "FILE", options.tokenizer,
         "A SentencePiece model (default: the one stored with the weights)");
@@ -94,6 +107,7 @@ void addTrainFlags(Flags &flags, Options &options) {
   flags.weights("Start from these parameters");
   flags.tokenizer();
   flags.encoding();
+  flags.columns();
 }
 
 void addEvalFlags(Flags &flags, Options &options) {
@@ -107,6 +121,8 @@ void addEvalFlags(Flags &flags, Options &options) {
   flags.seed("Seeds sampling, and the parameters if there are no --weights");
   flags.tokenizer();
   flags.encoding();
+  flags.columns();
+  flags.threshold();
 }
 
 void addPredictFlags(Flags &flags, Options &options) {
@@ -122,7 +138,11 @@ void addPredictFlags(Flags &flags, Options &options) {
   flags.add("--mask", "WORD", options.mask,
             formatted("How the text spells a word to fill in (default: {})", options.mask));
   flags.batch("the task's");
+  flags.toggle("--json", options.json, "Write JSON Lines, with all that is predicted");
+  flags.tokenizer();
   flags.encoding();
+  flags.columns();
+  flags.threshold();
 }
 
 void addCallFlags(Flags &flags, Options &options) {
@@ -153,6 +173,7 @@ void addBenchFlags(Flags &flags, Options &options) {
   flags.seed("Seeds parameters and inputs (default: 0)");
   flags.tokenizer();
   flags.encoding();
+  flags.columns();
 }
 
 void addInfoFlags(Flags &flags, Options &) {

@@ -16,6 +16,8 @@ struct Options {
   std::vector<std::string> data, valid, sizes;
   std::optional<int> batch, steps, epochs, validSteps, channel;
   std::optional<uint64_t> seed;
+  std::optional<double> threshold;
+  ColumnFlags columns;
   int saveEvery = 500, show = 0, warmup = 2, repeat = 10, sentence = 1;
   bool json = false, profile = false, carryMemory = false, conllu = false;
 };

@@ -1,6 +1,7 @@
 #include "runtime/data/Dataset.h"
 
 #include "runtime/data/ExampleFile.h"
+#include "runtime/data/JsonRecords.h"
 #include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
 
@@ -21,6 +22,16 @@ int64_t countTokens(const Batch &batch) {
   return elements;
 }
 
+/// Whether the first record has numbers where `stage` would have put its first result.
+static bool beginsFinished(const Stage &stage, const TextSource &file) {
+  // A pipe can be read only once.
+  if (!is_regular_file(Path(file.paths.front())))
+    return true;
+  JsonRecords records(file);
+  Json tokens = records.atEnd() ? Json() : records.next().object[stage.results.front()];
+  return tokens.is_array() && !tokens.empty() && tokens.front().is_number();
+}
+
 bool holdsText(const Task &task, const TextSource &source) {
   if (task.stages.empty())
     return false;
@@ -29,6 +40,10 @@ bool holdsText(const Task &task, const TextSource &source) {
     return extension == ".jsonl" || extension == ".json";
   };
   std::vector<std::string> files = source.files();
+  if (const Stage &stage = task.stages.front();
+      kindOf(stage).readsJson &&
+      !(isJson(files.front()) && beginsFinished(stage, {{files.front()}, source.encoding})))
+    return true;
   for (const std::string &file : files)
     if (isJson(file) != isJson(files.front()))
       fail("{} and {}: JSON and other data cannot be mixed", files.front(), file);

@@ -5,6 +5,13 @@
 
 namespace weft::runtime {
 
+class AnswerKey;
+
+/// The columns of a table that flags name, each by its heading or its number. Empty if not named.
+struct ColumnFlags {
+  std::string text, pair, label;
+};
+
 struct DataOptions {
   TextSource source;
   int batch = 1;
@@ -16,6 +23,9 @@ struct DataOptions {
   std::shared_ptr<const Vocabularies> vocabularies = nullptr;
   /// `openDataset` sets this from the function that the data is for.
   bool isTraining = false;
+  ColumnFlags columns = {};
+  /// A question whose `null` is higher in every window gets no answer.
+  std::optional<double> threshold = {};
 };
 
 /// A label that its vocabulary lacks. The batch has label 0 in its place.
@@ -43,6 +53,8 @@ public:
   virtual std::shared_ptr<const Vocabularies> vocabularies() const { return nullptr; }
   /// Those in the batch that was last filled. No guess at one is right.
   virtual std::span<const UnseenLabel> unseenLabels() const { return {}; }
+  /// Null unless the examples are windows on the passages of questions.
+  virtual const AnswerKey *answerKey() const { return nullptr; }
   /// What tells the random draws for one example of a step from all others.
   virtual std::pair<int64_t, int64_t> drawKey(int64_t step, int example) const {
     return {step, example};
@@ -58,7 +70,8 @@ public:
 /// The elements of the largest field, which is how many tokens a step is said to have.
 int64_t countTokens(const Batch &batch);
 
-/// Whether `source` is for the stages of `task`. Files whose names say JSON hold finished examples.
+/// Whether `source` is for the stages of `task`. Files whose names say JSON hold finished examples,
+/// unless the first stage reads JSON and they do not begin with one.
 bool holdsText(const Task &task, const TextSource &source);
 
 /// Sizes the learned dimensions of `session` by the vocabularies of `data`.

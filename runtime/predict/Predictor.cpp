@@ -6,29 +6,13 @@
 #include <algorithm>
 
 namespace weft::runtime {
-namespace {
-
-int predictFunction(const Task &task) {
-  if (!task.predict)
-    fail<UsageError>("the task '{}' has no 'predict' statement", task.name);
-  return *task.predict;
-}
-
-SentenceStage readerOf(const Manifest &manifest, const Task &task) {
-  std::optional<SentenceStage> stage =
-      task.stages.empty() ? std::nullopt : asSentenceStage(manifest, task.stages.front());
-  if (!stage)
-    fail<UsageError>("the task '{}' does not read sentences; 'call' runs an entry", task.name);
-  return *stage;
-}
-
-} // namespace
 
 Predictor::Predictor(Session &session, const Task &task,
                      std::shared_ptr<const Vocabularies> vocabularies, Choices choices)
-    : session(session), functionId(predictFunction(task)),
+    : session(session), functionId(task.predict.value()),
       function(session.manifest().functions[functionId]),
-      reader(readerOf(session.manifest(), task)), vocabularies(std::move(vocabularies)),
+      reader(sentenceStageOf(session.manifest(), task.stages.front())),
+      vocabularies(std::move(vocabularies)),
       encoder(reader.layout, {.source = {}, .tokenizer = {}, .vocabularies = this->vocabularies}),
       choices(std::move(choices)), seq(dimArgument(task.stages.front(), "seq")) {
   if (auto found = std::ranges::find(task.stages, kMaskWordsStage.name, &Stage::name);

@@ -2,6 +2,7 @@
 
 #include "runtime/stages/Sentences.h"
 
+#include "runtime/predict/Annotator.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -39,27 +40,35 @@ SentenceStage conlluStage(const Manifest &manifest, const Stage &stage) {
 
 std::unique_ptr<Dataset> open(const Manifest &manifest, const Stage &stage,
                               const DataOptions &options) {
-  SentenceStage sentences = asSentenceStage(manifest, stage).value();
+  SentenceStage sentences = sentenceStageOf(manifest, stage);
   return openSentences(sentences.layout, sentences.read, options);
 }
 
 } // namespace
 
-const StageKind kConlluStage = {.name = "conllu", .results = 2, .open = open},
-                kConll2003Stage = {.name = "conll2003", .results = 2, .open = open},
-                kLabelledTextStage = {.name = "labelled_text", .results = 2, .open = open},
-                kSentencesStage = {.name = "sentences", .results = 1, .open = open};
+const StageKind kConlluStage = {.name = "conllu",
+                                .results = 2,
+                                .open = open,
+                                .predict = annotateSentences},
+                kConll2003Stage = {.name = "conll2003",
+                                   .results = 2,
+                                   .open = open,
+                                   .predict = annotateSentences},
+                kLabelledTextStage = {.name = "labelled_text",
+                                      .results = 2,
+                                      .open = open,
+                                      .predict = annotateSentences},
+                kSentencesStage = {
+                    .name = "sentences", .results = 1, .open = open, .predict = annotateSentences};
 
-std::optional<SentenceStage> asSentenceStage(const Manifest &manifest, const Stage &stage) {
+SentenceStage sentenceStageOf(const Manifest &manifest, const Stage &stage) {
   if (stage.name == kConlluStage.name)
     return conlluStage(manifest, stage);
   if (stage.name == kConll2003Stage.name)
-    return SentenceStage{layoutOf(manifest, stage, Labels::PerWord), readConll2003};
+    return {layoutOf(manifest, stage, Labels::PerWord), readConll2003};
   if (stage.name == kLabelledTextStage.name)
-    return SentenceStage{layoutOf(manifest, stage, Labels::PerSentence), readLabelledText};
-  if (stage.name == kSentencesStage.name)
-    return SentenceStage{layoutOf(manifest, stage, Labels::None), readWords};
-  return std::nullopt;
+    return {layoutOf(manifest, stage, Labels::PerSentence), readLabelledText};
+  return {layoutOf(manifest, stage, Labels::None), readWords};
 }
 
 } // namespace weft::runtime

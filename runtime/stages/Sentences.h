@@ -14,7 +14,6 @@ struct SentenceStage {
   ConlluSentence::Column column = ConlluSentence::Misc;
 };
 
-/// Empty for a stage of another kind.
-std::optional<SentenceStage> asSentenceStage(const Manifest &manifest, const Stage &stage);
+SentenceStage sentenceStageOf(const Manifest &manifest, const Stage &stage);
 
 } // namespace weft::runtime

@@ -5,20 +5,6 @@
 namespace weft::runtime {
 namespace {
 
-const StageKind &kindOf(const Stage &stage) {
-  for (const StageKind *kind :
-       {&kTextStage, &kSamplePermutationStage, &kConlluStage, &kConll2003Stage, &kLabelledTextStage,
-        &kSentencesStage, &kMaskWordsStage}) {
-    if (kind->name != stage.name)
-      continue;
-    if (stage.results.size() != kind->results)
-      fail("stage '{}' has {} results, but the task names {}", stage.name, kind->results,
-           stage.results.size());
-    return *kind;
-  }
-  fail("there is no stage named '{}'", stage.name);
-}
-
 /// A first stage's batches, with the fields that the later stages add.
 class Pipeline : public Dataset {
 public:
@@ -47,6 +33,7 @@ public:
     return names->empty() ? nullptr : names;
   }
   std::span<const UnseenLabel> unseenLabels() const override { return source->unseenLabels(); }
+  const AnswerKey *answerKey() const override { return source->answerKey(); }
 
   void fill(int64_t step, Batch &batch) override {
     source->fill(step, batch);
@@ -75,6 +62,20 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 }
 
 } // namespace
+
+const StageKind &kindOf(const Stage &stage) {
+  for (const StageKind *kind :
+       {&kTextStage, &kSamplePermutationStage, &kConlluStage, &kConll2003Stage, &kLabelledTextStage,
+        &kSentencesStage, &kMaskWordsStage}) {
+    if (kind->name != stage.name)
+      continue;
+    if (stage.results.size() != kind->results)
+      fail("stage '{}' has {} results, but the task names {}", stage.name, kind->results,
+           stage.results.size());
+    return *kind;
+  }
+  fail("there is no stage named '{}'", stage.name);
+}
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options) {

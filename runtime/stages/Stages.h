@@ -5,6 +5,8 @@
 
 namespace weft::runtime {
 
+struct Options;
+
 /// A stage that makes more fields from those that an example has.
 class Sampler {
 public:
@@ -27,10 +29,19 @@ struct StageKind {
   std::unique_ptr<Sampler> (*makeSampler)(const Stage &) = nullptr;
   /// Null if the sizes depend on the data.
   void (*addTypicalSizes)(const Stage &, TypicalSizes &) = nullptr;
+  /// Runs `predict` for a task that begins with this stage and has a `predict` statement.
+  void (*predict)(Session &, const Task &, const Options &) = nullptr;
+  /// Whether it cuts text into pieces, where other stages read whole words.
+  bool needsTokenizer = false;
+  /// Whether JSON is a form of its data. If not, JSON always holds finished examples.
+  bool readsJson = false;
 };
 
 extern const StageKind kTextStage, kSamplePermutationStage, kConlluStage, kConll2003Stage,
     kLabelledTextStage, kSentencesStage, kMaskWordsStage;
+
+/// Refuses a stage that the runtime does not have.
+const StageKind &kindOf(const Stage &stage);
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options);

@@ -3,6 +3,7 @@
 #include <array>
 #include <cerrno>
 #include <system_error>
+#include <unistd.h>
 #include <utf8proc.h>
 
 namespace weft::runtime {
@@ -55,6 +56,20 @@ size_t validUtf8Prefix(std::string_view text) {
 void emit(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
     failSystem("standard output", "write");
+}
+
+void emitText(std::string_view text) {
+  if (!isatty(STDOUT_FILENO)) {
+    emit(text);
+    return;
+  }
+  std::string shown;
+  for (size_t end = 0; !text.empty(); text.remove_prefix(std::min(end + 1, text.size()))) {
+    end = std::min(text.find_first_of("\t\n"), text.size());
+    shown += printable(text.substr(0, end));
+    shown += text.substr(end, 1);
+  }
+  emit(shown);
 }
 
 void tell(std::string_view line) { std::fprintf(stderr, "%s\n", printable(line).c_str()); }

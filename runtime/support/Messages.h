@@ -40,6 +40,9 @@ size_t validUtf8Prefix(std::string_view text);
 /// Writes to standard output, at once.
 void emit(std::string_view text);
 
+/// The same for users' text. A terminal is not sent its control characters, but a file keeps them.
+void emitText(std::string_view text);
+
 /// Writes one line to standard error.
 void tell(std::string_view line);
 

@@ -1,0 +1,104 @@
+#include "runtime/predict/Annotator.h"
+
+#include "runtime/commands/Commands.h"
+#include "runtime/predict/Annotation.h"
+#include "runtime/predict/Drawing.h"
+#include "runtime/predict/Input.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+std::optional<InputFormat> formatOf(const Options &options) {
+  if (options.format.empty())
+    return std::nullopt;
+  const auto *found = std::ranges::find(kInputFormats, options.format);
+  if (found == kInputFormats.end())
+    fail<UsageError>("--format: expected one of {}, found '{}'", fmt::join(kInputFormats, ", "),
+                     options.format);
+  return static_cast<InputFormat>(found - kInputFormats.begin());
+}
+
+class Annotator {
+public:
+  Annotator(Session &session, const Task &task, const Options &options)
+      : session(session), options(options), task(task), format(formatOf(options)),
+        weights(options.weights),
+        source{options.data.empty() ? std::vector<std::string>{"-"} : options.data,
+               options.encoding},
+        batchSize(options.batch.value_or(task.batch)),
+        predictor(session, task, std::make_shared<Vocabularies>(weights.vocabularies()),
+                  {batchSize, options.channel, options.mask}) {}
+
+  void run() {
+    checkDrawing();
+    weights.load(session, Weights::Use::InPlace, std::array{task.predict.value()}, 0);
+    readInput(source, format, predictor, predictor.givesWords() ? options.mask : "",
+              [&](ConlluSentence sentence) {
+                pending.push_back(std::move(sentence));
+                if (std::ssize(pending) == batchSize)
+                  flush();
+              });
+    flush();
+    predictor.stage().layout.noticeLong(source.name(), predictor.countLong());
+    if (!options.svg.empty() && sentences < options.sentence)
+      fail("{}: has no sentence {} to draw; it has {}", source.name(), options.sentence, sentences);
+  }
+
+private:
+  void checkDrawing() const {
+    if (options.svg.empty())
+      return;
+    if (!predictor.givesHeads())
+      fail<UsageError>("--svg draws heads, and the task '{}' predicts none", task.name);
+    std::error_code missing;
+    for (const std::string &file : source.files())
+      if (equivalent(Path(file == "-" ? "/dev/stdin" : file), options.svg, missing))
+        fail<UsageError>("--svg: {} is the input; name another file", options.svg);
+  }
+
+  void flush() {
+    std::vector<Sentence> inputs;
+    inputs.reserve(pending.size());
+    for (const ConlluSentence &sentence : pending)
+      inputs.push_back({sentence.place, sentence.column(ConlluSentence::Form), {}});
+    std::vector<Prediction> predictions = predictor.predict(inputs);
+    std::string text;
+    for (size_t index = 0; index < pending.size(); ++index) {
+      annotate(pending[index], predictions[index], predictor.stage().column);
+      text += spell(pending[index], predictions[index]);
+      if (!inputs[index].words.empty() && ++sentences == options.sentence && !options.svg.empty())
+        writeFile(options.svg,
+                  drawHeads(pending[index].column(ConlluSentence::Form), predictions[index]));
+    }
+    pending.clear();
+    emitText(text);
+  }
+
+  std::string spell(const ConlluSentence &sentence, const Prediction &prediction) const {
+    if (!options.conllu && !predictor.givesTags() && predictor.givesLabel())
+      return prediction.label + '\n';
+    if (!options.conllu && predictor.givesWords())
+      return sentence.surface() + '\n';
+    return sentence.comments.empty() && sentence.rows.empty() ? "" : sentence.text();
+  }
+
+  Session &session;
+  const Options &options;
+  const Task &task;
+  std::optional<InputFormat> format;
+  Weights weights;
+  TextSource source;
+  int batchSize;
+  Predictor predictor;
+  std::vector<ConlluSentence> pending;
+  int64_t sentences = 0;
+};
+
+} // namespace
+
+void annotateSentences(Session &session, const Task &task, const Options &options) {
+  Annotator(session, task, options).run();
+}
+
+} // namespace weft::runtime
