@@ -33,7 +33,6 @@ weft_add_library(WeftRuntime
   data/Synthetic.cpp
   data/TextFile.cpp
   data/TextReader.cpp
-  data/Tokenizer.cpp
   data/Vocabulary.cpp
   predict/Annotation.cpp
   predict/Annotator.cpp
@@ -54,6 +53,8 @@ weft_add_library(WeftRuntime
   support/Json.cpp
   support/Machine.cpp
   support/Messages.cpp
+  tokens/SentencePiece.cpp
+  tokens/Tokenizer.cpp
   weights/RunFolder.cpp
   weights/Safetensors.cpp
   weights/Weights.cpp)

@@ -54,8 +54,8 @@ static std::shared_ptr<const Tokenizer> findTokenizer(const Options &options) {
   if (!options.tokenizer.empty())
     return Tokenizer::load(options.tokenizer);
   for (Path folder : {resumes(options) ? options.out : "", options.weights, options.out})
-    if (!folder.empty() && exists(folder / kTokenizerFile))
-      return Tokenizer::load(folder / kTokenizerFile);
+    if (auto stored = folder.empty() ? nullptr : Tokenizer::findIn(folder))
+      return stored;
   return nullptr;
 }
 

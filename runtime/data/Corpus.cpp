@@ -35,11 +35,13 @@ Corpus::Corpus(std::string_view sentences, std::shared_ptr<const Tokenizer> toke
 
 MappedFile Corpus::tokenize(std::string_view sentences) {
   Spool spool;
+  std::vector<int32_t> documentEnd;
+  if (std::optional<int32_t> marker = pieces->find(Marker::EndOfText))
+    documentEnd = {*marker};
   while (!sentences.empty()) {
     std::string_view sentence = takeLine(sentences);
     bool isFirst = true;
-    for (int id :
-         sentence.empty() ? std::vector{pieces->endOfDocument} : pieces->encode(sentence)) {
+    for (int id : sentence.empty() ? documentEnd : pieces->ids(sentence)) {
       uint32_t word = id << 1 | std::exchange(isFirst, false);
       spool.write({reinterpret_cast<const char *>(&word), sizeof(word)});
       hash = combineHash(hash, word);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/data/TextReader.h"
-#include "runtime/data/Tokenizer.h"
+#include "runtime/tokens/Tokenizer.h"
 
 namespace weft::runtime {
 

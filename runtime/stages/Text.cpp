@@ -3,6 +3,7 @@
 
 #include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
+#include "runtime/tokens/SentencePiece.h"
 
 namespace weft::runtime {
 namespace {
@@ -35,8 +36,7 @@ Corpus readCorpus(const Dim &vocab, const DataOptions &options) {
          tokenizer->size(), vocab.name, vocab.size);
   MappedFile sentences = readSentences(options.source);
   if (!tokenizer) {
-    tokenizer =
-        Tokenizer::train(sentences.bytes(), options.source.name(), vocab.size, options.seed);
+    tokenizer = learnPieces(sentences.bytes(), options.source.name(), vocab.size, options.seed);
     if (tokenizer->size() < vocab.size)
       notice("{} gives only {} pieces, so the rest of '{}' ({}) is unused", options.source.name(),
              tokenizer->size(), vocab.name, vocab.size);
@@ -56,7 +56,8 @@ public:
     if (rows < options.batch)
       notice("{} has {} pieces, and a batch of {} needs {}; the batch is {}", options.source.name(),
              text.size(), options.batch, int64_t{options.batch} * layout.textSize, rows);
-    if (int64_t unknown = text.count(text.tokenizer()->unknown); unknown > text.size() / 1000)
+    if (int64_t unknown = text.count(text.tokenizer()->require(Marker::Unknown));
+        unknown > text.size() / 1000)
       notice("{} of the {} pieces of {} are characters that the tokenizer lacks, read as <unk>",
              unknown, text.size(), options.source.name());
     stripSize = text.size() / rows;
@@ -132,10 +133,10 @@ private:
     for (Stretch stretch : {first, second}) {
       for (int64_t position = stretch.begin; position < stretch.end; ++position)
         add(text.token(position), false);
-      add(tokenizer.separator, true);
+      add(tokenizer.require(Marker::Separator), true);
       ++segment;
     }
-    add(tokenizer.classification, true);
+    add(tokenizer.require(Marker::Classification), true);
   }
 
   Layout layout;

@@ -225,7 +225,7 @@ void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &
   if (step == 0) {
     Config{session.manifest().model, session.manifest().settings, {}}.write(folder / kConfigFile);
     if (lexicon.tokenizer)
-      writeFile(folder / kTokenizerFile, lexicon.tokenizer->serialized());
+      lexicon.tokenizer->saveIn(folder);
     if (lexicon.vocabularies)
       writeVocabularies(folder, *lexicon.vocabularies);
   }

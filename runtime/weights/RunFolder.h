@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/data/Tokenizer.h"
 #include "runtime/data/Vocabulary.h"
 #include "runtime/session/Standing.h"
+#include "runtime/tokens/Tokenizer.h"
 #include "runtime/weights/Weights.h"
 
 namespace weft::runtime {

@@ -14,7 +14,7 @@ Ints fieldOf(const Batch &batch, const std::string &name, int example) {
 
 std::string spell(const Tokenizer &tokenizer, const std::string &text) {
   std::string spelled;
-  for (int id : tokenizer.encode(text)) {
+  for (int id : tokenizer.ids(text)) {
     EXPECT_GT(id, 8) << "a special piece in: " << text;
     spelled += tokenizer.spell(id);
   }
@@ -132,7 +132,7 @@ TEST_F(Stages, TextThatSpellsASpecialPieceStaysText) {
   std::string line = "ba <unk> <sep><eod> ko </s>";
   tokenizer = open(inventText(100) + line + "\n\n" + line, 1)->corpus()->tokenizer();
   EXPECT_EQ(spell(*tokenizer, line), " " + line);
-  EXPECT_EQ(tokenizer->endOfDocument, 7);
+  EXPECT_EQ(tokenizer->find(Marker::EndOfText), 7);
 }
 
 TEST_F(Stages, UnknownCharactersAreCounted) {
@@ -144,7 +144,7 @@ TEST_F(Stages, UnknownCharactersAreCounted) {
 
 TEST_F(Stages, UnigramEntropyCountsEveryPiece) {
   tokenizer = open(inventText(300), 1)->corpus()->tokenizer();
-  ASSERT_EQ(tokenizer->encode("ba").size(), 1U);
+  ASSERT_EQ(tokenizer->ids("ba").size(), 1U);
   Corpus corpus("ba ba\n\nba\n", tokenizer);
   EXPECT_EQ(stretchOf(corpus, 2, 1), Ints{7});
   EXPECT_NEAR(corpus.unigramEntropy(), -0.75 * std::log(0.75) - 0.25 * std::log(0.25), 1e-12);
@@ -155,7 +155,7 @@ TEST(Tokenizers, ReadThePublishedModel) {
   if (!exists(model))
     GTEST_SKIP() << model << " is absent";
   std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::load(model);
-  EXPECT_EQ(tokenizer->encode("Hello, my dog is cute"), (Ints{17, 11368, 19, 94, 2288, 27, 10920}));
+  EXPECT_EQ(tokenizer->ids("Hello, my dog is cute"), (Ints{17, 11368, 19, 94, 2288, 27, 10920}));
   EXPECT_EQ(spell(*tokenizer, "a <eop> <sep> <unk>"), " a <eop> <sep> <unk>");
 }
 

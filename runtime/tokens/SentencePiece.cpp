@@ -1,4 +1,4 @@
-#include "runtime/data/Tokenizer.h"
+#include "runtime/tokens/SentencePiece.h"
 
 #include "runtime/data/Lines.h"
 #include "runtime/support/Messages.h"
@@ -20,12 +20,6 @@ constexpr std::string_view kWordMark = "▁";
 
 /// Training takes time in proportion to its text, and gains little from more than this.
 constexpr double kSampleBytesPerPiece = 256, kLeastSampleBytes = 1 << 20;
-
-bool isWordStart(std::string_view piece) {
-  constexpr std::string_view kPunctuation = "!\"#$%&()*+,-./:;?@[\\]^_`{|}~";
-  return piece.starts_with(kWordMark) || piece.starts_with('<') ||
-         (piece.size() == 1 && kPunctuation.find(piece) != std::string_view::npos);
-}
 
 bool hasLetterOrDigit(std::string_view text) {
   while (!text.empty())
@@ -75,42 +69,64 @@ private:
   fail("{}: cannot train a tokenizer of {} pieces on this text: {}", name, pieces, cause);
 }
 
+class SentencePieceModel : public PieceModel {
+public:
+  SentencePieceModel(const Tokenizer::Files &files, std::string name) : origin(std::move(name)) {
+    if (!processor.LoadFromSerializedProto(files.at(Tokenizer::kSentencePieceFile)).ok())
+      fail("{}: is not a SentencePiece model", origin);
+    unknown = processor.unk_id();
+    for (int id = 0; id < processor.GetPieceSize(); ++id) {
+      names.push_back(processor.IdToPiece(id));
+      if (id == unknown || processor.IsControl(id) || isListed(id))
+        added.push_back({names.back(), id});
+    }
+  }
+
+  std::vector<Piece> encode(std::string_view text) const override {
+    sentencepiece::ImmutableSentencePieceText result;
+    if (sentencepiece::util::Status status = processor.Encode(text, result.mutable_proto());
+        !status.ok())
+      fail("{}: cannot encode '{:.40}': {}", origin, text, status.message());
+    std::vector<Piece> pieces;
+    for (const auto &found : result.pieces()) {
+      Piece piece{static_cast<int32_t>(found.id()), found.begin(), found.end()};
+      if (piece.id == unknown || !isListed(piece.id))
+        pieces.push_back(piece);
+      else
+        for (const char &character : names[piece.id])
+          pieces.push_back({processor.PieceToId({&character, 1}), piece.begin, piece.end});
+    }
+    return pieces;
+  }
+
+  std::string spell(int id) const override {
+    std::string text = names[id];
+    if (processor.IsControl(id))
+      return " " + text;
+    if (processor.IsByte(id))
+      return {static_cast<char>(std::stoi(text.substr(1), nullptr, 16))};
+    for (size_t at = 0; (at = text.find(kWordMark, at)) != std::string::npos;)
+      text.replace(at, kWordMark.size(), " ");
+    return text;
+  }
+
+private:
+  /// A model may define one of these so that text does match it.
+  bool isListed(int id) const { return std::ranges::count(kSpecialPieces, names[id]) > 0; }
+
+  std::string origin;
+  sentencepiece::SentencePieceProcessor processor;
+};
+
 } // namespace
 
-std::string_view takeLine(std::string_view &lines) {
-  std::string_view line = lines.substr(0, lines.find('\n'));
-  lines.remove_prefix(line.size() + 1);
-  return line;
+std::unique_ptr<PieceModel> readSentencePiece(const Tokenizer::Files &files,
+                                              const std::string &name) {
+  return std::make_unique<SentencePieceModel>(files, name);
 }
 
-Tokenizer::Tokenizer(std::string serialized, std::string name)
-    : model(std::move(serialized)), origin(std::move(name)),
-      processor(std::make_unique<sentencepiece::SentencePieceProcessor>()) {
-  if (!processor->LoadFromSerializedProto(model).ok())
-    fail("{}: is not a SentencePiece model", origin);
-  unknown = processor->unk_id();
-  classification = findPiece("<cls>");
-  separator = findPiece("<sep>");
-  endOfDocument = findPiece("<eod>");
-  for (int id = 0; id < processor->GetPieceSize(); ++id)
-    wordStarts.push_back(isWordStart(processor->IdToPiece(id)));
-}
-
-Tokenizer::~Tokenizer() = default;
-
-int Tokenizer::findPiece(const std::string &piece) const {
-  int id = processor->PieceToId(piece);
-  if (processor->IsUnknown(id))
-    fail("{}: has no piece {}", origin, piece);
-  return id;
-}
-
-std::shared_ptr<const Tokenizer> Tokenizer::load(const Path &path) {
-  return std::make_shared<Tokenizer>(readFile(path), path);
-}
-
-std::shared_ptr<const Tokenizer> Tokenizer::train(std::string_view lines, const std::string &name,
-                                                  int64_t pieces, uint64_t seed) {
+std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,
+                                             int64_t pieces, uint64_t seed) {
   if (pieces <= std::ssize(kSpecialPieces))
     fail("a vocabulary of {} has no room for text beside the {} special pieces", pieces,
          kSpecialPieces.size());
@@ -133,33 +149,9 @@ std::shared_ptr<const Tokenizer> Tokenizer::train(std::string_view lines, const 
       &sample, &serialized);
   if (!status.ok())
     refuseTraining(name, pieces, status.message());
-  return std::make_shared<Tokenizer>(std::move(serialized), "the tokenizer trained on " + name);
-}
-
-std::vector<int> Tokenizer::encode(std::string_view text) const {
-  std::vector<int> pieces, ids;
-  if (sentencepiece::util::Status status = processor->Encode(text, &pieces); !status.ok())
-    fail("{}: cannot encode '{:.40}': {}", origin, text, status.message());
-  for (int id : pieces) {
-    const std::string &piece = processor->IdToPiece(id);
-    if (processor->IsUnknown(id) || std::ranges::count(kSpecialPieces, piece) == 0)
-      ids.push_back(id);
-    else
-      for (const char &character : piece)
-        ids.push_back(processor->PieceToId({&character, 1}));
-  }
-  return ids;
-}
-
-std::string Tokenizer::spell(int id) const {
-  if (id < 0 || id >= size())
-    return formatted(" <unused {}>", id);
-  std::string text = processor->IdToPiece(id);
-  if (processor->IsControl(id))
-    return " " + text;
-  for (size_t at = 0; (at = text.find(kWordMark, at)) != std::string::npos;)
-    text.replace(at, kWordMark.size(), " ");
-  return text;
+  return std::make_shared<Tokenizer>(
+      Tokenizer::Files{{Tokenizer::kSentencePieceFile, std::move(serialized)}},
+      "the tokenizer trained on " + name);
 }
 
 } // namespace weft::runtime

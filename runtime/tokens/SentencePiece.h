@@ -1,0 +1,14 @@
+#pragma once
+
+#include "runtime/tokens/PieceModel.h"
+
+namespace weft::runtime {
+
+std::unique_ptr<PieceModel> readSentencePiece(const Tokenizer::Files &files,
+                                              const std::string &name);
+
+/// Learns at most `pieces` pieces from a sample of `lines`, which each end in a line feed.
+std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,
+                                             int64_t pieces, uint64_t seed);
+
+} // namespace weft::runtime
