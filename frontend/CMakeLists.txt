@@ -4,7 +4,7 @@ weft_add_library(WeftFrontend
   check/Fields.cpp
   check/Modules.cpp check/Program.cpp check/Settings.cpp check/Statements.cpp check/Tasks.cpp
   emit/Bounds.cpp emit/Context.cpp emit/Dimensions.cpp emit/Elementwise.cpp emit/Emitter.cpp
-  emit/Field.cpp emit/Metrics.cpp
+  emit/Field.cpp emit/Recipe.cpp emit/Subsets.cpp emit/Metrics.cpp
   emit/Reductions.cpp emit/Sequences.cpp emit/Shapes.cpp emit/Training.cpp emit/Value.cpp
   syntax/ExpressionParser.cpp syntax/Lexer.cpp syntax/NameCheck.cpp syntax/Parser.cpp)
 weft_use_mlir(WeftFrontend)

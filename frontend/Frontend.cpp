@@ -28,7 +28,7 @@ public:
   std::optional<Model> compile(const std::map<std::string, Setting> &imported) {
     if (!succeeds([&] {
           declare(imported);
-          emitProgram(evaluator, modules.main());
+          emitProgram(evaluator, modules.main(), options.only);
         }))
       return std::nullopt;
     Model model{std::move(module),
@@ -58,14 +58,16 @@ private:
     for (const auto &[name, value] : imported)
       settings.set(name, value, config->path);
     if (!options.configFolder.empty())
-      settings.readConfig(options.configFolder);
+      settings.readConfig(options.configFolder,
+                          std::filesystem::path(options.path).stem().string());
 
     Module &main = modules.main();
     evaluator.declareModule(main);
+    evaluator.declareTaskSettings(main);
 
     if (diagnostics.count() == 0)
       settings.checkAllTaken();
-    attempt([&] { block = readCheckpointBlock(evaluator, main, config); });
+    attempt([&] { block = readCheckpointBlocks(evaluator, config); });
     if (config && !block && diagnostics.count() == 0)
       diagnostics.report(Fault::Checkpoint, options.path,
                          "this model has no checkpoint block to say how it is imported");

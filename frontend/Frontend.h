@@ -22,6 +22,8 @@ struct SourceOptions {
   std::string libraryFolder;
   /// Of the user's source files, if they are not UTF-8.
   std::string encoding = {};
+  /// The entries and tasks to emit, or empty for all.
+  std::vector<std::string> only = {};
 };
 
 struct Model {
@@ -35,7 +37,7 @@ struct Model {
   std::optional<CheckpointTensors> checkpoint;
 };
 
-/// A `-D` that is malformed, names no setting or has the wrong type: wrong usage, exit status 2.
+/// A `-D` or an `--only` that is malformed or does not fit the model: wrong usage, exit status 2.
 struct DefineError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };

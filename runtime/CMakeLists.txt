@@ -18,6 +18,7 @@ weft_add_library(WeftRuntime
   commands/Profile.cpp
   commands/Progress.cpp
   commands/Report.cpp
+  commands/TaskOptions.cpp
   commands/Train.cpp
   data/Conll2003.cpp
   data/Conllu.cpp
@@ -34,6 +35,9 @@ weft_add_library(WeftRuntime
   data/TextFile.cpp
   data/TextReader.cpp
   data/Vocabulary.cpp
+  generate/Descriptions.cpp
+  generate/Prompts.cpp
+  generate/TextTask.cpp
   predict/Annotation.cpp
   predict/Annotator.cpp
   predict/Drawing.cpp
@@ -44,6 +48,7 @@ weft_add_library(WeftRuntime
   session/Outputs.cpp
   session/Session.cpp
   session/Sizes.cpp
+  session/Turns.cpp
   stages/MaskWords.cpp
   stages/SamplePermutation.cpp
   stages/Sentences.cpp

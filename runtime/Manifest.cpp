@@ -19,6 +19,10 @@ Enum parseEnum(const Json &json, std::initializer_list<std::string_view> spellin
   return static_cast<Enum>(found - spellings.begin());
 }
 
+Element parseElement(const Json &json) {
+  return parseEnum<Element>(json.at("element"), {"real", "int", "bool"});
+}
+
 /// The list or object under `key`, which may be left out when it is empty.
 const Json &member(const Json &json, const char *key) {
   static const Json empty = Json::array();
@@ -61,9 +65,10 @@ public:
     manifest.model = json.value("model", "");
     manifest.settings = parseConstants(member(json, "settings"));
     manifest.dims = parseList(json, "dims", &Parser::parseDim);
-    for (Dim &dim : manifest.dims)
-      if (const Json &limits = member(json, "limits"); limits.contains(dim.name))
-        dim.limit = limits[dim.name].get<int64_t>();
+    for (Dim &dim : manifest.dims) {
+      dim.limit = optionalMember<int64_t>(member(json, "limits"), dim.name.c_str());
+      dim.selector = functions.optional(member(json, "selectors"), dim.name.c_str());
+    }
     manifest.globals = parseList(json, "globals", &Parser::parseGlobal);
     manifest.functions = parseList(json, "functions", &Parser::parseFunction);
     manifest.initialize = functions.optional(json, "initialize");
@@ -107,11 +112,14 @@ private:
   }
 
   Port parsePort(const Json &json) const {
-    return {
-        json.at("name"), parseTensorType(manifest, json.at("type")),
-        parseEnum<Port::Source>(json.value("source", "caller"),
-                                {"caller", "example_key", "seed_key", "step", "steps", "plateaus"}),
-        dims.optional(json, "range")};
+    Port port{json.at("name"), parseTensorType(manifest, json.at("type")),
+              parseEnum<Port::Source>(json.value("source", "caller"),
+                                      {"caller", "example_key", "seed_key", "step", "steps",
+                                       "plateaus", "option", "members", "places"}),
+              dims.optional(json, "range")};
+    if (port.source == Port::Source::Members || port.source == Port::Source::Places)
+      port.subset = dims.at(port.name.substr(0, port.name.rfind('.')));
+    return port;
   }
 
   int parseLoad(const Json &json) const { return globals.at(json); }
@@ -153,15 +161,28 @@ private:
     return {json.at("guess"), json.at("text"), optionalMember<std::string>(json, "at")};
   }
 
+  static TaskOption parseOption(const std::string &name, const Json &json) {
+    return {"--" + name,
+            json.at("help"),
+            parseElement(json),
+            json.at("default"),
+            optionalMember<double>(json, "least"),
+            optionalMember<double>(json, "most"),
+            member(json, "choices")};
+  }
+
   Task parseTask(const Json &json) const {
     Task task{json.at("name"),
               json.value("batch", 1),
               json.value("carry_memory", false),
-              functions.at(json.at("gradient")),
-              functions.at(json.at("update")),
-              functions.at(json.at("evaluate")),
+              functions.optional(json, "gradient").value_or(-1),
+              functions.optional(json, "update").value_or(-1),
+              functions.optional(json, "evaluate").value_or(-1),
               parseList(json, "stages", &Parser::parseStage),
               json.contains("show") ? std::optional(parseShow(json["show"])) : std::nullopt};
+    task.trains = json.contains("gradient");
+    for (const auto &[name, option] : member(json, "options").items())
+      task.options.push_back(parseOption(name, option));
     task.predict = functions.optional(json, "predict");
     for (const auto &[name, kind] : member(json, "metrics").items())
       task.metrics[name] =
@@ -189,10 +210,8 @@ Manifest parseManifest(const Json &json) {
 }
 
 TensorType parseTensorType(const Manifest &manifest, const Json &json) {
-  TensorType type{parseEnum<Element>(json.at("element"), {"real", "int", "bool"}),
-                  json.value("batched", false),
-                  {},
-                  json.value("panel", int64_t{0})};
+  TensorType type{
+      parseElement(json), json.value("batched", false), {}, json.value("panel", int64_t{0})};
   for (const Json &name : json.at("dims")) {
     auto dim = std::ranges::find(manifest.dims, name.get<std::string>(), &Dim::name);
     if (dim == manifest.dims.end())

@@ -31,6 +31,8 @@ struct Dim {
   std::optional<DimId> follows;
   /// The largest size that the model allows.
   std::optional<int64_t> limit;
+  /// Of a subset: the function whose one output says which positions of another dimension it has.
+  std::optional<int> selector = {};
 };
 
 /// Every element takes four bytes; a boolean is a 32-bit 0 or 1.
@@ -57,13 +59,27 @@ struct Global {
 
 /// An input or output of a function.
 struct Port {
-  enum class Source : uint8_t { Caller, ExampleKey, SeedKey, Step, Steps, Plateaus };
+  enum class Source : uint8_t {
+    Caller,
+    ExampleKey,
+    SeedKey,
+    Step,
+    Steps,
+    Plateaus,
+    Option,
+    /// The positions that a subset has, and for each position of the whole 1 more than its place
+    /// among them, or 0.
+    Members,
+    Places
+  };
 
   std::string name;
   TensorType type;
   Source source = Source::Caller;
   /// The dimension whose positions an integer input must hold, or an output does.
   std::optional<DimId> range;
+  /// The subset that `Members` or `Places` describes.
+  std::optional<DimId> subset = {};
 };
 
 struct Store {
@@ -127,6 +143,16 @@ struct Keep {
   bool highest = true;
 };
 
+/// A number that a flag sets for a task's predictions.
+struct TaskOption {
+  std::string flag, help;
+  Element element = Element::Real;
+  double usual = 0;
+  std::optional<double> least, most;
+  /// If any, the value is a position among these.
+  std::vector<std::string> choices;
+};
+
 struct Task {
   std::string name;
   int batch = 1;
@@ -143,6 +169,9 @@ struct Task {
   std::optional<Keep> keep = {};
   /// So many validations in a row with no new best are a plateau, and so many plateaus end a run.
   std::optional<int64_t> patience = {}, plateaus = {};
+  /// If not, it only predicts, and has none of the three functions of training.
+  bool trains = true;
+  std::vector<TaskOption> options = {};
 };
 
 /// What the runtime knows of a model. `docs/formats.md` describes the JSON that it is read from.

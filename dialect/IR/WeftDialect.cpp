@@ -60,10 +60,11 @@ static LogicalResult verifyPortAttribute(Operation *op, NamedAttribute attribute
   if (attribute.getName() == kRangeAttr)
     return expect(text || isa<DimAttr>(attribute.getValue()), op, attribute, "a dimension");
   if (attribute.getName() == kSourceAttr)
-    return expect(text &&
-                      llvm::is_contained({"example_key", "seed_key", "step", "steps", "plateaus"},
-                                         text.getValue()),
-                  op, attribute, "example_key, seed_key, step, steps or plateaus");
+    return expect(text && llvm::is_contained({"example_key", "seed_key", "step", "steps",
+                                              "plateaus", "option", "members", "places"},
+                                             text.getValue()),
+                  op, attribute,
+                  "example_key, seed_key, step, steps, plateaus, option, members or places");
   return success();
 }
 

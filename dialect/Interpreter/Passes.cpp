@@ -185,6 +185,8 @@ public:
     evaluate();
   }
 
+  size_t sizeOf(StringRef parameter) { return calls.front().globals[parameter]->slice(0).size(); }
+
   double slope(StringRef parameter, size_t element) {
     double centre = calls.front().globals[parameter]->slice(0)[element];
     auto moveTo = [&](double value) {
@@ -238,9 +240,14 @@ struct CheckGradients : CheckPass<impl::CheckGradientsBase<CheckGradients>> {
       scenario.keepFirstExample();
     Outcome outcome = scenario.run(after);
     Objective objective(before, scenario);
-    for (GlobalOp global : gradients)
-      compare(stored(outcome, global.getSymName(), before.getLoc()).slice(0),
-              global.getOfAttr().getValue(), objective, before.getLoc());
+    for (GlobalOp global : gradients) {
+      // One that is not stored stays as it starts, at 0.
+      StringRef parameter = global.getOfAttr().getValue();
+      compare(outcome.stores.lookup(global.getSymName())
+                  ? stored(outcome, global.getSymName(), before.getLoc()).slice(0)
+                  : Elements(objective.sizeOf(parameter)),
+              parameter, objective, before.getLoc());
+    }
   }
 
   void compare(const Elements &gradient, StringRef parameter, Objective &objective, Location loc) {

@@ -52,9 +52,9 @@ SmallVector<Value> uniteParameterLoads(Block &body, const Gradients &gradients) 
   return llvm::to_vector(llvm::make_second_range(loads));
 }
 
-LogicalResult differentiate(func::FuncOp function, Gradients unstored) {
+LogicalResult differentiate(func::FuncOp function, const Gradients &gradients) {
   Block &body = function.front();
-  SmallVector<Value> parameters = uniteParameterLoads(body, unstored);
+  SmallVector<Value> parameters = uniteParameterLoads(body, gradients);
   FailureOr<Value> objective = findObjective(function);
   if (failed(objective))
     return failure();
@@ -64,18 +64,11 @@ LogicalResult differentiate(func::FuncOp function, Gradients unstored) {
   OpBuilder builder(exit);
   TensorBuilder t(exit);
   auto store = [&](Cotangent done) {
-    GlobalOp &global = unstored[done.primal.getDefiningOp<LoadOp>().getGlobalAttr()];
+    GlobalOp global = gradients.lookup(done.primal.getDefiningOp<LoadOp>().getGlobalAttr());
     StoreOp::create(builder, done.gradient.getLoc(), global.getSymName(), done.gradient);
-    global = nullptr;
   };
   Cotangent seed{*objective, buildSeed(t, *objective)};
-  if (failed(buildReverseSweep(builder, body, parameters, seed, store)))
-    return failure();
-  for (GlobalOp global : llvm::make_second_range(unstored))
-    if (global)
-      t.create<StoreOp>(global.getSymName(),
-                        t.constant(builder.getF32FloatAttr(0), global.getType().getDims()));
-  return success();
+  return buildReverseSweep(builder, body, parameters, seed, store);
 }
 
 struct Autodiff : impl::AutodiffBase<Autodiff> {

@@ -100,7 +100,8 @@ def Autodiff : Weft_Pass<"autodiff"> {
     Runs after `weft-batch`, with joins and attention expanded. The objective is the mean of all
     elements of the named result. A gradient has the type of its primal, and is stored as soon as it
     is complete. The gradient of a kernel is one kernel that computes its forward values again.
-    Leaves no `weft.stop_gradient`.
+    A parameter that the objective does not reach gets no store, and its gradient stays 0. Leaves no
+    `weft.stop_gradient`.
 
     At a tie, a scalar maximum or minimum passes the gradient to its second operand, and a
     reduction shares it equally.

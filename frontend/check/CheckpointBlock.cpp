@@ -12,17 +12,22 @@ public:
   CheckpointReader(Evaluator &evaluator, const ForeignConfig *config)
       : evaluator(evaluator), context(evaluator.context), config(config) {}
 
-  CheckpointBlock read(const Stmt &block, Scope &file) {
+  void read(const Stmt &block, Scope &file) {
     llvm::SaveAndRestore<Directives *> directing(evaluator.directives, this);
     Scope &scope = evaluator.makeScope(Scope::Kind::Code, &file);
-    for (const Stmt &stmt : block.body)
+    exportedPrefix.clear();
+    for (const Stmt &stmt : block.body) {
       attempt([&] { evaluator.execute(stmt, scope); });
-    // With no config, a branch that names tensors may have been skipped.
-    bool branches = false;
-    for (const Stmt &stmt : block.body)
       stmt.walkScope([&](const Stmt &inner) { branches |= inner.kind == Kind::If; });
+    }
+  }
+
+  bool mapsAll() const { return mapped.size() == context.parameters().size(); }
+
+  CheckpointBlock finish(const Stmt &last) {
+    // With no config, a branch that names tensors may have been skipped.
     if (context.diagnostics.count() == 0 && (config || !branches))
-      expectAllMapped(block);
+      expectAllMapped(last);
     return std::move(result);
   }
 
@@ -51,7 +56,7 @@ private:
     else if (stmt.kind == Kind::Labels)
       nameLabels(stmt.values[0], scope);
     else if (stmt.kind == Kind::Prefix)
-      result.tensors.prefix = text(stmt.values[0], scope);
+      result.tensors.prefix = exportedPrefix = text(stmt.values[0], scope);
     else if (stmt.kind == Kind::Tokenizer)
       result.tensors.tokenizer = text(stmt.values[0], scope);
     else
@@ -121,7 +126,7 @@ private:
     }
     choosePart(mapping, part, stmt.values.back().range);
     if (!mapping.names.empty())
-      mapping.exportedName = result.tensors.prefix + mapping.names[0];
+      mapping.exportedName = exportedPrefix + mapping.names[0];
     result.tensors.mappings.push_back(std::move(mapping));
   }
 
@@ -209,22 +214,35 @@ private:
   Context &context;
   const ForeignConfig *config;
   CheckpointBlock result;
+  std::string exportedPrefix;
+  bool branches = false;
   llvm::DenseMap<const Global *, Range> mapped;
 };
 
 } // namespace
 
-std::optional<CheckpointBlock> readCheckpointBlock(Evaluator &evaluator, const Module &main,
-                                                   const ForeignConfig *config) {
-  auto blocks = llvm::filter_to_vector(
-      main.directives, [](const Stmt *stmt) { return stmt->kind == Kind::Checkpoint; });
-  if (blocks.size() > 1)
-    evaluator.context.fail(Fault::Checkpoint, blocks[1]->range,
-                           "a model has only one checkpoint block",
-                           {{blocks[0]->range, "the first is here"}});
-  if (blocks.empty())
+std::optional<CheckpointBlock> readCheckpointBlocks(Evaluator &evaluator,
+                                                    const ForeignConfig *config) {
+  CheckpointReader reader(evaluator, config);
+  std::vector<std::pair<const Stmt *, Scope *>> found;
+  for (const Module *module : evaluator.modules.declared) {
+    auto blocks = llvm::filter_to_vector(
+        module->directives, [](const Stmt *stmt) { return stmt->kind == Kind::Checkpoint; });
+    if (blocks.size() > 1)
+      evaluator.context.fail(Fault::Checkpoint, blocks[1]->range,
+                             "a file has only one checkpoint block",
+                             {{blocks[0]->range, "the first is here"}});
+    if (!blocks.empty())
+      found.emplace_back(blocks[0], module->scope);
+  }
+  if (found.empty())
     return std::nullopt;
-  return CheckpointReader(evaluator, config).read(*blocks[0], *main.scope);
+  for (auto [block, file] : found)
+    reader.read(*block, *file);
+  // A model that only uses a file with a block need not be importable itself.
+  if (found.back().second != evaluator.modules.main().scope && !config && !reader.mapsAll())
+    return std::nullopt;
+  return reader.finish(*found.back().first);
 }
 
 } // namespace weft::frontend

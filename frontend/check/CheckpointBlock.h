@@ -9,9 +9,9 @@ struct CheckpointBlock {
   std::map<std::string, Setting> settings;
 };
 
-/// Runs the `checkpoint` block of `main`, if it has one. With no `config`, whatever depends on one
-/// is skipped, and the tensors are still checked.
-std::optional<CheckpointBlock> readCheckpointBlock(Evaluator &evaluator, const Module &main,
-                                                   const ForeignConfig *config);
+/// Runs the `checkpoint` blocks of a model's files, each after those of the files that it uses.
+/// With no `config`, whatever depends on one is skipped, and the tensors are still checked.
+std::optional<CheckpointBlock> readCheckpointBlocks(Evaluator &evaluator,
+                                                    const ForeignConfig *config);
 
 } // namespace weft::frontend

@@ -19,7 +19,7 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
               {"fresh", {}, nullptr},
               {"config", {"key", "missing?", "null?"}, nullptr}};
   for (auto group : {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, sequenceBuiltins,
-                     fieldBuiltins, trainingBuiltins, metricBuiltins})
+                     fieldBuiltins, recipeBuiltins, trainingBuiltins, metricBuiltins})
     llvm::append_range(builtins, group());
   builtinScope = &makeScope(Scope::Kind::File, nullptr);
   for (const Builtin &builtin : builtins)
@@ -35,6 +35,7 @@ Scope &Evaluator::declareModule(Module &module) {
     module.scope = &makeScope(Scope::Kind::File, builtinScope);
     execute(module.statements, *module.scope);
     module.declared = true;
+    modules.declared.push_back(&module);
     nameGlobals(*module.scope);
   }
   return *module.scope;
@@ -67,7 +68,7 @@ void Evaluator::use(const Stmt &stmt, Scope &scope) {
 
 Value Evaluator::asSetting(Name name, const Value &fallback, const Scope &scope) {
   if (scope.kind != Scope::Kind::File || name.range.file->inLibrary)
-    return fallback;
+    return settings.findInTask(name).value_or(fallback);
   return settings.declare(context, name, fallback);
 }
 
@@ -76,6 +77,25 @@ void Evaluator::declareConstant(const Stmt &stmt, Scope &scope) {
   if (!toSetting(value.value))
     context.mismatch(value, "a number, a truth value or a string, known at build time");
   bind(scope, stmt.names[0], asSetting(stmt.names[0], value.value, scope), /*fixed=*/true);
+}
+
+static bool isLiteral(const Expr &expr) {
+  if (expr.kind == Expr::Kind::Operator)
+    return expr.operands.size() == 1 && isLiteral(expr.operands[0]);
+  return expr.operands.empty() && llvm::is_contained({Expr::Kind::Integer, Expr::Kind::Real,
+                                                      Expr::Kind::Boolean, Expr::Kind::String},
+                                                     expr.kind);
+}
+
+void Evaluator::declareTaskSettings(const Module &module) {
+  for (const Stmt *task : module.directives)
+    for (const Stmt &stmt : task->body)
+      if (task->kind == Stmt::Kind::Task && stmt.kind == Stmt::Kind::Const &&
+          isLiteral(stmt.values[0]))
+        attempt([&] {
+          settings.declareInTask(task->name(), stmt.names[0],
+                                 evaluate(stmt.values[0], *module.scope).value);
+        });
 }
 
 void Evaluator::collectParts(const Expr &expr, Scope &scope, Dims &parts) {
@@ -119,6 +139,9 @@ Dimension Evaluator::defineDimension(Name name, const Expr &expr, Scope &scope) 
       const Dimension &right =
           context
               .dims[context.expect<DimAttr>(sides[1], "a dimension, or size(...) on both sides")];
+      if (left.whole || right.whole)
+        context.fail(Fault::BadDimension, expr.range,
+                     "a subset has gaps, so it cannot be added or subtracted");
       result.start = expr.text == "-" ? left.start - right.last() : left.start + right.start;
       result.size = left.size + right.size - 1;
       return result;
@@ -148,6 +171,22 @@ void Evaluator::declareDimension(const Stmt &stmt, Scope &scope) {
                  llvm::formatv("a size is from 1 to {0}, but that of {1} is {2}", INT32_MAX,
                                name.text, size.spell()));
   bind(scope, name, context.dims.declare(name, dimension), /*fixed=*/true);
+}
+
+void Evaluator::declareSubset(const Stmt &stmt, Scope &scope) {
+  Operand whole = evaluate(stmt.values[0], scope), condition = evaluate(stmt.values[1], scope);
+  Dimension dimension;
+  dimension.kind = Dimension::Kind::Subset;
+  dimension.whole = context.expectDim(whole);
+  if (const Dimension &range = context.dims[dimension.whole];
+      range.start != 0 || range.whole || copyOf(dimension.whole) > 0)
+    context.mismatch(whole, "a dimension that starts at 0, has no prime and is no subset");
+  Term chosen = readCondition(*emitter, condition);
+  if (!weft::includes(dimension.whole, chosen.dims()))
+    context.mismatch(condition, "truth values over " + spell(dimension.whole) + " alone");
+  DimAttr dim = context.dims.declare(stmt.names[0], dimension);
+  emitter->addSubset(dim, emitter->materialize(chosen, Element::Bool, dimension.whole));
+  bind(scope, stmt.names[0], dim, /*fixed=*/true);
 }
 
 static void checkGlobalType(Context &context, const Annotation &type, bool isMemory) {

@@ -43,6 +43,7 @@ public:
 
   /// Runs the declarations of a file, and of those that it uses.
   Scope &declareModule(Module &module);
+  void declareTaskSettings(const Module &module);
 
   Scope &makeScope(Scope::Kind kind, Scope *parent);
   /// Gives what a `return` returned, if one ran.
@@ -103,6 +104,7 @@ private:
   // Declarations.cpp
   void use(const Stmt &stmt, Scope &scope);
   void declareConstant(const Stmt &stmt, Scope &scope);
+  void declareSubset(const Stmt &stmt, Scope &scope);
   void declareDimension(const Stmt &stmt, Scope &scope);
   Dimension defineDimension(Name name, const Expr &expr, Scope &scope);
   void collectParts(const Expr &expr, Scope &scope, Dims &parts);

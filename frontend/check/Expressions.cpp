@@ -174,6 +174,8 @@ Value Evaluator::member(const Operand &owner, Name name) {
       return Tensor{name.text == "belief" ? (*variable)->belief : (*variable)->logits};
   } else if (const auto *global = owner.as<Global *>(); global && name.text == "no_decay") {
     return (*global)->noDecay;
+  } else if (global && name.text == "rate_scale") {
+    return context.recipe.rateScales.lookup_or(*global, 1.0);
   }
   context.fail(Fault::UnknownName, name.range,
                describe(owner.value) + " has no member '" + name.text + "'" +

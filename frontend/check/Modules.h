@@ -34,6 +34,8 @@ public:
 
   /// In the order of first use.
   std::deque<Module> all;
+  /// Those whose declarations have run, each after the files that it uses.
+  std::vector<const Module *> declared;
 
 private:
   Module &load(const std::filesystem::path &path, bool inLibrary);

@@ -1,5 +1,6 @@
 #include "frontend/check/Program.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace weft::frontend {
@@ -118,23 +119,34 @@ Tensor addInput(Evaluator &evaluator, const Slot &slot, Scope &scope) {
   return evaluator.emitter->addInput(slot.name, type.element, type.dims, type.positionsOf);
 }
 
-void emitProgram(Evaluator &evaluator, const Module &main) {
+void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::string> only) {
   Context &context = evaluator.context;
   std::vector<mlir::Attribute> entries, tasks;
+  std::vector<llvm::StringRef> offered;
+  auto isWanted = [&](const Stmt &stmt) {
+    offered.push_back(stmt.name());
+    return only.empty() || llvm::is_contained(only, stmt.name());
+  };
   attempt([&] { emitInitializer(evaluator, main); });
   for (const Binding &binding : llvm::make_second_range(main.scope->bindings))
     if (const auto *closure = std::get_if<Closure>(&binding.value);
         closure && closure->declaration->kind == Stmt::Kind::Entry &&
         closure->declaration->names[0].range.begin == binding.range.begin &&
-        closure->scope == main.scope)
+        closure->scope == main.scope && isWanted(*closure->declaration))
       attempt([&] { entries.push_back(emitEntry(evaluator, *closure)); });
   for (const Stmt *stmt : main.directives)
-    if (stmt->kind == Stmt::Kind::Task)
+    if (stmt->kind == Stmt::Kind::Task && isWanted(*stmt))
       attempt([&] { tasks.push_back(emitTask(evaluator, *stmt, *main.scope)); });
+  for (const std::string &name : only)
+    if (!llvm::is_contained(offered, name) && context.diagnostics.count() == 0)
+      throw DefineError(printable("--only: the model has no entry or task named '" + name +
+                                  "'; it has " + llvm::join(offered, ", ")));
   emitDeclarations(context);
 
   mlir::Builder builder(context.module);
-  mlir::NamedAttrList settings, limits, interface;
+  mlir::NamedAttrList settings, limits, selectors, interface;
+  for (const auto &[dim, selector] : context.selectors)
+    selectors.append(dim, builder.getStringAttr(selector));
   for (const auto &[dim, most] : context.limits)
     limits.append(dim, builder.getI64IntegerAttr(most));
   for (const auto &[name, value] : evaluator.settings.values())
@@ -143,6 +155,8 @@ void emitProgram(Evaluator &evaluator, const Module &main) {
   interface.set("settings", settings.getDictionary(builder.getContext()));
   if (!limits.empty())
     interface.set("limits", limits.getDictionary(builder.getContext()));
+  if (!selectors.empty())
+    interface.set("selectors", selectors.getDictionary(builder.getContext()));
   interface.set("initialize", builder.getStringAttr(kInitialize));
   interface.set("entries", builder.getArrayAttr(entries));
   interface.set("tasks", builder.getArrayAttr(tasks));

@@ -6,9 +6,10 @@ namespace weft::frontend {
 
 /// Emits the functions of a model whose declarations have run, with its dimensions, its globals and
 /// the `weft.interface` that describes them.
-void emitProgram(Evaluator &evaluator, const Module &main);
+/// If `only` has names, other entries and tasks are left out.
+void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::string> only);
 
-/// Emits the three functions of a task, and gives its entry in the manifest.
+/// Emits the functions of a task, and gives its entry in the manifest.
 mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &file);
 
 /// Adds an input of the given type to the function that is being emitted.

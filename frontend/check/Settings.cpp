@@ -86,7 +86,7 @@ void Settings::set(const std::string &name, const Setting &value, const std::str
   overrides.try_emplace(name, Override{value, file});
 }
 
-void Settings::readConfig(const std::string &folder) {
+void Settings::readConfig(const std::string &folder, llvm::StringRef model) {
   Override source{false, std::filesystem::path(folder) / "config.json"};
   std::optional<std::string> text = readText(source.file, "", diagnostics);
   if (!text)
@@ -102,7 +102,8 @@ void Settings::readConfig(const std::string &folder) {
     refuse(source, llvm::formatv("its format is version {0}, but this compiler reads version {1}",
                                  version, kConfigVersion));
   for (const auto &[name, value] : *root->getObject("settings"))
-    set(name.str(), fromJson(value), source.file);
+    overrides.try_emplace(name.str(), Override{fromJson(value), source.file,
+                                               root->getString("model").value_or(model) != model});
 }
 
 void Settings::refuse(const Override &source, const llvm::Twine &message) const {
@@ -112,18 +113,21 @@ void Settings::refuse(const Override &source, const llvm::Twine &message) const 
   throw Halt();
 }
 
+Setting Settings::overridden(llvm::StringRef name, const Setting &fallback,
+                             const Override &given) const {
+  Setting wanted =
+      given.file.empty() ? parseLike(std::get<std::string>(given.value), fallback) : given.value;
+  std::optional<Setting> converted = convertLike(wanted, fallback);
+  if (!converted)
+    refuse(given, llvm::formatv("'{0}' must be {1}, but is given as '{2}'", name,
+                                describeType(fallback), *spellConstant(toValue(given.value))));
+  return *converted;
+}
+
 Value Settings::declare(Context &context, Name name, const Value &fallback) {
   Setting value = *toSetting(fallback);
-  if (auto found = overrides.find(name.text); found != overrides.end()) {
-    const Override &given = found->second;
-    Setting wanted =
-        given.file.empty() ? parseLike(std::get<std::string>(given.value), value) : given.value;
-    std::optional<Setting> converted = convertLike(wanted, value);
-    if (!converted)
-      refuse(given, llvm::formatv("'{0}' must be {1}, but is given as '{2}'", name.text,
-                                  describeType(value), *spellConstant(toValue(given.value))));
-    value = *converted;
-  }
+  if (auto found = overrides.find(name.text); found != overrides.end())
+    value = overridden(name.text, value, found->second);
   if (auto [first, isNew] = declared.try_emplace(name.text, Binding{toValue(value), name.range});
       !isNew)
     context.fail(Fault::Redefinition, name.range,
@@ -132,10 +136,33 @@ Value Settings::declare(Context &context, Name name, const Value &fallback) {
   return toValue(value);
 }
 
+void Settings::declareInTask(llvm::StringRef task, Name name, const Value &fallback) {
+  std::string qualified = (task + "." + name.text).str();
+  const Override *given = nullptr;
+  for (llvm::StringRef spelling : {llvm::StringRef(qualified), name.text}) {
+    auto found = overrides.find(spelling);
+    if (found == overrides.end() || isDeclared(spelling) || found->second.isOfAnotherModel)
+      continue;
+    if (!given || (found->second.file.empty() && !given->file.empty()))
+      given = &found->second;
+  }
+  inTasks[qualified] = {
+      given ? toValue(overridden(qualified, *toSetting(fallback), *given)) : fallback, name.range};
+}
+
+std::optional<Value> Settings::findInTask(Name name) const {
+  for (const Binding &binding : llvm::make_second_range(inTasks))
+    if (binding.range.text().data() == name.text.data())
+      return binding.value;
+  return std::nullopt;
+}
+
 void Settings::checkAllTaken() const {
   auto names = llvm::to_vector(llvm::make_first_range(declared));
+  llvm::append_range(names, llvm::make_first_range(inTasks));
   for (const auto &[name, given] : overrides) {
-    if (isDeclared(name))
+    auto takes = [&](llvm::StringRef own) { return own == name || own.split('.').second == name; };
+    if (given.isOfAnotherModel || llvm::any_of(names, takes))
       continue;
     std::string hint = suggest(name, names);
     if (hint.empty() && !names.empty())
@@ -148,6 +175,8 @@ std::map<std::string, Setting> Settings::values() const {
   std::map<std::string, Setting> all;
   for (const auto &[name, binding] : declared)
     all[name.str()] = *toSetting(binding.value);
+  for (const auto &[name, binding] : inTasks)
+    all[name] = *toSetting(binding.value);
   return all;
 }
 

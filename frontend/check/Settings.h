@@ -13,11 +13,17 @@ public:
   /// Of two values for one name, the one given first wins.
   void define(llvm::StringRef nameAndValue);
   void set(const std::string &name, const Setting &value, const std::string &file);
-  /// Reads the `config.json` of a weights folder.
-  void readConfig(const std::string &folder);
+  /// Reads the `config.json` of a weights folder. That of another model than `model` gives only the
+  /// settings that both have.
+  void readConfig(const std::string &folder, llvm::StringRef model);
 
   /// Declares a setting, and gives its value.
   Value declare(Context &context, Name name, const Value &fallback);
+  /// The same for a constant at the top of a task, once the files' own are declared. It is named
+  /// `task.name`, and `name` alone sets it in every task.
+  void declareInTask(llvm::StringRef task, Name name, const Value &fallback);
+  /// The value of the task's setting that is declared at `name`, if it is one.
+  std::optional<Value> findInTask(Name name) const;
   bool isDeclared(llvm::StringRef name) const { return declared.contains(name); }
   /// Refuses a value that no setting took.
   void checkAllTaken() const;
@@ -28,13 +34,17 @@ private:
   struct Override {
     Setting value;
     std::string file;
+    bool isOfAnotherModel = false;
   };
 
   [[noreturn]] void refuse(const Override &source, const llvm::Twine &message) const;
 
+  Setting overridden(llvm::StringRef name, const Setting &fallback, const Override &given) const;
+
   Diagnostics &diagnostics;
   std::map<std::string, Override, std::less<>> overrides;
   llvm::MapVector<llvm::StringRef, Binding> declared;
+  std::map<std::string, Binding> inTasks;
 };
 
 Value toValue(const Setting &setting);

@@ -73,7 +73,10 @@ std::optional<Operand> Evaluator::executeOne(const Stmt &stmt, Scope &scope) {
     declareConstant(stmt, scope);
     break;
   case Kind::Dim:
-    declareDimension(stmt, scope);
+    if (stmt.values.size() == 2)
+      declareSubset(stmt, scope);
+    else
+      declareDimension(stmt, scope);
     break;
   case Kind::Param:
   case Kind::DrawnParam:

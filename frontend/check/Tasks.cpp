@@ -1,4 +1,5 @@
 #include "frontend/check/Program.h"
+#include "frontend/emit/Elementwise.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -11,6 +12,19 @@ llvm::StringRef partFor(Purpose purpose) {
   if (purpose == Purpose::Train)
     return "gradient";
   return purpose == Purpose::Evaluate ? "evaluate" : "predict";
+}
+
+/// A task that says `predict` and nothing of training only predicts.
+bool trains(const Stmt &task) {
+  bool predicts = false, learns = false;
+  for (const Stmt &stmt : task.body)
+    stmt.walkScope([&](const Stmt &inner) {
+      predicts |= inner.kind == Kind::Predict;
+      learns |= llvm::is_contained(
+          {Kind::Minimize, Kind::Optimizer, Kind::Report, Kind::Show, Kind::Epochs, Kind::Keep},
+          inner.kind);
+    });
+  return learns || !predicts;
 }
 
 /// A task's body runs with dropout for its gradient, without for its evaluation, and once more if
@@ -30,18 +44,12 @@ public:
     if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
     // After an error, a missing part may be only its consequence.
-    if (context.diagnostics.count() == 0) {
-      expectPart(!stages.empty(), "a data stage, such as text(...)");
-      expectPart(said.contains(Kind::Minimize), "'minimize' and its loss");
-      expectPart(said.contains(Kind::Optimizer), "an 'optimizer'");
-      expectWith(Kind::Patience, Kind::Keep, "'keep', which says what should improve");
-      expectWith(Kind::Plateaus, Kind::Patience, "'patience', which says what a plateau is");
-      if (kept && evaluating())
-        describeKept(function);
-    }
+    if (context.diagnostics.count() == 0)
+      checkParts(function);
     description.set("name", builder.getStringAttr(task.name()));
-    for (llvm::StringRef part : {"gradient", "update", "evaluate"})
-      description.set(part, builder.getStringAttr(symbol(part)));
+    if (trains(task))
+      for (llvm::StringRef part : {"gradient", "update", "evaluate"})
+        description.set(part, builder.getStringAttr(symbol(part)));
     if (said.contains(Kind::Predict))
       description.set("predict", builder.getStringAttr(symbol("predict")));
     if (!said.contains(Kind::Batch))
@@ -57,6 +65,26 @@ private:
   std::string symbol(llvm::StringRef part) const { return (task.name() + "." + part).str(); }
   bool evaluating() const { return emitter.purpose == Purpose::Evaluate; }
 
+  void checkParts(mlir::func::FuncOp function) {
+    expectPart(!stages.empty(), "a data stage, such as text(...)");
+    expectWith(Kind::Again, Kind::Until, "'until', which says when the turns end");
+    expectWith(Kind::Until, Kind::Predict, "'predict', which says what each turn gives");
+    expectWith(Kind::Patience, Kind::Keep, "'keep', which says what should improve");
+    expectWith(Kind::Plateaus, Kind::Patience, "'patience', which says what a plateau is");
+    if (!trains(task))
+      return;
+    expectPart(said.contains(Kind::Minimize), "'minimize' and its loss");
+    expectPart(said.contains(Kind::Optimizer), "an 'optimizer'");
+    if (said.contains(Kind::Until))
+      context.fail(Fault::Task, said.at(Kind::Until),
+                   "only a task that does not train can run in turns");
+    if (!context.recipe.frozen.empty())
+      expectPart(!context.recipe.trained.empty(),
+                 "a parameter that its loss reaches and that is not frozen");
+    if (kept && evaluating())
+      describeKept(function);
+  }
+
   void expectPart(bool present, llvm::StringRef what) {
     if (!present)
       context.fail(Fault::Task, task.names[0].range, "this task needs " + what);
@@ -70,7 +98,7 @@ private:
 
   void execute(const Stmt &stmt, Scope &scope) override {
     if (auto [first, isNew] = said.try_emplace(stmt.kind, stmt.range);
-        !isNew && stmt.kind != Kind::Predict)
+        !isNew && stmt.kind != Kind::Predict && stmt.kind != Kind::Again)
       context.fail(Fault::Task, stmt.range, "a task says '" + stmt.range.text() + "' only once",
                    {{first->second, "it is first said here"}});
     bool predicting = emitter.purpose == Purpose::Predict;
@@ -83,6 +111,10 @@ private:
       kept = &stmt;
     else if (stmt.kind == Kind::Predict && predicting)
       predict(stmt.values[0], scope);
+    else if (stmt.kind == Kind::Again && predicting)
+      again(stmt.values[0], scope);
+    else if (stmt.kind == Kind::Until && predicting)
+      until(evaluator.evaluate(stmt.values[0], scope));
     else if (stmt.kind == Kind::Optimizer && evaluating())
       emitUpdate(stmt.values[0], scope);
     else if (stmt.kind == Kind::Show && evaluating())
@@ -113,6 +145,31 @@ private:
     Term term = emitter.read(evaluator.evaluate(labelled.operands[1], scope));
     emitter.addOutput({label.text, label.range}, emitter.materialize(term, term.element),
                       emitter.rangeOf(term));
+  }
+
+  void again(const Expr &labelled, Scope &scope) {
+    const Expr &label = labelled.operands[0];
+    auto field = fieldTypes.find(label.text);
+    if (field == fieldTypes.end())
+      context.fail(Fault::Task, label.range,
+                   "no stage above has a result named '" + label.text + "'");
+    Operand value = evaluator.evaluate(labelled.operands[1], scope);
+    Term term = emitter.read(value);
+    llvm::ArrayRef<DimAttr> wanted = field->second.getDims();
+    bool takesAnyLength = wanted.size() == 1 && wanted[0].isPerExample();
+    if (takesAnyLength ? term.dims().size() > 1 : !weft::includes(wanted, term.dims()))
+      context.mismatch(value, takesAnyLength ? "one element or a sequence"
+                                             : "a tensor over " + spell(wanted));
+    emitter.addOutput({builder.getStringAttr("again." + label.text), label.range},
+                      emitter.materialize(term, elementOf(field->second.getElementType()),
+                                          takesAnyLength ? term.dims() : wanted));
+  }
+
+  void until(const Operand &condition) {
+    Term term = readCondition(emitter, condition);
+    if (!term.dims().empty())
+      context.mismatch(condition, "one truth value");
+    emitter.addOutput({"until.done", condition.range}, emitter.materialize(term, Element::Bool));
   }
 
   void minimize(const Operand &loss) {
@@ -177,7 +234,9 @@ private:
     List fields;
     for (const Slot &slot : stage.results) {
       fields.names.push_back(slot.name.text);
-      fields.items.emplace_back(addInput(evaluator, slot, scope));
+      Tensor field = addInput(evaluator, slot, scope);
+      fieldTypes[slot.name.text] = typeOf(field.value);
+      fields.items.emplace_back(field);
     }
     mlir::NamedAttrList call;
     call.set("stage", builder.getStringAttr(stage.name()));
@@ -195,21 +254,31 @@ private:
   std::map<Kind, Range> said;
   const Stmt *kept = nullptr;
   std::vector<mlir::Attribute> stages;
+  llvm::StringMap<TensorType> fieldTypes;
   mlir::NamedAttrList description;
 };
 
 } // namespace
 
 mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &file) {
-  mlir::DictionaryAttr training = TaskRun(evaluator, task, Purpose::Train).run(file);
-  mlir::DictionaryAttr description = TaskRun(evaluator, task, Purpose::Evaluate).run(file);
-  if (description.contains("predict"))
-    TaskRun(evaluator, task, Purpose::Predict).run(file);
-  if (training.get("stages") != description.get("stages") &&
-      evaluator.context.diagnostics.count() == 0)
-    evaluator.context.fail(Fault::Task, task.names[0].range,
-                           "the data stages of a task cannot depend on 'training'");
-  return description;
+  Context &context = evaluator.context;
+  context.recipe = Recipe();
+  mlir::NamedAttrList description;
+  if (trains(task)) {
+    mlir::DictionaryAttr training = TaskRun(evaluator, task, Purpose::Train).run(file);
+    description = TaskRun(evaluator, task, Purpose::Evaluate).run(file);
+    if (training.get("stages") != description.get("stages") && context.diagnostics.count() == 0)
+      context.fail(Fault::Task, task.names[0].range,
+                   "the data stages of a task cannot depend on 'training'");
+    if (description.get("predict"))
+      TaskRun(evaluator, task, Purpose::Predict).run(file);
+  } else {
+    description = TaskRun(evaluator, task, Purpose::Predict).run(file);
+  }
+  mlir::MLIRContext *mlirContext = context.module.getContext();
+  if (!context.recipe.options.empty())
+    description.set("options", context.recipe.options.getDictionary(mlirContext));
+  return description.getDictionary(mlirContext);
 }
 
 } // namespace weft::frontend

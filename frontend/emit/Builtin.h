@@ -36,6 +36,7 @@ std::vector<Builtin> reductionBuiltins();
 std::vector<Builtin> sequenceBuiltins();
 std::vector<Builtin> fieldBuiltins();
 std::vector<Builtin> trainingBuiltins();
+std::vector<Builtin> recipeBuiltins();
 std::vector<Builtin> metricBuiltins();
 
 } // namespace weft::frontend

@@ -17,6 +17,16 @@ struct Site {
   Site enter(llvm::StringRef name);
 };
 
+/// What is known of the task that is being emitted.
+struct Recipe {
+  llvm::DenseSet<const Global *> frozen;
+  llvm::DenseMap<const Global *, double> rateScales;
+  /// The parameters that its loss reaches, but for the frozen ones.
+  std::vector<Global *> trained;
+  /// By the names of their flags.
+  mlir::NamedAttrList options;
+};
+
 /// What all functions of a model share while it is elaborated, and where elaboration stands.
 class Context {
 public:
@@ -64,6 +74,9 @@ public:
   std::deque<Global> globals;
   /// The largest sizes that calls may have, by the names of per-example dimensions.
   std::map<std::string, int64_t> limits;
+  /// The function that chooses each subset, by the subset's name.
+  std::map<std::string, std::string> selectors;
+  Recipe recipe;
 
   Range here;
   std::vector<Frame> frames;

@@ -9,8 +9,9 @@ namespace weft::frontend {
 using Kind = Dimension::Kind;
 
 static bool repeats(const Dimension &earlier, Name name, const Dimension &later) {
-  return earlier.name.text.data() == name.text.data() && earlier.kind == later.kind &&
-         earlier.limit == later.limit && earlier.parts == later.parts &&
+  return later.kind != Kind::Subset && earlier.name.text.data() == name.text.data() &&
+         earlier.kind == later.kind && earlier.limit == later.limit &&
+         earlier.parts == later.parts &&
          (later.kind != Kind::Formula ||
           (earlier.start == later.start && earlier.size == later.size));
 }

@@ -13,7 +13,7 @@ namespace weft::frontend {
 
 /// A range of integers. The IR knows only its size, and counts from 0.
 struct Dimension {
-  enum class Kind : uint8_t { Formula, PerExample, Learned, Memory };
+  enum class Kind : uint8_t { Formula, PerExample, Learned, Memory, Subset };
 
   Kind kind = Kind::Formula;
   Linear start, size;
@@ -21,6 +21,8 @@ struct Dimension {
   Dims parts;
   /// The most rows that a memory keeps, or 0 for all.
   int64_t limit = 0;
+  /// Of a subset: the dimension that it has some positions of.
+  DimAttr whole;
   Name name;
   DimAttr attr;
 

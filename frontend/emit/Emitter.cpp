@@ -184,6 +184,8 @@ Value Emitter::evaluate(const Linear &size) {
 
 Tensor Emitter::positions(DimAttr dim) {
   const Dimension &dimension = context.dims[dim];
+  if (dimension.whole)
+    return {membersOf(dim), context.dims[dimension.whole].positions()};
   if (mlir::Value known = knownPositions.lookup(dim))
     return {known, dimension.positions()};
   mlir::Value value = create<IotaOp>(tensorType(Element::Int, dim));
@@ -205,11 +207,12 @@ mlir::Value Emitter::uniform(llvm::ArrayRef<DimAttr> dims) {
   return create<RandomOp>(type, key, context.site.enter("random").hash);
 }
 
-mlir::Value Emitter::supplied(llvm::StringRef source) {
-  TensorType type = tensorType(Element::Int, {});
-  mlir::Value &argument = sources[source];
+mlir::Value Emitter::supplied(llvm::StringRef source, llvm::StringRef name, Element element) {
+  TensorType type = tensorType(element, {});
+  name = name.empty() ? source : name;
+  mlir::Value &argument = sources[name];
   if (!argument) {
-    argument = addArgument(source, type);
+    argument = addArgument(name, type);
     argumentAttrs.back().set(kSourceAttr, builder.getStringAttr(source));
   }
   return argument;
@@ -329,17 +332,42 @@ void Emitter::dropDeadOps() {
       op.erase();
 }
 
-/// The dimensions whose sizes the function's ops depend on.
-Dims Emitter::sizesInUse() {
+/// Cuts the gradient of frozen parameters, and notes those that it still reaches.
+void Emitter::findTrained() {
+  llvm::SetVector<mlir::Value> reached;
+  if (const auto *loss = outputs.find("loss"); loss != outputs.end())
+    reached.insert(loss->second.value);
+  for (size_t next = 0; next < reached.size(); ++next)
+    if (mlir::Operation *op = reached[next].getDefiningOp();
+        op && !llvm::isa<StopGradientOp>(op) && typeOf(reached[next]).getElementType().isF32())
+      reached.insert_range(op->getOperands());
+
+  mlir::OpBuilder inner(builder.getContext());
+  for (Global *parameter : context.parameters()) {
+    mlir::Value loaded = contents.lookup(parameter);
+    if (!reached.contains(loaded))
+      continue;
+    if (!context.recipe.frozen.contains(parameter)) {
+      context.recipe.trained.push_back(parameter);
+      continue;
+    }
+    inner.setInsertionPointAfterValue(loaded);
+    auto constant = StopGradientOp::create(inner, loaded.getLoc(), loaded.getType(), loaded);
+    loaded.replaceAllUsesExcept(constant, constant);
+  }
+}
+
+/// The dimensions whose sizes `ops` depend on.
+Dims Emitter::sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) {
   Dims used;
   auto note = [&](DimAttr dim) {
     for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms))
       used = unite(used, source);
   };
-  for (mlir::Operation &op : function.front()) {
+  for (mlir::Operation *op : ops) {
     if (auto size = llvm::dyn_cast<SizeOp>(op))
       note(size.getDim());
-    for (mlir::Type type : op.getResultTypes())
+    for (mlir::Type type : op->getResultTypes())
       if (auto tensor = llvm::dyn_cast<TensorType>(type))
         llvm::for_each(tensor.getDims(), note);
   }
@@ -349,9 +377,9 @@ Dims Emitter::sizesInUse() {
 /// Keeps those that alone give the size of a dimension in use.
 void Emitter::dropUnusedInputs() {
   mlir::Block &body = function.front();
-  Dims used = sizesInUse();
+  Dims used = sizesUsedBy(llvm::to_vector(llvm::make_pointer_range(body)));
   for (unsigned index : llvm::reverse(llvm::seq(body.getNumArguments()))) {
-    mlir::Value input = body.getArgument(index);
+    mlir::BlockArgument input = body.getArgument(index);
     auto isSizedWithout = [&](DimAttr dim) {
       bool needed = dim.isPerExample() && (purpose != Purpose::Predict ||
                                            llvm::is_contained(used, context.dims[dim].attr));
@@ -359,7 +387,7 @@ void Emitter::dropUnusedInputs() {
         return other != input && typeOf(other).has(dim);
       });
     };
-    if (input.use_empty() && llvm::all_of(dimsOf(input), isSizedWithout)) {
+    if (input.use_empty() && !feedsSubset(input) && llvm::all_of(dimsOf(input), isSizedWithout)) {
       body.eraseArgument(index);
       argumentAttrs.erase(argumentAttrs.begin() + index);
     }
@@ -379,6 +407,8 @@ mlir::func::FuncOp Emitter::finish() {
     resultAttrs.push_back(attrs.getDictionary(builder.getContext()));
   }
   mlir::func::ReturnOp::create(builder, function.getLoc(), results);
+  if (purpose == Purpose::Train)
+    findTrained();
   // Whoever asks for a prediction lacks the answers that the rest of the task reads.
   if (purpose == Purpose::Predict)
     dropDeadOps();

@@ -53,8 +53,14 @@ public:
   /// A constant if it can be.
   Value evaluate(const Linear &size);
   mlir::Value uniform(llvm::ArrayRef<DimAttr> dims);
-  /// A scalar argument that the runtime supplies.
-  mlir::Value supplied(llvm::StringRef source);
+  /// A scalar argument that the runtime supplies. It is named as its source unless `name` says.
+  mlir::Value supplied(llvm::StringRef source, llvm::StringRef name = "",
+                       Element element = Element::Int);
+
+  /// Makes `dim` the positions of its whole at which `chosen` holds.
+  void addSubset(DimAttr dim, mlir::Value chosen);
+  /// For each position of a subset's whole: 1 more than its place in the subset, or 0.
+  mlir::Value placesIn(DimAttr dim);
 
   void store(const Global &global, const Operand &value);
   /// Notes that a memory is appended to, for the check that those of one dimension stay as long.
@@ -88,6 +94,17 @@ private:
     Range range;
   };
 
+  struct Subset {
+    mlir::func::FuncOp selector;
+    /// The arguments that the selector takes too.
+    llvm::SmallVector<mlir::BlockArgument, 0> inputs;
+    mlir::Value members, places;
+  };
+
+  const Subset &subsetOf(DimAttr dim);
+  mlir::Value membersOf(DimAttr dim);
+  bool feedsSubset(mlir::BlockArgument input);
+  void findTrained();
   void prepare(int64_t operations);
   bool seesExamples() const;
   mlir::Type scalarType(Element element);
@@ -97,13 +114,14 @@ private:
   Tensor positions(DimAttr dim);
   void checkMemories();
   void dropDeadOps();
-  Dims sizesInUse();
+  Dims sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops);
   void dropUnusedInputs();
 
   mlir::func::FuncOp function;
   /// The per-example dimensions that the inputs have.
   Dims sized;
   llvm::StringMap<mlir::Value> sources;
+  llvm::MapVector<DimAttr, Subset> subsets;
   llvm::DenseMap<DimAttr, mlir::Value> knownPositions;
   llvm::MapVector<const Global *, mlir::Value> contents;
   llvm::DenseMap<const Global *, Range> writes;

@@ -41,13 +41,17 @@ Value size(const Call &call) {
   return product.value;
 }
 
-Value first(const Call &call) {
-  return call.emitter.evaluate(call.context.dims[call.context.expectDim(call[0])].start);
+const Dimension &expectRange(const Call &call) {
+  const Dimension &dimension = call.context.dims[call.context.expectDim(call[0])];
+  if (dimension.whole)
+    call.context.mismatch(call[0],
+                          "a dimension without gaps; min and max give the ends of a subset");
+  return dimension;
 }
 
-Value last(const Call &call) {
-  return call.emitter.evaluate(call.context.dims[call.context.expectDim(call[0])].last());
-}
+Value first(const Call &call) { return call.emitter.evaluate(expectRange(call).start); }
+
+Value last(const Call &call) { return call.emitter.evaluate(expectRange(call).last()); }
 
 Value shape(const Call &call) {
   // A parameter has a shape even where it cannot be read.
@@ -120,6 +124,10 @@ Value join(const Call &call) {
 
 Proof expectPositions(Context &context, const Term &index, DimAttr dim, llvm::StringRef advice) {
   const Dimension &dimension = context.dims[dim];
+  if (dimension.whole)
+    context.fail(Fault::IndexRange, index.range,
+                 "the subset " + spell(dim) +
+                     " may lack this position; add 'else 0' after the bracket");
   const Bounds &bounds = index.bounds;
   Proof proof = std::min(bounds.atLeast(dimension.start, index.dims()),
                          bounds.atMost(dimension.last(), index.dims()));
@@ -140,6 +148,11 @@ Proof expectPositions(Context &context, const Term &index, DimAttr dim, llvm::St
 mlir::Value fromStart(Emitter &emitter, const Operand &index, DimAttr dim) {
   const Linear &start = emitter.context.dims[dim].start;
   Operand shifted = index;
+  if (DimAttr whole = emitter.context.dims[dim].whole) {
+    Tensor place = frontend::index(emitter, {Tensor{emitter.placesIn(dim)}, index.range},
+                                   Subscript{{whole, index.range}, index}, /*orZero=*/true);
+    shifted.value = apply(emitter, "-", {{place, index.range}, {int64_t{1}, index.range}});
+  }
   if (start != 0)
     shifted.value = apply(emitter, "-", {index, {emitter.evaluate(start), index.range}});
   return emitter.materialize(emitter.read(shifted), Element::Int);

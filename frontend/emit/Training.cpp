@@ -31,7 +31,8 @@ Value counter(const Call &call) {
 
 Value parameters(const Call &call) {
   expectPurpose(call, call.emitter.purpose != Purpose::Declare, "functions");
-  std::vector<Global *> all = call.context.parameters();
+  std::vector<Global *> all = call.emitter.purpose == Purpose::Update ? call.context.recipe.trained
+                                                                      : call.context.parameters();
   return makeList({all.begin(), all.end()});
 }
 

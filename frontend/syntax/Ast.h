@@ -74,7 +74,7 @@ struct Stmt {
   enum class Kind : uint8_t {
     Use,        // use values[0] (names)
     Const,      // const names[0] = values[0]
-    Dim,        // dim names[0] = values[0], if any
+    Dim,        // dim names[0] = values[0] where values[1], as far as there are any
     Param,      // @marks param names: values[0] = values[1]
     DrawnParam, // @marks param names: values[0] ~ values[1]
     Memory,     // memory names: values[0]
@@ -102,6 +102,8 @@ struct Stmt {
     Optimizer,  // optimizer values[0]
     Show,       // show values[0] for values[1] at values[2], if any
     Predict,    // predict values[0], which is labelled
+    Again,      // again values[0], which is labelled
+    Until,      // until values[0]
     Batch,      // batch values[0]
     Epochs,     // epochs values[0]
     Keep,       // keep values[0] values[1], the words for a direction and a metric

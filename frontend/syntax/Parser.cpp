@@ -54,6 +54,8 @@ constexpr Opener kOpeners[] = {
     {"optimizer", Kind::Optimizer, InTask},
     {"show", Kind::Show, InTask},
     {"predict", Kind::Predict, InTask},
+    {"again", Kind::Again, InTask},
+    {"until", Kind::Until, InTask},
     {"batch", Kind::Batch, InTask},
     {"epochs", Kind::Epochs, InTask},
     {"keep", Kind::Keep, InTask},
@@ -167,7 +169,7 @@ private:
     take();
     // These list several items, each of which becomes a statement.
     bool lists = llvm::is_contained({Kind::Const, Kind::Dim, Kind::Report, Kind::Predict,
-                                     Kind::Limit, Kind::Export, Kind::Labels},
+                                     Kind::Again, Kind::Limit, Kind::Export, Kind::Labels},
                                     stmt.kind);
     size_t first = statements.size();
     do {
@@ -244,6 +246,7 @@ private:
     case Kind::Labels:
     case Kind::Report:
     case Kind::Predict:
+    case Kind::Again:
       if (peek().kind != Token::Kind::Word || peek(1).text() != ":")
         expected("a name and ':'");
       stmt.values.push_back(parseArgument());
@@ -299,6 +302,8 @@ private:
       return;
     expect("=");
     stmt.values.push_back(parseExpression());
+    if (stmt.kind == Kind::Dim && accept("where"))
+      stmt.values.push_back(parseExpression());
   }
 
   void parseGlobal(Stmt &stmt) {

@@ -1,8 +1,10 @@
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/Profile.h"
 #include "runtime/commands/Report.h"
+#include "runtime/commands/TaskOptions.h"
 #include "runtime/data/ExampleFile.h"
 #include "runtime/data/Synthetic.h"
+#include "runtime/session/Turns.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 
@@ -75,7 +77,8 @@ public:
       Weights(options.weights).loadSizes(session);
     if (!options.data.empty())
       openData();
-    setParameters(session, options, task ? Weights::Use::Copy : Weights::Use::InPlace, functions);
+    setParameters(session, options, trains() ? Weights::Use::Copy : Weights::Use::InPlace,
+                  functions);
     prepareInputs(std::move(sizes));
   }
 
@@ -89,18 +92,17 @@ public:
       if (options.profile && moment.step == options.warmup)
         session.engine().startProfile();
       auto start = std::chrono::steady_clock::now();
-      session.run(functions.front(), batch, memory, moment);
-      if (task)
-        session.run(task->update, moment);
+      step(moment);
       std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
       if (moment.step < options.warmup)
         continue;
       double flops = 0;
       for (int function : functions)
         flops += session.countFlops(function);
+      flops = turns > 0 ? flopsOfTurns : flops;
       milliseconds.push_back(taken.count());
       gigaflops.push_back(flops / taken.count() / 1e6);
-      tokens.push_back(static_cast<double>(countTokens(batch)));
+      tokens.push_back(static_cast<double>(turns > 0 ? turns : countTokens(batch)));
     }
     Report report;
     report.add("median_ms", median(milliseconds));
@@ -113,13 +115,33 @@ public:
   }
 
 private:
+  bool trains() const { return task && task->trains; }
+
+  void step(Moment moment) {
+    moment.options = &values;
+    if (task && !task->trains && takesTurns(manifest, *task)) {
+      turns = 0;
+      flopsOfTurns = 0;
+      runTurns(session, *task, batch, moment, [&](const Frame &, int row, int) {
+        ++turns;
+        flopsOfTurns += row == 0 ? session.countFlops(*task->predict) : 0;
+      });
+      return;
+    }
+    session.run(functions.front(), batch, memory, moment);
+    if (trains())
+      session.run(task->update, moment);
+  }
+
   void chooseFunctions() {
     std::vector<std::string> names = namesOf(manifest.tasks);
     std::ranges::copy(namesOf(manifest.entries), std::back_inserter(names));
     size_t chosen = choose(names, options.name, "entry or task");
     if (chosen < manifest.tasks.size()) {
       task = &manifest.tasks[chosen];
-      functions = {task->gradient, task->update};
+      functions =
+          trains() ? std::vector{task->gradient, task->update} : std::vector{*task->predict};
+      values = chooseOptions(*task, options);
     } else {
       functions = {manifest.entries[chosen - manifest.tasks.size()].function};
     }
@@ -128,16 +150,17 @@ private:
   int batchSize() const { return options.batch.value_or(task ? task->batch : 1); }
 
   void openData() {
-    data = task ? openDataset(manifest, *task, task->gradient, dataOptions(*task, options))
-                : openExampleFile(manifest, manifest.functions[functions.front()],
-                                  {{options.data, options.encoding}, batchSize(), seed, nullptr});
+    data = trains()
+               ? openDataset(manifest, *task, task->gradient, dataOptions(*task, options))
+               : openExampleFile(manifest, manifest.functions[functions.front()],
+                                 {{options.data, options.encoding}, batchSize(), seed, nullptr});
     setLearnedSizes(session, *data);
   }
 
   void prepareInputs(TypicalSizes sizes) {
     const Function &function = manifest.functions[functions.front()];
     int examples = data ? data->batchSize() : batchSize();
-    if (task && task->carryMemory)
+    if (task && task->carryMemory && (trains() || !takesTurns(manifest, *task)))
       addMemoryLimits(manifest, function, sizes);
     Random random(seed, Purpose::SyntheticInput);
     if (std::ranges::any_of(manifest.dims, [&](const Dim &dim) {
@@ -163,6 +186,10 @@ private:
   std::unique_ptr<Dataset> data;
   Batch batch;
   Memory memory{Memory::Mode::Off};
+  OptionValues values;
+  /// Of the last step, over all its examples, if the task runs in turns.
+  int64_t turns = 0;
+  double flopsOfTurns = 0;
 };
 
 } // namespace

@@ -1,4 +1,5 @@
 #include "runtime/commands/Commands.h"
+#include "runtime/commands/TaskOptions.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
@@ -84,6 +85,30 @@ public:
         "A SentencePiece model (default: the one stored with the weights)");
   }
 
+  void prompts() {
+    add("--prompt", "TEXT", options.prompts, "A text in place of --data; may be repeated")
+        ->allow_extra_args(false)
+        ->excludes("--data");
+  }
+
+  /// A model's own flag replaces one of ours, so that no flag that we add can break a model.
+  void optionsOf(const Task &task) {
+    for (const TaskOption &option : task.options) {
+      if (CLI::Option *taken = command.get_option_no_throw(option.flag))
+        command.remove_option(taken);
+      std::string help = describeOption(option);
+      auto set = [&given = options.taskFlags, flag = option.flag](const std::string &text) {
+        given[flag] = text;
+      };
+      if (option.element == Element::Bool)
+        command.add_flag_function(
+            option.flag, [=](int64_t count) { set(count > 0 ? "true" : "false"); }, help);
+      else
+        command.add_option_function<std::string>(option.flag, set, help)
+            ->option_text(option.choices.empty() ? "N" : "NAME");
+    }
+  }
+
 private:
   CLI::App &command;
   Options &options;
@@ -129,6 +154,8 @@ void addPredictFlags(Flags &flags, Options &options) {
   flags.name("TASK", "The task whose predictions to write");
   flags.weights("A run's --out")->required();
   flags.data("--data", options.data, "A sentence a line, or CoNLL-U (default: standard input)");
+  flags.prompts();
+  flags.seed("Seeds random draws (default: 0)");
   flags.add("--format", "NAME", options.format,
             "text, tokenized, conllu, conll2003 or labelled (default: what each file looks like)");
   flags.toggle("--conllu", options.conllu, "Write CoNLL-U for labels and filled masks too");
@@ -143,6 +170,18 @@ void addPredictFlags(Flags &flags, Options &options) {
   flags.encoding();
   flags.columns();
   flags.threshold();
+}
+
+/// For a task that only predicts, and is a command of its own.
+void addTextFlags(Flags &flags, Options &options) {
+  flags.weights("A run's --out, or an imported folder")->required();
+  flags.data("--data", options.data, "Text (default: standard input)");
+  flags.prompts();
+  flags.toggle("--json", options.json, "Write JSON Lines");
+  flags.batch("the task's");
+  flags.seed("Seeds random draws (default: 0)");
+  flags.tokenizer();
+  flags.encoding();
 }
 
 void addCallFlags(Flags &flags, Options &options) {
@@ -182,18 +221,27 @@ void addInfoFlags(Flags &flags, Options &) {
 }
 
 struct Command {
-  const char *name, *summary;
+  std::string name, summary;
   void (*addFlags)(Flags &, Options &);
   int (*run)(Session &, const Options &);
+  /// The task that it is the short form of `predict` for.
+  const Task *task = nullptr;
 };
 
-constexpr std::array kCommands = {
-    Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
-    Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
-    Command{"predict", "Tag, label or fill in sentences", addPredictFlags, runPredict},
-    Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
-    Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
-    Command{"info", "Describe the model", addInfoFlags, runInfo}};
+std::vector<Command> commandsOf(const Manifest &manifest) {
+  std::vector<Command> commands = {
+      Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
+      Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
+      Command{"predict", "Tag, label or fill in sentences", addPredictFlags, runPredict},
+      Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
+      Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
+      Command{"info", "Describe the model", addInfoFlags, runInfo}};
+  for (const Task &task : manifest.tasks)
+    if (!task.trains && std::ranges::count(commands, task.name, &Command::name) == 0)
+      commands.push_back(
+          {task.name, "Short for 'predict " + task.name + "'", addTextFlags, runPredict, &task});
+  return commands;
+}
 
 int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *argv) {
   CLI::App app(formatted("The model '{}', built by Weft.", manifest.model),
@@ -201,11 +249,16 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
   app.require_subcommand(0, 1);
   Options options;
   std::optional<int> threads;
-  for (const Command &command : kCommands) {
+  std::vector<Command> commands = commandsOf(manifest);
+  for (const Command &command : commands) {
     Flags flags(*app.add_subcommand(command.name, command.summary), options);
     command.addFlags(flags, options);
     flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
                  kMaxThreads);
+    for (const Task &task : manifest.tasks)
+      if (command.task ? command.task == &task
+                       : command.run == runPredict || command.run == runBench)
+        flags.optionsOf(task);
   }
   try {
     app.parse(argc, argv);
@@ -215,9 +268,11 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     fail<UsageError>("{}; see --help", error.what());
   }
 
-  for (const Command &command : kCommands) {
+  for (const Command &command : commands) {
     if (!app.got_subcommand(command.name))
       continue;
+    if (command.task)
+      options.name = command.name;
     engine.setThreads(threads ? *threads : availableThreads());
     Session session(std::move(manifest), engine);
     return command.run(session, options);

@@ -19,8 +19,31 @@ size_t choose(const std::vector<std::string> &names, const std::string &name,
   return found - names.begin();
 }
 
-const Task &chooseTask(const Manifest &manifest, const std::string &name) {
+/// A task that does not fit can be named, so that the caller may say why.
+static const Task &chooseAmong(const Manifest &manifest, std::string name,
+                               bool (*fits)(const Task &)) {
+  std::vector<std::string> fitting;
+  for (const Task &task : manifest.tasks)
+    if (fits(task))
+      fitting.push_back(task.name);
+  if (name.empty() && !fitting.empty())
+    name = fitting[choose(fitting, name, "task")];
   return manifest.tasks[choose(namesOf(manifest.tasks), name, "task")];
+}
+
+const Task &chooseTask(const Manifest &manifest, const std::string &name) {
+  const Task &task = chooseAmong(manifest, name, [](const Task &other) { return other.trains; });
+  if (!task.trains)
+    fail<UsageError>("the task '{}' only predicts", task.name);
+  return task;
+}
+
+const Task &choosePredictingTask(const Manifest &manifest, const std::string &name) {
+  const Task &task =
+      chooseAmong(manifest, name, [](const Task &other) { return other.predict.has_value(); });
+  if (!task.predict)
+    fail<UsageError>("the task '{}' has no 'predict' statement", task.name);
+  return task;
 }
 
 const Entry &chooseEntry(const Manifest &manifest, const std::string &name) {

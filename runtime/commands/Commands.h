@@ -13,7 +13,9 @@ struct Options {
   std::string name;
   std::string weights, tokenizer, out, grad, encoding, format, svg;
   std::string mask = "<mask>";
-  std::vector<std::string> data, valid, sizes;
+  std::vector<std::string> data, valid, sizes, prompts;
+  /// What was given for the options of tasks, by their flags.
+  std::map<std::string, std::string> taskFlags;
   std::optional<int> batch, steps, epochs, validSteps, channel;
   std::optional<uint64_t> seed;
   std::optional<double> threshold;
@@ -30,8 +32,9 @@ int runCall(Session &session, const Options &options);
 int runBench(Session &session, const Options &options);
 int runInfo(Session &session, const Options &options);
 
-/// The name may be empty when there is only one to choose from.
+/// The name may be empty when there is only one to choose from. `chooseTask` gives one that trains.
 const Task &chooseTask(const Manifest &manifest, const std::string &name);
+const Task &choosePredictingTask(const Manifest &manifest, const std::string &name);
 const Entry &chooseEntry(const Manifest &manifest, const std::string &name);
 /// Returns a position in `names`, where `kind` says what they are the names of.
 size_t choose(const std::vector<std::string> &names, const std::string &name,

@@ -39,16 +39,24 @@ Json describePorts(const Manifest &manifest, const std::vector<Port> &ports) {
 }
 
 Json describeTask(const Manifest &manifest, const Task &task) {
-  Json json = {{"name", task.name},
-               {"inputs", describePorts(manifest, manifest.functions[task.gradient].inputs)},
-               {"batch", task.batch},
-               {"epochs", task.epochs},
-               {"carry_memory", task.carryMemory},
-               {"stages", namesOf(task.stages)}};
+  Json json = {
+      {"name", task.name},
+      {"inputs",
+       describePorts(manifest,
+                     manifest.functions[task.trains ? task.gradient : *task.predict].inputs)},
+      {"batch", task.batch},
+      {"epochs", task.epochs},
+      {"carry_memory", task.carryMemory},
+      {"stages", namesOf(task.stages)}};
   if (task.keep)
     json["keep"] = {{"metric", task.keep->metric}, {"highest", task.keep->highest}};
-  if (task.predict)
-    json["predicts"] = describePorts(manifest, manifest.functions[*task.predict].outputs);
+  if (task.predict) {
+    std::vector<Port> outputs = manifest.functions[*task.predict].outputs;
+    // Those with a full stop steer the turns.
+    std::erase_if(outputs,
+                  [](const Port &port) { return port.name.find('.') != std::string::npos; });
+    json["predicts"] = describePorts(manifest, outputs);
+  }
   return json;
 }
 

@@ -48,7 +48,7 @@ class Trainer {
 public:
   Trainer(Session &session, const Options &options)
       : session(session), manifest(session.manifest()), options(options),
-        task(chooseTask(manifest, options.name)), folder(options.out, manifest),
+        task(chooseTask(manifest, options.name)), folder(options.out, manifest, task),
         memory(Memory::carriedIf(task.carryMemory)), standing(folder.savedStanding()) {}
 
   int run() {
@@ -56,14 +56,14 @@ public:
     if (folder.savedStep() > 0)
       folder.restore(session, memory);
     else if (!options.weights.empty())
-      Weights(options.weights).loadSizes(session);
+      start.emplace(options.weights).asStartFor(manifest).loadSizes(session);
     openData();
     moment = {identity.seed, folder.savedStep(), plannedSteps()};
     if (moment.step > 0)
       folder.checkIdentity(identity);
     setLearnedSizes(session, *data);
     if (moment.step == 0)
-      setParameters(session, options, Weights::Use::Copy, std::array{task.gradient, task.update});
+      setFirstParameters();
     if (isFinished()) {
       emit(formatted("The run in {} is already finished, at step {}.\n", printable(options.out),
                      moment.step));
@@ -99,6 +99,24 @@ private:
       identity.contest = formatted(
           "{} {} on {:016x}", task.keep->highest ? "highest" : "lowest", task.keep->metric,
           combineHash(validation->fingerprint(), options.validSteps.value_or(0)));
+  }
+
+  void setFirstParameters() {
+    std::vector<int> functions = {task.gradient, task.update, task.evaluate,
+                                  task.predict.value_or(task.evaluate)};
+    if (start)
+      start->load(session, Weights::Use::Copy, functions, identity.seed);
+    else
+      session.initialize(identity.seed);
+    // A head that this task never reads must not pass for a trained one.
+    std::set<int> read = globalsRead(manifest, functions);
+    std::set<std::string> unused;
+    for (int id : globalsWith(manifest, Global::Role::Parameter))
+      if (const std::string &name = manifest.globals[id].name;
+          !read.contains(id) && (!start || start->isFresh(name)))
+        unused.insert(name);
+    folder.leaveOut(manifest, std::move(unused));
+    start.reset();
   }
 
   bool keepsBest() const { return task.keep && validation; }
@@ -219,10 +237,9 @@ private:
   }
 
   void save() {
-    for (Global::Role role : {Global::Role::Parameter, Global::Role::Optimizer})
-      for (int global : globalsWith(manifest, role))
-        if (!std::ranges::all_of(session.read(global), [](float x) { return std::isfinite(x); }))
-          refuseNotFinite(manifest.globals[global].name, moment.step);
+    for (const auto &[global, type] : manifest.functions[task.update].stores)
+      if (!std::ranges::all_of(session.read(global), [](float x) { return std::isfinite(x); }))
+        refuseNotFinite(manifest.globals[global].name, moment.step);
     folder.save(session, memory, identity, moment, standing, lexicon);
   }
 
@@ -232,6 +249,7 @@ private:
   const Task &task;
   RunFolder folder;
   Memory memory;
+  std::optional<Weights> start;
   std::unique_ptr<Dataset> data, validation;
   Standing standing;
   Lexicon lexicon;

@@ -1,5 +1,6 @@
 #include "runtime/session/Session.h"
 
+#include "runtime/session/Outputs.h"
 #include "runtime/session/Sizes.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
@@ -8,7 +9,11 @@
 
 namespace weft::runtime {
 
-static int32_t suppliedValue(Port::Source source, const Moment &moment, int example) {
+static int32_t suppliedValue(const Port &port, const Moment &moment, int row) {
+  Port::Source source = port.source;
+  int example = moment.examples.empty() ? row : moment.examples[row];
+  if (source == Port::Source::Option)
+    return moment.options->at(port.name);
   if (source == Port::Source::ExampleKey)
     return static_cast<int32_t>(
         Random(moment.seed, Purpose::ExampleKey, {moment.step, moment.firstExample + example})
@@ -18,6 +23,19 @@ static int32_t suppliedValue(Port::Source source, const Moment &moment, int exam
   if (source == Port::Source::Plateaus)
     return static_cast<int32_t>(moment.plateaus);
   return static_cast<int32_t>(source == Port::Source::Step ? moment.step : moment.steps);
+}
+
+static void addSubsetTable(Port::Source source, std::span<const int32_t> chosen, Field &field) {
+  bool wantsMembers = source == Port::Source::Members;
+  auto whole = static_cast<int32_t>(chosen.size());
+  std::span<int32_t> table =
+      field.add(wantsMembers ? whole - static_cast<int32_t>(std::ranges::count(chosen, 0)) : whole);
+  for (int32_t position = 0, place = 0; position < whole; ++position) {
+    if (chosen[position] && wantsMembers)
+      table[place++] = position;
+    else if (chosen[position])
+      table[position] = ++place;
+  }
 }
 
 Session::Session(Manifest manifest, Engine &engine)
@@ -70,11 +88,44 @@ void Session::map(int parameter, std::shared_ptr<const void> elements) {
   ++parameterVersion;
 }
 
-void Session::initialize(uint64_t seed) {
-  for (int parameter : globalsWith(model, Global::Role::Parameter))
-    for (DimId id : model.globals[parameter].type.dims)
+void Session::checkLearnedSizes(const Function &function) const {
+  for (int global : function.loads)
+    for (DimId id : model.globals[global].type.dims)
       if (model.dims[id].kind == Dim::Kind::Learned && constants.sizes[id].front() == 0)
-        fail("the size of '{}' is stored with the weights; give --weights", model.dims[id].name);
+        fail(
+            "the size of '{}' is stored with the weights; give --weights that were trained with it",
+            model.dims[id].name);
+}
+
+/// Runs the selectors of the function's subsets.
+const Batch &Session::withSubsets(int function, const Batch &batch, const Moment &moment) {
+  const std::vector<Port> &inputs = model.functions[function].inputs;
+  if (std::ranges::none_of(inputs, [](const Port &port) { return port.subset.has_value(); }))
+    return batch;
+  Batch &extended = calls[function].extended;
+  extended.clear();
+  extended.examples = batch.examples;
+  extended.places = batch.places;
+  for (const auto &[name, field] : batch.fields)
+    extended.fields[name] = field;
+
+  Memory none(Memory::Mode::Off);
+  std::optional<DimId> selected;
+  for (const Port &port : inputs) {
+    if (!port.subset)
+      continue;
+    int selector = model.dims[*port.subset].selector.value();
+    if (std::exchange(selected, port.subset) != port.subset)
+      run(selector, batch, none, moment);
+    for (int example = 0; example < std::max(batch.examples, 1); ++example)
+      addSubsetTable(port.source,
+                     outputOf(model.functions[selector], calls[selector].frame, 0, example),
+                     extended.fields[port.name]);
+  }
+  return extended;
+}
+
+void Session::initialize(uint64_t seed) {
   if (model.initialize)
     run(*model.initialize, {.seed = seed});
 }
@@ -84,8 +135,10 @@ const Frame &Session::run(int function, const Moment &moment) {
   return run(function, Batch(), none, moment);
 }
 
-const Frame &Session::run(int function, const Batch &batch, Memory &memory, const Moment &moment) {
+const Frame &Session::run(int function, const Batch &given, Memory &memory, const Moment &moment) {
   const Function &signature = model.functions[function];
+  checkLearnedSizes(signature);
+  const Batch &batch = withSubsets(function, given, moment);
   Call &call = calls[function];
   findSizes(model, signature, batch, memory, call.frame);
   bindInputs(signature, batch, moment, call);
@@ -114,11 +167,11 @@ void Session::bindInputs(const Function &function, const Batch &batch, const Mom
   for (size_t index = 0; const Port &port : function.inputs) {
     size_t bytes = checkedBytes(port.name, port.type, call.frame);
     auto *elements = static_cast<int32_t *>(call.inputs[index++].reserve(bytes));
-    if (port.source == Port::Source::Caller)
+    if (isInBatch(port))
       std::copy_n(batch.fields.at(port.name).elements().begin(), bytes / sizeof(int32_t), elements);
     else
       for (int example = 0; example < (port.type.batched ? call.frame.examples : 1); ++example)
-        elements[example] = suppliedValue(port.source, moment, example);
+        elements[example] = suppliedValue(port, moment, example);
     call.frame.inputs.push_back(elements);
   }
 }

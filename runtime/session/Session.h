@@ -6,6 +6,9 @@
 
 namespace weft::runtime {
 
+/// By their flags. A real is held as the bits of a float.
+using OptionValues = std::map<std::string, int32_t>;
+
 /// Where a call stands in a run. Its random draws depend on nothing else.
 struct Moment {
   uint64_t seed = 0;
@@ -14,6 +17,9 @@ struct Moment {
   int64_t firstExample = 0;
   /// How often validation has stalled for as long as the task's patience.
   int64_t plateaus = 0;
+  const OptionValues *options = nullptr;
+  /// If the call has only some examples of its batch: their positions there.
+  std::span<const int> examples = {};
 };
 
 /// A model with its globals. It turns batches into frames and hands them to an engine.
@@ -26,7 +32,7 @@ public:
   Engine &engine() const { return executor; }
 
   /// The frame and its outputs are valid until the same function runs again.
-  const Frame &run(int function, const Batch &batch, Memory &memory, const Moment &moment);
+  const Frame &run(int function, const Batch &given, Memory &memory, const Moment &moment);
   /// For a function with no caller's input and no memory.
   const Frame &run(int function, const Moment &moment);
   /// The operations of the products in the last call of `function`.
@@ -55,11 +61,15 @@ private:
   struct Call {
     Frame frame;
     std::vector<Buffer> inputs, outputs;
+    /// The batch with the tables of its subsets, if the function has any.
+    Batch extended;
     /// The value of `parameterVersion` when the function last ran.
     int64_t parameterVersion = -1;
   };
 
   void findConstantSizes();
+  void checkLearnedSizes(const Function &function) const;
+  const Batch &withSubsets(int function, const Batch &batch, const Moment &moment);
   void bindInputs(const Function &function, const Batch &batch, const Moment &moment, Call &call);
   void bindGlobals(const Function &function, Memory &memory, Frame &frame);
   void carry(const Function &function, const Frame &frame, Memory &memory) const;

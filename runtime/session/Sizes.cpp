@@ -37,7 +37,7 @@ public:
 private:
   void forEachInput(void (SizeFinder::*visit)(const Port &, const Field &, int)) {
     for (const Port &port : function.inputs) {
-      if (port.source != Port::Source::Caller)
+      if (!isInBatch(port))
         continue;
       auto field = batch.fields.find(port.name);
       if (field == batch.fields.end())

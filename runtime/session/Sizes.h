@@ -6,6 +6,11 @@
 
 namespace weft::runtime {
 
+/// Whether a batch has a field for this input.
+inline bool isInBatch(const Port &port) {
+  return port.source == Port::Source::Caller || port.subset;
+}
+
 /// Whether the size of `dim` comes from a call's inputs or memory, and not from other sizes.
 inline bool isFree(const Dim &dim) {
   return dim.kind == Dim::Kind::PerExample && dim.formula.empty();

@@ -1,5 +1,6 @@
 #include "runtime/stages/Stages.h"
 
+#include "runtime/generate/TextTask.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -16,6 +17,8 @@ public:
       samplers.push_back(kindOf(stage).makeSampler(stage));
     }
     const Stage &first = task.stages.front();
+    if (!kindOf(first).open && kindOf(first).predict)
+      fail("stage '{}' only predicts, so '{}' cannot train on it", first.name, task.name);
     if (!kindOf(first).open)
       fail("stage '{}' reads no data, so it cannot come first in '{}'", first.name, task.name);
     source = kindOf(first).open(manifest, first, options);
@@ -66,7 +69,7 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 const StageKind &kindOf(const Stage &stage) {
   for (const StageKind *kind :
        {&kTextStage, &kSamplePermutationStage, &kConlluStage, &kConll2003Stage, &kLabelledTextStage,
-        &kSentencesStage, &kMaskWordsStage}) {
+        &kSentencesStage, &kMaskWordsStage, &kPromptsStage, &kLinesStage, &kDocumentsStage}) {
     if (kind->name != stage.name)
       continue;
     if (stage.results.size() != kind->results)

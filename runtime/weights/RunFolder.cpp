@@ -99,26 +99,27 @@ void restoreMemory(const Safetensors &state, const Session &session, int global,
       tensor, static_cast<float *>(slot.current.reserve(tensor.elementCount() * sizeof(float))));
 }
 
-std::vector<StoredTensor> storedGlobals(Session &session, Global::Role role,
+std::vector<StoredTensor> storedGlobals(Session &session, std::span<const int> globals,
                                         std::string_view prefix = "") {
   std::vector<StoredTensor> tensors;
-  for (int global : globalsWith(session.manifest(), role))
+  for (int global : globals)
     tensors.push_back(storedTensorOf(
         session, global, std::string(prefix) + session.manifest().globals[global].name));
   return tensors;
 }
 
-void restoreGlobals(const Safetensors &state, Session &session, Global::Role role,
+void restoreGlobals(const Safetensors &state, Session &session, std::span<const int> globals,
                     std::string_view prefix = "") {
-  for (int global : globalsWith(session.manifest(), role)) {
+  for (int global : globals) {
     std::string name = std::string(prefix) + session.manifest().globals[global].name;
     state.readFloats(expectTensor(state, name, session.shapeOf(global)),
                      session.write(global).data());
   }
 }
 
-std::vector<StoredTensor> storedState(Session &session, const Memory &memory) {
-  std::vector<StoredTensor> tensors = storedGlobals(session, Global::Role::Optimizer);
+std::vector<StoredTensor> storedState(Session &session, std::span<const int> optimizer,
+                                      const Memory &memory) {
+  std::vector<StoredTensor> tensors = storedGlobals(session, optimizer);
   for (const auto &[global, slot] : memory.slots) {
     const Global &declared = session.manifest().globals[global];
     tensors.push_back(StoredTensor::ofFloats(declared.name, memoryShape(session, global, slot.rows),
@@ -132,17 +133,21 @@ std::vector<StoredTensor> storedState(Session &session, const Memory &memory) {
   return tensors;
 }
 
-double bytesOf(const Session &session, Global::Role role) {
+double bytesOf(const Session &session, std::span<const int> globals) {
   double bytes = 0;
-  for (int global : globalsWith(session.manifest(), role))
+  for (int global : globals)
     bytes += static_cast<double>(elementCount(session.shapeOf(global))) * sizeof(float);
   return bytes;
 }
 
 } // namespace
 
-RunFolder::RunFolder(const Path &path, const Manifest &manifest)
-    : folder(path), lock(lockFolder(path)) {
+RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &task)
+    : folder(path), lock(lockFolder(path)),
+      parameters(globalsWith(manifest, Global::Role::Parameter)) {
+  for (const Store &store : manifest.functions[task.update].stores)
+    if (manifest.globals[store.global].role == Global::Role::Optimizer)
+      optimizer.push_back(store.global);
   std::optional<Config> config;
   if (exists(folder / kConfigFile))
     config = Config::read(folder / kConfigFile);
@@ -156,16 +161,23 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest)
   if (config->model != manifest.model)
     fail("{}: holds a run of '{}', and this program is '{}'; choose another --out", folder.string(),
          config->model, manifest.model);
-  if (std::string differences = config->differencesFrom(manifest); !differences.empty())
+  if (std::string differences = config->differencesFrom(manifest, /*withTasks=*/true);
+      !differences.empty())
     fail("{}: holds a run with other settings ({}); choose another --out", folder.string(),
          differences);
 
+  leaveOut(manifest, config->fresh);
   step = countIn(weights.file().metadata(), "step", weights.file().path());
   Safetensors state(statePath(step));
   checkVersion(state);
   saved = state.metadata();
   metricsBytes = countIn(saved, "metrics_bytes", state.path());
   standing = standingIn(saved, state.path());
+}
+
+void RunFolder::leaveOut(const Manifest &manifest, std::set<std::string> names) {
+  fresh = std::move(names);
+  std::erase_if(parameters, [&](int id) { return fresh.contains(manifest.globals[id].name); });
 }
 
 Path RunFolder::statePath(int64_t ofStep) const {
@@ -194,16 +206,16 @@ void RunFolder::restore(Session &session, Memory &memory) const {
   Weights(folder).load(session, Weights::Use::Copy, {}, 0);
   Safetensors state(statePath(step));
   if (standing.hasBestBefore(step))
-    restoreGlobals(state, session, Global::Role::Parameter, kLatestPrefix);
-  restoreGlobals(state, session, Global::Role::Optimizer);
+    restoreGlobals(state, session, parameters, kLatestPrefix);
+  restoreGlobals(state, session, optimizer);
   for (int global : globalsWith(manifest, Global::Role::Memory))
     restoreMemory(state, session, global, memory);
 }
 
 void RunFolder::begin(const Session &session, const RunIdentity &identity) {
   removeOldStates();
-  double bytes = (identity.contest.empty() ? 1 : 2) * bytesOf(session, Global::Role::Parameter) +
-                 bytesOf(session, Global::Role::Optimizer);
+  double bytes = (identity.contest.empty() ? 1 : 2) * bytesOf(session, parameters) +
+                 bytesOf(session, optimizer);
   // The old checkpoint stays until the new one is whole.
   double needed = step == 0 ? 2 * bytes : bytes;
   if (auto available = static_cast<double>(fs::space(folder).available); available < needed)
@@ -223,7 +235,8 @@ void RunFolder::logMetrics(std::string_view line) {
 void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &identity,
                      const Moment &moment, const Standing &now, const Lexicon &lexicon) {
   if (step == 0) {
-    Config{session.manifest().model, session.manifest().settings, {}}.write(folder / kConfigFile);
+    Config{session.manifest().model, session.manifest().settings, fresh}.write(folder /
+                                                                               kConfigFile);
     if (lexicon.tokenizer)
       lexicon.tokenizer->saveIn(folder);
     if (lexicon.vocabularies)
@@ -238,10 +251,9 @@ void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &
     saved["contest"] = identity.contest;
     saved.merge(describe(now));
   }
-  std::vector<StoredTensor> state = storedState(session, memory);
+  std::vector<StoredTensor> state = storedState(session, optimizer, memory);
   if (now.hasBestBefore(moment.step))
-    std::ranges::move(storedGlobals(session, Global::Role::Parameter, kLatestPrefix),
-                      std::back_inserter(state));
+    std::ranges::move(storedGlobals(session, parameters, kLatestPrefix), std::back_inserter(state));
   writeVersioned(statePath(moment.step), std::move(state), saved);
   saveWeights(session, now.hasBestBefore(moment.step));
   step = moment.step;
@@ -251,7 +263,7 @@ void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &
 
 /// Even weights that stay as they were are written again, since their file commits the save.
 void RunFolder::saveWeights(Session &session, bool asTheyWere) const {
-  std::vector<StoredTensor> tensors = storedGlobals(session, Global::Role::Parameter);
+  std::vector<StoredTensor> tensors = storedGlobals(session, parameters);
   std::optional<Safetensors> before;
   if (asTheyWere) {
     before.emplace(folder / kWeightsFile);

@@ -32,7 +32,10 @@ struct Lexicon {
 class RunFolder {
 public:
   /// Refuses a folder that holds anything of another model, or weights that are not a run's.
-  RunFolder(const Path &path, const Manifest &manifest);
+  RunFolder(const Path &path, const Manifest &manifest, const Task &task);
+
+  /// These parameters are not saved, but listed as fresh.
+  void leaveOut(const Manifest &manifest, std::set<std::string> names);
 
   /// The step of the last checkpoint, or 0.
   int64_t savedStep() const { return step; }
@@ -58,6 +61,9 @@ private:
 
   Path folder;
   File lock;
+  /// The globals that are saved.
+  std::vector<int> parameters, optimizer;
+  std::set<std::string> fresh;
   int64_t step = 0, metricsBytes = 0;
   Standing standing;
   Metadata saved;

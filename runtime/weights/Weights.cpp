@@ -63,13 +63,17 @@ void Config::write(const Path &path) const {
   writeVersionedJson(path, std::move(json));
 }
 
-std::string Config::differencesFrom(const Manifest &manifest) const {
+std::string Config::differencesFrom(const Manifest &manifest, bool withTasks) const {
   Json theirs = toJson(settings), ours = toJson(manifest.settings);
   std::vector<std::string> differences;
-  for (const auto &[name, value] : theirs.items())
-    if (ours.contains(name) && ours[name] != value)
+  for (const auto &[name, value] : ours.items()) {
+    // A task's setting may be stored by its bare name.
+    std::string bare = name.substr(name.find('.') + 1),
+                stored = theirs.contains(name) || ours.contains(bare) ? name : bare;
+    if (theirs.contains(stored) && theirs[stored] != value && (bare == name || withTasks))
       differences.push_back(
-          formatted("{} is {} there and {} here", name, value.dump(), ours[name].dump()));
+          formatted("{} is {} there and {} here", name, theirs[stored].dump(), value.dump()));
+  }
   return formatted("{}", fmt::join(differences, ", "));
 }
 
@@ -81,6 +85,18 @@ Weights::Weights(const Path &path) : names(readVocabularies(path)) {
       isFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
                : Safetensors(path));
   checkVersion(*tensors);
+}
+
+Weights &Weights::asStartFor(const Manifest &manifest) {
+  if (!config || config->model == manifest.model)
+    return *this;
+  std::vector<int> parameters = globalsWith(manifest, Global::Role::Parameter);
+  auto isStored = [&](int id) { return tensors->find(manifest.globals[id].name) != nullptr; };
+  if (std::ranges::any_of(parameters, isStored))
+    for (int id : parameters)
+      if (!isStored(id))
+        config->fresh.insert(manifest.globals[id].name);
+  return *this;
 }
 
 void Weights::refuse(const Manifest &manifest, const std::string &cause) const {
@@ -135,8 +151,7 @@ void Weights::loadSizes(Session &session) const {
   }
 }
 
-/// The globals that `functions` read, directly or through what is prepared for them.
-static std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions) {
+std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions) {
   std::set<int> read;
   for (int function : functions)
     for (std::optional<int> next = function; next; next = manifest.functions[*next].prepare)

@@ -20,7 +20,8 @@ struct Config {
   static Config read(const Path &path);
   void write(const Path &path) const;
   /// Such as "layers is 12 there and 6 here"; empty if all the settings that both have agree.
-  std::string differencesFrom(const Manifest &manifest) const;
+  /// Those of tasks count only if `withTasks`.
+  std::string differencesFrom(const Manifest &manifest, bool withTasks = false) const;
 };
 
 /// A weights folder, or a safetensors file alone.
@@ -39,6 +40,8 @@ public:
   bool isFresh(const std::string &parameter) const {
     return config && config->fresh.contains(parameter);
   }
+  /// If these are another model's weights, lets the parameters that they lack start fresh.
+  Weights &asStartFor(const Manifest &manifest);
   /// Checks every shape, then sets the learned sizes and the parameters. Fresh parameters are
   /// initialised from `seed`, if one of `functions` reads them.
   void load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const;
@@ -53,6 +56,9 @@ private:
   Vocabularies names;
   std::shared_ptr<const Safetensors> tensors;
 };
+
+/// The globals that `functions` read, directly or through what is prepared for them.
+std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions);
 
 /// A global as it is stored, under `name`.
 StoredTensor storedTensorOf(Session &session, int global, const std::string &name);

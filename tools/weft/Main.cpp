@@ -105,6 +105,10 @@ private:
               "The instructions to use (default: this machine's best)");
     addChoice(command, "--schedule-for", scheduleFor, cpus,
               "Size tiles for another CPU than --cpu, to test its schedules here");
+    command.add_option("--only", request.source.only, "Leave out all other entries and tasks")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     command.add_option("--target", "Where kernels run")->check(CLI::IsMember({"cpu"}));
     command.add_option("--precision", "The type of reals")->check(CLI::IsMember({"f32"}));
     command.add_option("--cache", request.build.cacheFolder, "The build cache")

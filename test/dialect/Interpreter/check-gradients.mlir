@@ -48,7 +48,7 @@ func.func @half_of_it() -> (!real {weft.name = "loss"}) attributes {weft.differe
 weft.global parameter @w : !real
 weft.global gradient @dw of @w : !real
 
-// expected-error @+1 {{the transformed function does not store @dw}}
+// expected-error @+1 {{element 0 of the gradient of @w is 0.000000e+00, but finite differences give 1.000000e+00}}
 func.func @forgets() -> (!real {weft.name = "loss"}) attributes {weft.differentiate = "loss"} {
   %w = weft.load @w : !real
   return %w : !real

@@ -122,8 +122,8 @@ func.func @an_exponential_is_its_own_slope() -> (!row {weft.name = "y"}) attribu
 }
 
 // CHECK-LABEL: func.func @steps_have_no_slope
-// CHECK:         %[[ZERO:.+]] = weft.constant 0.0
-// CHECK-NEXT:    weft.store @da, %[[ZERO]]
+// CHECK-NOT:     weft.store @da
+// CHECK:         return
 func.func @steps_have_no_slope() -> (!row {weft.name = "y"}) attributes {weft.differentiate = "y"} {
   %first = weft.load @a : !row
   %second = weft.load @b : !row

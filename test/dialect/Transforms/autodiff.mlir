@@ -48,8 +48,7 @@ func.func @linear(%x: !rows) -> (!logits {weft.name = "y"}) attributes {weft.dif
 // CHECK-NEXT:    %[[IN:.+]] = weft.scatter_add
 // CHECK-NEXT:    %[[BOTH:.+]] = weft.map(%[[OUT]], %[[IN]])
 // CHECK:         weft.store @dtable, %[[BOTH]]
-// CHECK-NEXT:    %[[ZERO:.+]] = weft.constant 0.0
-// CHECK-NEXT:    weft.store @dbias, %[[ZERO]]
+// CHECK-NEXT:    return
 func.func @a_tied_table_is_stored_once(%ids: !ids {weft.range = "vocab"}, %labels: !ids)
     -> (!logits {weft.name = "logits"}, !column {weft.name = "y"}) attributes {weft.differentiate = "y"} {
   %input = weft.load @table : !table

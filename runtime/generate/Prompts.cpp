@@ -1,0 +1,100 @@
+// The stage `prompts`: each line is the beginning of a text, which the task's turns continue.
+
+#include "runtime/generate/TextTask.h"
+#include "runtime/session/Outputs.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+constexpr std::string_view kReplacement = "\xef\xbf\xbd";
+
+/// A prompt's pieces, and those that follow them.
+class Continuation {
+public:
+  Continuation(const Tokenizer &tokenizer, std::vector<int32_t> prompt)
+      : tokenizer(tokenizer), pieces(std::move(prompt)), promptPieces(pieces.size()),
+        taken(pieces.size()) {}
+
+  void add(int32_t piece) { pieces.push_back(piece); }
+  std::span<const int32_t> added() const { return std::span(pieces).subspan(promptPieces); }
+
+  /// The text that has not been taken yet. Unless `isLast`, half a character waits for the rest.
+  std::string take(bool isLast) {
+    // A piece's spelling depends on whether one comes before it.
+    std::span<const int32_t> recent = std::span(pieces).subspan(context);
+    std::string before = tokenizer.decode(recent.first(taken - context)),
+                all = tokenizer.decode(recent);
+    if (!isLast && (all.ends_with(kReplacement) || all.size() <= before.size()))
+      return "";
+    context = std::exchange(taken, pieces.size());
+    return all.substr(std::ranges::mismatch(all, before).in1 - all.begin());
+  }
+
+private:
+  const Tokenizer &tokenizer;
+  std::vector<int32_t> pieces;
+  size_t promptPieces, taken, context = 0;
+};
+
+void continueBatch(const TextTask &run, std::span<const PlacedLine> lines) {
+  const Tokenizer &tokenizer = *run.tokenizer;
+  std::optional<int32_t> end = tokenizer.find(Marker::EndOfText);
+  Batch batch;
+  std::vector<Continuation> texts;
+  for (const auto &[text, place] : lines) {
+    std::vector<int32_t> tokens = tokenizer.ids(text);
+    run.checkLength(place, tokens.size());
+    texts.emplace_back(tokenizer, tokens);
+    if (tokens.empty() && !end)
+      fail("{}: the prompt is empty, and the tokenizer has no piece that begins a text",
+           place.text());
+    if (tokens.empty())
+      tokens = {*end};
+    tokens.resize(tokens.size() + countArgument(run.stage, "spare", 0));
+    run.addResult(batch, 0, tokens);
+    batch.fields[run.stage.results[1]].add(std::span<const int32_t>())[0] = end.value_or(-1);
+    batch.places.push_back(place);
+    ++batch.examples;
+  }
+
+  // The first text of a batch is written as it grows.
+  int output = run.findText();
+  bool streams = !run.options.json;
+  std::string unwritten = lines.front().text;
+  runTurns(run.session, run.task, std::move(batch), run.moment,
+           [&](const Frame &frame, int row, int example) {
+             for (int32_t piece : outputOf(run.function, frame, output, row))
+               if (piece != end)
+                 texts[example].add(piece);
+             if (streams && example == 0)
+               emitText(std::exchange(unwritten, "") + texts[0].take(/*isLast=*/false));
+           });
+  for (size_t example = 0; example < lines.size(); ++example) {
+    std::string rest = texts[example].take(/*isLast=*/true);
+    std::span<const int32_t> added = texts[example].added();
+    if (streams)
+      emitText((example == 0 ? "" : lines[example].text) + rest + "\n");
+    else
+      emitText(Json{{"prompt", lines[example].text},
+                    {"text", rest},
+                    {"tokens", std::vector(added.begin(), added.end())}}
+                   .dump() +
+               "\n");
+  }
+}
+
+} // namespace
+
+const StageKind kPromptsStage = {
+    .name = "prompts",
+    .results = 2,
+    .predict =
+        [](Session &session, const Task &task, const Options &options) {
+          TextTask run(session, task, options);
+          run.forEachBatch([&](std::span<const PlacedLine> lines) { continueBatch(run, lines); });
+        },
+    .needsTokenizer = true};
+
+} // namespace weft::runtime

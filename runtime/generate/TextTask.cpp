@@ -1,0 +1,91 @@
+#include "runtime/generate/TextTask.h"
+
+#include "runtime/commands/TaskOptions.h"
+#include "runtime/data/JsonExamples.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+
+TextTask::TextTask(Session &session, const Task &task, const Options &options)
+    : session(session), task(task), options(options), stage(task.stages.front()),
+      function(session.manifest().functions[task.predict.value()]),
+      moment{.seed = options.seed.value_or(0), .options = &values},
+      values(chooseOptions(task, options)) {
+  if (task.stages.size() > 1)
+    fail("the task '{}' can have no stage after '{}'", task.name, stage.name);
+  setParameters(session, options, Weights::Use::InPlace, std::array{*task.predict});
+  tokenizer = dataOptions(task, options).tokenizer;
+  if (!tokenizer)
+    fail("{}: has no tokenizer; give the one that these weights were trained with as --tokenizer",
+         options.weights);
+  DimId vocab = dimArgument(stage, "vocab");
+  if (const Dim &dim = session.manifest().dims[vocab]; tokenizer->size() > dim.size)
+    fail("{}: has {} pieces, but '{}' has size {}", tokenizer->name(), tokenizer->size(), dim.name,
+         dim.size);
+}
+
+TextSource TextTask::source() const {
+  return {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding};
+}
+
+void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process) {
+  std::vector<PlacedLine> pending;
+  auto flush = [&] {
+    if (!pending.empty())
+      process(pending);
+    moment.firstExample += std::ssize(pending);
+    pending.clear();
+  };
+  auto add = [&](std::string_view text, const Place &place) {
+    pending.push_back({std::string(text), place});
+    if (std::ssize(pending) == options.batch.value_or(task.batch))
+      flush();
+  };
+  Place given{std::make_shared<std::string>("--prompt")};
+  for (const std::string &prompt : options.prompts) {
+    if (++given.line; validUtf8Prefix(prompt) < prompt.size())
+      fail<UsageError>("--prompt: is not UTF-8 text");
+    add(prompt, given);
+  }
+  if (options.prompts.empty()) {
+    Lines lines(source());
+    while (std::optional<std::string_view> line = lines.next())
+      add(*line, lines.place());
+  }
+  flush();
+}
+
+void TextTask::addResult(Batch &batch, int position, std::span<const int32_t> elements) const {
+  std::ranges::copy(
+      elements,
+      batch.fields[stage.results[position]].add(static_cast<int32_t>(elements.size())).begin());
+}
+
+void TextTask::checkLength(const Place &place, size_t tokens) const {
+  if (int most = countArgument(stage, "length", 1); std::cmp_greater(tokens, most))
+    fail("{}: has {} pieces, and the task '{}' takes at most {}", place.text(), tokens, task.name,
+         most);
+}
+
+int TextTask::findText() const {
+  auto text = std::ranges::find(function.outputs, "text", &Port::name);
+  if (text == function.outputs.end() || text->type.element != Element::Int)
+    fail("the task '{}' must say 'predict text:' and the pieces to write", task.name);
+  return static_cast<int>(text - function.outputs.begin());
+}
+
+std::string TextTask::describe(const Frame &frame, int row, std::span<const int32_t> tokens,
+                               std::string_view members) const {
+  if (takesTurns(session.manifest(), task))
+    fail("the task '{}' cannot run in turns on the stage '{}'", task.name, stage.name);
+  Json pieces = Json::array();
+  for (int32_t token : tokens)
+    pieces.push_back(tokenizer->nameOf(token));
+  std::string outputs;
+  formatOutputs(function, frame, row, outputs);
+  return formatted(R"({{{}"pieces":{},{})", members, pieces.dump(-1, ' ', /*ensure_ascii=*/true),
+                   std::string_view(outputs).substr(1));
+}
+
+} // namespace weft::runtime

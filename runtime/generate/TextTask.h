@@ -1,0 +1,45 @@
+#pragma once
+
+#include "runtime/commands/Commands.h"
+#include "runtime/data/Lines.h"
+#include "runtime/session/Turns.h"
+#include "runtime/stages/Stages.h"
+
+namespace weft::runtime {
+
+extern const StageKind kPromptsStage, kBlanksStage, kLinesStage, kDocumentsStage;
+
+/// What the stages that only predict, and from raw text, have in common.
+class TextTask {
+public:
+  /// Loads the weights and the tokenizer.
+  TextTask(Session &session, const Task &task, const Options &options);
+
+  /// Calls `process` for each batch of lines: those of `--prompt`, `--data` or standard input.
+  void forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process);
+  TextSource source() const;
+
+  /// Adds an example's part of the stage's result at `position`.
+  void addResult(Batch &batch, int position, std::span<const int32_t> elements) const;
+  /// Refuses more tokens than the stage's `length`.
+  void checkLength(const Place &place, size_t tokens) const;
+  /// The position of the output `text`, which holds pieces.
+  int findText() const;
+  /// An example's outputs as a line of JSON, after the names of its `tokens`.
+  std::string describe(const Frame &frame, int row, std::span<const int32_t> tokens,
+                       std::string_view members = "") const;
+
+  Session &session;
+  const Task &task;
+  const Options &options;
+  const Stage &stage;
+  const Function &function;
+  std::shared_ptr<const Tokenizer> tokenizer;
+  /// `firstExample` counts the lines before the present batch.
+  Moment moment;
+
+private:
+  OptionValues values;
+};
+
+} // namespace weft::runtime
