@@ -1,3 +1,4 @@
+find_library(WEFT_PCRE2_LIBRARY libpcre2-8.a REQUIRED)
 find_library(WEFT_UTF8PROC_LIBRARY libutf8proc.a REQUIRED)
 find_library(WEFT_SENTENCEPIECE_LIBRARY sentencepiece REQUIRED)
 find_library(WEFT_SENTENCEPIECE_TRAIN_LIBRARY sentencepiece_train REQUIRED)
@@ -19,6 +20,7 @@ weft_add_library(WeftRuntime
   commands/Progress.cpp
   commands/Report.cpp
   commands/TaskOptions.cpp
+  commands/Tokenize.cpp
   commands/Train.cpp
   data/Conll2003.cpp
   data/Conllu.cpp
@@ -49,17 +51,27 @@ weft_add_library(WeftRuntime
   session/Session.cpp
   session/Sizes.cpp
   session/Turns.cpp
+  stages/MaskPieces.cpp
   stages/MaskWords.cpp
+  stages/RunningText.cpp
   stages/SamplePermutation.cpp
   stages/Sentences.cpp
   stages/Stages.cpp
+  stages/Stream.cpp
   stages/Text.cpp
   support/Files.cpp
   support/Json.cpp
   support/Machine.cpp
   support/Messages.cpp
+  tokens/Component.cpp
+  tokens/JsonTokenizer.cpp
+  tokens/Normalizer.cpp
+  tokens/Pattern.cpp
+  tokens/PieceModel.cpp
   tokens/SentencePiece.cpp
   tokens/Tokenizer.cpp
+  tokens/Units.cpp
+  tokens/WordCutter.cpp
   weights/RunFolder.cpp
   weights/Safetensors.cpp
   weights/Weights.cpp)
@@ -69,4 +81,4 @@ set_source_files_properties(commands/CommandLine.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(WeftRuntime PUBLIC
   fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY}
-  ${WEFT_SENTENCEPIECE_TRAIN_LIBRARY} ${WEFT_SENTENCEPIECE_LIBRARY})
+  ${WEFT_PCRE2_LIBRARY} ${WEFT_SENTENCEPIECE_TRAIN_LIBRARY} ${WEFT_SENTENCEPIECE_LIBRARY})

@@ -51,7 +51,8 @@ install_halide() {
 install_build_tools() {
   install_packages clang-22 lld-22 cmake ninja-build \
     libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools \
-    libcli11-dev libfmt-dev libsentencepiece-dev libutf8proc-dev nlohmann-json3-dev zlib1g-dev "$@"
+    libcli11-dev libfmt-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev \
+    nlohmann-json3-dev zlib1g-dev "$@"
   install_halide
 }
 

@@ -151,7 +151,7 @@ private:
 
   void openData() {
     data = trains()
-               ? openDataset(manifest, *task, task->gradient, dataOptions(*task, options))
+               ? openDataset(manifest, *task, task->gradient, dataOptions(manifest, *task, options))
                : openExampleFile(manifest, manifest.functions[functions.front()],
                                  {{options.data, options.encoding}, batchSize(), seed, nullptr});
     setLearnedSizes(session, *data);

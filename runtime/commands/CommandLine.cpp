@@ -82,7 +82,8 @@ public:
   }
   void tokenizer() {
     add("--tokenizer", "FILE", options.tokenizer,
-        "A SentencePiece model (default: the one stored with the weights)");
+        "A SentencePiece model or a tokenizer.json (default: the one stored with the weights)");
+    toggle("--markers", options.markers, "Read text that spells a special token as that token");
   }
 
   void prompts() {
@@ -184,6 +185,13 @@ void addTextFlags(Flags &flags, Options &options) {
   flags.encoding();
 }
 
+void addTokenizeFlags(Flags &flags, Options &options) {
+  flags.data("--data", options.data, "A text a line (default: standard input)");
+  flags.weights("A run's --out, or an imported folder");
+  flags.tokenizer();
+  flags.encoding();
+}
+
 void addCallFlags(Flags &flags, Options &options) {
   flags.name("ENTRY", "The entry to call");
   flags.data("--input", options.data, "One object of inputs a line (default: standard input)");
@@ -233,6 +241,7 @@ std::vector<Command> commandsOf(const Manifest &manifest) {
       Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
       Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
       Command{"predict", "Tag, label or fill in sentences", addPredictFlags, runPredict},
+      Command{"tokenize", "Print the pieces of each line of a text", addTokenizeFlags, runTokenize},
       Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
       Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
       Command{"info", "Describe the model", addInfoFlags, runInfo}};

@@ -21,13 +21,14 @@ struct Options {
   std::optional<double> threshold;
   ColumnFlags columns;
   int saveEvery = 500, show = 0, warmup = 2, repeat = 10, sentence = 1;
-  bool json = false, profile = false, carryMemory = false, conllu = false;
+  bool json = false, profile = false, carryMemory = false, conllu = false, markers = false;
 };
 
 /// Each returns its exit status.
 int runTrain(Session &session, const Options &options);
 int runEval(Session &session, const Options &options);
 int runPredict(Session &session, const Options &options);
+int runTokenize(Session &session, const Options &options);
 int runCall(Session &session, const Options &options);
 int runBench(Session &session, const Options &options);
 int runInfo(Session &session, const Options &options);
@@ -53,8 +54,11 @@ void setParameters(Session &session, const Options &options, Weights::Use use,
 /// For commands whose results would mean nothing with fresh parameters, unless `--seed` asks.
 void requireWeights(const Manifest &manifest, const Options &options);
 
-/// `--data` for `task`, with `--tokenizer`, or else the one in `--out` or `--weights`, if any, and
-/// with the vocabularies stored there.
-DataOptions dataOptions(const Task &task, const Options &options);
+/// `--tokenizer`, or else the one in `--out` or `--weights`, or else null.
+std::shared_ptr<const Tokenizer> findTokenizer(const Manifest &manifest, const Options &options);
+[[noreturn]] void refuseMissingTokenizer(const Options &options);
+
+/// `--data` for `task`, with that tokenizer and the stored vocabularies.
+DataOptions dataOptions(const Manifest &manifest, const Task &task, const Options &options);
 
 } // namespace weft::runtime

@@ -4,6 +4,8 @@
 
 namespace weft::runtime {
 
+constexpr const char *kShowNeeds = "--show needs running text, and a task that says what to show";
+
 /// Breaks `text` into lines at spaces outside brackets.
 static std::string wrap(std::string text) {
   constexpr size_t kWidth = 100;
@@ -25,21 +27,21 @@ int runEval(Session &session, const Options &options) {
   const Manifest &manifest = session.manifest();
   const Task &task = chooseTask(manifest, options.name);
   requireWeights(manifest, options);
-  DataOptions source = dataOptions(task, options);
+  DataOptions source = dataOptions(manifest, task, options);
   bool isText = needsTokenizer(task, source.source);
   if (options.show > 0 && options.json)
     fail<UsageError>("--show prints text, so it cannot go with --json");
   if (options.show > 0 && (!task.show || !isText))
-    fail<UsageError>(
-        "--show needs plain text for the stage 'text', and a task that says what to show");
+    fail<UsageError>(kShowNeeds);
   // Faults in the weights show before the slow work on the text.
   if (!options.weights.empty())
     Weights(options.weights).loadSizes(session);
   if (isText && !source.tokenizer && !options.weights.empty())
-    fail("{}: has no {}; give the one that these weights were trained with as --tokenizer",
-         options.weights, kTokenizerFile);
+    refuseMissingTokenizer(options);
 
   std::unique_ptr<Dataset> data = openDataset(manifest, task, task.evaluate, source);
+  if (options.show > 0 && !data->corpus())
+    fail<UsageError>(kShowNeeds);
   setLearnedSizes(session, *data);
   setParameters(session, options, Weights::Use::InPlace, std::array{task.evaluate});
   Evaluation result = evaluate(session, task, *data, source.seed, options.steps, options.show);

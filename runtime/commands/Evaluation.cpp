@@ -33,7 +33,7 @@ static std::string showPassage(const Show &show, const Tokenizer &tokenizer, con
 }
 
 bool needsTokenizer(const Task &task, const TextSource &source) {
-  return holdsText(task, source) && task.stages.front().name == kTextStage.name;
+  return holdsText(task, source) && kindOf(task.stages.front()).needsTokenizer;
 }
 
 Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,
@@ -52,12 +52,14 @@ Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t 
     metrics.add(frame);
     for (int64_t passage = 0; passage < wanted; ++passage) {
       int64_t position = (2 * passage + 1) * steps * rows / (2 * wanted);
-      if (auto row = static_cast<int>(position / steps); position % steps == moment.step)
+      if (auto row = static_cast<int>(position / steps);
+          position % steps == moment.step && row < batch.examples)
         result.passages[passage] = showPassage(*task.show, *data.corpus()->tokenizer(), batch, row,
                                                outputOf(function, frame, guess, row));
     }
   }
 
+  std::erase(result.passages, "");
   result.metrics = metrics.report();
   return result;
 }

@@ -79,7 +79,7 @@ public:
 
 private:
   void openData() {
-    DataOptions source = dataOptions(task, options);
+    DataOptions source = dataOptions(manifest, task, options);
     TextSource heldOut{options.valid, options.encoding};
     bool isText = needsTokenizer(task, source.source);
     if (!options.valid.empty() && needsTokenizer(task, heldOut) && !isText && !source.tokenizer)
@@ -87,14 +87,17 @@ private:
 
     data = openDataset(manifest, task, task.gradient, source);
     if (data->corpus() && !source.tokenizer && !options.weights.empty())
-      notice("{} has no {}, so a new one was trained", options.weights, kTokenizerFile);
+      notice("{} has no tokenizer, so a new one was trained", options.weights);
     identity = {task.name, source.seed, data->batchSize(), data->fingerprint(), ""};
     lexicon = {data->corpus() ? data->corpus()->tokenizer() : source.tokenizer,
                data->vocabularies() ? data->vocabularies() : source.vocabularies};
+    source.source = heldOut;
+    source.batch = data->batchSize();
+    source.seed = kValidationSeed;
+    source.tokenizer = lexicon.tokenizer;
+    source.vocabularies = lexicon.vocabularies;
     if (!options.valid.empty())
-      validation = openDataset(
-          manifest, task, task.evaluate,
-          {heldOut, data->batchSize(), kValidationSeed, lexicon.tokenizer, lexicon.vocabularies});
+      validation = openDataset(manifest, task, task.evaluate, source);
     if (keepsBest())
       identity.contest = formatted(
           "{} {} on {:016x}", task.keep->highest ? "highest" : "lowest", task.keep->metric,

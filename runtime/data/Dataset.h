@@ -23,6 +23,8 @@ struct DataOptions {
   std::shared_ptr<const Vocabularies> vocabularies = nullptr;
   /// `openDataset` sets this from the function that the data is for.
   bool isTraining = false;
+  /// Whether a tokenizer that is trained on the text takes special tokens from it.
+  bool readsMarkers = false;
   ColumnFlags columns = {};
   /// A question whose `null` is higher in every window gets no answer.
   std::optional<double> threshold = {};

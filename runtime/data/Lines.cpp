@@ -2,6 +2,7 @@
 
 #include "runtime/support/Messages.h"
 
+#include <algorithm>
 #include <array>
 #include <utf8proc.h>
 
@@ -105,6 +106,10 @@ int32_t takeCharacter(std::string_view &text) {
                                       std::ssize(text), &character);
   text.remove_prefix(std::max<ptrdiff_t>(length, 1));
   return character;
+}
+
+int64_t countCharacters(std::string_view text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
 }
 
 std::string lowerCase(std::string_view text) {

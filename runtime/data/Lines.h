@@ -49,6 +49,7 @@ std::string withPlainSpaces(std::string_view text);
 std::vector<std::string> splitAtSpaces(std::string_view text);
 /// Removes the first character of `text`, which is UTF-8, and returns its code point.
 int32_t takeCharacter(std::string_view &text);
+int64_t countCharacters(std::string_view text);
 std::string lowerCase(std::string_view text);
 
 } // namespace weft::runtime

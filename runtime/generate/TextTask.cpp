@@ -15,7 +15,7 @@ TextTask::TextTask(Session &session, const Task &task, const Options &options)
   if (task.stages.size() > 1)
     fail("the task '{}' can have no stage after '{}'", task.name, stage.name);
   setParameters(session, options, Weights::Use::InPlace, std::array{*task.predict});
-  tokenizer = dataOptions(task, options).tokenizer;
+  tokenizer = findTokenizer(session.manifest(), options);
   if (!tokenizer)
     fail("{}: has no tokenizer; give the one that these weights were trained with as --tokenizer",
          options.weights);

@@ -12,10 +12,7 @@ class WordMasker : public Sampler {
 public:
   explicit WordMasker(const Stage &stage)
       : stage(stage), wordsField(fieldArgument(stage, "words")),
-        rate(positiveArgument(stage, "rate", 0.3)) {
-    if (rate > 1)
-      fail("stage '{}': 'rate' must be at most 1", stage.name);
-  }
+        rate(shareArgument(stage, "rate", 0.3)) {}
 
   void claimRows(const Manifest &manifest, Vocabularies &vocabularies,
                  const Vocabularies *stored) override {

@@ -23,20 +23,27 @@ public:
         specialField(fieldArgument(stage, "special")), ranksField(stage.results[0]),
         targetsField(stage.results[1]), boundary(countArgument(stage, "boundary", 0, 0)),
         predict(countArgument(stage, "predict", 1)), alpha(positiveArgument(stage, "alpha", 6)),
-        beta(positiveArgument(stage, "beta", 1)) {}
+        beta(positiveArgument(stage, "beta", 1)) {
+    if (stage.fields.contains("reversed"))
+      reversedField = fieldArgument(stage, "reversed");
+  }
 
   void addExample(Batch &batch, int example, Random &random) override {
     std::span<const int32_t> wordStarts = batch.fields.at(wordStartsField).elements(example);
     std::span<const int32_t> special = batch.fields.at(specialField).elements(example);
     int length = static_cast<int>(wordStarts.size());
     std::span<int32_t> ranks = batch.fields[ranksField].add(length);
+    bool isReversed = reversedField && batch.fields.at(*reversedField).elements(example).front();
 
     targets.clear();
     auto sampleBlock = [&](int begin, int end, int quota, int contextRank) {
-      select(wordStarts.subspan(begin, end - begin), std::min(quota, end - begin), random);
+      starts.assign(wordStarts.begin() + begin, wordStarts.begin() + end);
+      if (isReversed)
+        std::ranges::reverse(starts);
+      select(starts, std::min(quota, end - begin), random);
       shuffle(end - begin, random);
       for (int position = begin; position < end; ++position) {
-        bool isSelected = selected[position - begin];
+        bool isSelected = selected[isReversed ? end - 1 - position : position - begin];
         ranks[position] =
             contextRank + (isSelected || special[position] ? 1 + order[position - begin] : 0);
         if (isSelected && !special[position])
@@ -87,10 +94,11 @@ private:
   }
 
   std::string wordStartsField, specialField, ranksField, targetsField;
+  std::optional<std::string> reversedField;
   int boundary, predict;
   double alpha, beta;
   std::vector<bool> selected;
-  std::vector<int32_t> order, targets;
+  std::vector<int32_t> starts, order, targets;
 };
 
 } // namespace

@@ -24,8 +24,11 @@ public:
     source = kindOf(first).open(manifest, first, options);
     if (std::shared_ptr<const Vocabularies> read = source->vocabularies())
       *names = *read;
-    for (const std::unique_ptr<Sampler> &sampler : samplers)
+    for (const std::unique_ptr<Sampler> &sampler : samplers) {
       sampler->claimRows(manifest, *names, options.vocabularies.get());
+      sampler->useTokenizer(
+          (source->corpus() ? source->corpus()->tokenizer() : options.tokenizer).get());
+    }
   }
 
   int batchSize() const override { return source->batchSize(); }
@@ -68,8 +71,9 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 
 const StageKind &kindOf(const Stage &stage) {
   for (const StageKind *kind :
-       {&kTextStage, &kSamplePermutationStage, &kConlluStage, &kConll2003Stage, &kLabelledTextStage,
-        &kSentencesStage, &kMaskWordsStage, &kPromptsStage, &kLinesStage, &kDocumentsStage}) {
+       {&kTwoWayTextStage, &kStreamStage, &kMaskPiecesStage, &kTextStage, &kSamplePermutationStage,
+        &kConlluStage, &kConll2003Stage, &kLabelledTextStage, &kSentencesStage, &kMaskWordsStage,
+        &kPromptsStage, &kLinesStage, &kDocumentsStage}) {
     if (kind->name != stage.name)
       continue;
     if (stage.results.size() != kind->results)
@@ -115,6 +119,13 @@ double positiveArgument(const Stage &stage, const std::string &name, double fall
   if (value <= 0)
     fail("stage '{}': '{}' must be a positive number", stage.name, name);
   return value;
+}
+
+double shareArgument(const Stage &stage, const std::string &name, double fallback) {
+  double share = positiveArgument(stage, name, fallback);
+  if (share > 1)
+    fail("stage '{}': '{}' must be at most 1", stage.name, name);
+  return share;
 }
 
 const std::string &textArgument(const Stage &stage, const std::string &name) {

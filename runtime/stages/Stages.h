@@ -13,6 +13,8 @@ public:
   virtual ~Sampler() = default;
   /// Finds or adds the rows that it needs. `stored` has those that came with the weights, if any.
   virtual void claimRows(const Manifest &, Vocabularies &, const Vocabularies * /*stored*/) {}
+  /// That of the first stage; null if it has none.
+  virtual void useTokenizer(const Tokenizer *) {}
   /// Is called for the examples of a batch in order.
   virtual void addExample(Batch &batch, int example, Random &random) = 0;
 };
@@ -40,6 +42,8 @@ struct StageKind {
 extern const StageKind kTextStage, kSamplePermutationStage, kConlluStage, kConll2003Stage,
     kLabelledTextStage, kSentencesStage, kMaskWordsStage;
 
+extern const StageKind kTwoWayTextStage, kStreamStage, kMaskPiecesStage;
+
 /// Refuses a stage that the runtime does not have.
 const StageKind &kindOf(const Stage &stage);
 
@@ -51,6 +55,7 @@ TypicalSizes typicalSizes(const Task &task);
 int countArgument(const Stage &stage, const std::string &name, int least,
                   std::optional<int> fallback = std::nullopt);
 double positiveArgument(const Stage &stage, const std::string &name, double fallback);
+double shareArgument(const Stage &stage, const std::string &name, double fallback);
 const std::string &textArgument(const Stage &stage, const std::string &name);
 DimId dimArgument(const Stage &stage, const std::string &name);
 /// The name of a dimension that is learned.

@@ -1,9 +1,8 @@
 // The stage `text`: a corpus cut into one strip for each row of the batch. An example is laid out
 // as `block A <sep> B <sep> <cls>`, where the blocks of successive steps continue one another.
+// In `two_way_text` each strip has two rows, and the second reads it backwards.
 
-#include "runtime/stages/Stages.h"
-#include "runtime/support/Messages.h"
-#include "runtime/tokens/SentencePiece.h"
+#include "runtime/stages/RunningText.h"
 
 namespace weft::runtime {
 namespace {
@@ -16,8 +15,8 @@ struct Stretch {
   int64_t size() const { return end - begin; }
 };
 
-struct Layout {
-  explicit Layout(const Stage &stage)
+struct BlockLayout {
+  explicit BlockLayout(const Stage &stage)
       : length(countArgument(stage, "length", kMarkers + kLeastPair)), textSize(length - kMarkers),
         stride(std::min(countArgument(stage, "stride", 1, length / 2), textSize)),
         block(stride + kLeastPair <= textSize ? stride : 0) {}
@@ -27,84 +26,75 @@ struct Layout {
   int block;
 };
 
-Corpus readCorpus(const Dim &vocab, const DataOptions &options) {
-  if (vocab.kind != Dim::Kind::Fixed)
-    fail("stage 'text': the size of '{}' must be fixed", vocab.name);
-  std::shared_ptr<const Tokenizer> tokenizer = options.tokenizer;
-  if (tokenizer && tokenizer->size() > vocab.size)
-    fail("{0}: has {1} pieces, but '{2}' has size {3}; build with -D {2}={1}", tokenizer->name(),
-         tokenizer->size(), vocab.name, vocab.size);
-  MappedFile sentences = readSentences(options.source);
-  if (!tokenizer) {
-    tokenizer = learnPieces(sentences.bytes(), options.source.name(), vocab.size, options.seed);
-    if (tokenizer->size() < vocab.size)
-      notice("{} gives only {} pieces, so the rest of '{}' ({}) is unused", options.source.name(),
-             tokenizer->size(), vocab.name, vocab.size);
+/// The text that one row walks along, with positions counted in its own direction.
+struct Strip {
+  int32_t token(int64_t position) const {
+    return text.token(isReversed ? start + size - 1 - position : start + position);
   }
-  return {sentences.bytes(), tokenizer};
-}
+  /// Whether a sentence ends just before `position`.
+  bool isBoundary(int64_t position) const {
+    return position == 0 || text.startsSentence(start + (isReversed ? size - position : position));
+  }
 
-class Strips : public Dataset {
+  const Corpus &text;
+  int64_t start, size;
+  bool isReversed;
+};
+
+class Strips : public RunningText {
 public:
   Strips(const Manifest &manifest, const Stage &stage, const DataOptions &options)
-      : layout(stage), results(stage.results), seed(options.seed),
-        text(readCorpus(manifest.dims[dimArgument(stage, "vocab")], options)),
-        rows(static_cast<int>(std::min<int64_t>(options.batch, text.size() / layout.textSize))) {
-    if (rows == 0)
-      fail("{}: has {} pieces, and one example needs {}", options.source.name(), text.size(),
-           layout.textSize);
-    if (rows < options.batch)
-      notice("{} has {} pieces, and a batch of {} needs {}; the batch is {}", options.source.name(),
-             text.size(), options.batch, int64_t{options.batch} * layout.textSize, rows);
-    if (int64_t unknown = text.count(text.tokenizer()->require(Marker::Unknown));
-        unknown > text.size() / 1000)
-      notice("{} of the {} pieces of {} are characters that the tokenizer lacks, read as <unk>",
-             unknown, text.size(), options.source.name());
-    stripSize = text.size() / rows;
+      : RunningText(manifest, stage, options, Corpus::Form::Sentences), layout(stage),
+        ways(stage.name == kTwoWayTextStage.name ? 2 : 1),
+        separator(text.tokenizer()->require(Marker::Separator)),
+        classification(text.tokenizer()->require(Marker::Classification)) {
+    fitRows(options, layout.textSize, ways);
+    stripSize = text.size() / ((rows + ways - 1) / ways);
   }
 
-  int batchSize() const override { return rows; }
   int64_t stepsPerEpoch() const override {
     return (stripSize - layout.textSize) / layout.stride + 1;
   }
-  uint64_t fingerprint() const override { return text.fingerprint(); }
-  const Corpus *corpus() const override { return &text; }
 
   void fill(int64_t step, Batch &batch) override {
     batch.clear();
     batch.examples = rows;
     for (int row = 0; row < rows; ++row) {
       Random random(seed, Purpose::Stage, {0, step, row});
-      Stretch strip{row * stripSize, (row + 1) * stripSize};
-      int64_t start = strip.begin + step % stepsPerEpoch() * layout.stride;
+      // Rows turn round at every epoch, so that one without a partner reads both ways too.
+      Strip strip{text, row / ways * stripSize, stripSize,
+                  (row + step / stepsPerEpoch()) % ways == 1};
+      int64_t start = step % stepsPerEpoch() * layout.stride;
       auto [a, b] = choosePair(strip, start + layout.block, random);
-      addExample({start, a.end}, b, batch);
+      addExample(strip, {start, a.end}, b, batch);
+      if (ways == 2)
+        batch.fields[results[4]].add(std::span<const int32_t>()).front() = strip.isReversed;
     }
   }
 
 private:
   /// The first sentence boundary at or after `position`.
-  int64_t nextBoundary(Stretch strip, int64_t position) const {
-    while (position < strip.end && !text.startsSentence(position))
+  static int64_t nextBoundary(const Strip &strip, int64_t position) {
+    while (position < strip.size && !strip.isBoundary(position))
       ++position;
     return position;
   }
 
   /// Whole sentences, from anywhere in the strip, that have at least `size` tokens.
-  Stretch randomSentences(Stretch strip, int64_t size, Random &random) const {
-    int64_t begin = strip.begin + random.below(strip.size() - size + 1);
+  static Stretch randomSentences(const Strip &strip, int64_t size, Random &random) {
+    int64_t begin = random.below(strip.size - size + 1);
     int64_t end = nextBoundary(strip, begin + size);
-    while (begin > strip.begin && !text.startsSentence(begin))
+    while (!strip.isBoundary(begin))
       --begin;
     return {begin, end};
   }
 
-  std::pair<Stretch, Stretch> choosePair(Stretch strip, int64_t begin, Random &random) const {
+  std::pair<Stretch, Stretch> choosePair(const Strip &strip, int64_t begin, Random &random) const {
     int64_t total = layout.textSize - layout.block, end = nextBoundary(strip, begin + total);
     Stretch a{begin, end};
     int64_t boundaries = 0;
     for (int64_t position = begin + 1; position < begin + total; ++position)
-      if (text.startsSentence(position) && random.below(++boundaries) == 0)
+      if (strip.isBoundary(position) && random.below(++boundaries) == 0)
         a.end = position;
     if (layout.block == 0) {
       int64_t cut = boundaries > 0 ? a.end : begin + total / 2;
@@ -118,10 +108,10 @@ private:
     return {a, b};
   }
 
-  void addExample(Stretch first, Stretch second, Batch &batch) const {
-    auto addField = [&](int result) { return batch.fields[results[result]].add(layout.length); };
-    std::span<int32_t> tokens = addField(0), segments = addField(1), wordStarts = addField(2),
-                       special = addField(3);
+  void addExample(const Strip &strip, Stretch first, Stretch second, Batch &batch) const {
+    auto field = [&](int result) { return addField(batch, result, layout.length); };
+    std::span<int32_t> tokens = field(0), segments = field(1), wordStarts = field(2),
+                       special = field(3);
     const Tokenizer &tokenizer = *text.tokenizer();
     int next = 0, segment = 0;
     auto add = [&](int32_t token, bool isMarker) {
@@ -132,18 +122,16 @@ private:
     };
     for (Stretch stretch : {first, second}) {
       for (int64_t position = stretch.begin; position < stretch.end; ++position)
-        add(text.token(position), false);
-      add(tokenizer.require(Marker::Separator), true);
+        add(strip.token(position), false);
+      add(separator, true);
       ++segment;
     }
-    add(tokenizer.require(Marker::Classification), true);
+    add(classification, true);
   }
 
-  Layout layout;
-  std::vector<std::string> results;
-  uint64_t seed;
-  Corpus text;
-  int rows;
+  BlockLayout layout;
+  int ways;
+  int32_t separator, classification;
   int64_t stripSize = 0;
 };
 
@@ -151,14 +139,13 @@ private:
 
 const StageKind kTextStage = {.name = "text",
                               .results = 4,
-                              .open = [](const Manifest &manifest, const Stage &stage,
-                                         const DataOptions &options) -> std::unique_ptr<Dataset> {
-                                return std::make_unique<Strips>(manifest, stage, options);
-                              },
-                              .addTypicalSizes =
-                                  [](const Stage &stage, TypicalSizes &sizes) {
-                                    sizes[dimArgument(stage, "seq")] =
-                                        countArgument(stage, "length", 1);
-                                  }};
+                              .open = openAs<Strips>,
+                              .addTypicalSizes = addTypicalLength,
+                              .needsTokenizer = true};
+const StageKind kTwoWayTextStage = {.name = "two_way_text",
+                                    .results = 5,
+                                    .open = openAs<Strips>,
+                                    .addTypicalSizes = addTypicalLength,
+                                    .needsTokenizer = true};
 
 } // namespace weft::runtime

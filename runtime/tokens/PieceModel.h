@@ -2,7 +2,11 @@
 
 #include "runtime/tokens/Tokenizer.h"
 
+#include <functional>
+
 namespace weft::runtime {
+
+inline constexpr std::string_view kBlanks = " \t\n\v\f\r";
 
 /// A token that is found in the text as it is written, before the rest is cut into pieces.
 struct AddedToken {
@@ -32,5 +36,9 @@ public:
   std::vector<AddedToken> added;
   std::optional<int32_t> unknown;
 };
+
+/// Finds `tokens` in `text`, and has `encode` cut what lies between them.
+std::vector<Piece> encodeAround(std::span<const AddedToken> tokens, std::string_view text,
+                                const std::function<std::vector<Piece>(std::string_view)> &encode);
 
 } // namespace weft::runtime

@@ -71,8 +71,9 @@ private:
 
 class SentencePieceModel : public PieceModel {
 public:
-  SentencePieceModel(const Tokenizer::Files &files, std::string name) : origin(std::move(name)) {
-    if (!processor.LoadFromSerializedProto(files.at(Tokenizer::kSentencePieceFile)).ok())
+  SentencePieceModel(std::string_view model, Normalizer cleanup, std::string name)
+      : cleanup(std::move(cleanup)), origin(std::move(name)) {
+    if (!processor.LoadFromSerializedProto(model).ok())
       fail("{}: is not a SentencePiece model", origin);
     unknown = processor.unk_id();
     for (int id = 0; id < processor.GetPieceSize(); ++id) {
@@ -83,8 +84,9 @@ public:
   }
 
   std::vector<Piece> encode(std::string_view text) const override {
+    NormalizedText clean = cleanup.apply(text);
     sentencepiece::ImmutableSentencePieceText result;
-    if (sentencepiece::util::Status status = processor.Encode(text, result.mutable_proto());
+    if (sentencepiece::util::Status status = processor.Encode(clean.text(), result.mutable_proto());
         !status.ok())
       fail("{}: cannot encode '{:.40}': {}", origin, text, status.message());
     std::vector<Piece> pieces;
@@ -96,7 +98,7 @@ public:
         for (const char &character : names[piece.id])
           pieces.push_back({processor.PieceToId({&character, 1}), piece.begin, piece.end});
     }
-    return pieces;
+    return clean.traceBack(std::move(pieces));
   }
 
   std::string spell(int id) const override {
@@ -114,15 +116,16 @@ private:
   /// A model may define one of these so that text does match it.
   bool isListed(int id) const { return std::ranges::count(kSpecialPieces, names[id]) > 0; }
 
+  Normalizer cleanup;
   std::string origin;
   sentencepiece::SentencePieceProcessor processor;
 };
 
 } // namespace
 
-std::unique_ptr<PieceModel> readSentencePiece(const Tokenizer::Files &files,
+std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, Normalizer cleanup,
                                               const std::string &name) {
-  return std::make_unique<SentencePieceModel>(files, name);
+  return std::make_unique<SentencePieceModel>(model, std::move(cleanup), name);
 }
 
 std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,

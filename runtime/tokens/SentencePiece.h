@@ -1,10 +1,11 @@
 #pragma once
 
+#include "runtime/tokens/Normalizer.h"
 #include "runtime/tokens/PieceModel.h"
 
 namespace weft::runtime {
 
-std::unique_ptr<PieceModel> readSentencePiece(const Tokenizer::Files &files,
+std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, Normalizer cleanup,
                                               const std::string &name);
 
 /// Learns at most `pieces` pieces from a sample of `lines`, which each end in a line feed.

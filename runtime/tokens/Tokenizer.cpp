@@ -1,6 +1,7 @@
 #include "runtime/tokens/Tokenizer.h"
 
 #include "runtime/support/Messages.h"
+#include "runtime/tokens/JsonTokenizer.h"
 #include "runtime/tokens/SentencePiece.h"
 
 #include <algorithm>
@@ -9,17 +10,17 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::string_view kBlanks = " \t\n\v\f\r";
 constexpr std::array kStoredFiles = {Tokenizer::kSentencePieceFile, Tokenizer::kJsonFile,
                                      Tokenizer::kCleanupFile};
 
 /// In the order of `Marker`.
-constexpr std::array<std::array<std::string_view, 2>, 5> kMarkerSpellings = {
+constexpr std::array<std::array<std::string_view, 2>, 6> kMarkerSpellings = {
     {{"<unk>", "[UNK]"},
      {"<cls>", "[CLS]"},
      {"<sep>", "[SEP]"},
      {"<mask>", "[MASK]"},
-     {"<eod>", "<|endoftext|>"}}};
+     {"<eod>", "<|endoftext|>"},
+     {"<pad>", "[PAD]"}}};
 
 bool isWordStart(std::string_view spelled) {
   constexpr std::string_view kPunctuation = "!\"#$%&()*+,-./:;?@[\\]^_`{|}~";
@@ -27,20 +28,31 @@ bool isWordStart(std::string_view spelled) {
          (spelled.size() == 1 && kPunctuation.find(spelled) != std::string_view::npos);
 }
 
-/// The longest of `tokens` that `text` begins with, or null.
-const AddedToken *matchAdded(std::span<const AddedToken> tokens, std::string_view text,
-                             bool readsMarkers) {
-  const AddedToken *longest = nullptr;
-  for (const AddedToken &token : tokens)
-    if ((readsMarkers || !token.isSpecial) && text.starts_with(token.text) &&
-        (!longest || token.text.size() > longest->text.size()))
-      longest = &token;
-  return longest;
+constexpr int kCleanupVersion = 1;
+
+Normalizer readCleanup(const Tokenizer::Files &files, const Path &origin) {
+  Normalizer cleanup;
+  if (auto file = files.find(Tokenizer::kCleanupFile); file != files.end()) {
+    Path path = origin.parent_path() / file->first;
+    Json json = parseJson(file->second, path.string());
+    if (json.at("version") != kCleanupVersion)
+      fail("{}: has format version {}, and this program reads version {}", path.string(),
+           json["version"].dump(), kCleanupVersion);
+    cleanup.add({json.at("normalizer"), path, "normalizer"});
+  }
+  return cleanup;
 }
 
 std::shared_ptr<const PieceModel> readModel(const Tokenizer::Files &files,
                                             const std::string &name) {
-  return readSentencePiece(files, name);
+  try {
+    if (auto json = files.find(Tokenizer::kJsonFile); json != files.end())
+      return readJsonTokenizer(json->second, name);
+    return readSentencePiece(files.at(Tokenizer::kSentencePieceFile), readCleanup(files, name),
+                             name);
+  } catch (const Json::exception &error) {
+    refuseShape(name, error);
+  }
 }
 
 } // namespace
@@ -58,6 +70,9 @@ Tokenizer::Tokenizer(Files files, std::string name)
     wordStarts.push_back(isWordStart(model->spell(id)));
   for (const AddedToken &token : model->added)
     specials[token.id] = token.isSpecial;
+  auto plain = std::make_shared<std::vector<AddedToken>>(model->added);
+  std::erase_if(*plain, [](const AddedToken &token) { return token.isSpecial; });
+  sought = std::move(plain);
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::load(const Path &file) {
@@ -89,42 +104,28 @@ void Tokenizer::saveIn(const Path &folder) const {
       remove(folder / name);
 }
 
+std::shared_ptr<const Tokenizer> Tokenizer::withCleanup(const Json &normalizer) const {
+  Files files = stored;
+  if (!normalizer.at("normalizers").empty())
+    files[kCleanupFile] =
+        Json{{"format", "weft"}, {"version", kCleanupVersion}, {"normalizer", normalizer}}.dump(2) +
+        "\n";
+  return std::make_shared<Tokenizer>(std::move(files), origin);
+}
+
 std::shared_ptr<const Tokenizer> Tokenizer::readingMarkers() const {
   auto copy = std::make_shared<Tokenizer>(*this);
-  copy->readsMarkers = true;
+  copy->sought = {model, &model->added};
   return copy;
 }
 
-void Tokenizer::appendPlain(std::string_view text, size_t begin, size_t end,
-                            std::vector<Piece> &pieces) const {
-  if (begin >= end)
-    return;
-  for (Piece piece : model->encode(text.substr(begin, end - begin))) {
-    piece.begin += begin;
-    piece.end += begin;
+std::vector<Piece> Tokenizer::encode(std::string_view text) const {
+  std::vector<Piece> pieces =
+      encodeAround(*sought, text, [&](std::string_view part) { return model->encode(part); });
+  for (Piece &piece : pieces)
     if (size_t first = text.substr(0, piece.end).find_first_not_of(kBlanks, piece.begin);
         first != std::string_view::npos)
       piece.begin = first;
-    pieces.push_back(piece);
-  }
-}
-
-std::vector<Piece> Tokenizer::encode(std::string_view text) const {
-  std::vector<Piece> pieces;
-  size_t plain = 0;
-  for (size_t at = 0; at < text.size();) {
-    const AddedToken *token = matchAdded(model->added, text.substr(at), readsMarkers);
-    if (!token) {
-      ++at;
-      continue;
-    }
-    appendPlain(text, plain,
-                token->stripsLeft ? text.substr(0, at).find_last_not_of(kBlanks) + 1 : at, pieces);
-    size_t end = at + token->text.size();
-    pieces.push_back({token->id, static_cast<uint32_t>(at), static_cast<uint32_t>(end)});
-    plain = at = token->stripsRight ? text.find_first_not_of(kBlanks, end) : end;
-  }
-  appendPlain(text, plain, text.size(), pieces);
   return pieces;
 }
 
@@ -176,6 +177,16 @@ int32_t Tokenizer::require(Marker marker) const {
     return *id;
   fail("{}: has no piece {}", origin,
        fmt::join(kMarkerSpellings[static_cast<int>(marker)], " or "));
+}
+
+int32_t Tokenizer::opening() const {
+  if (std::optional<int32_t> end = find(Marker::EndOfText))
+    return *end;
+  for (int32_t id = 0; id < size(); ++id)
+    if (model->spell(id) == "\n")
+      return id;
+  std::optional<int32_t> separator = find(Marker::Separator);
+  return separator ? *separator : require(Marker::Unknown);
 }
 
 } // namespace weft::runtime

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <memory>
+#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,8 +18,9 @@ struct Piece {
   uint32_t begin = 0, end = 0;
 };
 
-enum class Marker : uint8_t { Unknown, Classification, Separator, Mask, EndOfText };
+enum class Marker : uint8_t { Unknown, Classification, Separator, Mask, EndOfText, Padding };
 
+struct AddedToken;
 class PieceModel;
 
 /// Turns text into ids and back.
@@ -38,6 +40,8 @@ public:
   static std::shared_ptr<const Tokenizer> findIn(const Path &folder);
   static void removeFrom(const Path &folder);
   void saveIn(const Path &folder) const;
+  /// The same SentencePiece model, behind a `Sequence` of normalizers.
+  std::shared_ptr<const Tokenizer> withCleanup(const nlohmann::json &normalizer) const;
   /// The same, but text that spells a special token becomes that token.
   std::shared_ptr<const Tokenizer> readingMarkers() const;
 
@@ -62,16 +66,17 @@ public:
   std::optional<int32_t> find(Marker marker) const;
   /// Refuses a tokenizer that lacks it.
   int32_t require(Marker marker) const;
+  /// What stands before a text, so that its first piece too follows one: the end of another text,
+  /// or else a line break, a separator or the unknown piece.
+  int32_t opening() const;
 
 private:
-  void appendPlain(std::string_view text, size_t begin, size_t end,
-                   std::vector<Piece> &pieces) const;
-
   Files stored;
   std::string origin;
   std::shared_ptr<const PieceModel> model;
   std::vector<bool> wordStarts, specials;
-  bool readsMarkers = false;
+  /// The added tokens that are looked for in text.
+  std::shared_ptr<const std::vector<AddedToken>> sought;
 };
 
 /// Removes the first line of `lines` and returns it without its line feed.

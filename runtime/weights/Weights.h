@@ -7,8 +7,7 @@
 
 namespace weft::runtime {
 
-inline constexpr std::string_view kWeightsFile = "weights.safetensors", kConfigFile = "config.json",
-                                  kTokenizerFile = "tokenizer.model";
+inline constexpr std::string_view kWeightsFile = "weights.safetensors", kConfigFile = "config.json";
 
 /// What a weights folder's `config.json` says.
 struct Config {

@@ -3,6 +3,7 @@ weft_add_tool(weft-runtime-tests
   BenchTest.cpp
   MetricsTest.cpp
   ReaderTest.cpp
+  RunningTextTest.cpp
   SafetensorsTest.cpp
   SentenceReaderTest.cpp
   SentenceSetTest.cpp

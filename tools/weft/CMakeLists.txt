@@ -1,4 +1,5 @@
-weft_add_library(WeftDriver Driver.cpp Export.cpp ForeignFolder.cpp Import.cpp Installation.cpp StoredView.cpp)
+weft_add_library(WeftDriver Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
+  Installation.cpp StoredView.cpp Unigram.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftFrontend WeftInterpreter WeftRuntime)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS

@@ -3,6 +3,8 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
+#include "tools/weft/ForeignFolder.h"
+#include "tools/weft/ForeignTokenizer.h"
 #include "tools/weft/StoredView.h"
 
 namespace weft::tools {
@@ -15,15 +17,6 @@ using runtime::Path;
 using runtime::StoredTensor;
 
 constexpr const char *kForeignWeights = "model.safetensors", *kForeignConfig = "config.json";
-/// In the metadata of exported weights, which alone a later export may replace.
-constexpr const char *kExportedKey = "exported";
-
-void checkOutput(const Path &output) {
-  Path weights = output / kForeignWeights;
-  if (exists(weights) ? !runtime::Safetensors(weights).metadata().contains(kExportedKey)
-                      : exists(output / kForeignConfig))
-    fail("{}: already holds a model that no export made; choose another -o", output.string());
-}
 
 /// The model as an import of its exported config would build it, which must be the same model.
 std::optional<frontend::Model> compileAsExported(mlir::MLIRContext &context,
@@ -93,8 +86,14 @@ Json describeConfig(const frontend::CheckpointTensors &layout, const runtime::Vo
   Json config = runtime::toJson(layout.exportedConfig);
   for (const auto &[dim, key] : layout.labelKeys)
     if (auto labels = names.find(dim); labels != names.end())
-      for (int32_t row = 0; row < labels->second.size(); ++row)
+      for (int32_t row = 0; row < labels->second.size(); ++row) {
         config[key][std::to_string(row)] = labels->second.name(row);
+        if (key == "id2label")
+          config["label2id"][labels->second.name(row)] = row;
+      }
+  // A setting cannot be a list, and this key must be one.
+  if (config.contains("architectures"))
+    config["architectures"] = Json::array({config["architectures"]});
   return config;
 }
 
@@ -103,8 +102,9 @@ Json describeConfig(const frontend::CheckpointTensors &layout, const runtime::Vo
 int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
                      const std::string &output) {
   Path destination = output;
-  checkOutput(destination);
+  checkReplaceable(destination / kForeignWeights, "export");
   runtime::Weights weights(folder);
+  std::shared_ptr<const runtime::Tokenizer> tokenizer = runtime::Tokenizer::findIn(folder);
   source.configFolder = folder;
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   std::optional<frontend::Model> model = compileAsExported(context, source, destination);
@@ -118,10 +118,8 @@ int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
   runtime::createFolder(destination);
   std::vector<StoredTensor> tensors = assembler.tensors();
   runtime::writeSafetensors(destination / kForeignWeights, tensors,
-                            {{"format", "pt"}, {kExportedKey, "weft"}});
-  if (Path tokenizer = Path(folder) / runtime::kTokenizerFile;
-      !layout.tokenizer.empty() && exists(tokenizer))
-    runtime::writeFile(destination / layout.tokenizer, runtime::readFile(tokenizer));
+                            {{"format", "pt"}, {"exported", "weft"}});
+  exportTokenizer(tokenizer.get(), destination, layout.tokenizer);
   runtime::writeFile(destination / kForeignConfig,
                      describeConfig(layout, weights.vocabularies()).dump(2) + "\n");
   runtime::tell(fmt::format("exported {} tensors into {}", tensors.size(), output));

@@ -74,4 +74,11 @@ runtime::Safetensors ForeignFolder::openTensors() const {
   return runtime::Safetensors(converted.path()).renamed(folder / "pytorch_model.bin");
 }
 
+void checkReplaceable(const Path &weights, const std::string &command) {
+  Path folder = weights.parent_path();
+  if (exists(weights) ? !runtime::Safetensors(weights).metadata().contains(command + "ed")
+                      : exists(folder / "config.json"))
+    fail("{}: already holds a model that no {} made; choose another -o", folder.string(), command);
+}
+
 } // namespace weft::tools

@@ -22,4 +22,8 @@ private:
   runtime::Path folder;
 };
 
+/// Refuses an output folder that holds a model, unless the metadata of its `weights` has the key
+/// that `command` leaves there: "imported" for "import".
+void checkReplaceable(const runtime::Path &weights, const std::string &command);
+
 } // namespace weft::tools

@@ -4,6 +4,7 @@
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
 #include "tools/weft/ForeignFolder.h"
+#include "tools/weft/ForeignTokenizer.h"
 #include "tools/weft/StoredView.h"
 
 #include <deque>
@@ -17,9 +18,6 @@ using runtime::Path;
 using runtime::Safetensors;
 using runtime::StoredTensor;
 
-/// In the metadata of imported weights, which alone a later import may replace.
-constexpr const char *kImportedKey = "imported";
-
 frontend::ForeignConfig describeConfig(const Path &path, const runtime::Json &json) {
   frontend::ForeignConfig config{path, {}};
   for (const auto &[key, value] : json.items()) {
@@ -29,13 +27,6 @@ frontend::ForeignConfig describeConfig(const Path &path, const runtime::Json &js
       config.values[key] = value.is_structured() ? value.dump() : runtime::parseConstant(value);
   }
   return config;
-}
-
-void checkOutput(const Path &output) {
-  Path weights = output / runtime::kWeightsFile;
-  if (exists(weights) ? !Safetensors(weights).metadata().contains(kImportedKey)
-                      : exists(output / runtime::kConfigFile))
-    fail("{}: already holds a model that no import made; choose another -o", output.string());
 }
 
 /// Takes a model's parameters out of a checkpoint, and sees that nothing is left over.
@@ -141,23 +132,28 @@ runtime::Vocabularies readLabels(const Path &path, const runtime::Json &config,
   return vocabularies;
 }
 
-void copyTokenizer(const Path &folder, const std::string &name, const Path &output) {
-  Path destination = output / runtime::kTokenizerFile;
-  if (!name.empty() && exists(folder / name)) {
-    runtime::writeFile(destination, runtime::readFile(folder / name));
+/// Weights are of use without their tokenizer, so one that is refused does not stop the import.
+void copyTokenizer(const Path &folder, const frontend::Model &model, const Path &output) {
+  // One left by an earlier import belongs to other weights.
+  runtime::Tokenizer::removeFrom(output);
+  std::shared_ptr<const runtime::Tokenizer> tokenizer;
+  try {
+    tokenizer = importTokenizer(folder, model.checkpoint->tokenizer, model.settings);
+  } catch (const runtime::UserError &error) {
+    runtime::notice("{}; the weights come without a tokenizer", error.what());
     return;
   }
-  // One left by an earlier import belongs to other weights.
-  remove(destination);
-  if (!name.empty())
-    runtime::notice("{} has no {}, so the weights come without a tokeniser", folder.string(), name);
+  if (tokenizer)
+    tokenizer->saveIn(output);
+  else
+    runtime::notice("{} has no tokenizer, so the weights come without one", folder.string());
 }
 
 } // namespace
 
 int importCheckpoint(const frontend::SourceOptions &source, const std::string &checkpoint,
                      const std::string &output, const std::string &python) {
-  checkOutput(output);
+  checkReplaceable(Path(output) / runtime::kWeightsFile, "import");
   ForeignFolder folder(checkpoint, python);
   Path configPath = folder.path() / "config.json";
   runtime::Json config = runtime::readJsonObject(configPath);
@@ -176,8 +172,8 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &c
   Path destination = output;
   runtime::createFolder(destination);
   runtime::writeVersioned(destination / runtime::kWeightsFile, converter.parameters,
-                          {{kImportedKey, "huggingface"}});
-  copyTokenizer(folder.path(), model->checkpoint->tokenizer, destination);
+                          {{"imported", "huggingface"}});
+  copyTokenizer(folder.path(), *model, destination);
   remove(destination / runtime::kVocabulariesFile);
   runtime::writeVocabularies(destination, labels);
   runtime::Config{model->name, model->settings, converter.fresh}.write(destination /

@@ -18,7 +18,8 @@ Toolchain toolchain() {
           .linker = WEFT_LINKER,
           .archives = {WEFT_NATIVE_ARCHIVE, WEFT_RUNTIME_ARCHIVE},
           .linkFlags = {"-fuse-ld=lld", "-pthread", "-Wl,--gc-sections,--as-needed",
-                        "-l:libutf8proc.a", "-lsentencepiece_train", "-lsentencepiece", "-lz"}};
+                        "-l:libutf8proc.a", "-l:libpcre2-8.a", "-lsentencepiece_train",
+                        "-lsentencepiece", "-lz"}};
 }
 
 Path defaultCacheFolder() {

@@ -8,6 +8,8 @@ import json
 import sys
 from pathlib import Path
 
+TOKENIZER = ("*.model", "*token*.json", "vocab.txt", "vocab.json", "merges.txt")
+
 
 def download(name: str) -> str:
     from huggingface_hub import snapshot_download
@@ -15,7 +17,7 @@ def download(name: str) -> str:
     def fetch(*patterns: str) -> Path:
         return Path(snapshot_download(name, allow_patterns=list(patterns), ignore_patterns="*/*"))
 
-    folder = fetch("config.json", "*.model", "model*.safetensors", "model.safetensors.index.json")
+    folder = fetch("config.json", "model*.safetensors", "model.safetensors.index.json", *TOKENIZER)
     if not any(folder.glob("model*.safetensors")):
         fetch("pytorch_model*.bin", "pytorch_model.bin.index.json")
     return str(folder)

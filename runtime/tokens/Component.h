@@ -1,0 +1,43 @@
+#pragma once
+
+#include "runtime/support/Json.h"
+
+namespace weft::runtime {
+
+/// One object of a `tokenizer.json`, such as its normalizer. What it cannot be read as is refused
+/// by name.
+class Component {
+public:
+  Component(const Json &json, std::string file, std::string role)
+      : json(json), file(std::move(file)), role(std::move(role)) {}
+
+  const Json &object() const { return json; }
+  const Json &operator[](const char *key) const;
+  Component child(const char *key) const { return {(*this)[key], file, key}; }
+  /// The objects in the list `key`, which have this one's role.
+  std::vector<Component> children(const char *key) const;
+
+  bool isNull() const { return json.is_null(); }
+  std::string type() const { return get<std::string>("type", ""); }
+  /// `fallback` stands for a value that is absent or null.
+  template <typename Value>
+  Value get(const char *key, Value fallback) const {
+    return (*this)[key].is_null() ? fallback : (*this)[key].get<Value>();
+  }
+
+  /// Refuses any key but these and "type".
+  void allowKeys(std::initializer_list<std::string_view> keys) const;
+  /// Refuses `key` unless it is absent, null or `value`.
+  void expect(const char *key, const Json &value) const;
+  [[noreturn]] void refuse(const std::string &key) const;
+  [[noreturn]] void refuseType() const;
+
+private:
+  const Json &json;
+  std::string file, role;
+};
+
+/// For a value of the wrong type, or a key that is missing.
+[[noreturn]] void refuseShape(const std::string &place, const Json::exception &error);
+
+} // namespace weft::runtime

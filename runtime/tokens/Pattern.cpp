@@ -1,0 +1,47 @@
+#include "runtime/tokens/Pattern.h"
+
+#include "runtime/support/Messages.h"
+
+#include <array>
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+namespace weft::runtime {
+
+Pattern::Pattern(const std::string &expression, std::string place) : place(std::move(place)) {
+  int error = 0;
+  size_t offset = 0;
+  code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),
+                           PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_NEVER_BACKSLASH_C,
+                           &error, &offset, nullptr),
+             pcre2_code_free);
+  if (!code)
+    refuse(error);
+}
+
+void Pattern::refuse(int error) const {
+  std::array<PCRE2_UCHAR, 256> message{};
+  pcre2_get_error_message(error, message.data(), message.size());
+  fail("{}: its pattern cannot be used: {}", place, reinterpret_cast<const char *>(message.data()));
+}
+
+std::vector<std::string_view> Pattern::findAll(std::string_view text) const {
+  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(
+      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  const size_t *bounds = pcre2_get_ovector_pointer(match.get());
+  std::vector<std::string_view> found;
+  for (size_t at = 0; at < text.size(); at = bounds[1]) {
+    // Checking the rest of the text at every match would take quadratic time.
+    int status = pcre2_match(code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), at,
+                             PCRE2_NO_UTF_CHECK | PCRE2_NOTEMPTY, match.get(), nullptr);
+    if (status == PCRE2_ERROR_NOMATCH)
+      break;
+    if (status < 0)
+      refuse(status);
+    found.push_back(text.substr(bounds[0], bounds[1] - bounds[0]));
+  }
+  return found;
+}
+
+} // namespace weft::runtime

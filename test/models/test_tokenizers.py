@@ -1,0 +1,260 @@
+"""Text becomes the ids that transformers gives it, and tokenizers come in and go back out."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+import sentencepiece
+import tokenizers
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from safetensors.torch import save_file
+
+from programs import ROOT, WEFT, attempt, run
+
+SHARED = ROOT.parent / "shared/data"
+TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt"]
+
+MODEL = """
+const text_cleanup = "quotes nfkd strip_accents"
+param weight: [] = 0
+entry scale(x: []) -> (y: []) { return x * weight }
+checkpoint huggingface {
+  export model_type: "%s"
+  %s
+  weight = "weight"
+}
+"""
+
+HARD = [
+    "Café naïve Ångström ÉCOLE İstanbul Straße ΣΊΣΥΦΟΣ ǅ ﬁn ½ ①",
+    "cafe\u0301 a\u0323\u0307 a\u0307\u0323 \u0301lone",
+    "東京は日本の首都です。한국어 ไทย हिन्दी العربية",
+    "👩\u200d👩\u200d👧 🇫🇷 👍🏽 ❤\ufe0f",
+    "bell\x07 del\x7f soft\xadhyphen zero\u200bwidth \ufffd \ue000 vowel\u180egap",
+    "   runs   of \t spaces\xa0and\u3000others\u2003   ",
+    "I'm sure they've 'quoted' ``this'', DON'T you? $3.50+4^2 `x` ¿no? 1,000, 2019,",
+    "[CLS] a [MASK]. <|endoftext|> <sep>b <mask> ##ing",
+    "a" * 100 + " " + "a" * 101 + " " + "the" * 40,
+    "",
+]
+
+
+def scrambled(lines: int) -> list[str]:
+    draw = random.Random(0)
+    letters = "".join(HARD[:-3]) + " " * 40
+    return ["".join(draw.choices(letters, k=draw.randrange(1, 40))) for _ in range(lines)]
+
+
+def corpus() -> list[str]:
+    return (ROOT / "LICENSE").read_text().splitlines() + HARD[:3] + HARD[6:7]
+
+
+class Imported:
+    """A model with one weight, and the tokenizer files in `folder / "saved"`."""
+
+    def __init__(self, folder: Path, kind: str):
+        self.folder, self.source, self.weights = folder, folder / "model.weft", folder / "weights"
+        self.source.write_text(MODEL % (kind, 'tokenizer "spiece.model"' * (kind == "xlnet")))
+        saved = folder / "saved"
+        (saved / "config.json").write_text(json.dumps({"model_type": kind}))
+        save_file({"weight": torch.tensor(1.0)}, saved / "model.safetensors")
+        result = attempt(WEFT, "import", self.source, saved, "-o", self.weights)
+        assert result.returncode == 0, result.stderr
+        self.notes = result.stderr
+
+    def tokenize(self, lines: list[str], *flags) -> list[dict]:
+        command = [WEFT, "interpret", self.source, "--", "tokenize", "--weights", self.weights]
+        printed = run(*command, *flags, input="".join(line + "\n" for line in lines))
+        return [json.loads(line) for line in printed.split("\n")[:-1]]
+
+    def exported(self):
+        run(WEFT, "export", self.source, self.weights, "-o", self.folder / "exported")
+        return transformers.AutoTokenizer.from_pretrained(self.folder / "exported")
+
+    def assert_agrees(self, reference, lines: list[str], *flags):
+        expected = reference(lines, add_special_tokens=False)["input_ids"]
+        found = self.tokenize(lines, "--markers", *flags)
+        for line, ours, theirs in zip(lines, found, expected, strict=True):
+            assert ours["ids"] == theirs, line
+
+
+def saved_folder(folder: Path) -> Path:
+    (folder / "saved").mkdir()
+    return folder / "saved"
+
+
+def save_small(kind: str, form: str, options: dict, folder: Path):
+    """Returns the tokenizer as transformers reads those files."""
+    if kind == "bert":
+        small = tokenizers.BertWordPieceTokenizer(lowercase=options["do_lower_case"])
+        small.train_from_iterator(corpus(), 600, min_frequency=1, show_progress=False)
+    else:
+        small = tokenizers.ByteLevelBPETokenizer()
+        small.train_from_iterator(corpus(), 700, 1, False, special_tokens=["<|endoftext|>"])
+    if form == "json":
+        small.save(str(folder / "tokenizer.json"))
+    else:
+        small.save_model(str(folder))
+    (folder / "tokenizer_config.json").write_text(json.dumps(options))
+    reader = transformers.BertTokenizer if kind == "bert" else transformers.GPT2Tokenizer
+    return reader.from_pretrained(folder)
+
+
+def xlnet_tokenizer(model: Path):
+    pieces = sentencepiece.SentencePieceProcessor(model_file=str(model))
+    vocab = [(pieces.id_to_piece(i), pieces.get_score(i)) for i in range(len(pieces))]
+    return transformers.XLNetTokenizer(vocab=vocab)
+
+
+@pytest.mark.parametrize("form", ["json", "plain"])
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("bert", {"do_lower_case": False}),
+        ("bert", {"do_lower_case": True}),
+        ("bert", {"do_lower_case": True, "strip_accents": False, "tokenize_chinese_chars": False}),
+        ("gpt2", {}),
+        ("gpt2", {"add_prefix_space": True}),
+    ],
+)
+def test_small_tokenizers_agree_there_and_back(kind, options, form, tmp_path):
+    reference = save_small(kind, form, options, saved_folder(tmp_path))
+    model, lines = Imported(tmp_path, kind), HARD + corpus() + scrambled(300)
+    model.assert_agrees(reference, lines)
+    again = model.exported()
+    assert dict(again(lines, lines[::-1])) == dict(reference(lines, lines[::-1]))
+
+
+@pytest.mark.parametrize("kind", ["bert", "gpt2"])
+def test_offsets_and_decoding_agree_and_markers_stay_text(kind, tmp_path):
+    reference = save_small(kind, "json", {"do_lower_case": True}, saved_folder(tmp_path))
+    model, lines = Imported(tmp_path, kind), [HARD[0], HARD[2][:12], "👍🏽", *HARD[6:8]]
+    for line, ours in zip(lines, model.tokenize(lines), strict=True):
+        theirs = reference(
+            line, add_special_tokens=False, split_special_tokens=True, return_offsets_mapping=True
+        )
+        assert ours["ids"] == theirs["input_ids"]
+        assert ours["pieces"] == theirs.tokens()
+        assert ours["text"] == reference.backend_tokenizer.decode(ours["ids"], False)
+        covered = [line.encode()[begin:end].decode().strip() for begin, end in ours["offsets"]]
+        assert covered == [line[begin:end].strip() for begin, end in theirs["offset_mapping"]]
+
+
+def test_tokens_that_a_user_added_are_found_in_text(tmp_path):
+    reference = save_small("bert", "json", {"do_lower_case": True}, saved_folder(tmp_path))
+    reference.add_tokens(["Zürich", tokenizers.AddedToken("CO2", normalized=False)])
+    reference.save_pretrained(tmp_path / "saved")
+    Imported(tmp_path, "bert").assert_agrees(reference, ["ZURICH's CO2, co2 and xzürichx"])
+
+
+@pytest.mark.parametrize("kind", ["bert", "gpt2"])
+def test_a_word_of_a_million_letters_is_read(kind, tmp_path):
+    reference = save_small(kind, "json", {"do_lower_case": True}, saved_folder(tmp_path))
+    Imported(tmp_path, kind).assert_agrees(reference, ["the" * 333_333, "a" + " " * 100_000 + "b"])
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "named"),
+    [
+        ("normalizer", {"type": "Nmt"}, '"type": "Nmt"'),
+        ("normalizer", {"type": "Replace", "pattern": {"Regex": "a+"}}, '"pattern"'),
+        ("pre_tokenizer", {"use_regex": False}, '"use_regex": false'),
+        ("model", {"dropout": 0.1}, '"dropout": 0.1'),
+        ("model", {"ignore_merges": True}, '"ignore_merges": true'),
+        ("model", {"novelty": 1}, '"novelty": 1'),
+        ("model", {"merges": ["語語 a"]}, "needs the piece '語語'"),
+        ("model", {"vocab": {"a": "b"}}, "is not laid out as a tokenizer is"),
+        ("model", {"vocab": {"a": 2**30}}, "far outside its vocabulary"),
+        ("decoder", {"type": "CTC"}, '"type": "CTC"'),
+    ],
+)
+def test_what_is_not_implemented_is_refused_by_name(part, change, named, tmp_path):
+    save_small("gpt2", "json", {}, saved_folder(tmp_path))
+    file = tmp_path / "saved/tokenizer.json"
+    description = json.loads(file.read_text())
+    file.write_text(json.dumps(description | {part: (description[part] or {}) | change}))
+    model = Imported(tmp_path, "gpt2")
+    assert named in model.notes
+    assert not (model.weights / "tokenizer.json").exists()
+    result = attempt(WEFT, "interpret", model.source, "--", "tokenize", "--tokenizer", file)
+    assert result.returncode == 1
+    assert named in result.stderr
+
+
+@pytest.fixture(scope="module")
+def small_pieces(tmp_path_factory) -> Path:
+    prefix = tmp_path_factory.mktemp("pieces") / "spiece"
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(corpus()),
+        model_prefix=prefix,
+        vocab_size=400,
+        control_symbols="<cls>,<sep>,<pad>,<mask>,<eod>,<eop>",
+        minloglevel=2,
+    )
+    return prefix.with_suffix(".model")
+
+
+def test_sentencepiece_is_cleaned_up_there_and_back(small_pieces, tmp_path):
+    (saved_folder(tmp_path) / "spiece.model").symlink_to(small_pieces)
+    model, reference = Imported(tmp_path, "xlnet"), xlnet_tokenizer(small_pieces)
+    lines = HARD[:3] + HARD[5:] + corpus()
+    model.assert_agrees(reference, lines)
+    assert dict(model.exported()(lines, lines)) == dict(reference(lines, lines))
+    assert (tmp_path / "exported/spiece.model").read_bytes() == small_pieces.read_bytes()
+
+
+def test_a_unigram_model_that_transformers_saved_is_read(small_pieces, tmp_path):
+    reference = xlnet_tokenizer(small_pieces)
+    reference.save_pretrained(saved_folder(tmp_path))
+    Imported(tmp_path, "xlnet").assert_agrees(reference, HARD[:3] + HARD[5:] + corpus())
+
+
+def test_a_stored_model_without_cleanup_gets_none(small_pieces, tmp_path):
+    (saved_folder(tmp_path) / "spiece.model").symlink_to(small_pieces)
+    model = Imported(tmp_path, "xlnet")
+    (model.weights / "tokenizer_cleanup.json").unlink()
+    line = "the ``Work''"
+    plain = sentencepiece.SentencePieceProcessor(model_file=str(small_pieces)).encode(line)
+    assert model.tokenize([line])[0]["ids"] == plain
+    assert model.tokenize([line], "--tokenizer", small_pieces)[0]["ids"] == plain
+    (model.weights / "tokenizer.model").unlink()
+    assert model.tokenize([line], "--tokenizer", small_pieces)[0]["text"] == 'the "Work"'
+
+
+def wikitext() -> list[str]:
+    if not (SHARED / "wikitext-2/test.txt").exists():
+        pytest.skip(f"{SHARED} is absent")
+    return (SHARED / "wikitext-2/test.txt").read_text().split("\n")[:-1]
+
+
+def test_the_published_sentencepiece_model_agrees(tmp_path):
+    lines, pieces = wikitext(), SHARED / "xlnet/spiece.model"
+    (saved_folder(tmp_path) / "spiece.model").symlink_to(pieces)
+    Imported(tmp_path, "xlnet").assert_agrees(xlnet_tokenizer(pieces), lines)
+
+
+@pytest.mark.published
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("distilbert/distilgpt2", "gpt2"),
+        ("google-bert/bert-base-cased", "bert"),
+        ("google-bert/bert-base-uncased", "bert"),
+        ("dslim/bert-base-NER", "bert"),
+    ],
+)
+def test_published_tokenizers_agree(name, kind, tmp_path):
+    lines = wikitext() + HARD + scrambled(3000)
+    try:
+        snapshot = Path(snapshot_download(name, allow_patterns=TOKENIZER_FILES))
+    except OSError:
+        pytest.skip(f"the hub does not serve {name} here")
+    saved = saved_folder(tmp_path)
+    for file in {file for pattern in TOKENIZER_FILES for file in snapshot.glob(pattern)}:
+        (saved / file.name).symlink_to(file)
+    model = Imported(tmp_path, kind)
+    model.assert_agrees(transformers.AutoTokenizer.from_pretrained(name), lines)
+    model.assert_agrees(model.exported(), HARD)
