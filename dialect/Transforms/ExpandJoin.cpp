@@ -24,7 +24,7 @@ Value place(TensorBuilder &t, Value piece, DimAttr part, Value position) {
 }
 
 /// Adding the pieces, rather than selecting among them, makes each one's gradient a plain slice.
-Value expand(JoinOp op) {
+Value expandJoin(JoinOp op) {
   TensorBuilder t(op);
   Dims parts = toDims(op.getParts());
   Value position = t.iota(op.getDim());
@@ -39,7 +39,7 @@ Value expand(JoinOp op) {
 }
 
 struct ExpandJoin : impl::ExpandJoinBase<ExpandJoin> {
-  void runOnOperation() override { replaceEach<JoinOp>(getOperation(), expand); }
+  void runOnOperation() override { replaceEach<JoinOp>(getOperation(), expandJoin); }
 };
 
 } // namespace

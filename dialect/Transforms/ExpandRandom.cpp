@@ -42,7 +42,7 @@ Value passLiteral(Operation *user, IntegerAttr value, Location loc) {
   return LiteralOp::create(builder, loc, TensorType::get(value.getType(), {}), value);
 }
 
-Value expand(RandomOp op) {
+Value expandRandom(RandomOp op) {
   TensorBuilder t(op);
   auto withPositions = [&](SmallVector<Value> inputs, ArrayRef<DimAttr> dims) {
     for (DimAttr dim : dims)
@@ -69,7 +69,7 @@ Value expand(RandomOp op) {
 }
 
 struct ExpandRandom : impl::ExpandRandomBase<ExpandRandom> {
-  void runOnOperation() override { replaceEach<RandomOp>(getOperation(), expand); }
+  void runOnOperation() override { replaceEach<RandomOp>(getOperation(), expandRandom); }
 };
 
 } // namespace

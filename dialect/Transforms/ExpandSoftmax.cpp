@@ -14,7 +14,7 @@ namespace {
 /// Stands for a hidden score. It is far from overflow, so that differences stay finite.
 constexpr double kHidden = -1e30;
 
-Value expand(SoftmaxOp op) {
+Value expandSoftmax(SoftmaxOp op) {
   TensorBuilder t(op);
   ArrayRef<DimAttr> dims = dimsOf(op);
   Dims rowDims = subtract(dims, op.getDim());
@@ -42,7 +42,7 @@ Value expand(SoftmaxOp op) {
 }
 
 struct ExpandSoftmax : impl::ExpandSoftmaxBase<ExpandSoftmax> {
-  void runOnOperation() override { replaceEach<SoftmaxOp>(getOperation(), expand); }
+  void runOnOperation() override { replaceEach<SoftmaxOp>(getOperation(), expandSoftmax); }
 };
 
 } // namespace

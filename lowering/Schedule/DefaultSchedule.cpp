@@ -23,7 +23,7 @@ constexpr int64_t kGradientRows = 132;
 constexpr int64_t kGradientColumns = 256;
 constexpr int64_t kGradientTerms = 192;
 constexpr int64_t kStripRows = 48;
-constexpr int64_t kParts = 16;
+constexpr int64_t kSummedParts = 16;
 constexpr int64_t kLargestPartElements = 1 << 16;
 
 class Scheduler {
@@ -50,7 +50,7 @@ public:
              llvm::none_of(*kernel.getBody(), [](Operation &op) { return Product::match(&op); }))
       schedulePlain(first);
     if (needsParts())
-      schedule.parts = kParts;
+      schedule.parts = kSummedParts;
     schedule.applyTo(kernel);
   }
 
