@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pytest
+
 from programs import Tensors
 
 TOLERANCE = 1e-4
@@ -32,3 +34,9 @@ def assert_all_agree(
         }
 
     assert_agree(merge(actual), merge(expected), tolerance)
+
+
+def assert_differ(actual: Sequence[Tensors], faulty: Sequence[Tensors]) -> None:
+    """A control: `assert_all_agree` would have noticed this fault."""
+    with pytest.raises(AssertionError, match="is off by"):
+        assert_all_agree(actual, faulty, 10 * TOLERANCE)

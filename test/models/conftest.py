@@ -1,10 +1,12 @@
+import re
+
 import pytest
 from transformers.utils import logging
 
-pytest.register_assert_rewrite("agreement", "probes", "programs")
+pytest.register_assert_rewrite("agreement", "foreign", "probes", "programs")
 
 from cases import Case, odd_case, wide_case  # noqa: E402
-from programs import Program  # noqa: E402
+from programs import ROOT, Program  # noqa: E402
 
 logging.disable_progress_bar()
 
@@ -30,6 +32,14 @@ def odd_with_dropout(tmp_path_factory) -> Case:
 @pytest.fixture(scope="session")
 def wide(tmp_path_factory) -> Case:
     return wide_case(tmp_path_factory.mktemp("wide"))
+
+
+@pytest.fixture(scope="session")
+def text(tmp_path_factory):
+    """English in few enough characters for the smallest vocabulary."""
+    path = tmp_path_factory.mktemp("text") / "licence.txt"
+    path.write_text(re.sub(r"[^a-z\n]+", " ", (ROOT / "LICENSE").read_text().lower()))
+    return path
 
 
 @pytest.fixture(params=["odd-interpreted", "odd-compiled", "wide-compiled"])

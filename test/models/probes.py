@@ -20,14 +20,20 @@ def defines(settings: Mapping[str, object]) -> list[str]:
 
 
 def load(
-    engine: str, model: str, folder: Path, weights: Tensors, settings: Mapping[str, object]
+    engine: str,
+    model: str,
+    folder: Path,
+    weights: Tensors,
+    settings: Mapping[str, object],
+    only: str | None = None,
 ) -> Program:
     """A model uses only the files beside it, so all are copied into one folder."""
     for source in [EXAMPLES, FIELDS]:
         shutil.copytree(source, folder, dirs_exist_ok=True)
     file = folder / "weights.safetensors"
     save_file({name: value.detach().float().contiguous() for name, value in weights.items()}, file)
-    return Program([WEFT, engine, folder / f"{model}.weft", *defines(settings), "--"], file)
+    flags = [*defines(settings), *(["--only", only] if only else [])]
+    return Program([WEFT, engine, folder / f"{model}.weft", *flags, "--"], file)
 
 
 def random_weights(shapes: Mapping[str, Sequence[int]]) -> Tensors:

@@ -81,3 +81,18 @@ class Program:
         """Returns each step's loss."""
         self.run("train", "--weights", self.weights, "--data", data, "--out", out, *flags)
         return read_losses(out)
+
+
+@dataclass(frozen=True)
+class Trained:
+    program: Program
+    task: str
+    data: Path
+
+    def evaluate(self) -> dict[str, float]:
+        flags = ["--weights", self.program.weights, "--data", self.data, "--json"]
+        return json.loads(self.program.run("eval", self.task, *flags))
+
+    def predict(self, text: str, *flags: str | Path) -> str:
+        weights = self.program.weights
+        return self.program.run("predict", self.task, "--weights", weights, *flags, input=text)

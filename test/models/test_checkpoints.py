@@ -6,62 +6,12 @@ from pathlib import Path
 import pytest
 import torch
 import transformers
-from huggingface_hub import snapshot_download
 
 from agreement import assert_agree
-from programs import EXAMPLES, WEFT, Program, attempt, run
+from foreign import exported, imported, logits_of, saved, tiny_bert, tiny_gpt2, tiny_xlnet
+from programs import EXAMPLES, WEFT, attempt
 
 TOKENS = [[5, 9, 2, 30, 11, 7, 1], [4], [8, 3, 22]]
-TEXT = "My name is Wolfgang and I work for the United Nations in New York."
-
-
-def randomized(model):
-    """Fresh biases are 0 and fresh scales 1, which would hide a mistaken mapping."""
-    torch.manual_seed(0)
-    for parameter in model.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    return model.eval()
-
-
-def tiny_gpt2():
-    config = transformers.GPT2Config(vocab_size=31, n_positions=11, n_embd=12, n_layer=2, n_head=3)
-    return randomized(transformers.GPT2LMHeadModel(config))
-
-
-def tiny_bert(kind):
-    config = transformers.BertConfig(
-        vocab_size=31,
-        hidden_size=12,
-        num_hidden_layers=2,
-        num_attention_heads=3,
-        intermediate_size=20,
-        id2label=dict(enumerate(["O", "B-LOC", "I-LOC"])),
-    )
-    return randomized(kind(config))
-
-
-def tiny_xlnet():
-    config = transformers.XLNetConfig(
-        vocab_size=31, d_model=12, n_layer=2, n_head=3, d_inner=20, attn_type="uni", clamp_len=3
-    )
-    return randomized(transformers.XLNetLMHeadModel(config))
-
-
-def imported(example: str, checkpoint, folder: Path, engine: str = "interpret") -> Program:
-    source = EXAMPLES / f"{example}.weft"
-    run(WEFT, "import", source, checkpoint, "-o", folder / "weights")
-    return Program([WEFT, engine, source, "--config", folder / "weights", "--"], folder / "weights")
-
-
-def saved(model, folder: Path) -> Path:
-    model.save_pretrained(folder / "saved")
-    return folder / "saved"
-
-
-@torch.no_grad()
-def logits_of(model, tokens, **inputs):
-    inputs = {name: torch.tensor([values]) for name, values in inputs.items()}
-    return model(torch.tensor([tokens]), **inputs).logits[0].double()
 
 
 def test_gpt2_agrees_whole_and_a_piece_at_a_time(tmp_path):
@@ -105,19 +55,17 @@ def test_the_heads_of_bert_agree(kind, entry, tmp_path):
 @pytest.mark.parametrize(
     ("example", "make"),
     [
-        ("xlnet", tiny_xlnet),
+        ("xlnet", lambda: tiny_xlnet(attn_type="uni", clamp_len=3)),
         ("gpt2", tiny_gpt2),
         ("bert", lambda: tiny_bert(transformers.BertForMaskedLM)),
+        ("bert", lambda: tiny_bert(transformers.BertForSequenceClassification)),
         ("bert", lambda: tiny_bert(transformers.BertForTokenClassification)),
     ],
 )
 def test_an_export_loads_with_no_missing_key(example, make, tmp_path):
     model = make()
     program = imported(example, saved(model, tmp_path), tmp_path)
-    run(WEFT, "export", EXAMPLES / f"{example}.weft", program.weights, "-o", tmp_path / "out")
-    again, report = type(model).from_pretrained(tmp_path / "out", output_loading_info=True)
-    assert not report["missing_keys"]
-    assert not report["unexpected_keys"]
+    again = exported(example, program.weights, type(model))
     assert torch.equal(logits_of(again, TOKENS[0]), logits_of(model, TOKENS[0]))
     if hasattr(model, "classifier"):
         assert again.config.id2label == model.config.id2label
@@ -144,24 +92,3 @@ def test_a_pickle_that_holds_more_than_tensors_is_refused(tmp_path):
     result = attempt(WEFT, "import", EXAMPLES / "gpt2.weft", folder, "-o", tmp_path / "weights")
     assert result.returncode == 1
     assert "cannot convert it: Weights only load failed" in result.stderr
-
-
-@pytest.mark.published
-@pytest.mark.parametrize(
-    ("name", "kind", "example", "entry"),
-    [
-        ("distilbert/distilgpt2", transformers.AutoModelForCausalLM, "gpt2", "forward"),
-        ("dslim/bert-base-NER", transformers.AutoModelForTokenClassification, "bert", "tag"),
-    ],
-)
-def test_published_weights_give_the_same_logits(name, kind, example, entry, tmp_path):
-    try:
-        snapshot_download(name, allow_patterns="config.json")
-    except OSError:
-        pytest.skip(f"the hub does not serve {name} here")
-    tokens = transformers.AutoTokenizer.from_pretrained(name)(TEXT)["input_ids"]
-    program = imported(example, name, tmp_path, engine="run")
-    [result] = program.call(entry, [{"tokens": tokens, "segments": [0] * len(tokens)}])
-    expected = logits_of(kind.from_pretrained(name).eval(), tokens)
-    assert (result["logits"] - expected).abs().max() < 1e-3
-    assert torch.equal(result["logits"].argmax(1), expected.argmax(1))

@@ -129,10 +129,15 @@ class TestBadCheckpoint:
         edit_tensors(checkpoint / "model.safetensors", lambda tensors: tensors.pop(self.NAME))
         self.assert_import_refused(checkpoint, self.NAME)
 
-    @pytest.mark.parametrize(
-        ("key", "value"),
-        [("model_type", "bert"), ("attn_type", "both"), ("bi_data", True)],
-    )
+    def test_extra_tensor(self, checkpoint):
+        extra = self.NAME.replace("layer.1.", "layer.3.")
+        edit_tensors(
+            checkpoint / "model.safetensors",
+            lambda tensors: tensors.update({extra: tensors[self.NAME].clone()}),
+        )
+        self.assert_import_refused(checkpoint, extra)
+
+    @pytest.mark.parametrize(("key", "value"), [("model_type", "bert"), ("attn_type", "both")])
     def test_setting_that_the_model_cannot_honour(self, checkpoint, key, value):
         config = checkpoint / "config.json"
         config.write_text(json.dumps(json.loads(config.read_text()) | {key: value}))

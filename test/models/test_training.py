@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import signal
 import statistics
 import subprocess
@@ -15,14 +14,6 @@ from cases import flatten
 from programs import ROOT, read_losses, read_weights, write_lines
 
 WIKITEXT = ROOT.parent / "shared/data/wikitext-2"
-
-
-@pytest.fixture(scope="module")
-def text(tmp_path_factory):
-    """English in few enough characters for the smallest vocabulary."""
-    path = tmp_path_factory.mktemp("text") / "licence.txt"
-    path.write_text(re.sub(r"[^a-z\n]+", " ", (ROOT / "LICENSE").read_text().lower()))
-    return path
 
 
 @pytest.fixture(scope="module")
