@@ -54,7 +54,8 @@ protected:
   }
 
   int64_t savedStep(const std::string &out) const {
-    return RunFolder(path(out), parseManifest(manifest)).savedStep();
+    Manifest parsed = parseManifest(manifest);
+    return RunFolder(path(out), parsed, parsed.tasks.front()).savedStep();
   }
 
   /// Starts the run 25 times, to be killed up to 3 ms after a step, when it is most likely saving.
@@ -154,7 +155,8 @@ TEST_F(Training, AnotherRunIsNeverOverwritten) {
   EXPECT_TRUE(isRefused({"--seed", "1"}, "holds a run with seed 0, not 1"));
   EXPECT_TRUE(isRefused({"--batch", "3"}, "holds a run with batch 2, not 3"));
   {
-    RunFolder concurrent(path("out"), parseManifest(manifest));
+    Manifest parsed = parseManifest(manifest);
+    RunFolder concurrent(path("out"), parsed, parsed.tasks.front());
     EXPECT_TRUE(isRefused({}, "another run is using this folder"));
   }
   write("text", inventText(40, 1));
