@@ -22,18 +22,25 @@ weft_add_library(WeftRuntime
   commands/TaskOptions.cpp
   commands/Tokenize.cpp
   commands/Train.cpp
+  data/BareLines.cpp
+  data/Cells.cpp
+  data/Columns.cpp
   data/Conll2003.cpp
   data/Conllu.cpp
   data/Corpus.cpp
   data/Dataset.cpp
   data/ExampleFile.cpp
+  data/ExampleSpool.cpp
   data/JsonExamples.cpp
   data/JsonRecords.cpp
-  data/LabelledText.cpp
+  data/LabelEncoder.cpp
   data/Lines.cpp
   data/SentenceEncoder.cpp
+  data/SentenceReader.cpp
   data/SentenceSet.cpp
+  data/Spans.cpp
   data/Synthetic.cpp
+  data/Table.cpp
   data/TextFile.cpp
   data/TextReader.cpp
   data/Vocabulary.cpp
@@ -59,6 +66,18 @@ weft_add_library(WeftRuntime
   stages/Stages.cpp
   stages/Stream.cpp
   stages/Text.cpp
+  supervised/Answers.cpp
+  supervised/Choices.cpp
+  supervised/Layout.cpp
+  supervised/PieceStage.cpp
+  supervised/PredictQueue.cpp
+  supervised/Questions.cpp
+  supervised/Records.cpp
+  supervised/Squad.cpp
+  supervised/Statistics.cpp
+  supervised/Tables.cpp
+  supervised/TaggedWords.cpp
+  supervised/Words.cpp
   support/Files.cpp
   support/Json.cpp
   support/Machine.cpp

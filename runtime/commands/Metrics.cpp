@@ -1,55 +1,249 @@
 #include "runtime/commands/Metrics.h"
 
+#include "runtime/data/Spans.h"
+#include "runtime/supervised/Answers.h"
+#include "runtime/supervised/Statistics.h"
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
 namespace weft::runtime {
-namespace {
 
-struct Span {
-  size_t first = 0, last = 0;
-  std::string_view type;
+class Tally {
+public:
+  /// The output `output` of a task's evaluation, on `data`.
+  struct Source {
+    const Manifest &manifest;
+    const Function &function;
+    const Dataset &data;
+    int output;
+  };
 
-  auto operator<=>(const Span &) const = default;
+  explicit Tally(const Source &source)
+      : manifest(source.manifest), function(source.function), data(source.data),
+        output(source.output), name(function.outputs[output].name) {}
+  virtual ~Tally() = default;
+
+  virtual void add(const Frame &frame) = 0;
+  virtual void report(Report &report) const = 0;
+
+protected:
+  int part(const std::string &suffix) const { return findOutput(function, name + "." + suffix); }
+
+  /// The labels of the batch that `other` is shaped like, and that training never saw.
+  std::vector<UnseenLabel> unseenIn(int other) const {
+    std::vector<UnseenLabel> found;
+    for (const UnseenLabel &label : data.unseenLabels())
+      if (auto input = std::ranges::find(function.inputs, label.field, &Port::name);
+          input != function.inputs.end() && input->type.dims == function.outputs[other].type.dims)
+        found.push_back(label);
+    return found;
+  }
+
+  const Dim &labelsDim() const { return manifest.dims[function.outputs[output].range.value()]; }
+  /// Null if the data has only their numbers.
+  const Vocabulary *labelNames() const {
+    std::shared_ptr<const Vocabularies> all = data.vocabularies();
+    return all && all->contains(labelsDim().name) ? &all->at(labelsDim().name) : nullptr;
+  }
+
+  const Manifest &manifest;
+  const Function &function;
+  const Dataset &data;
+  int output;
+  const std::string &name;
 };
 
-/// As conlleval reads them: `I` and `E` begin a span where there is none of their type to go on.
-std::vector<Span> findSpans(std::span<const std::string_view> labels) {
-  std::vector<Span> spans;
-  bool isOpen = false;
-  for (size_t position = 0; position < labels.size(); ++position) {
-    std::string_view label = labels[position];
-    if (label == "O") {
-      isOpen = false;
-      continue;
-    }
-    if (label.size() < 3 || label[1] != '-' || label.find_first_of("BIES") != 0)
-      fail("span_f1 needs labels such as O, B-LOC, I-LOC, E-LOC and S-LOC, but the data has '{}'",
-           label);
-    std::string_view type = label.substr(2);
-    if (isOpen && (label[0] == 'I' || label[0] == 'E') && spans.back().type == type)
-      spans.back().last = position;
-    else
-      spans.push_back({position, position, type});
-    isOpen = label[0] == 'B' || label[0] == 'I';
-  }
-  return spans;
-}
+namespace {
 
-std::vector<std::string_view> namesOf(const Vocabulary &labels, std::span<const int32_t> rows) {
-  std::vector<std::string_view> names;
-  for (int32_t row : rows)
-    names.emplace_back(labels.name(row));
-  return names;
+class MeanTally : public Tally {
+public:
+  MeanTally(const Source &source, bool isPerplexity) : Tally(source), isPerplexity(isPerplexity) {}
+
+  void add(const Frame &frame) override {
+    mean.add(function, frame, output);
+    // The model was given label 0 in place of an unseen one, and may have guessed that.
+    if (function.outputs[output].type.element == Element::Bool)
+      for (const UnseenLabel &label : unseenIn(output))
+        mean.sum -= outputOf(function, frame, output, label.example)[label.position];
+  }
+
+  void report(Report &report) const override {
+    report.add(name, isPerplexity ? std::exp(mean.value()) : mean.value());
+  }
+
+private:
+  bool isPerplexity;
+  Mean mean;
+};
+
+class RatioTally : public Tally {
+public:
+  using Tally::Tally;
+
+  void add(const Frame &frame) override {
+    dividend.add(function, frame, output);
+    divisor.add(function, frame, part("divisor"));
+  }
+
+  void report(Report &report) const override { report.add(name, dividend.sum / divisor.sum); }
+
+private:
+  Mean dividend, divisor;
+};
+
+class CorrelationTally : public Tally {
+public:
+  CorrelationTally(const Source &source, decltype(&pearson) correlate)
+      : Tally(source), correlate(correlate) {}
+
+  void add(const Frame &frame) override {
+    for (auto [own, values] : {std::pair(output, &guesses), std::pair(part("gold"), &answers)})
+      for (int example = 0; example < frame.examples; ++example)
+        for (int32_t bits : outputOf(function, frame, own, example))
+          values->push_back(std::bit_cast<float>(bits));
+  }
+
+  void report(Report &report) const override { report.add(name, correlate(guesses, answers)); }
+
+private:
+  decltype(&pearson) correlate;
+  std::vector<double> guesses, answers;
+};
+
+class LabelTally : public Tally {
+public:
+  LabelTally(const Source &source, bool isF1) : Tally(source), isF1(isF1) {}
+
+  void add(const Frame &frame) override {
+    int gold = part("gold");
+    std::set<std::pair<int, int>> unseen;
+    for (const UnseenLabel &label : unseenIn(gold))
+      unseen.emplace(label.example, label.position);
+    for (int example = 0; example < frame.examples; ++example) {
+      std::span<const int32_t> answers = outputOf(function, frame, gold, example);
+      for (int position = 0; int32_t guess : outputOf(function, frame, output, example)) {
+        confusion.add(guess, unseen.contains({example, position}) ? -1 : answers[position]);
+        ++position;
+      }
+    }
+  }
+
+  void report(Report &report) const override {
+    if (!isF1)
+      report.add(name, confusion.matthews());
+    else if (labelsDim().size != 2)
+      report.add(name, confusion.macroF1());
+    else
+      report.add(name, confusion.f1Of(labelNames() ? labelNames()->find("1").value_or(1) : 1));
+  }
+
+private:
+  bool isF1;
+  Confusion confusion;
+};
+
+class SpanTally : public Tally {
+public:
+  using Tally::Tally;
+
+  void add(const Frame &frame) override {
+    int gold = part("gold");
+    std::vector<UnseenLabel> unseen = unseenIn(gold);
+    for (int example = 0; example < frame.examples; ++example) {
+      std::vector<std::string_view> answers = namesIn(frame, gold, example);
+      for (const UnseenLabel &label : unseen)
+        if (label.example == example)
+          answers[label.position] = label.name;
+      spans.add(namesIn(frame, output, example), answers);
+    }
+  }
+
+  void report(Report &report) const override { report.add(name, spans.f1()); }
+
+private:
+  std::vector<std::string_view> namesIn(const Frame &frame, int own, int example) const {
+    const Vocabulary *labels = labelNames();
+    if (!labels)
+      fail("'{}' needs the names of the labels of '{}', and this data has only their numbers", name,
+           labelsDim().name);
+    std::vector<std::string_view> names;
+    for (int32_t row : outputOf(function, frame, own, example))
+      names.emplace_back(labels->name(row));
+    return names;
+  }
+
+  SpanCounts spans;
+};
+
+class AnswerTally : public Tally {
+public:
+  AnswerTally(const Source &source, AnswerKey::Measure measure) : Tally(source), measure(measure) {}
+
+  void add(const Frame &frame) override {
+    for (int example = 0; example < frame.examples; ++example) {
+      auto bitsOf = [&](int own) { return outputOf(function, frame, own, example)[0]; };
+      guesses.push_back({bitsOf(output), bitsOf(part("end")),
+                         std::bit_cast<float>(bitsOf(part("score"))),
+                         std::bit_cast<float>(bitsOf(part("null")))});
+    }
+  }
+
+  void report(Report &report) const override {
+    const AnswerKey *key = data.answerKey();
+    if (!key) {
+      notice("'{}' needs the text of the stage 'questions', and this data has none", name);
+      report.add(name, std::nan(""));
+      return;
+    }
+    AnswerKey::Grade grade = key->grade(guesses, measure);
+    report.add(name, grade.figure);
+    if (!key->hasUnanswerable())
+      return;
+    report.add(name + ".best", grade.best);
+    report.add(name + ".threshold", grade.bestThreshold);
+  }
+
+private:
+  AnswerKey::Measure measure;
+  std::vector<SpanGuess> guesses;
+};
+
+std::unique_ptr<Tally> makeTally(MetricKind kind, const Tally::Source &source) {
+  switch (kind) {
+  case MetricKind::Mean:
+  case MetricKind::Perplexity:
+    return std::make_unique<MeanTally>(source, kind == MetricKind::Perplexity);
+  case MetricKind::Ratio:
+    return std::make_unique<RatioTally>(source);
+  case MetricKind::Pearson:
+  case MetricKind::Spearman:
+    return std::make_unique<CorrelationTally>(source,
+                                              kind == MetricKind::Pearson ? pearson : spearman);
+  case MetricKind::Matthews:
+  case MetricKind::F1:
+    return std::make_unique<LabelTally>(source, kind == MetricKind::F1);
+  case MetricKind::SpanF1:
+    return std::make_unique<SpanTally>(source);
+  case MetricKind::ExactMatch:
+  case MetricKind::AnswerF1:
+    return std::make_unique<AnswerTally>(source, kind == MetricKind::ExactMatch ? matchExactly
+                                                                                : matchWords);
+  }
+  fail<std::logic_error>("a metric has no kind");
 }
 
 } // namespace
 
 void SpanCounts::add(std::span<const std::string_view> guesses,
                      std::span<const std::string_view> answers) {
+  for (std::span<const std::string_view> labels : {guesses, answers})
+    if (auto odd = std::ranges::find_if_not(labels, isEntityTag); odd != labels.end())
+      fail("span_f1 needs labels such as O, B-LOC, I-LOC, E-LOC and S-LOC, but the data has '{}'",
+           *odd);
   std::vector<Span> found = findSpans(guesses), wanted = findSpans(answers);
   guessed += std::ssize(found);
   gold += std::ssize(wanted);
@@ -62,71 +256,31 @@ double SpanCounts::f1() const {
 }
 
 Metrics::Metrics(const Manifest &manifest, const Task &task, const Dataset &data)
-    : manifest(manifest), function(manifest.functions[task.evaluate]), data(data),
-      figures{{findOutput(function, "loss")}} {
+    : function(manifest.functions[task.evaluate]), lossOutput(findOutput(function, "loss")) {
   for (int output = 0; output < std::ssize(function.outputs); ++output) {
     const std::string &name = function.outputs[output].name;
     // No report's name has a dot: those outputs serve `show` or another figure.
-    if (name != "loss" && name.find('.') == std::string::npos)
-      figures.push_back(
-          {output, task.metrics.contains(name) ? task.metrics.at(name) : MetricKind::Mean});
+    if (output != lossOutput && name.find('.') == std::string::npos)
+      tallies.push_back(
+          makeTally(task.metrics.contains(name) ? task.metrics.at(name) : MetricKind::Mean,
+                    {manifest, function, data, output}));
   }
 }
+
+Metrics::~Metrics() = default;
 
 void Metrics::add(const Frame &frame) {
-  for (Figure &figure : figures) {
-    if (figure.kind == MetricKind::SpanF1) {
-      addSpans(figure, frame);
-      continue;
-    }
-    figure.mean.add(function, frame, figure.output);
-    if (function.outputs[figure.output].type.element == Element::Bool)
-      overruleUnseen(figure, frame);
-  }
-}
-
-bool Metrics::isShapedLike(int output, std::string_view field) const {
-  auto input = std::ranges::find(function.inputs, field, &Port::name);
-  return input != function.inputs.end() && input->type.dims == function.outputs[output].type.dims;
-}
-
-/// The model was given label 0 in place of an unseen one, and may have guessed that.
-void Metrics::overruleUnseen(Figure &figure, const Frame &frame) const {
-  std::set<std::pair<int, int>> places;
-  for (const UnseenLabel &label : data.unseenLabels())
-    if (isShapedLike(figure.output, label.field))
-      places.emplace(label.example, label.position);
-  for (auto [example, position] : places)
-    figure.mean.sum -= outputOf(function, frame, figure.output, example)[position];
-}
-
-void Metrics::addSpans(Figure &figure, const Frame &frame) const {
-  const Port &port = function.outputs[figure.output];
-  const std::string &dim = manifest.dims[port.range.value()].name;
-  std::shared_ptr<const Vocabularies> vocabularies = data.vocabularies();
-  if (!vocabularies || !vocabularies->contains(dim))
-    fail("'{}' needs the names of the labels of '{}', and this data has only their numbers",
-         port.name, dim);
-  const Vocabulary &labels = vocabularies->at(dim);
-  int gold = findOutput(function, port.name + ".gold");
-  for (int example = 0; example < frame.examples; ++example) {
-    std::vector<std::string_view> answers =
-        namesOf(labels, outputOf(function, frame, gold, example));
-    for (const UnseenLabel &label : data.unseenLabels())
-      if (label.example == example && isShapedLike(gold, label.field))
-        answers[label.position] = label.name;
-    figure.spans.add(namesOf(labels, outputOf(function, frame, figure.output, example)), answers);
-  }
+  loss.add(function, frame, lossOutput);
+  for (const std::unique_ptr<Tally> &tally : tallies)
+    tally->add(frame);
 }
 
 Report Metrics::report() const {
   Report report;
-  for (const Figure &figure : figures) {
-    double value = figure.kind == MetricKind::SpanF1 ? figure.spans.f1() : figure.mean.value();
-    report.add(function.outputs[figure.output].name,
-               figure.kind == MetricKind::Perplexity ? std::exp(value) : value);
-  }
-  report.add("count", figures.front().mean.count);
+  report.add("loss", loss.value());
+  for (const std::unique_ptr<Tally> &tally : tallies)
+    tally->report(report);
+  report.add("count", loss.count);
   return report;
 }
 

@@ -16,33 +16,25 @@ struct SpanCounts {
   double f1() const;
 };
 
+/// Gathers one report.
+class Tally;
+
 /// Turns the outputs of a task's evaluation, batch by batch, into its figures.
 class Metrics {
 public:
   Metrics(const Manifest &manifest, const Task &task, const Dataset &data);
+  ~Metrics();
 
-  /// `frame` is the evaluation of the batch that the data last filled.
+  /// `frame` is the evaluation of the batch that the data last filled. Batches come in order.
   void add(const Frame &frame);
   /// The loss, the task's reports and the count of the loss's elements.
   Report report() const;
 
 private:
-  struct Figure {
-    int output = 0;
-    MetricKind kind = MetricKind::Mean;
-    Mean mean = {};
-    SpanCounts spans = {};
-  };
-
-  void overruleUnseen(Figure &figure, const Frame &frame) const;
-  void addSpans(Figure &figure, const Frame &frame) const;
-  bool isShapedLike(int output, std::string_view field) const;
-
-  const Manifest &manifest;
   const Function &function;
-  const Dataset &data;
-  /// The loss comes first.
-  std::vector<Figure> figures;
+  int lossOutput;
+  Mean loss;
+  std::vector<std::unique_ptr<Tally>> tallies;
 };
 
 } // namespace weft::runtime

@@ -1,34 +1,13 @@
 #include "runtime/data/SentenceReader.h"
+#include "runtime/data/Spans.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
-namespace {
 
-constexpr std::string_view kOutside = "O";
-
-bool isOneOf(char prefix, std::string_view prefixes) {
-  return prefixes.find(prefix) != std::string_view::npos;
-}
-
-/// Whether two neighbouring tags lie in one span. The rule is the same in IOB1, IOB2 and BIOES.
-bool shareSpan(std::string_view before, std::string_view after) {
-  return isOneOf(before[0], "BI") && isOneOf(after[0], "IE") && before.substr(1) == after.substr(1);
-}
-
-void respellAsBioes(std::vector<std::string> &tags) {
-  bool begins = true;
-  for (size_t word = 0; word < tags.size(); ++word) {
-    bool ends = word + 1 == tags.size() || !shareSpan(tags[word], tags[word + 1]);
-    if (tags[word] != kOutside)
-      tags[word][0] = "IEBS"[2 * begins + ends];
-    begins = ends;
-  }
-}
-
-} // namespace
-
-bool isEntityTag(std::string_view text) {
-  return text == kOutside || (text.size() > 2 && isOneOf(text[0], "BIES") && text[1] == '-');
+static void respellAsBioes(std::vector<std::string> &tags) {
+  for (const Span &span : findSpans(std::vector<std::string_view>(tags.begin(), tags.end())))
+    for (size_t word = span.first; word <= span.last; ++word)
+      tags[word][0] = "IEBS"[2 * (word == span.first) + (word == span.last)];
 }
 
 void readConll2003(Lines &lines, const SentenceVisitor &visit) {

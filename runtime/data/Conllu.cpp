@@ -112,6 +112,20 @@ std::string ConlluSentence::text() const {
   return text + '\n';
 }
 
+const PlacedLine *peekFirstWord(Lines &lines) {
+  return lines.peek(
+      [](const PlacedLine &line) { return !isBlank(line.text) && !line.text.starts_with('#'); });
+}
+
+bool hasFirstId(std::string_view line) {
+  std::string id = splitAtSpaces(line).front();
+  return id == "1" || id == "0.1" || id.starts_with("1-");
+}
+
+bool beginsConllu(std::string_view line) {
+  return hasFirstId(line) && std::ranges::count(line, '\t') >= ConlluSentence::kColumns - 1;
+}
+
 void readConllu(Lines &lines, ConlluSentence::Column labels, const SentenceVisitor &visit) {
   for (ConlluSentence read; read.read(lines);) {
     Sentence sentence{read.place, read.column(ConlluSentence::Form), read.column(labels)};

@@ -44,6 +44,12 @@ public:
   std::vector<Row> rows;
 };
 
+/// The first line to come that is neither blank nor, perhaps, a comment. Null if there is none.
+const PlacedLine *peekFirstWord(Lines &lines);
+/// Whether such a line begins with the ID that CoNLL-U would have there, and has its columns too.
+bool hasFirstId(std::string_view line);
+bool beginsConllu(std::string_view line);
+
 /// The words of CoNLL-U files, labelled with one of their columns.
 void readConllu(Lines &lines, ConlluSentence::Column labels, const SentenceVisitor &visit);
 

@@ -1,5 +1,6 @@
 #include "runtime/data/JsonRecords.h"
 
+#include "runtime/data/Columns.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -14,7 +15,7 @@ static void skip(Line &rest, size_t length) {
 
 std::optional<char> JsonRecords::peek() {
   if (rest.text.empty() && !rest.endsLine) {
-    std::optional<Line> line = reader->next();
+    std::optional<Line> line = files.current().next();
     if (!line)
       return std::nullopt;
     rest = *line;
@@ -29,27 +30,26 @@ bool JsonRecords::findRecordInFile() {
     if (next == (inArray ? ']' : '['))
       inArray = !inArray;
     else if (next != ' ' && next != '\t' && next != '\n' && !(inArray && next == ','))
-      fail("{}: expected a JSON object, found '{:.20}'", reader->place().text(), rest.text);
+      fail("{}: expected a JSON object, found '{:.20}'", files.current().place().text(), rest.text);
   }
   if (inArray)
-    fail("{}: the file ends inside a JSON array", reader->place().text());
+    fail("{}: the file ends inside a JSON array", files.current().place().text());
   if (!sawRecord)
-    fail("{}: has no examples", *reader->place().file);
+    fail("{}: has no examples", *files.current().place().file);
   return false;
 }
 
 bool JsonRecords::atEnd() {
-  while (!reader || !findRecordInFile()) {
-    if (filesOpened == files.size())
+  while (!findRecordInFile()) {
+    if (!files.advance())
       return true;
-    reader.emplace(files[filesOpened++], encoding);
     sawRecord = false;
   }
   return false;
 }
 
 JsonRecord JsonRecords::next() {
-  Place place = reader->place();
+  Place place = files.current().place();
   std::string text;
   JsonNesting nesting;
   for (bool closed = false; !closed && peek();) {
@@ -65,6 +65,20 @@ JsonRecord JsonRecords::next() {
   }
   sawRecord = true;
   return {parseJson(text, place.text()), place};
+}
+
+bool beginsJson(TextFiles &file) {
+  std::string start(file.current().lookAhead());
+  std::erase_if(start, [](unsigned char byte) { return std::isspace(byte) != 0; });
+  return start.starts_with("{\"") || start.starts_with("[{\"");
+}
+
+const Json *findMember(const Json &object, std::initializer_list<std::string_view> keys) {
+  for (std::string_view key : keys)
+    for (const auto &[own, value] : object.items())
+      if (!value.is_null() && headingKey(own) == key)
+        return &value;
+  return nullptr;
 }
 
 } // namespace weft::runtime

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/data/TextReader.h"
+#include "runtime/data/TextFiles.h"
 #include "runtime/support/Json.h"
 
 namespace weft::runtime {
@@ -13,8 +13,8 @@ struct JsonRecord {
 /// Streams the objects in files of JSON Lines, or in files that each hold one array of objects.
 class JsonRecords {
 public:
-  explicit JsonRecords(const TextSource &source)
-      : files(source.files()), encoding(source.encoding) {}
+  explicit JsonRecords(const TextSource &source) : files(source) {}
+  explicit JsonRecords(TextFiles files) : files(std::move(files)) {}
 
   bool atEnd();
   /// Must not be called at the end.
@@ -24,13 +24,17 @@ private:
   std::optional<char> peek();
   bool findRecordInFile();
 
-  std::vector<std::string> files;
-  std::string encoding;
-  size_t filesOpened = 0;
-  std::optional<TextReader> reader;
+  TextFiles files;
   /// What is left of the current line. Its line end is still to come while `endsLine` is set.
   Line rest{{}, false};
   bool inArray = false, sawRecord = false;
 };
+
+/// Whether a file that is yet to be read begins as such records do.
+bool beginsJson(TextFiles &file);
+
+/// The value under the first of `keys` that an object has, unless it is null. They are spelled as
+/// `headingKey` gives them.
+const Json *findMember(const Json &object, std::initializer_list<std::string_view> keys);
 
 } // namespace weft::runtime

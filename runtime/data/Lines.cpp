@@ -4,23 +4,22 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
+#include <cmath>
 #include <utf8proc.h>
 
 namespace weft::runtime {
 
 std::optional<Line> Lines::readPart() {
-  while (true) {
-    if (std::optional<Line> part = reader ? reader->next() : std::nullopt)
-      return part;
-    if (filesOpened == files.size())
-      return std::nullopt;
-    reader.emplace(files[filesOpened++], encoding);
-  }
+  std::optional<Line> part = files.current().next();
+  while (!part && files.advance())
+    part = files.current().next();
+  return part;
 }
 
 std::optional<Line> Lines::nextPart() {
   std::optional<Line> part = readPart();
-  current.place = reader->place();
+  current.place = files.current().place();
   return part;
 }
 
@@ -28,11 +27,11 @@ bool Lines::readAhead() {
   std::string text;
   while (std::optional<Line> part = readPart()) {
     if (text.size() + part->text.size() > kMaxRecordBytes)
-      fail("{}: this line is longer than {}, the limit for one record", reader->place().text(),
-           formatBytes(kMaxRecordBytes));
+      fail("{}: this line is longer than {}, the limit for one record",
+           files.current().place().text(), formatBytes(kMaxRecordBytes));
     text += part->text;
     if (part->endsLine) {
-      ahead.push_back({std::move(text), reader->place()});
+      ahead.push_back({std::move(text), files.current().place()});
       return true;
     }
   }
@@ -47,14 +46,24 @@ std::optional<std::string_view> Lines::next() {
   return current.text;
 }
 
-const PlacedLine *Lines::peek(bool (*test)(std::string_view)) {
+const PlacedLine *Lines::peek(const std::function<bool(const PlacedLine &)> &test) {
   for (size_t index = 0, bytes = 0;
        bytes <= kMaxRecordBytes && (index < ahead.size() || readAhead()); ++index) {
-    if (test(ahead[index].text))
+    if (test(ahead[index]))
       return &ahead[index];
     bytes += ahead[index].text.size() + sizeof(PlacedLine);
   }
   return nullptr;
+}
+
+std::vector<PlacedLine> Lines::peekFilled(size_t count) {
+  std::vector<PlacedLine> filled;
+  peek([&](const PlacedLine &line) {
+    if (!isBlank(line.text))
+      filled.push_back(line);
+    return filled.size() == count;
+  });
+  return filled;
 }
 
 bool Lines::nextBlock(std::vector<std::string> &block, Place &start) {
@@ -91,6 +100,19 @@ std::string withPlainSpaces(std::string_view text) {
     plain += isSpace ? " " : before.substr(0, before.size() - text.size());
   }
   return plain;
+}
+
+std::string onOneLine(std::string text) {
+  std::ranges::replace_if(text, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
+  return text;
+}
+
+std::optional<double> numberIn(std::string_view text) {
+  text.remove_prefix(text.starts_with('+') ? 1 : 0);
+  double number = 0;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  bool isNumber = error == std::errc() && end == text.data() + text.size() && std::isfinite(number);
+  return isNumber ? std::optional(number) : std::nullopt;
 }
 
 std::vector<std::string> splitAtSpaces(std::string_view text) {

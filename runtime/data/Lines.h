@@ -1,8 +1,9 @@
 #pragma once
 
-#include "runtime/data/TextReader.h"
+#include "runtime/data/TextFiles.h"
 
 #include <deque>
+#include <functional>
 
 namespace weft::runtime {
 
@@ -14,7 +15,8 @@ struct PlacedLine {
 /// Streams the lines of all the files of a source.
 class Lines {
 public:
-  explicit Lines(const TextSource &source) : files(source.files()), encoding(source.encoding) {}
+  explicit Lines(const TextSource &source) : files(source) {}
+  explicit Lines(TextFiles files) : files(std::move(files)) {}
 
   /// A whole line, which is valid until the next call.
   std::optional<std::string_view> next();
@@ -22,7 +24,9 @@ public:
   bool nextBlock(std::vector<std::string> &block, Place &start);
   /// The first line still to come that passes `test`. Null if none does within the size of a
   /// record.
-  const PlacedLine *peek(bool (*test)(std::string_view));
+  const PlacedLine *peek(const std::function<bool(const PlacedLine &)> &test);
+  /// The next `count` lines that are not blank, or as many as the size of a record allows.
+  std::vector<PlacedLine> peekFilled(size_t count);
   /// For a text whose lines may have any length. Must not be mixed with the calls above.
   std::optional<Line> nextPart();
 
@@ -34,10 +38,7 @@ private:
   /// Adds a line to `ahead`, unless the text has ended.
   bool readAhead();
 
-  std::vector<std::string> files;
-  std::string encoding;
-  size_t filesOpened = 0;
-  std::optional<TextReader> reader;
+  TextFiles files;
   PlacedLine current;
   std::deque<PlacedLine> ahead;
 };
@@ -45,6 +46,10 @@ private:
 std::string_view trimmed(std::string_view text);
 /// With a plain space for each other one, such as a no-break space.
 std::string withPlainSpaces(std::string_view text);
+/// With a space for each line break.
+std::string onOneLine(std::string text);
+/// The finite number that is all of `text`, if it is one.
+std::optional<double> numberIn(std::string_view text);
 /// The runs of characters between spaces and tabs.
 std::vector<std::string> splitAtSpaces(std::string_view text);
 /// Removes the first character of `text`, which is UTF-8, and returns its code point.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/data/Dataset.h"
+#include "runtime/data/LabelEncoder.h"
 #include "runtime/data/SentenceReader.h"
 
 namespace weft::runtime {
@@ -30,31 +30,17 @@ public:
   SentenceEncoder(const SentenceLayout &layout, const DataOptions &options);
 
   int32_t encodeWord(const std::string &word);
-  /// Negative for a label that the vocabulary lacks. Data for training may have none.
-  int32_t encodeLabel(const std::string &label, const Place &place);
-  const std::string &unseenName(int32_t code) const { return unseen.name(-1 - code); }
-  /// Says what was odd about the labels so far.
-  void noticeLabels() const;
-
+  /// Null if the sentences have no labels.
+  const std::shared_ptr<LabelEncoder> &labels() const { return labelEncoder; }
   std::shared_ptr<const Vocabularies> vocabularies() const { return all; }
 
 private:
-  struct Usage {
-    Place first;
-    int64_t count = 0;
-  };
-
-  void noticeLookalikes() const;
-  void noticeStrays() const;
-
   std::shared_ptr<Vocabularies> all;
-  std::string unknownSpelling, labelsDim;
-  bool isTraining, hasOneLabel, learnsWords = false, learnsLabels = false;
-  Vocabulary *words = nullptr, *labels = nullptr;
+  std::string unknownSpelling;
+  bool learnsWords;
+  Vocabulary *words;
   int32_t unknownRow = 0;
-  Vocabulary unseen;
-  /// By the codes that `encodeLabel` gave.
-  std::map<int32_t, Usage> usages;
+  std::shared_ptr<LabelEncoder> labelEncoder;
 };
 
 } // namespace weft::runtime

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "runtime/data/Lines.h"
-
-#include <functional>
+#include "runtime/data/Table.h"
 
 namespace weft::runtime {
 
@@ -12,6 +10,9 @@ struct Sentence {
   std::vector<std::string> words;
   /// One for each word, one for them all, or none. A label that the file leaves out is empty.
   std::vector<std::string> labels;
+
+  /// Whether it lacks its words or a label.
+  bool isIncomplete() const;
 };
 
 /// Each reader calls this for the sentences of its lines, in order.
@@ -20,17 +21,14 @@ using SentenceVisitor = std::function<void(const Sentence &)>;
 /// A sentence a line, with spaces between its words.
 void readWords(Lines &lines, const SentenceVisitor &visit);
 
-/// A label, a space or a tab, and a sentence on each line.
-void readLabelledText(Lines &lines, const SentenceVisitor &visit);
-
-/// Spells a whole number one way, and is empty for a cell that says there is no label.
-std::string labelIn(std::string_view cell);
+/// A table with one text and a label in each row.
+void readLabelledText(const TextSource &source, const ColumnRequest &columns,
+                      const SentenceVisitor &visit);
 
 /// A word a line, with its entity tag in the last column. The labels are BIOES, whichever scheme
 /// the file has.
 void readConll2003(Lines &lines, const SentenceVisitor &visit);
 
 inline constexpr std::string_view kDocumentStart = "-DOCSTART-";
-bool isEntityTag(std::string_view text);
 
 } // namespace weft::runtime

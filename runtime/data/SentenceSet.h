@@ -4,7 +4,7 @@
 
 namespace weft::runtime {
 
-using SentenceReader = std::function<void(Lines &, const SentenceVisitor &)>;
+using SentenceReader = std::function<void(const DataOptions &, const SentenceVisitor &)>;
 
 /// The sentences that `read` finds, in mapped temporary files. The first epoch has them in order,
 /// and for training each later one is shuffled. An epoch's last batch may be short.

@@ -60,7 +60,6 @@ TextReader::TextReader(const std::string &path, const std::string &encoding)
     position = kByteOrderMark.size();
 }
 
-/// A whole part and the line end after it, unless the file ends sooner.
 std::string_view TextReader::lookAhead() {
   constexpr size_t kWanted = kMaxPartBytes + 2;
   while (!exhausted && buffer.size() - position < kWanted) {

@@ -42,9 +42,10 @@ public:
   std::optional<Line> next();
   /// Where the last line was.
   const Place &place() const { return current; }
+  /// What comes next, unchecked: a whole part and its line end, unless the file ends sooner.
+  std::string_view lookAhead();
 
 private:
-  std::string_view lookAhead();
   void checkEncoding(std::string_view text) const;
 
   TextFile file;

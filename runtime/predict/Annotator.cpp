@@ -4,41 +4,28 @@
 #include "runtime/predict/Annotation.h"
 #include "runtime/predict/Drawing.h"
 #include "runtime/predict/Input.h"
+#include "runtime/predict/WordSplitter.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
 namespace {
 
-std::optional<InputFormat> formatOf(const Options &options) {
-  if (options.format.empty())
-    return std::nullopt;
-  const auto *found = std::ranges::find(kInputFormats, options.format);
-  if (found == kInputFormats.end())
-    fail<UsageError>("--format: expected one of {}, found '{}'", fmt::join(kInputFormats, ", "),
-                     options.format);
-  return static_cast<InputFormat>(found - kInputFormats.begin());
-}
-
 class Annotator {
 public:
   Annotator(Session &session, const Task &task, const Options &options)
-      : session(session), options(options), task(task), format(formatOf(options)),
-        weights(options.weights),
-        source{options.data.empty() ? std::vector<std::string>{"-"} : options.data,
-               options.encoding},
-        batchSize(options.batch.value_or(task.batch)),
+      : session(session), options(options), task(task), weights(options.weights),
+        source(inputOf(options)), batchSize(options.batch.value_or(task.batch)),
         predictor(session, task, std::make_shared<Vocabularies>(weights.vocabularies()),
                   {batchSize, options.channel, options.mask}) {}
 
   void run() {
     checkDrawing();
     weights.load(session, Weights::Use::InPlace, std::array{task.predict.value()}, 0);
-    readInput(source, format, predictor, predictor.givesWords() ? options.mask : "",
-              [&](ConlluSentence sentence) {
-                pending.push_back(std::move(sentence));
-                if (std::ssize(pending) == batchSize)
-                  flush();
-              });
+    readInput(options, inputRules(), [&](ConlluSentence sentence, std::string_view) {
+      pending.push_back(std::move(sentence));
+      if (std::ssize(pending) == batchSize)
+        flush();
+    });
     flush();
     predictor.stage().layout.noticeLong(source.name(), predictor.countLong());
     if (!options.svg.empty() && sentences < options.sentence)
@@ -46,6 +33,17 @@ public:
   }
 
 private:
+  InputRules inputRules() const {
+    InputRules rules{[this](std::string_view line) {
+      return splitText(splitAtSpaces(withPlainSpaces(line)), predictor.words(),
+                       predictor.givesWords() ? options.mask : "");
+    }};
+    if (predictor.givesLabel())
+      rules.isLabel = [this](const std::string &name) { return predictor.knowsLabel(name); };
+    rules.givesTags = predictor.givesTags();
+    return rules;
+  }
+
   void checkDrawing() const {
     if (options.svg.empty())
       return;
@@ -86,7 +84,6 @@ private:
   Session &session;
   const Options &options;
   const Task &task;
-  std::optional<InputFormat> format;
   Weights weights;
   TextSource source;
   int batchSize;
@@ -98,6 +95,10 @@ private:
 } // namespace
 
 void annotateSentences(Session &session, const Task &task, const Options &options) {
+  if (options.json)
+    fail<UsageError>(
+        "--json: the task '{}' reads whole words, and --conllu writes all that it predicts",
+        task.name);
   Annotator(session, task, options).run();
 }
 

@@ -28,13 +28,23 @@ SentenceLayout layoutOf(const Manifest &manifest, const Stage &stage, Labels lab
   return layout;
 }
 
+SentenceReader byLines(const std::function<void(Lines &, const SentenceVisitor &)> &read) {
+  return [=](const DataOptions &options, const SentenceVisitor &visit) {
+    Lines lines(options.source);
+    read(lines, visit);
+  };
+}
+
+void readLabelled(const DataOptions &options, const SentenceVisitor &visit) {
+  readLabelledText(options.source, {options.columns}, visit);
+}
+
 SentenceStage conlluStage(const Manifest &manifest, const Stage &stage) {
-  const std::string &name = textArgument(stage, "column");
-  if (name != "upos" && name != "xpos")
-    fail(R"(stage '{}': 'column' must be "upos" or "xpos", not "{}")", stage.name, name);
-  ConlluSentence::Column column = name == "upos" ? ConlluSentence::Upos : ConlluSentence::Xpos;
+  ConlluSentence::Column column = columnArgument(stage);
   return {layoutOf(manifest, stage, Labels::PerWord),
-          [=](Lines &lines, const SentenceVisitor &visit) { readConllu(lines, column, visit); },
+          byLines([=](Lines &lines, const SentenceVisitor &visit) {
+            readConllu(lines, column, visit);
+          }),
           column};
 }
 
@@ -57,18 +67,26 @@ const StageKind kConlluStage = {.name = "conllu",
                 kLabelledTextStage = {.name = "labelled_text",
                                       .results = 2,
                                       .open = open,
-                                      .predict = annotateSentences},
+                                      .predict = annotateSentences,
+                                      .readsJson = true},
                 kSentencesStage = {
                     .name = "sentences", .results = 1, .open = open, .predict = annotateSentences};
+
+ConlluSentence::Column columnArgument(const Stage &stage) {
+  const std::string &name = textArgument(stage, "column");
+  if (name != "upos" && name != "xpos")
+    fail(R"(stage '{}': 'column' must be "upos" or "xpos", not "{}")", stage.name, name);
+  return name == "upos" ? ConlluSentence::Upos : ConlluSentence::Xpos;
+}
 
 SentenceStage sentenceStageOf(const Manifest &manifest, const Stage &stage) {
   if (stage.name == kConlluStage.name)
     return conlluStage(manifest, stage);
   if (stage.name == kConll2003Stage.name)
-    return {layoutOf(manifest, stage, Labels::PerWord), readConll2003};
+    return {layoutOf(manifest, stage, Labels::PerWord), byLines(readConll2003)};
   if (stage.name == kLabelledTextStage.name)
-    return {layoutOf(manifest, stage, Labels::PerSentence), readLabelledText};
-  return {layoutOf(manifest, stage, Labels::None), readWords};
+    return {layoutOf(manifest, stage, Labels::PerSentence), readLabelled};
+  return {layoutOf(manifest, stage, Labels::None), byLines(readWords)};
 }
 
 } // namespace weft::runtime

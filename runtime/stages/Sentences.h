@@ -16,4 +16,7 @@ struct SentenceStage {
 
 SentenceStage sentenceStageOf(const Manifest &manifest, const Stage &stage);
 
+/// The column of CoNLL-U that a stage's argument `column` names.
+ConlluSentence::Column columnArgument(const Stage &stage);
+
 } // namespace weft::runtime

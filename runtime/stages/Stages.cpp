@@ -1,6 +1,7 @@
 #include "runtime/stages/Stages.h"
 
 #include "runtime/generate/TextTask.h"
+#include "runtime/supervised/StageKinds.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -73,7 +74,8 @@ const StageKind &kindOf(const Stage &stage) {
   for (const StageKind *kind :
        {&kTwoWayTextStage, &kStreamStage, &kMaskPiecesStage, &kTextStage, &kSamplePermutationStage,
         &kConlluStage, &kConll2003Stage, &kLabelledTextStage, &kSentencesStage, &kMaskWordsStage,
-        &kPromptsStage, &kLinesStage, &kDocumentsStage}) {
+        &kPromptsStage, &kLinesStage, &kDocumentsStage, &kLabelledTableStage, &kRatedTableStage,
+        &kMultipleChoiceStage, &kTaggedWordsStage, &kQuestionsStage}) {
     if (kind->name != stage.name)
       continue;
     if (stage.results.size() != kind->results)

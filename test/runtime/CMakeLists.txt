@@ -9,7 +9,9 @@ weft_add_tool(weft-runtime-tests
   SentenceSetTest.cpp
   SessionTest.cpp
   StagesTest.cpp
+  SupervisedTest.cpp
   Support.cpp
+  TableTest.cpp
   ToyModel.cpp
   TrainTest.cpp
   WordSplitterTest.cpp)

@@ -7,11 +7,24 @@ namespace weft::runtime {
 namespace {
 
 using Strings = std::vector<std::string>;
-using Format = void (*)(Lines &, const SentenceVisitor &);
+using Format = std::function<void(const TextSource &, const SentenceVisitor &)>;
+
+Format byLines(void (*read)(Lines &, const SentenceVisitor &)) {
+  return [=](const TextSource &source, const SentenceVisitor &visit) {
+    Lines lines(source);
+    read(lines, visit);
+  };
+}
 
 void readXpos(Lines &lines, const SentenceVisitor &visit) {
   readConllu(lines, ConlluSentence::Xpos, visit);
 }
+
+const Format kXpos = byLines(readXpos), kConll2003 = byLines(readConll2003),
+             kWords = byLines(readWords),
+             kLabelledText = [](const TextSource &source, const SentenceVisitor &visit) {
+               readLabelledText(source, {}, visit);
+             };
 
 std::string row(std::string_view id, std::string_view form, std::string_view xpos) {
   return formatted("{}\t{}\t_\tX\t{}\t_\t_\t_\t_\t_\n", id, form, xpos);
@@ -26,31 +39,30 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 class SentenceReaders : public FolderTest {
 protected:
   /// Each sentence as "WORD|WORD = LABEL|LABEL".
-  static Strings readAll(Format format, const TextSource &source) {
+  static Strings readAll(const Format &format, const TextSource &source) {
     Strings found;
-    Lines lines(source);
-    format(lines, [&](const Sentence &sentence) {
+    format(source, [&](const Sentence &sentence) {
       found.push_back(
           formatted("{} = {}", fmt::join(sentence.words, "|"), fmt::join(sentence.labels, "|")));
     });
     return found;
   }
 
-  Strings read(Format format, std::string_view bytes, const std::string &encoding = "") {
+  Strings read(const Format &format, std::string_view bytes, const std::string &encoding = "") {
     return readAll(format, {{write("in", bytes)}, encoding});
   }
 
-  testing::AssertionResult refusesText(Format format, std::string_view bytes,
+  testing::AssertionResult refusesText(const Format &format, std::string_view bytes,
                                        std::string_view message) {
     return refuses([&] { read(format, bytes); }, message);
   }
 
   /// Two sentences in each format.
   const std::vector<std::pair<Format, std::string>> samples = {
-      {readXpos, "# c\n" + row("1", "café", "A") + row("2", "b", "B") + "\n" + row("1", "c", "A")},
-      {readConll2003, "café B-X\nb I-X\n\nc O\n"},
-      {readLabelledText, "1 café b\n0 c\n"},
-      {readWords, "café b\nc\n"}};
+      {kXpos, "# c\n" + row("1", "café", "A") + row("2", "b", "B") + "\n" + row("1", "c", "A")},
+      {kConll2003, "café B-X\nb I-X\n\nc O\n"},
+      {kLabelledText, "1 café b\n0 c\n"},
+      {kWords, "café b\nc\n"}};
 };
 
 TEST_F(SentenceReaders, ReadEveryWayOfSavingAlike) {
@@ -83,40 +95,40 @@ TEST_F(SentenceReaders, EndASentenceAtTheEndOfEachFile) {
 }
 
 TEST_F(SentenceReaders, RefuseARecordPastTheLimit) {
-  EXPECT_TRUE(refusesText(readLabelledText, "1 a\n" + std::string(kMaxRecordBytes + 1, 'a'),
+  EXPECT_TRUE(refusesText(kLabelledText, "1 a\n" + std::string(kMaxRecordBytes + 1, 'a'),
                           "in:2: this line is longer than 64.0 MiB"));
   std::string line = std::string(4000, 'a') + " O\n", endless;
   while (endless.size() <= kMaxRecordBytes)
     endless += line;
-  EXPECT_TRUE(refusesText(readConll2003, endless, "in:1: no blank line follows within 64.0 MiB"));
+  EXPECT_TRUE(refusesText(kConll2003, endless, "in:1: no blank line follows within 64.0 MiB"));
 }
 
 TEST_F(SentenceReaders, ConlluHasOnlyRowsWithWholeIdsAsWords) {
   std::string text = "# text = odd\n" + row("1-2", "#_", "_") + row("1", "#", "A") +
                      row("2", "_", "B") + row("2.1", "gone", "C") + row("3", "New York", "_") +
                      "\n# nothing but a comment\n";
-  EXPECT_EQ(read(readXpos, text), Strings{"#|_|New York = A|B|"});
+  EXPECT_EQ(read(kXpos, text), Strings{"#|_|New York = A|B|"});
 }
 
 TEST_F(SentenceReaders, ConlluIsRefusedAtItsFault) {
   std::string first = row("1", "a", "A");
   EXPECT_TRUE(
-      refusesText(readXpos, "# c\n" + replaced(first, "\t", " "),
+      refusesText(kXpos, "# c\n" + replaced(first, "\t", " "),
                   "in:2: CoNLL-U has 10 columns with tabs between them, and this line has 1"));
-  EXPECT_TRUE(refusesText(readXpos, row("1", "a\tb", "A"), "this line has 11"));
-  EXPECT_TRUE(refusesText(readXpos, first + first, "in:2: expected word 2, found 1"));
-  EXPECT_TRUE(refusesText(readXpos, first + "# c\n", "in:2: a comment cannot follow a word"));
-  EXPECT_TRUE(refusesText(readXpos, row("1-", "a", "A"), "in:1: expected an ID such as"));
-  EXPECT_TRUE(refusesText(readXpos, row("1", "", "A"), "in:1: its FORM is empty"));
+  EXPECT_TRUE(refusesText(kXpos, row("1", "a\tb", "A"), "this line has 11"));
+  EXPECT_TRUE(refusesText(kXpos, first + first, "in:2: expected word 2, found 1"));
+  EXPECT_TRUE(refusesText(kXpos, first + "# c\n", "in:2: a comment cannot follow a word"));
+  EXPECT_TRUE(refusesText(kXpos, row("1-", "a", "A"), "in:1: expected an ID such as"));
+  EXPECT_TRUE(refusesText(kXpos, row("1", "", "A"), "in:1: its FORM is empty"));
 }
 
 TEST_F(SentenceReaders, Conll2003SkipsDocumentStartsAndTakesTheLastColumn) {
   for (const char *text :
        {"-DOCSTART- -X- -X- O\n\nEU NNP B-NP B-ORG\n\n-DOCSTART- -X- -X- O\n\n# # O O\n",
         "-DOCSTART-\nEU\tI-ORG\n-DOCSTART-\tO\n#  \tO\n"})
-    EXPECT_EQ(read(readConll2003, text), (Strings{"EU = S-ORG", "# = O"}));
-  EXPECT_TRUE(refusesText(readConll2003, "a O\nb NNP\n", "in:2: expected a word and, in the last"));
-  EXPECT_TRUE(refusesText(readConll2003, "a O\nO\n", "in:2: expected a word and, in the last"));
+    EXPECT_EQ(read(kConll2003, text), (Strings{"EU = S-ORG", "# = O"}));
+  EXPECT_TRUE(refusesText(kConll2003, "a O\nb NNP\n", "in:2: expected a word and, in the last"));
+  EXPECT_TRUE(refusesText(kConll2003, "a O\nO\n", "in:2: expected a word and, in the last"));
 }
 
 TEST_F(SentenceReaders, Conll2003SchemesGiveTheSameSpans) {
@@ -139,36 +151,33 @@ TEST_F(SentenceReaders, Conll2003SchemesGiveTheSameSpans) {
   std::string expected =
       formatted("{} = {}", fmt::join(Strings(tags.size(), "w"), "|"), fmt::join(tags, "|"));
   for (const std::string &text : {iob1, iob2, bioes})
-    EXPECT_EQ(read(readConll2003, text), Strings{expected});
+    EXPECT_EQ(read(kConll2003, text), Strings{expected});
 }
 
 TEST_F(SentenceReaders, ALabelEndsAtASpaceOrAtATab) {
   for (const char *text :
        {"1 a \"b\n0 c\n", "1\ta \"b\n0\tc\n", " 1.0  a  \"b\n0.00 c\n",
         "label text\n1 a \"b\n0 c\n", "Label\tSentence\n 1 \ta \"b\n\t\n0.\tc\n"})
-    EXPECT_EQ(read(readLabelledText, text), (Strings{"a|\"b = 1", "c = 0"})) << text;
-  EXPECT_EQ(read(readLabelledText, "very good\ta b\n-1.0\tc\n1.5\td\n"),
+    EXPECT_EQ(read(kLabelledText, text), (Strings{"a|\"b = 1", "c = 0"})) << text;
+  EXPECT_EQ(read(kLabelledText, "very good\ta b\n-1.0\tc\n1.5\td\n"),
             (Strings{"a|b = very good", "c = -1", "d = 1.5"}));
-  EXPECT_EQ(read(readLabelledText, "1 a\n0 b\tc\n"), (Strings{"a = 1", "b|c = 0"}));
+  EXPECT_EQ(read(kLabelledText, "1 a\n0 b\tc\n"), (Strings{"a = 1", "b|c = 0"}));
 }
 
 TEST_F(SentenceReaders, AnySpaceSeparatesTheWordsOfALine) {
   std::string text = "1\u00a0a\u2009b\n\u00a0\n";
-  EXPECT_EQ(read(readLabelledText, text), Strings{"a|b = 1"});
-  EXPECT_EQ(read(readWords, text), Strings{"1|a|b = "});
+  EXPECT_EQ(read(kLabelledText, text), Strings{"a|b = 1"});
+  EXPECT_EQ(read(kWords, text), Strings{"1|a|b = "});
 }
 
 TEST_F(SentenceReaders, ALabelOrATextMayBeMissing) {
-  EXPECT_EQ(read(readLabelledText, "1\n\ta\n-\tb\n0\t\n"),
-            (Strings{" = 1", "a = ", "b = ", " = 0"}));
+  EXPECT_EQ(read(kLabelledText, "1\n\ta\n-\tb\n0\t\n"), (Strings{" = 1", "a = ", "b = ", " = 0"}));
 }
 
-TEST_F(SentenceReaders, ATableIsNotTakenForLabelledText) {
-  EXPECT_TRUE(refusesText(readLabelledText, "1,a good film\n", "in:1: '1,a good film' looks like"));
-  EXPECT_TRUE(refusesText(readLabelledText, "\"1\"\t\"a\"\n", "looks like a row of a table"));
-  EXPECT_TRUE(refusesText(readLabelledText, "7\t1\ta\n", "in:1: has more than two columns"));
-  EXPECT_TRUE(refusesText(readLabelledText, "sentence\tlabel\n", "labels must come first"));
-  EXPECT_TRUE(refusesText(readLabelledText, "1\ta\n0 b\n", "in:2: has no tab after its label"));
+TEST_F(SentenceReaders, LabelledTextMayBeATableOfOneText) {
+  EXPECT_EQ(read(kLabelledText, "text,label\n\"a,\nb\",1\n"), Strings{"a,|b = 1"});
+  EXPECT_TRUE(
+      refusesText(kLabelledText, "premise,hypothesis,label\na,b,1\n", "in:2: has two texts"));
 }
 
 } // namespace

@@ -61,11 +61,7 @@ protected:
       task.stages.push_back(
           {"mask_words", {}, {{"vocab", 1}}, {{"words", "words"}}, {"masked", "targets"}});
     options.source.paths = {write("in", text)};
-    struct Capture {
-      ~Capture() { notes = testing::internal::GetCapturedStderr(); }
-      std::string &notes;
-    } capture{notes};
-    testing::internal::CaptureStderr();
+    CapturedNotes capture(notes);
     return openStages(manifest, task, options);
   }
 

@@ -25,6 +25,17 @@ testing::AssertionResult contains(const std::string &text, std::string_view part
 /// Whether `action` throws a `UserError` whose message contains `part`.
 testing::AssertionResult refuses(const std::function<void()> &action, std::string_view part);
 
+/// Sets `notes` to what is said on standard error while this exists.
+class CapturedNotes {
+public:
+  explicit CapturedNotes(std::string &notes) : notes(notes) { testing::internal::CaptureStderr(); }
+  CapturedNotes(const CapturedNotes &) = delete;
+  ~CapturedNotes() { notes = testing::internal::GetCapturedStderr(); }
+
+private:
+  std::string &notes;
+};
+
 /// Made-up sentences of made-up words, one a line.
 std::string inventText(int sentences, uint64_t seed = 0);
 

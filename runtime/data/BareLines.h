@@ -1,0 +1,24 @@
+#pragma once
+
+#include "runtime/data/Table.h"
+
+namespace weft::runtime {
+
+/// The two forms of a file that has no columns.
+void readLabelledLines(Lines &lines, const RowVisitor &visit);
+void readTextLines(Lines &lines, const RowVisitor &visit);
+
+/// Passes rows on, and holds blank ones back until another follows them.
+class BlankRows {
+public:
+  explicit BlankRows(const RowVisitor &visit) : visit(visit) {}
+
+  void add(const TableRow &row);
+
+private:
+  const RowVisitor &visit;
+  TableRow firstBlank;
+  int64_t blanks = 0;
+};
+
+} // namespace weft::runtime

@@ -1,0 +1,120 @@
+#include "runtime/data/ExampleSpool.h"
+
+#include "runtime/support/Messages.h"
+#include "runtime/support/Random.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft::runtime {
+namespace {
+
+/// Where a random permutation of `0 .. count - 1` takes `index`. It is a Feistel network, repeated
+/// until it lands in range, so that shuffling takes no memory.
+int64_t permuted(int64_t index, int64_t count, uint64_t key) {
+  constexpr int kRounds = 8;
+  int halfBits = (std::bit_width(static_cast<uint64_t>(count)) + 1) / 2;
+  uint64_t mask = (uint64_t{1} << halfBits) - 1;
+  do {
+    uint64_t left = index >> halfBits, right = index & mask;
+    for (int round = 0; round < kRounds; ++round)
+      left = std::exchange(right, left ^ (combineHash(combineHash(key, round), right) & mask));
+    index = static_cast<int64_t>(left << halfBits | right);
+  } while (index >= count);
+  return index;
+}
+
+std::span<const int32_t> takeField(const int32_t *&next) {
+  std::span elements(next + 1, *next);
+  next += 1 + *next;
+  return elements;
+}
+
+} // namespace
+
+std::span<int32_t> FieldSlot::addTo(Batch &batch, std::span<const int32_t> elements) const {
+  auto length = static_cast<int32_t>(elements.size());
+  std::span<int32_t> copy = batch.fields[name].add(std::span(&length, isScalar ? 0 : 1));
+  std::ranges::copy(elements, copy.begin());
+  return copy;
+}
+
+ExampleSpool::ExampleSpool(std::vector<FieldSlot> slots, const DataOptions &options,
+                           int64_t firstShuffled)
+    : slots(std::move(slots)), source(options.source.name()), seed(options.seed),
+      isTraining(options.isTraining), firstShuffled(firstShuffled), size(options.batch) {}
+
+void ExampleSpool::add(const Example &example) {
+  if (files.empty() || files.back() != example.place.file)
+    files.push_back(example.place.file);
+  records.add(Record{codes.size(), example.place.line, std::ssize(files) - 1});
+  for (const std::vector<int32_t> &field : example.fields) {
+    codes.add(static_cast<int32_t>(field.size()));
+    codes.add(field);
+  }
+}
+
+void ExampleSpool::skip(const Place &place) {
+  if (skipped++ == 0)
+    firstSkipped = place;
+}
+
+void ExampleSpool::finish(std::string_view noun, Legend given) {
+  if (records.size() == 0)
+    fail("{}: has no {}{}", source, noun, skipped > 0 ? " with its labels" : "s");
+  if (skipped > 0)
+    notice("{}: examples that lack their text or a label were skipped: {}, the first at {}", source,
+           skipped, firstSkipped.text());
+  legend = std::move(given);
+  if (legend.labels)
+    legend.labels->finish();
+  codes.finish();
+  records.finish();
+  size = static_cast<int>(std::min<int64_t>(size, records.size()));
+  hash = hashExamples();
+}
+
+/// Of the labels' rows, since their codes are others once a resumed run has the vocabulary.
+uint64_t ExampleSpool::hashExamples() const {
+  uint64_t all = 0;
+  for (const int32_t *next = codes.data(); next < codes.data() + codes.size();) {
+    all = combineHash(all, *next);
+    for (const FieldSlot &slot : slots)
+      for (int32_t code : takeField(next))
+        all = combineHash(all, holdsLabels(slot) ? legend.labels->rowOf(code) : code);
+  }
+  return all;
+}
+
+std::pair<int64_t, int64_t> ExampleSpool::drawKey(int64_t step, int example) const {
+  int64_t epoch = isTraining ? step / stepsPerEpoch() : 0,
+          index = step % stepsPerEpoch() * size + example;
+  if (isTraining && epoch >= firstShuffled)
+    index = permuted(index, records.size(), Random(seed, Purpose::Stage, {0, epoch}).bits());
+  return {epoch, index};
+}
+
+void ExampleSpool::fill(int64_t step, Batch &batch) {
+  batch.clear();
+  unseen.clear();
+  batch.examples =
+      static_cast<int>(std::min<int64_t>(size, records.size() - step % stepsPerEpoch() * size));
+  for (int example = 0; example < batch.examples; ++example) {
+    const Record &record = records.data()[drawKey(step, example).second];
+    batch.places.push_back({files[record.file], record.line});
+    for (const int32_t *next = codes.data() + record.start; const FieldSlot &slot : slots)
+      if (std::span<int32_t> elements = slot.addTo(batch, takeField(next)); holdsLabels(slot))
+        decodeLabels(elements, example);
+  }
+}
+
+void ExampleSpool::decodeLabels(std::span<int32_t> labels, int example) {
+  for (int position = 0; int32_t &label : labels) {
+    if (label < 0)
+      unseen.push_back({slots.back().name, legend.labels->unseenName(label), example, position});
+    label = std::max(legend.labels->rowOf(label), 0);
+    ++position;
+  }
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,232 @@
+// The stage `tagged_words`, which tags each word at its first piece.
+
+#include "runtime/data/Spans.h"
+#include "runtime/predict/Annotation.h"
+#include "runtime/predict/Input.h"
+#include "runtime/supervised/PredictQueue.h"
+#include "runtime/supervised/Words.h"
+#include "runtime/support/Messages.h"
+
+namespace weft::runtime {
+namespace {
+
+class TagStage : public PieceStage {
+public:
+  TagStage(const Manifest &manifest, const Stage &stage, const DataOptions &options)
+      : PieceStage(manifest, stage, options, {false, false, false, false}),
+        labels(storedLabels("tag")) {}
+
+  /// The examples of a sentence, without their tags.
+  std::vector<Example> encode(std::span<const PiecedWord> words, const Place &place) {
+    size_t room = layout.room(/*isPair=*/false);
+    std::vector<Example> examples;
+    bool isCut = false;
+    for (size_t count : divideWords(words, room)) {
+      Ids pieces, starts;
+      for (const PiecedWord &word : words.first(count)) {
+        starts.push_back(static_cast<int32_t>(pieces.size()));
+        pieces.insert(pieces.end(), word.ids.begin(), word.ids.end());
+      }
+      words = words.subspan(count);
+      isCut |= pieces.size() > room;
+      Sequence sequence = layout.arrange(std::span(pieces).first(std::min(pieces.size(), room)));
+      for (int32_t &start : starts)
+        start += sequence.firstOfA;
+      examples.push_back({place, {sequence.tokens, sequence.segments, starts}});
+    }
+    tooLong += isCut || examples.size() > 1;
+    return examples;
+  }
+
+  /// Null if they are to be learned.
+  const std::shared_ptr<const Vocabulary> labels;
+};
+
+bool allLabels(const Vocabulary &labels, bool (*test)(std::string_view)) {
+  for (int32_t row = 0; row < labels.size(); ++row)
+    if (!test(labels.name(row)))
+      return false;
+  return true;
+}
+
+/// Turns BIOES into the scheme of stored labels, and into IOB2 if there are none.
+void respellTags(std::vector<std::string> &tags, const Vocabulary *stored) {
+  auto isIob = [](std::string_view tag) {
+    return !tag.starts_with("E-") && !tag.starts_with("S-");
+  };
+  if (stored && !allLabels(*stored, isIob))
+    return;
+  for (std::string &tag : tags) {
+    if (tag == "O")
+      continue;
+    std::string type = tag.substr(1);
+    // Weights that were trained on IOB1 may know no beginning of a type.
+    bool canBegin = !stored || stored->find("B" + type) || !stored->find("I" + type);
+    tag[0] = (tag[0] == 'B' || tag[0] == 'S') && canBegin ? 'B' : 'I';
+  }
+}
+
+void readTagged(TextFiles file, const TagStage &reader, const SentenceVisitor &visit) {
+  Lines lines(std::move(file));
+  ConlluSentence::Column column = columnArgument(reader.stage);
+  if (const PlacedLine *first = peekFirstWord(lines); first && beginsConllu(first->text)) {
+    readConllu(lines, column, visit);
+    return;
+  }
+  readConll2003(lines, [&](Sentence sentence) {
+    respellTags(sentence.labels, reader.labels.get());
+    visit(sentence);
+  });
+}
+
+std::unique_ptr<Dataset> openTagged(const Manifest &manifest, const Stage &stage,
+                                    const DataOptions &options) {
+  TagStage reader(manifest, stage, options);
+  ExampleSpool::Legend legend = reader.makeLegend("tag", /*isOnePerExample=*/false);
+  std::unique_ptr<ExampleSpool> examples = reader.makeSpool();
+  auto add = [&](const Sentence &sentence) {
+    if (sentence.isIncomplete()) {
+      examples->skip(sentence.place);
+      return;
+    }
+    auto label = sentence.labels.begin();
+    for (Example &example :
+         reader.encode(encodeWords(reader.tokenizer, sentence.words), sentence.place)) {
+      Ids tags(example.fields.back().size());
+      for (int32_t &tag : tags)
+        tag = legend.labels->encode(*label++, sentence.place);
+      example.fields.push_back(tags);
+      examples->add(example);
+    }
+  };
+  forEachFile(options.source, [&](TextFiles file) { readTagged(std::move(file), reader, add); });
+  examples->finish("sentence", legend);
+  reader.noticeLong("sentences", "divided into windows");
+  return examples;
+}
+
+class Tagger {
+public:
+  Tagger(Session &session, const Task &task, const Options &options)
+      : options(options), queue(session, task, options,
+                                {{"tags", Element::Int, {"word"}},
+                                 {"probabilities", Element::Real, {"word", "tag"}, false}}),
+        reader(session.manifest(), task.stages.front(), queue.dataOptions()),
+        findsEntities(allLabels(*reader.labels, isEntityTag)) {}
+
+  void run() {
+    readInput(
+        options,
+        {.split = [this](std::string_view line) { return split(line); }, .givesTags = true},
+        [this](ConlluSentence sentence, std::string_view line) { add(std::move(sentence), line); });
+    queue.flush();
+    reader.noticeLong("sentences", "divided into windows");
+  }
+
+private:
+  struct Input {
+    ConlluSentence sentence;
+    std::string text;
+    std::vector<PiecedWord> words;
+  };
+
+  ConlluSentence split(std::string_view line) const {
+    ConlluSentence sentence;
+    for (size_t end = 0; const PiecedWord &word : findWords(reader.tokenizer, line)) {
+      if (!sentence.rows.empty() && word.begin == end)
+        sentence.rows.back().cells[ConlluSentence::Misc] = ConlluSentence::kNoSpaceAfter;
+      sentence.rows.emplace_back(ConlluSentence::Row::Kind::Word,
+                                 std::to_string(sentence.rows.size() + 1),
+                                 line.substr(word.begin, word.end - word.begin));
+      end = word.end;
+    }
+    return sentence;
+  }
+
+  void add(ConlluSentence sentence, std::string_view line) {
+    std::vector<std::string> forms = sentence.column(ConlluSentence::Form);
+    Input input{std::move(sentence), line.empty() ? joinWords(forms) : std::string(line),
+                line.empty() ? encodeWords(reader.tokenizer, forms)
+                             : findWords(reader.tokenizer, line)};
+    std::vector<Example> examples = reader.encode(input.words, input.sentence.place);
+    queue.add(reader.slots, examples,
+              [this, input = std::move(input)](std::span<const Outputs> outputs) {
+                return spell(input, outputs);
+              });
+  }
+
+  std::string spell(const Input &input, std::span<const Outputs> outputs) const {
+    Prediction prediction;
+    std::vector<double> probabilities;
+    size_t count = reader.labels->size();
+    for (const Outputs &window : outputs)
+      for (size_t word = 0; word < window.fields.at("tags").size(); ++word) {
+        int32_t tag = window.position("tags", count, word);
+        prediction.tags.push_back(reader.labels->name(tag));
+        if (window.has("probabilities"))
+          probabilities.push_back(window.real("probabilities", word * count + tag));
+      }
+    if (options.json)
+      return describe(input, prediction.tags, probabilities).dump() + '\n';
+    ConlluSentence sentence = input.sentence;
+    annotate(sentence, prediction,
+             findsEntities ? ConlluSentence::Misc : columnArgument(reader.stage));
+    return sentence.comments.empty() && sentence.rows.empty() ? "" : sentence.text();
+  }
+
+  JsonLine describe(const Input &input, const std::vector<std::string> &tags,
+                    const std::vector<double> &probabilities) const {
+    JsonLine line = {{"text", input.text}, {"words", JsonLine::array()}};
+    Excerpts words{input.text}, entities{input.text};
+    for (size_t index = 0; index < tags.size(); ++index) {
+      JsonLine word = words.next(input.words[index].begin, input.words[index].end);
+      word["tag"] = tags[index];
+      if (!probabilities.empty())
+        word["probability"] = probabilities[index];
+      line["words"].push_back(std::move(word));
+    }
+    if (!findsEntities)
+      return line;
+    line["entities"] = JsonLine::array();
+    for (const Span &span : findSpans(std::vector<std::string_view>(tags.begin(), tags.end()))) {
+      JsonLine entity = entities.next(input.words[span.first].begin, input.words[span.last].end);
+      entity["type"] = span.type;
+      line["entities"].push_back(std::move(entity));
+    }
+    return line;
+  }
+
+  /// Parts of a text, from left to right, with their offsets in code points.
+  struct Excerpts {
+    JsonLine next(size_t begin, size_t end) {
+      characters += countCharacters(text.substr(bytes, begin - bytes));
+      bytes = begin;
+      std::string_view part = text.substr(begin, end - begin);
+      return {{"text", part}, {"start", characters}, {"end", characters + countCharacters(part)}};
+    }
+
+    std::string_view text;
+    size_t bytes = 0;
+    int64_t characters = 0;
+  };
+
+  const Options &options;
+  PredictQueue queue;
+  TagStage reader;
+  bool findsEntities;
+};
+
+void predictTags(Session &session, const Task &task, const Options &options) {
+  refuseOtherFlags(task, options, {"text", "tokenized", "conllu", "conll2003"});
+  Tagger(session, task, options).run();
+}
+
+} // namespace
+
+const StageKind kTaggedWordsStage = {.name = "tagged_words",
+                                     .results = 4,
+                                     .open = openTagged,
+                                     .predict = predictTags,
+                                     .needsTokenizer = true};
+
+} // namespace weft::runtime
