@@ -28,6 +28,17 @@ checkpoint huggingface {
 }
 """
 
+LEARNING = """
+use data (stream)
+use optim (adamw)
+dim vocab = 300, seq
+task learn {
+  tokens, following, characters = stream(seq, vocab, length: 4, unit: "%s")
+  minimize weight * characters
+  optimizer adamw(0.1)
+}
+"""
+
 HARD = [
     "Café naïve Ångström ÉCOLE İstanbul Straße ΣΊΣΥΦΟΣ ǅ ﬁn ½ ①",
     "cafe\u0301 a\u0323\u0307 a\u0307\u0323 \u0301lone",
@@ -165,7 +176,7 @@ def test_a_word_of_a_million_letters_is_read(kind, tmp_path):
         ("model", {"dropout": 0.1}, '"dropout": 0.1'),
         ("model", {"ignore_merges": True}, '"ignore_merges": true'),
         ("model", {"novelty": 1}, '"novelty": 1'),
-        ("model", {"merges": ["語語 a"]}, "needs the piece '語語'"),
+        ("model", {"merges": ["語語 a"]}, "which the vocabulary lacks"),
         ("model", {"vocab": {"a": "b"}}, "is not laid out as a tokenizer is"),
         ("model", {"vocab": {"a": 2**30}}, "far outside its vocabulary"),
         ("decoder", {"type": "CTC"}, '"type": "CTC"'),
@@ -222,6 +233,19 @@ def test_a_stored_model_without_cleanup_gets_none(small_pieces, tmp_path):
     assert model.tokenize([line], "--tokenizer", small_pieces)[0]["ids"] == plain
     (model.weights / "tokenizer.model").unlink()
     assert model.tokenize([line], "--tokenizer", small_pieces)[0]["text"] == 'the "Work"'
+
+
+@pytest.mark.parametrize("unit", ["pieces", "characters", "words"])
+def test_a_learned_tokenizer_is_exported(unit, tmp_path):
+    saved_folder(tmp_path)
+    model, lines = Imported(tmp_path, "gpt2"), corpus()
+    model.source.write_text(LEARNING % unit + model.source.read_text())
+    model.weights = tmp_path / "run"
+    flags = ["--data", "-", "--steps", 1, "--out", model.weights]
+    run(WEFT, "interpret", model.source, "--", "train", *flags, input="\n".join(lines))
+    # transformers applies SentencePiece's table to stacked accents in its own way.
+    lines.remove(HARD[1])
+    model.assert_agrees(model.exported(), [*lines, "unseen ж"])
 
 
 def wikitext() -> list[str]:
