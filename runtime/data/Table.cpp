@@ -129,9 +129,11 @@ private:
   bool isCredible(const Shape &header) const {
     if (header.columns.recognised > 1 || hasFlags() || isNamed())
       return true;
-    return header.first == &sample.front() && std::ranges::all_of(header.cells, [](auto &cell) {
-             return splitAtSpaces(cell).size() <= 1 && !cell.ends_with('.');
-           });
+    return header.first == &sample.front() && std::ranges::all_of(header.cells, mayBeHeading);
+  }
+
+  static bool mayBeHeading(const std::string &cell) {
+    return splitAtSpaces(cell).size() <= 1 && !cell.ends_with('.');
   }
 
   /// Whether lines with no known header are rows of a table all the same.
@@ -141,6 +143,8 @@ private:
     Shape shape = likeliestShape();
     if (shape.cells.size() < 2)
       return false;
+    if (shape.hasHeader() && std::ranges::all_of(shape.cells, mayBeHeading))
+      return true;
     if (shape.separator == '\t')
       return request.bare == TableRequest::Bare::Labelled && endsInLabels('\t');
     return isNamed() || (sample.size() > 1 && endsInLabels(shape.separator));

@@ -3,6 +3,8 @@
 #include "runtime/supervised/Records.h"
 #include "runtime/support/Messages.h"
 
+#include <cmath>
+
 namespace weft::runtime {
 namespace {
 
@@ -13,11 +15,15 @@ const Json &requireList(const Json &value, std::string_view key, const Place &pl
 }
 
 Question::Answer answerOf(const Json &text, const Json *start, const Place &place) {
-  if (start && !start->is_number_integer())
+  Question::Answer answer{textOf(text, "answers", place), {}};
+  if (!start)
+    return answer;
+  std::optional<double> offset = numberIn(textOf(*start, "answer_start", place));
+  if (!offset || *offset != std::floor(*offset) || std::abs(*offset) > INT32_MAX)
     fail("{}: expected a whole number in 'answer_start', found {:.40}", place.text(),
          start->dump());
-  return {textOf(text, "answers", place),
-          start ? std::optional(start->get<int64_t>()) : std::nullopt};
+  answer.start = static_cast<int64_t>(*offset);
+  return answer;
 }
 
 /// A list of objects or of texts, or one object of two lists.

@@ -258,7 +258,7 @@ TEST_F(Supervised, EveryFormOfSquadGivesTheSameExamples) {
       {R"({"version": "v2.0", "data": [{"paragraphs": [{"context": "café Zoë a Zoë", "qas": [
            {"question": "who", "answers": [{"text": "Zoë", "answer_start": 11}]},
            {"question": "?", "answers": [], "is_impossible": true}]}]}]})",
-       R"({"context": "café Zoë a Zoë", "question": "who", "answers": {"text": ["Zoë"], "answer_start": [11]}}
+       R"({"context": "café Zoë a Zoë", "question": "who", "answers": {"text": ["Zoë"], "answer_start": [11.0]}}
            {"context": "café Zoë a Zoë", "question": "?", "answers": {"text": [], "answer_start": []}})"}) {
     layout = "cls:0 B:0 sep:0 A:1 sep:1";
     open("questions", text);

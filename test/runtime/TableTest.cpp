@@ -107,6 +107,7 @@ TEST_F(Tables, UnknownColumnsAreListedWithTheirFlags) {
   for (const char *bytes : {"a good film,1\na bad film,0\n", "a good film\t1\n", "7\t1\ta\n",
                             "text;mood\na good film;1\n", R"({"text": "a"})", "1,a good film\n"})
     EXPECT_TRUE(refusesTable(bytes, "--label")) << bytes;
+  EXPECT_TRUE(refusesTable("words\tscore\na\t1\n", "of one as --text"));
   EXPECT_TRUE(
       refusesTable("text,label,Text\na,1,b\n", "in:1: two columns have the heading 'text'"));
 }
