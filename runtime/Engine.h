@@ -36,10 +36,24 @@ struct KernelProfile {
   double bytes = 0;
 };
 
+/// The most that the machine can do on an engine's threads: f32 arithmetic, and reading memory.
+struct Roofline {
+  double flopsPerSecond = 0, bytesPerSecond = 0;
+};
+
+/// What a compiled program was built for.
+struct CodeSummary {
+  std::string precision;
+  std::vector<std::string> cpus;
+  /// Empty if this CPU cannot run it.
+  std::string chosenCpu;
+};
+
 /// Runs a model's functions: compiled kernels, or the reference interpreter.
 class Engine {
 public:
   virtual ~Engine() = default;
+  virtual std::optional<CodeSummary> describeCode() const { return std::nullopt; }
   virtual void setThreads(int threads) = 0;
   virtual void run(int function, const Frame &frame) = 0;
   /// The floating-point operations of the products in such a call.
@@ -47,6 +61,8 @@ public:
   /// Kernels are timed from the first of these to the second. An engine without kernels has none.
   virtual void startProfile() {}
   virtual std::vector<KernelProfile> takeProfile() { return {}; }
+  /// Takes a fraction of a second.
+  virtual std::optional<Roofline> measureRoofline() { return std::nullopt; }
 };
 
 /// The command line of a compiled model. Returns its exit status.

@@ -200,7 +200,13 @@ int runBench(Session &session, const Options &options) {
     report.print(options.json);
     return 0;
   }
-  Profile profile(session.engine().takeProfile(), options.repeat);
+  // This fills a large buffer, so it comes after the report has its peak memory.
+  std::optional<Roofline> roofline = session.engine().measureRoofline();
+  if (roofline) {
+    report.add("peak_gflops", roofline->flopsPerSecond / 1e9);
+    report.add("read_gb_per_s", roofline->bytesPerSecond / 1e9);
+  }
+  Profile profile(session.engine().takeProfile(), options.repeat, roofline.value_or(Roofline()));
   if (options.json) {
     emit(report.asJson("\"profile\":" + profile.asJson()) + "\n");
   } else {

@@ -75,6 +75,10 @@ Json describeModel(const Session &session) {
   }
   for (const Task &task : manifest.tasks)
     json["tasks"].push_back(describeTask(manifest, task));
+  if (std::optional<CodeSummary> code = session.engine().describeCode())
+    json["code"] = {{"precision", code->precision},
+                    {"cpus", code->cpus},
+                    {"chosen", code->chosenCpu.empty() ? Json() : Json(code->chosenCpu)}};
   return json;
 }
 
@@ -109,11 +113,21 @@ std::string formatTask(const Json &task) {
   return stages.empty() ? text : formatted("{}, stages {}", text, fmt::join(stages, ", "));
 }
 
+std::string formatCode(const Json &code) {
+  std::vector<std::string> cpus = code["cpus"];
+  return formatted("code {} for {}; {}\n", code["precision"].get<std::string>(),
+                   fmt::join(cpus, ", "),
+                   code["chosen"].is_null() ? "this CPU cannot run it"
+                                            : "using " + code["chosen"].get<std::string>());
+}
+
 std::string formatModel(const Json &model) {
   std::string text =
       formatted("model {}\nparameters {}\n", printable(model["model"].get<std::string>()),
                 model["parameters"].is_null() ? "depend on learned sizes; give --weights"
                                               : model["parameters"].dump());
+  if (model.contains("code"))
+    text += formatCode(model["code"]);
   for (const auto &[name, value] : model["settings"].items())
     text += formatted("setting {} = {}\n", name, value.dump());
   for (const Json &entry : model["entries"])

@@ -5,16 +5,42 @@
 
 namespace weft::runtime {
 
-Profile::Profile(const std::vector<KernelProfile> &kernels, int steps) {
+static std::vector<KernelProfile> sumAlike(const std::vector<KernelProfile> &kernels) {
+  std::vector<KernelProfile> sums;
+  for (const KernelProfile &kernel : kernels) {
+    if (kernel.calls == 0)
+      continue;
+    auto sum = std::ranges::find_if(sums, [&](const KernelProfile &other) {
+      return other.kernel == kernel.kernel && other.origin == kernel.origin;
+    });
+    if (sum == sums.end())
+      sum = sums.insert(sum, {.kernel = kernel.kernel, .origin = kernel.origin});
+    sum->calls += kernel.calls;
+    sum->seconds += kernel.seconds;
+    sum->flops += kernel.flops;
+    sum->bytes += kernel.bytes;
+  }
+  return sums;
+}
+
+Profile::Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline roofline) {
   double total = 0;
   for (const KernelProfile &kernel : kernels)
     total += kernel.seconds;
-  for (const KernelProfile &kernel : kernels)
-    if (kernel.calls > 0)
-      rows.push_back({1e3 * kernel.seconds / steps, 100 * kernel.seconds / total,
-                      static_cast<double>(kernel.calls) / steps,
-                      kernel.flops / kernel.seconds / 1e9, kernel.bytes / kernel.seconds / 1e9,
-                      kernel.origin, kernel.kernel});
+  for (const KernelProfile &sum : sumAlike(kernels)) {
+    double computing = sum.flops / roofline.flopsPerSecond,
+           moving = sum.bytes / roofline.bytesPerSecond;
+    rows.push_back({.milliseconds = 1e3 * sum.seconds / steps,
+                    .percent = 100 * sum.seconds / total,
+                    .calls = static_cast<double>(sum.calls) / steps,
+                    .gigaflopsPerSecond = sum.flops / sum.seconds / 1e9,
+                    .megabytes = sum.bytes / steps / 1e6,
+                    .gigabytesPerSecond = sum.bytes / sum.seconds / 1e9,
+                    .percentOfRoofline = 100 * std::max(computing, moving) / sum.seconds,
+                    .bound = computing > moving ? "compute" : "memory",
+                    .origin = sum.origin,
+                    .kernel = sum.kernel});
+  }
   std::ranges::sort(rows, std::greater(), &Row::milliseconds);
 }
 
@@ -22,12 +48,15 @@ std::string Profile::asTable() const {
   size_t width = 0;
   for (const Row &row : rows)
     width = std::max(width, row.origin.size());
-  std::string text = formatted("{:>9} {:>5} {:>6} {:>8} {:>7}  {:{}}  kernel\n", "ms", "%", "calls",
-                               "GFLOP/s", "GB/s", "origin", width);
+  std::string text =
+      formatted("{:>9} {:>5} {:>6} {:>8} {:>9} {:>7} {:>8}  {:7}  {:{}}  kernel\n", "ms", "%",
+                "calls", "GFLOP/s", "MB", "GB/s", "roofline", "bound", "origin", width);
   for (const Row &row : rows)
-    appendFormatted(text, "{:9.3f} {:5.1f} {:6g} {:8.1f} {:7.1f}  {:{}}  {}\n", row.milliseconds,
-                    row.percent, row.calls, row.gigaflopsPerSecond, row.gigabytesPerSecond,
-                    printable(row.origin), width, row.kernel);
+    appendFormatted(text,
+                    "{:9.3f} {:5.1f} {:6g} {:8.1f} {:9.2f} {:7.1f} {:7.0f}%  {:7}  {:{}}  {}\n",
+                    row.milliseconds, row.percent, row.calls, row.gigaflopsPerSecond, row.megabytes,
+                    row.gigabytesPerSecond, row.percentOfRoofline, row.bound, printable(row.origin),
+                    width, row.kernel);
   return text;
 }
 
@@ -38,7 +67,10 @@ std::string Profile::asJson() const {
                     {"percent", row.percent},
                     {"calls", row.calls},
                     {"gflops", row.gigaflopsPerSecond},
+                    {"mb", row.megabytes},
                     {"gb_per_s", row.gigabytesPerSecond},
+                    {"percent_of_roofline", row.percentOfRoofline},
+                    {"bound", row.bound},
                     {"origin", row.origin},
                     {"kernel", row.kernel}});
   return list.dump(-1, ' ', false, Json::error_handler_t::replace);

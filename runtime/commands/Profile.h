@@ -4,17 +4,21 @@
 
 namespace weft::runtime {
 
-/// What each kernel costs in one step, slowest first.
+/// What each kernel costs in one step, slowest first. A row sums the calls of one kernel from one
+/// line of the source, so it covers all layers.
 class Profile {
 public:
-  Profile(const std::vector<KernelProfile> &kernels, int steps);
+  Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline roofline);
 
   std::string asTable() const;
   std::string asJson() const;
 
 private:
   struct Row {
-    double milliseconds, percent, calls, gigaflopsPerSecond, gigabytesPerSecond;
+    double milliseconds, percent, calls, gigaflopsPerSecond, megabytes, gigabytesPerSecond;
+    /// The least time that the roofline allows, over the time taken.
+    double percentOfRoofline;
+    std::string_view bound;
     std::string origin, kernel;
   };
 

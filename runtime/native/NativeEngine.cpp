@@ -1,6 +1,7 @@
 #include "runtime/native/NativeEngine.h"
 
 #include "runtime/native/Cpu.h"
+#include "runtime/native/Roofline.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 
@@ -110,6 +111,8 @@ void NativeEngine::startProfile() {
 }
 
 std::vector<KernelProfile> NativeEngine::takeProfile() { return std::exchange(profile, {}); }
+
+std::optional<Roofline> NativeEngine::measureRoofline() { return runtime::measureRoofline(*pool); }
 
 } // namespace weft::runtime
 

@@ -17,6 +17,7 @@ public:
   double countFlops(int function, const Frame &frame) override;
   void startProfile() override;
   std::vector<KernelProfile> takeProfile() override;
+  std::optional<Roofline> measureRoofline() override;
 
   void launch(int index, WeftRoutine routine, const int32_t *operands);
 
