@@ -1,1 +1,1 @@
-"""Times compiled models beside PyTorch. Run it with scripts/bench."""
+"""Times compiled models beside their peers. Run it with scripts/bench."""

@@ -2,11 +2,23 @@ import argparse
 import json
 import os
 import sys
+from dataclasses import asdict, fields
+from importlib.metadata import version
+from pathlib import Path
 
-from bench.contests import measure
-from bench.measure import BenchmarkError, Settings, measure_peak
-from bench.report import format_table, summarize
-from bench.workloads import DEFAULT_WORKLOADS, WORKLOADS
+from bench.chart import draw_chart
+from bench.contests import measure_workload
+from bench.figures import FIGURES
+from bench.machine import describe_cpu, measure_roofline
+from bench.processes import BenchmarkError, Skipped, announce
+from bench.report import format_report, replace_between_markers
+from bench.turns import Settings
+from bench.verdicts import Record, judge
+from bench.workloads import ARTEFACTS, PEERS, ROOT, WORKLOADS, find_workload
+
+VERSION = 2
+BENCHMARKS = [workload.name for workload in WORKLOADS] + list(FIGURES)
+PAGE = ROOT / "docs/performance.md"
 
 
 def positive(text: str) -> int:
@@ -15,49 +27,108 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def peer_list(text: str) -> list[str]:
+    names = [] if text == "none" else text.split(",")
+    if not set(names) <= set(PEERS):
+        raise argparse.ArgumentTypeError(f"expected none, or some of {','.join(PEERS)}")
+    return [peer for peer in PEERS if peer in names]
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
-        description="Times compiled models beside PyTorch eager. Keep the machine idle meanwhile.",
-        formatter_class=argparse.ArgumentDefaultsHelpFormatter,
+        description="Times compiled models beside their peers. Keep the machine idle meanwhile.",
     )
-    parser.add_argument(
-        "workloads",
-        nargs="*",
-        default=DEFAULT_WORKLOADS,
-        metavar="WORKLOAD",
-        help=f"any of {', '.join(WORKLOADS)}",
-    )
-    cores = len(os.sched_getaffinity(0))
-    parser.add_argument("--threads", type=positive, default=cores, help="for both sides")
-    parser.add_argument("--turns", type=positive, default=3, help="how often each side is started")
-    parser.add_argument(
-        "--repeat",
-        type=positive,
-        default=5,
-        help="timed steps in a turn; tag-ud takes three times as many",
-    )
-    parser.add_argument(
-        "--compile", action="store_true", help="also time tag-ud's peer under torch.compile"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    add = parser.add_argument
+    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (default: all)")
+    add("--peers", type=peer_list, default=PEERS, help=f"none, or some of {','.join(PEERS)}")
+    for flag, usual, meaning in [
+        ("--threads", len(os.sched_getaffinity(0)), "threads for every side"),
+        ("--turns", 3, "the most turns that a side takes"),
+        ("--budget", 20, "seconds of turns after which a side takes no more"),
+        ("--limit", 600, "seconds that a peer may take to start, or for one turn"),
+    ]:
+        add(flag, type=positive, default=usual, metavar="N", help=f"{meaning} (default: {usual})")
+    add("--tiny", action="store_true", help="shrink the models, to try the harness out")
+    out = ARTEFACTS / "results.json"
+    add("--out", type=Path, default=out, metavar="FILE", help="the JSON; the chart goes beside it")
+    add("--report", type=Path, metavar="FILE", help="measure nothing, and report this JSON")
+    add("--write-docs", action="store_true", help="also rewrite docs/performance.md and its chart")
+    add("--json", action="store_true", help="print JSON instead of tables")
     options = parser.parse_args()
-    for name in options.workloads:
-        if name not in WORKLOADS:
-            parser.error(f"there is no workload '{name}'; choose from {', '.join(WORKLOADS)}")
+    for name in options.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark '{name}'; choose from {', '.join(BENCHMARKS)}")
     return options
+
+
+def measure_into(summary: Record, name: str, settings: Settings) -> None:
+    """The machine is measured before each benchmark, and all are judged by its best figures."""
+    machine = summary["machine"]
+    for figure, value in measure_roofline(settings.threads).items():
+        machine[figure] = max(value, machine.get(figure, 0))
+    try:
+        if name in FIGURES:
+            summary["figures"].extend(map(asdict, FIGURES[name](settings)))
+        else:
+            summary["workloads"][name] = measure_workload(name, settings)
+    except BenchmarkError as error:
+        summary["skipped" if isinstance(error, Skipped) else "failed"][name] = str(error)
+    for measured, result in summary["workloads"].items():
+        result["verdict"] = judge(result, find_workload(measured, settings.tiny).target, machine)
+
+
+def measure(options: argparse.Namespace) -> Record:
+    """Saves after each benchmark, so that a run that is stopped loses little."""
+    settings = Settings(**{field.name: getattr(options, field.name) for field in fields(Settings)})
+    packages = ["transformers", "torch", *["onnxruntime"] * ("onnx" in settings.peers)]
+    summary: Record = {
+        "version": VERSION,
+        "machine": {"cpu": describe_cpu()},
+        "settings": asdict(settings),
+        "versions": {name: version(name) for name in packages},
+        "workloads": {},
+        "figures": [],
+        "failed": {},
+        "skipped": {},
+    }
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    for name in dict.fromkeys(options.names or BENCHMARKS):
+        announce(f"{name}: building")
+        measure_into(summary, name, settings)
+        options.out.write_text(json.dumps(summary, indent=2) + "\n")
+        options.out.with_suffix(".svg").write_text(draw_chart(summary))
+    announce(f"wrote {options.out}, and the chart beside it")
+    return summary
+
+
+def read_summary(path: Path) -> Record:
+    summary = json.loads(path.read_text())
+    if not isinstance(summary, dict) or summary.get("version") != VERSION:
+        raise BenchmarkError(f"{path}: is not a benchmark's results of version {VERSION}")
+    return summary
+
+
+def write_docs(summary: Record) -> None:
+    if summary["settings"]["tiny"]:
+        raise BenchmarkError("the figures of --tiny mean nothing, so the docs were left alone")
+    chart = PAGE.with_suffix(".svg")
+    text = f"{format_report(summary)}\n\n![Each side's share of the machine]({chart.name})"
+    PAGE.write_text(replace_between_markers(PAGE.read_text(), text))
+    chart.write_text(draw_chart(summary))
 
 
 def main() -> None:
     options = parse_options()
-    settings = Settings(options.threads, options.turns, options.repeat, options.compile)
     try:
-        peaks = measure_peak(settings.threads)
-        results = [result for name in options.workloads if (result := measure(name, settings))]
-    except BenchmarkError as error:
+        summary = read_summary(options.report) if options.report else measure(options)
+        print(json.dumps(summary, indent=2) if options.json else format_report(summary))
+        if options.write_docs:
+            write_docs(summary)
+    except (BenchmarkError, OSError, json.JSONDecodeError) as error:
         sys.exit(f"error: {error}")
-    summary = summarize(results, peaks, settings)
-    print(json.dumps(summary, indent=2) if options.json else format_table(summary))
+    if summary["failed"]:
+        sys.exit(f"error: these failed: {', '.join(summary['failed'])}")
 
 
 if __name__ == "__main__":

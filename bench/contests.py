@@ -1,124 +1,111 @@
-"""Builds both sides of a workload, checks that they agree, and times them."""
+"""Builds the sides of a workload, checks that they agree, and times them."""
 
 import json
 import math
-import sys
-import tempfile
-from pathlib import Path
+from contextlib import ExitStack, closing
+from typing import Any
 
-from bench.measure import BenchmarkError, Command, Result, Settings, run, time_in_turns
-from bench.workloads import ROOT, TAG_UD, XLNET_WORKLOADS, Workload
+from bench import workshop
+from bench.peer_side import PeerSide
+from bench.processes import BenchmarkError, Command, Skipped, announce, run
+from bench.turns import Settings, Turn, WeftSide, take_turns
+from bench.workloads import TAGGING_STEPS, TAGGING_WARMUP, TREEBANK, Workload, find_workload
 
-WEFT = ROOT / "build/bin/weft"
-XLNET = ROOT / "examples/xlnet.weft"
-TAGGER = ROOT / "examples/probabilistic_transformer.weft"
-TOLERANCE = 1e-4
-
-
-def announce(name: str, news: str) -> None:
-    print(f"{name}: {news}", file=sys.stderr)
+TOLERANCE = {"f32": 1e-4, "bf16": 5e-2}
+# What gives the outputs that are compared. An entry has no dropout, unlike a step of training.
+CHECKED = {"encode": "encode", "pretrain": "predict", "tag": "tagger", "generate": "generate"}
 
 
-def check_outputs(name: str, call: Command, compare: Command, folder: Path) -> float:
-    """Runs Weft on the example that the peer left in the folder, and has the peer compare."""
-    result, _ = run([*call, "--input", folder / "example.jsonl"])
-    (folder / "result.jsonl").write_text(result)
-    error = float(json.loads(run(compare)[0])["error"])
-    if not error <= TOLERANCE:
-        raise BenchmarkError(f"{name}: the outputs differ by {error:.1e} of the largest entry")
-    return error
+class ContestSide(WeftSide):
+    """Makes sure that a step has the same tokens as the peers' steps."""
+
+    def __init__(self, command: Command, tokens: float, steps_differ: bool) -> None:
+        super().__init__(command, TAGGING_WARMUP if steps_differ else 1)
+        self.tokens, self.fixed_steps = tokens, steps_differ
+
+    def time_steps(self, steps: int) -> Turn:
+        report = self.report(TAGGING_STEPS if self.fixed_steps else steps)
+        if not math.isclose(report["mean_tokens"], self.tokens):
+            raise BenchmarkError(f"a step had {report['mean_tokens']} tokens, not {self.tokens}")
+        return Turn(report["mean_ms" if self.fixed_steps else "median_ms"], report["peak_mib"])
 
 
-class XlnetContest:
-    """One workload's two sides, with the same random weights."""
+def count_tokens(workload: Workload) -> float:
+    if workload.kind != "tag":
+        return workload.batch * workload.length
+    lines = workload.corpus.read_text().splitlines()[TAGGING_WARMUP * workload.batch :]
+    timed = lines[: TAGGING_STEPS * workload.batch]
+    return sum(len(json.loads(line)["words"]) for line in timed) / TAGGING_STEPS
 
-    def __init__(self, workload: Workload, settings: Settings, folder: Path) -> None:
-        self.workload = workload
-        self.settings = settings
-        self.checkpoint = folder / "checkpoint"
-        self.weights = folder / "weights"
-        self.program = folder / "program"
 
-    def peer_command(self, action: str) -> Command:
-        peer: Command = [sys.executable, "-m", "bench.peer"]
-        return [*peer, action, self.workload.name, self.checkpoint, *self.timing_flags()]
+class Contest:
+    """One workload, with the same random weights and inputs for every side."""
 
-    def timing_flags(self) -> list[str]:
-        return [f"--threads={self.settings.threads}", f"--repeat={self.settings.repeat}"]
+    def __init__(self, name: str, settings: Settings, precision: str = "f32") -> None:
+        self.workload = workload = find_workload(name, settings.tiny)
+        self.settings, self.precision = settings, precision
+        if workload.kind == "tag" and not TREEBANK.exists():
+            raise Skipped(f"there is no {TREEBANK.name} in ../shared/data/{TREEBANK.parent.name}")
+        workshop.make_checkpoint(workload, settings.tiny)
+        workshop.write_examples(workload)
+        only = dict.fromkeys([workload.kind, CHECKED[workload.kind]])
+        self.program = workshop.build(workload, only, precision)
 
-    def weft_command(self) -> Command:
+    def command(self, *words: str, threads: int | None = None) -> Command:
         workload = self.workload
-        sizes = {"seq": workload.length}
-        if workload.trains:
-            sizes |= {"past": workload.memory, "target": workload.targets}
-        return [
-            self.program,
-            "bench",
-            "pretrain" if workload.trains else "encode",
-            f"--weights={self.weights}",
-            f"--batch={workload.batch}",
-            *(f"--size={dim}={size}" for dim, size in sizes.items()),
-            *self.timing_flags(),
-            "--json",
-        ]
+        flags = [f"--weights={workshop.weights_of(workload.model)}", f"--batch={workload.batch}"]
+        if workload.kind == "generate":
+            flags += ["--greedy", f"--length={workload.length}"]
+        return [self.program, *words, *flags, f"--threads={threads or self.settings.threads}"]
 
-    def build(self) -> None:
+    def check_command(self) -> Command:
         workload = self.workload
-        run(self.peer_command("prepare"))
-        run([WEFT, "import", XLNET, self.checkpoint, "-o", self.weights])
-        settings = {
-            "length": workload.length,
-            "reuse": workload.reuse,
-            "memory_length": workload.memory,
-            "predictions": workload.targets,
-        }
-        defines = [f"-D{name}={value}" for name, value in settings.items() if workload.trains]
-        run([WEFT, "build", XLNET, "--config", self.weights, *defines, "-o", self.program])
+        if workload.kind != "generate":
+            return self.command("call", CHECKED[workload.kind], f"--input={workload.examples}")
+        prompt = " ".join(map(str, workshop.read_lines(workload.examples)[0]["tokens"]))
+        # Without a marker for the end of a text.
+        tokenizer = workshop.write_tokenizer(workload.model, workshop.MARKERS[:1])
+        return self.command("generate", f"--prompt={prompt}", f"--tokenizer={tokenizer}", "--json")
 
-    def measure(self) -> Result:
-        name = self.workload.name
-        self.build()
-        error = None
-        # The two sides draw different dropout masks, so only inference can be compared.
-        if not self.workload.trains:
-            call: Command = [self.program, "call", "encode", "--weights", self.weights]
-            error = check_outputs(name, call, self.peer_command("compare"), self.checkpoint)
-        announce(name, "timing")
-        commands = [self.weft_command(), self.peer_command("time")]
-        weft, eager = time_in_turns(commands, self.settings.turns, "median_ms")
-        return Result(name, self.workload.gflop, weft, {"eager": eager}, error)
+    def weft_side(self, threads: int | None = None) -> ContestSide:
+        workload = self.workload
+        command = self.command("bench", workload.kind, f"--data={workload.corpus}", threads=threads)
+        return ContestSide(command, count_tokens(workload), workload.kind == "tag")
 
+    def start_peer(self, peer: str, stack: ExitStack) -> PeerSide:
+        workload, settings = self.workload, self.settings
+        announce(f"{workload.name}: starting {peer}")
+        command = workshop.peer_command(peer, workload, settings.threads, settings.tiny)
+        command.append(f"--precision={self.precision}")
+        side = PeerSide(command, workload.folder / f"{peer}.log", settings.limit)
+        stack.enter_context(closing(side))
+        side.fixed_steps = workload.kind == "tag"
+        side.start(TOLERANCE[self.precision])
+        return side
 
-def measure_tagging(settings: Settings, folder: Path) -> Result:
-    """Both sides take the same batches. These differ in size, so a turn's figure is their mean."""
-    name, program = TAG_UD.name, folder / "program"
-    flags = [f"--threads={settings.threads}", "--warmup=2", f"--repeat={3 * settings.repeat}"]
-    shared = [f"--weights={folder / 'weights.safetensors'}", f"--batch={TAG_UD.batch}"]
-
-    def peer(action: str) -> Command:
-        return [sys.executable, "-m", "bench.tagger_peer", action, folder, *flags]
-
-    run(peer("prepare"))
-    run([WEFT, "build", TAGGER, "-o", program])
-    error = check_outputs(name, [program, "call", "tagger", *shared], peer("compare"), folder)
-    announce(name, "timing")
-    ours: Command = [program, "bench", "tag", "--data", folder / "corpus.jsonl", "--json"]
-    modes = ["eager", "compiled"] if settings.compile else ["eager"]
-    commands = [[*ours, *shared, *flags], *map(peer, modes)]
-    weft, *peers = time_in_turns(commands, settings.turns, "mean_ms")
-    words, peer_words = weft.words or 0, peers[0].words or 0
-    if not math.isclose(words, peer_words, rel_tol=1e-4):
-        raise BenchmarkError(f"{name}: a step had {words} words, but the peer's had {peer_words}")
-    gflop = TAG_UD.gflop_a_word * words
-    return Result(name, gflop, weft, dict(zip(modes, peers, strict=True)), error)
+    def start_peers(self, peers: list[str], stack: ExitStack) -> dict[str, PeerSide]:
+        """Weft is at fault if it agrees with none of those that gave outputs."""
+        if peers:
+            run(self.check_command(), self.workload.results)
+        sides = {peer: self.start_peer(peer, stack) for peer in peers}
+        errors = [side.error for side in sides.values() if side.error is not None]
+        if errors and not any(error <= TOLERANCE[self.precision] for error in errors):
+            raise BenchmarkError(f"Weft's outputs differ from the peers' by {min(errors):.1e}")
+        return sides
 
 
-def measure(name: str, settings: Settings) -> Result | None:
-    if name == TAG_UD.name and not TAG_UD.corpus.exists():
-        announce(name, f"skipped, since there is no corpus at {TAG_UD.corpus}")
-        return None
-    announce(name, "building")
-    with tempfile.TemporaryDirectory(prefix="weft-bench-") as folder:
-        if name == TAG_UD.name:
-            return measure_tagging(settings, Path(folder))
-        return XlnetContest(XLNET_WORKLOADS[name], settings, Path(folder)).measure()
+def measure_workload(name: str, settings: Settings) -> dict[str, Any]:
+    contest = Contest(name, settings)
+    workload, weft = contest.workload, contest.weft_side()
+    wanted = [peer for peer in settings.peers if not (workload.trains and peer == "onnx")]
+    with ExitStack() as stack:
+        peers = contest.start_peers(wanted, stack)
+        announce(f"{name}: timing")
+        take_turns([weft, *peers.values()], settings)
+    work = {"gflop": workload.gflop * (weft.tokens if workload.kind == "tag" else 1)}
+    return {
+        **({"gigabytes": workload.gigabytes} if workload.kind == "generate" else work),
+        "tokens": weft.tokens,
+        "weft": weft.summary(),
+        "peers": {peer: side.summary() for peer, side in peers.items()},
+    }

@@ -1,94 +1,104 @@
-"""The results, as JSON and as a Markdown table."""
+"""A run's results, as Markdown."""
 
-from dataclasses import asdict
-from importlib.metadata import version
-from pathlib import Path
-from typing import Any
+from bench.processes import BenchmarkError
+from bench.verdicts import Record, judge_limits
+from bench.workloads import PEERS, find_workload
 
-from bench.measure import Result, Settings, Timing
-
-COLUMNS = [
-    "Workload",
-    "Weft ms",
-    "Eager ms",
-    "Ratio",
-    "Weft share",
-    "Eager share",
-    "Weft MiB",
-    "Eager MiB",
-]
+TITLES = {"weft": "Weft", "eager": "Eager", "compiled": "torch.compile", "onnx": "ONNX Runtime"}
+BEGIN, END = "<!-- begin: scripts/bench -->", "<!-- end: scripts/bench -->"
 
 
-def describe_cpu() -> str:
-    """With its family and model, since a virtual machine's name for it may say little."""
-    first = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
-    parts = (line.partition(":") for line in first.splitlines())
-    fields = {key.strip(): value.strip() for key, _, value in parts}
-    return f"{fields['model name']} (family {fields['cpu family']}, model {fields['model']})"
+def table(headings: list[str], rows: list[list[str]]) -> list[str]:
+    if not rows:
+        return []
+    return [f"| {' | '.join(row)} |" for row in [headings, ["---"] * len(headings), *rows]] + [""]
 
 
-def summarize(results: list[Result], peaks: dict[str, float], settings: Settings) -> dict[str, Any]:
-    def describe(timing: Timing, gflop: float) -> dict[str, Any]:
-        gflops = gflop / (timing.median_ms / 1000)
-        return asdict(timing) | {
-            "share_of_peak": gflops / max(peaks.values()),
-            "words_per_s": timing.words and timing.words / (timing.median_ms / 1000),
-        }
-
-    return {
-        "version": 1,
-        "cpu": describe_cpu(),
-        "peak_gflops": peaks,
-        **asdict(settings),
-        "peers": {name: version(name) for name in ["torch", "transformers"]},
-        "workloads": {
-            result.name: {
-                "gflop": result.gflop,
-                "ratio": min(peer.median_ms for peer in result.peers.values())
-                / result.weft.median_ms,
-                "output_error": result.output_error,
-                "weft": describe(result.weft, result.gflop),
-                **{name: describe(peer, result.gflop) for name, peer in result.peers.items()},
-            }
-            for result in results
-        },
-    }
+def emphasize(verdict: str) -> str:
+    return "**missed**" if verdict == "missed" else verdict
 
 
-def describe_words(result: dict[str, Any]) -> str:
-    return "; ".join(
-        f"{name} {side['words_per_s']:,.0f} words a second in {side['peak_mib']:,.0f} MiB"
-        for name in ["weft", "eager", "compiled"]
-        if (side := result.get(name))
+def describe_machine(summary: Record) -> str:
+    machine = summary["machine"]
+    return (
+        f"{machine['cpu']}, {summary['settings']['threads']} threads: a peak of "
+        f"{machine['peak_gflops']:.0f} GFLOP/s, reading {machine['read_gb_per_s']:.1f} GB/s"
     )
 
 
-def format_table(summary: dict[str, Any]) -> str:
-    rows = [COLUMNS, ["---", *["---:"] * (len(COLUMNS) - 1)]]
-    for name, result in summary["workloads"].items():
-        sides = [result["weft"], result["eager"]]
-        rows.append(
-            [
-                name,
-                *(f"{side['median_ms']:,.0f}" for side in sides),
-                f"{result['ratio']:.2f}",
-                *(f"{side['share_of_peak']:.0%}" for side in sides),
-                *(f"{side['peak_mib']:,.0f}" for side in sides),
-            ]
-        )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    peaks = ", ".join(f"{rate:.0f} with {name}" for name, rate in summary["peak_gflops"].items())
-    peers = ", ".join(f"{name} {number}" for name, number in summary["peers"].items())
-    return "\n".join(
-        [
-            f"{summary['cpu']}, {summary['threads']} threads. Peak GFLOP/s: {peaks}.",
-            f"Eager is {peers}.",
-            "",
-            *(f"| {' | '.join(map(str.rjust, row, widths))} |" for row in rows),
-            *(
-                f"\n{name}: {describe_words(result)}."
-                for name, result in summary["workloads"].items()
-                if result["weft"]["words"]
-            ),
-        ]
+def describe_side(side: Record | None) -> str:
+    if side is None:
+        return "not run"
+    return "failed" if "failure" in side else f"{side['ms']:,.0f} ({side['peak_mib']:,.0f})"
+
+
+def times_row(name: str, result: Record) -> list[str]:
+    cells = {peer: describe_side(result["peers"].get(peer)) for peer in PEERS}
+    if find_workload(name, tiny=False).trains:
+        cells["onnx"] = "n/a"
+    return [f"`{name}`", describe_side(result["weft"]), *cells.values()]
+
+
+def targets_row(name: str, result: Record) -> list[str]:
+    verdict = result["verdict"]
+    ratio = "none" if verdict["ratio"] is None else f"{verdict['ratio']:.2f}"
+    most_mib = "none" if verdict["most_mib"] is None else f"{verdict['most_mib']:,.0f}"
+    return [
+        f"`{name}`",
+        f"{ratio} ({verdict['least_ratio']:g})",
+        f"{verdict['share']:.1%} ({verdict['least_share']:.0%})",
+        emphasize(verdict["speed"]),
+        f"{result['weft']['peak_mib']:,.0f} ({most_mib})",
+        emphasize(verdict["memory"]),
+    ]
+
+
+def figure_row(figure: Record) -> list[str]:
+    limits = [f"at {end} {figure[end]:g}" for end in ("least", "most") if figure[end] is not None]
+    measured = f"{figure['value']:.2f} {figure['unit']}"
+    return [
+        figure["name"],
+        f"{measured} ({figure['basis']})" if figure["basis"] else measured,
+        ", ".join(limits) or "none",
+        emphasize(judge_limits(figure["value"], figure["least"], figure["most"])) if limits else "",
+    ]
+
+
+def notes(summary: Record) -> list[str]:
+    lines = [
+        f"- `{name}`: {TITLES[peer]} failed, and the verdicts leave it out: {side['failure']}"
+        for name, result in summary["workloads"].items()
+        for peer, side in result["peers"].items()
+        if "failure" in side
+    ]
+    for outcome in ("failed", "skipped"):
+        lines += [f"- `{name}` {outcome}: {why}" for name, why in summary[outcome].items()]
+    return lines
+
+
+def format_report(summary: Record) -> str:
+    workloads = summary["workloads"].items()
+    versions = ", ".join(f"{name} {number}" for name, number in summary["versions"].items())
+    lines = [f"{describe_machine(summary)}.", f"Peers: {versions}.", ""]
+    if summary["settings"]["tiny"]:
+        lines += ["The models were shrunk by `--tiny`, so these figures mean nothing.", ""]
+    lines += table(
+        ["Milliseconds a step (peak MiB)", *TITLES.values()],
+        [times_row(name, result) for name, result in workloads],
     )
+    lines += table(
+        ["Measured (target)", "Ratio", "Share", "Speed", "Peak MiB", "Memory"],
+        [targets_row(name, result) for name, result in workloads],
+    )
+    lines += table(
+        ["Figure", "Measured", "Target", "Verdict"], list(map(figure_row, summary["figures"]))
+    )
+    return "\n".join(lines + notes(summary)).strip()
+
+
+def replace_between_markers(page: str, text: str) -> str:
+    before, _, rest = page.partition(BEGIN)
+    _, found, after = rest.partition(END)
+    if not found:
+        raise BenchmarkError(f"the page has no {BEGIN} followed by {END}")
+    return f"{before}{BEGIN}\n\n{text}\n\n{END}{after}"

@@ -57,15 +57,19 @@ install_build_tools() {
 }
 
 install_python_environment() {
+  install_python_packages scripts/requirements.txt
+}
+
+install_python_packages() {
   if [[ ! -x $venv/bin/pip ]]; then
     install_packages python3-venv ca-certificates
     "$system_python" -m venv "$venv"
   fi
   local missing
-  missing=$(comm -23 <(grep '==' scripts/requirements.txt | sort) <("$venv/bin/python" -m pip freeze | sort))
+  missing=$(comm -23 <(grep '==' "$1" | sort) <("$venv/bin/python" -m pip freeze | sort))
   [[ -n $missing ]] || return 0
-  say "Installing from PyPI into $venv (PyTorch takes about 5 GB): ${missing//$'\n'/ }"
-  "$venv/bin/python" -m pip install --quiet --requirement scripts/requirements.txt
+  say "Installing from PyPI into $venv (5 GB in all, with PyTorch): ${missing//$'\n'/ }"
+  "$venv/bin/python" -m pip install --quiet --requirement "$1"
 }
 
 build_targets() {

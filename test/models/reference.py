@@ -6,7 +6,7 @@ import torch
 from torch.nn import functional
 from transformers import XLNetLMHeadModel
 
-from bench.peer import dense_order
+from bench.peers.xlnet import dense_order
 from programs import Example, Tensors
 
 

@@ -8,7 +8,7 @@ import torch
 import transformers
 
 from agreement import assert_all_agree, assert_differ
-from bench.peer import dense_order
+from bench.peers.xlnet import dense_order
 from cases import flatten, odd_case, random_example
 from foreign import LABELS, imported, logits_of, saved, tiny_xlnet
 from programs import read_losses, write_lines

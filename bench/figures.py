@@ -1,0 +1,202 @@
+"""The benchmarks that compare Weft with itself, or with a fixed limit."""
+
+import shutil
+import statistics
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from bench import workshop
+from bench.contests import Contest
+from bench.machine import has_bf16
+from bench.processes import BenchmarkError, Command, Cost, Skipped, run
+from bench.turns import Settings, WeftSide, take_turns
+from bench.workloads import ROOT, Model, Workload, find_workload
+from bench.workshop import WEFT
+
+TYPICAL = ["encode-512", "pretrain-small"]
+GROWTH = 10
+PROPORTIONAL = 10.5
+# What "the same" allows, for noise.
+SAME = 1.1
+LINES_OF_DOCUMENT, LINES_OF_CORPUS = 64, 4000
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str = "times"
+    basis: str = ""
+    """The measurements behind a ratio."""
+    least: float | None = None
+    most: float | None = None
+
+
+def ratio(
+    name: str,
+    over: float,
+    under: float,
+    unit: str,
+    least: float | None = None,
+    most: float | None = None,
+) -> Figure:
+    digits = 1 if unit == "s" else 0
+    basis = f"{over:,.{digits}f} over {under:,.{digits}f} {unit}"
+    return Figure(name, over / under, basis=basis, least=least, most=most)
+
+
+def prepared(name: str, settings: Settings) -> Workload:
+    workload = find_workload(name, settings.tiny)
+    workshop.make_checkpoint(workload, settings.tiny)
+    return workload
+
+
+def threads(settings: Settings) -> Iterator[Figure]:
+    if settings.threads < 2:
+        raise Skipped("it needs two threads")
+    for name in TYPICAL:
+        contest = Contest(name, settings)
+        one, two = contest.weft_side(threads=1), contest.weft_side(threads=2)
+        take_turns([one, two], settings)
+        yield ratio(f"`{name}`: speed of two threads over one", one.ms, two.ms, "ms", least=1.85)
+
+
+@cache
+def build_cold(model: Model, layers: int) -> tuple[Path, float]:
+    """The whole model, training included, and the seconds that it took."""
+    program, empty = model.folder / f"cold-{layers}", model.folder / "cold-cache"
+    shutil.rmtree(empty, ignore_errors=True)
+    flags: Command = [*workshop.config_flags(model), f"-Dlayers={layers}", "--cache", empty]
+    return program, run([WEFT, "build", model.source, *flags, "-o", program]).seconds
+
+
+def compiling(settings: Settings) -> Iterator[Figure]:
+    model = prepared("encode-128", settings).model
+    name = "Compiling XLNet-base with training, cold"
+    yield Figure(name, build_cold(model, model.layers)[1], "s", most=30)
+    deep, shallow = (build_cold(model, layers)[1] for layers in (24, 6))
+    yield ratio("Compiling 24 layers over 6", deep, shallow, "s", most=SAME)
+
+
+def start(settings: Settings) -> Iterator[Figure]:
+    workload = prepared("encode-128", settings)
+    workshop.write_examples(workload)
+    program, _ = build_cold(workload.model, workload.model.layers)
+    command: Command = [program, "call", "encode", f"--threads={settings.threads}"]
+    command += ["--weights", workshop.weights_of(workload.model), "--input", workload.examples]
+    # The first launch fills the page cache.
+    seconds = statistics.median([run(command).seconds for _ in range(1 + settings.turns)][1:])
+    yield Figure("From launch to XLNet-base's result for 128 tokens", seconds, "s", most=1)
+    yield Figure("That program, without weights", program.stat().st_size / 2**20, "MiB", most=15)
+
+
+def sized(contest: Contest, batch: int, warmup: int = 1, **sizes: int) -> WeftSide:
+    """With fresh parameters, which unlike mapped ones are resident whatever the inputs are."""
+    flags = [f"--size={dim}={size}" for dim, size in sizes.items()]
+    flags += [f"--batch={batch}", f"--threads={contest.settings.threads}"]
+    return WeftSide([contest.program, "bench", contest.workload.kind, *flags], warmup)
+
+
+def grow_batch(settings: Settings) -> Iterator[Figure]:
+    for name in ["encode-128", "pretrain-small"]:
+        contest = Contest(name, settings)
+        batch, length = contest.workload.batch, contest.workload.length
+        usual, large = (sized(contest, batch * times, seq=length) for times in (1, GROWTH))
+        take_turns([usual, large], settings)
+        title = f"`{name}` at ten times the batch"
+        yield ratio(f"{title}: time", large.ms, usual.ms, "ms", most=PROPORTIONAL)
+        yield ratio(f"{title}: memory", large.peak_mib, usual.peak_mib, "MiB")
+
+
+def grow_length(settings: Settings) -> Iterator[Figure]:
+    """One token's peak stands for the weights and the program."""
+    contest = Contest("encode-512", settings)
+    length = contest.workload.length
+    least, usual = sized(contest, 1, seq=1), sized(contest, 1, seq=length)
+    long = sized(contest, 1, warmup=0, seq=GROWTH * length)
+    take_turns([least, usual, long], replace(settings, turns=1))
+    title = "`encode-512` at ten times the length"
+    yield ratio(f"{title}: time", long.ms, usual.ms, "ms")
+    beyond = [max(side.peak_mib - least.peak_mib, 1) for side in (long, usual)]
+    yield ratio(f"{title}: memory beyond the weights", beyond[0], beyond[1], "MiB", most=11)
+
+
+def grow_text(
+    title: str, workload: Workload, lines: int, use: Callable[[Command], Cost], settings: Settings
+) -> Iterator[Figure]:
+    """`use` runs a whole command, given the flags for its text."""
+    model, costs = workload.model, []
+    tokenizer = workshop.write_tokenizer(model, workshop.MARKERS)
+    for times in (1, GROWTH):
+        text = workshop.write_text(model, lines * times, workload.length)
+        flags: Command = ["--data", text, "--tokenizer", tokenizer]
+        flags += ["--weights", workshop.weights_of(model), f"--threads={settings.threads}"]
+        costs.append(use(flags))
+    usual, large = costs
+    yield ratio(f"{title}: time", large.seconds, usual.seconds, "s", most=PROPORTIONAL)
+    yield ratio(f"{title}: memory", large.peak_mib, usual.peak_mib, "MiB", most=SAME)
+
+
+def grow_document(settings: Settings) -> Iterator[Figure]:
+    workload = prepared("pretrain-small", settings)
+    program = workload.model.folder / "embed"
+    flags: Command = [*workshop.config_flags(workload.model), "--only=embed", "-o", program]
+    run([WEFT, "build", ROOT / "examples/xlnet_lm.weft", *flags])
+
+    def embed(text: Command) -> Cost:
+        return run([program, "embed", *text])
+
+    title = "Streaming ten times the document"
+    yield from grow_text(title, workload, LINES_OF_DOCUMENT, embed, settings)
+
+
+def grow_corpus(settings: Settings) -> Iterator[Figure]:
+    contest = Contest("pretrain-small", settings)
+    out = contest.workload.folder / "run"
+
+    def train(text: Command) -> Cost:
+        shutil.rmtree(out, ignore_errors=True)
+        return run([contest.program, "train", "--steps=3", "--out", out, *text])
+
+    title = "Reading ten times the corpus, and three steps"
+    yield from grow_text(title, contest.workload, LINES_OF_CORPUS, train, settings)
+
+
+def growth(settings: Settings) -> Iterator[Figure]:
+    for grow in (grow_batch, grow_length, grow_document, grow_corpus):
+        yield from grow(settings)
+
+
+def streaming(settings: Settings) -> Iterator[Figure]:
+    contest = Contest("encode-512", settings)
+    reach = contest.workload.length
+    new = reach // 4
+    window, remembering = sized(contest, 1, seq=reach), sized(contest, 1, seq=new, past=reach - new)
+    take_turns([window, remembering], settings)
+    name = f"{new} new tokens that see {reach}: speed with memory over recomputing the window"
+    yield ratio(name, window.ms, remembering.ms, "ms")
+
+
+def bf16(settings: Settings) -> Iterator[Figure]:
+    if not has_bf16():
+        raise Skipped("this CPU has no bf16 instructions")
+    for name in TYPICAL:
+        contest = Contest(name, settings, "bf16")
+        wide, narrow = Contest(name, settings).weft_side(), contest.weft_side()
+        with ExitStack() as stack:
+            peers = contest.start_peers([peer for peer in settings.peers if peer != "onnx"], stack)
+            take_turns([wide, narrow, *peers.values()], settings)
+        yield ratio(f"`{name}`: speed in bf16 over f32", wide.ms, narrow.ms, "ms", least=1.5)
+        for peer, side in peers.items():
+            if side.failure:
+                raise BenchmarkError(f"{peer} on {name}: {side.failure}")
+            title = f"`{name}`: speed in bf16 over {peer} PyTorch in bf16"
+            yield ratio(title, side.ms, narrow.ms, "ms", least=1)
+
+
+FIGURES = {
+    figures.__name__: figures for figures in (threads, compiling, start, growth, streaming, bf16)
+}

@@ -1,0 +1,40 @@
+"""What this machine is, and the most that it can do."""
+
+import platform
+from pathlib import Path
+
+from bench.processes import Command, ask
+from bench.workloads import ROOT
+from bench.workshop import WEFT
+
+BF16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
+
+
+def cpu_fields() -> dict[str, str]:
+    first = Path("/proc/cpuinfo").read_text().split("\n\n")[0]
+    parts = (line.partition(":") for line in first.splitlines())
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
+def describe_cpu() -> str:
+    """With its numbers, since a virtual machine's name for it may say little."""
+    fields = cpu_fields()
+    keys = {
+        "cpu family": "family",
+        "model": "model",
+        "CPU implementer": "maker",
+        "CPU part": "part",
+    }
+    numbers = ", ".join(f"{name} {fields[key]}" for key, name in keys.items() if key in fields)
+    return f"{fields.get('model name', platform.machine())} ({numbers})"
+
+
+def has_bf16() -> bool:
+    fields = cpu_fields()
+    return not BF16_FLAGS.isdisjoint(fields.get("flags", fields.get("Features", "")).split())
+
+
+def measure_roofline(threads: int) -> dict[str, float]:
+    flags: Command = ["bench", "--profile", "--json", f"--threads={threads}"]
+    report = ask([WEFT, "run", ROOT / "bench/roofline.weft", "--", *flags])
+    return {figure: report[figure] for figure in ["peak_gflops", "read_gb_per_s"]}

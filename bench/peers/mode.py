@@ -1,0 +1,21 @@
+"""How PyTorch runs a model."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+
+@dataclass(frozen=True)
+class Mode:
+    compiles: bool
+    bf16: bool
+
+    def compile(self, function: Any, dynamic: bool = False, frozen: bool = False) -> Any:
+        """Frozen weights are constants, which Inductor folds and packs."""
+        if not self.compiles:
+            return function
+        return torch.compile(function, dynamic=dynamic, options={"freezing": frozen})
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast("cpu", torch.bfloat16, enabled=self.bf16)
