@@ -1,49 +1,84 @@
 #include "runtime/support/Machine.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
+#include <map>
 #include <sched.h>
+#include <sstream>
 #include <unistd.h>
 #include <vector>
 
 namespace weft::runtime {
 namespace fs = std::filesystem;
 
-/// The folders of this process's cgroup and of its ancestors, in both versions of the hierarchy.
-static std::vector<fs::path> cgroupFolders(const std::string &controller) {
-  std::vector<fs::path> folders;
-  std::ifstream groups("/proc/self/cgroup");
+static bool listsName(const std::string &commaList, const std::string &name) {
+  return ("," + commaList + ",").find("," + name + ",") != std::string::npos;
+}
+
+/// The table of mounts spells a space or a backslash in octal, as `\040`.
+static fs::path unescapeMount(std::string text) {
+  for (size_t at = 0; (at = text.find('\\', at)) < text.size(); ++at)
+    text.replace(at, 4, 1, static_cast<char>(std::stoi(text.substr(at + 1, 3), nullptr, 8)));
+  return text;
+}
+
+/// This process's cgroup for a controller, by the type of its file system.
+static std::map<std::string, fs::path> ownCgroups(const fs::path &root,
+                                                  const std::string &controller) {
+  std::map<std::string, fs::path> groups;
+  std::ifstream lines(root / "proc/self/cgroup");
   std::string id, controllers, group;
-  while (getline(groups, id, ':') && getline(groups, controllers, ':') && getline(groups, group)) {
-    if (!controllers.empty() &&
-        ("," + controllers + ",").find("," + controller + ",") == std::string::npos)
+  while (getline(lines, id, ':') && getline(lines, controllers, ':') && getline(lines, group))
+    if (controllers.empty() || listsName(controllers, controller))
+      groups[controllers.empty() ? "cgroup2" : "cgroup"] = group;
+  return groups;
+}
+
+/// The folders of this process's cgroup and of the ancestors that it can see. A container often has
+/// only its own part of the hierarchy mounted.
+static std::vector<fs::path> cgroupFolders(const fs::path &root, const std::string &controller) {
+  std::map<std::string, fs::path> groups = ownCgroups(root, controller);
+  std::vector<fs::path> folders;
+  std::ifstream mounts(root / "proc/self/mountinfo");
+  for (std::string line; getline(mounts, line);) {
+    std::string skipped, top, place, type, options;
+    std::istringstream(line) >> skipped >> skipped >> skipped >> top >> place;
+    std::istringstream(line.substr(line.find(" - ") + 2)) >> type >> skipped >> options;
+    if (!groups.contains(type) || (type == "cgroup" && !listsName(options, controller)))
       continue;
-    folders.push_back(fs::path("/sys/fs/cgroup") / controllers);
-    for (const fs::path &part : fs::path(group).relative_path())
+    fs::path below = groups[type].lexically_relative(unescapeMount(top));
+    if (std::ranges::count(below, "..") > 0)
+      continue;
+    folders.push_back(root / unescapeMount(place).relative_path());
+    for (const fs::path &part : below)
       folders.push_back(folders.back() / part);
   }
   return folders;
 }
 
-int availableThreads() {
-  cpu_set_t cpus;
-  int64_t threads = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
-  for (const fs::path &folder : cgroupFolders("cpu")) {
+std::optional<int64_t> cpuQuota(const fs::path &root) {
+  std::optional<int64_t> cores;
+  for (const fs::path &folder : cgroupFolders(root, "cpu")) {
     int64_t quota = 0, period = 0;
     std::ifstream(folder / "cpu.max") >> quota >> period;
     std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
     std::ifstream(folder / "cpu.cfs_period_us") >> period;
     if (quota > 0 && period > 0)
-      threads = std::min(threads, (quota + period - 1) / period);
+      cores = std::min(cores.value_or(INT64_MAX), (quota + period - 1) / period);
   }
-  return static_cast<int>(threads);
+  return cores;
 }
 
-int64_t memoryLimit() {
+int availableThreads(const fs::path &root) {
+  cpu_set_t cpus;
+  int64_t threads = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus)
+                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
+  return static_cast<int>(std::min(threads, cpuQuota(root).value_or(threads)));
+}
+
+int64_t memoryLimit(const fs::path &root) {
   int64_t limit = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const fs::path &folder : cgroupFolders("memory"))
+  for (const fs::path &folder : cgroupFolders(root, "memory"))
     for (const char *name : {"memory.max", "memory.limit_in_bytes"})
       if (int64_t bytes = 0; std::ifstream(folder / name) >> bytes)
         limit = std::min(limit, bytes);

@@ -1,14 +1,21 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
+#include <optional>
 
 namespace weft::runtime {
 
-/// How many threads can run at once, given this process's affinity and its cgroup's quota.
-int availableThreads();
+// These find /proc and the cgroups under `root`.
 
-/// The bytes of memory that the machine has, or its cgroup allows.
-int64_t memoryLimit();
+/// The cores' worth of time that this process's cgroups allow, rounded up.
+std::optional<int64_t> cpuQuota(const std::filesystem::path &root = "/");
+
+/// How many threads can run at once, given this process's affinity and its quota.
+int availableThreads(const std::filesystem::path &root = "/");
+
+/// The bytes of memory that the machine has, or this process's cgroups allow.
+int64_t memoryLimit(const std::filesystem::path &root = "/");
 
 int64_t peakResidentBytes();
 
