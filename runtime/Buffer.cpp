@@ -51,13 +51,16 @@ static std::span<char> allocateLarge(size_t bytes, std::span<char> outgrown) {
 void *Buffer::reserve(size_t bytes) {
   if (!block.empty() && bytes <= capacity())
     return data();
+  // A memory that grows by a row in each turn must not move in each turn.
+  size_t roomy = std::max(bytes, capacity() + capacity() / 2);
   if (block.size() < kLargeBytes)
     release();
   static const size_t limit = memoryLimit();
   size_t others = totalBytes - block.size();
   std::span<char> grown;
   if (bytes <= limit && others + bytes <= limit) {
-    size_t padded = roundUp(bytes, kAlignment) + 2 * kSlackBytes;
+    size_t padded =
+        roundUp(others + roomy <= limit / 2 ? roomy : bytes, kAlignment) + 2 * kSlackBytes;
     grown = padded < kLargeBytes ? allocateSmall(padded) : allocateLarge(padded, block);
   }
   if (grown.empty())

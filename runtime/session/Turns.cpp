@@ -20,18 +20,20 @@ void prepareTurn(const Function &function, const Frame &frame, const Batch &batc
   next.examples = static_cast<int>(rows.size());
   for (int row : batch.places.empty() ? std::span<const int>() : rows)
     next.places.push_back(batch.places[row]);
-  std::vector<int32_t> shape;
   for (const auto &[name, field] : batch.fields) {
-    auto output = std::ranges::find(function.outputs, std::string(kAgain) + name, &Port::name);
+    auto output = std::ranges::find_if(function.outputs, [&](const Port &port) {
+      return port.name.starts_with(kAgain) &&
+             std::string_view(port.name).substr(kAgain.size()) == name;
+    });
     for (int row : rows) {
-      shape.assign(field.shape(row).begin(), field.shape(row).end());
+      std::span<const int32_t> shape = field.shape(row);
       std::span<const int32_t> elements = field.elements(row);
-      if (output != function.outputs.end()) {
+      if (output != function.outputs.end())
         elements =
             outputOf(function, frame, static_cast<int>(output - function.outputs.begin()), row);
-        if (shape.size() == 1)
-          shape[0] = static_cast<int32_t>(elements.size());
-      }
+      auto length = static_cast<int32_t>(elements.size());
+      if (shape.size() == 1)
+        shape = {&length, 1};
       std::ranges::copy(elements, next.fields[name].add(shape).begin());
     }
   }
