@@ -18,6 +18,7 @@ target_link_libraries(WeftLowering PUBLIC WeftFusion WeftManifest WeftTransforms
 # The only library that sees Halide.h.
 weft_add_library(WeftHalide
   Halide/Elements.cpp
+  Halide/HalideTarget.cpp
   Halide/Kernel.cpp
   Halide/LoopNest.cpp
   Halide/Placement.cpp

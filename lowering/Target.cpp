@@ -1,34 +1,35 @@
 #include "lowering/Target.h"
 
-#include "runtime/native/Cpu.h"
-
 #include "llvm/Support/FormatVariadic.h"
-
-#include <unistd.h>
 
 namespace weft {
 
 std::string Target::describe() const {
-  return llvm::formatv("{0} lanes={1} registers={2} cache={3}", nameOf(cpu), machine.lanes,
-                       machine.registers, machine.cacheBytes);
+  return llvm::formatv("{0} {1} lanes={2} registers={3} cache={4}", nameOf(cpu), nameOf(precision),
+                       machine.lanes, machine.registers, machine.cacheBytes);
 }
 
-std::optional<Cpu> hostCpu() {
-  if (runtime::hasAvx512())
-    return Cpu::Avx512;
-  if (runtime::hasAvx2())
-    return Cpu::Avx2;
-  return std::nullopt;
+std::string Target::symbolOf(const std::string &name) const { return name + "_" + nameOf(cpu); }
+
+const char *Target::triple() const {
+  return cpu == Cpu::Neon ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu";
 }
 
 Machine machineOf(Cpu cpu) {
-  // Some virtual machines report no cache at all.
-  int64_t cache = std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20);
-  if (cpu == Cpu::Avx512)
-    return {.lanes = 16, .registers = 32, .cacheBytes = cache};
-  return {.lanes = 8, .registers = 16, .cacheBytes = cache};
+  switch (cpu) {
+  case Cpu::Sse4:
+    return {.lanes = 4, .registers = 16, .cacheBytes = 256 << 10};
+  case Cpu::Avx2:
+    return {.lanes = 8, .registers = 16, .cacheBytes = 512 << 10};
+  case Cpu::Avx512:
+  case Cpu::Avx512Bf16:
+    return {.lanes = 16, .registers = 32, .cacheBytes = 1 << 20};
+  case Cpu::Neon:
+    return {.lanes = 4, .registers = 32, .cacheBytes = 512 << 10};
+  }
+  llvm_unreachable("every CPU has a case");
 }
 
-const char *nameOf(Cpu cpu) { return cpu == Cpu::Avx512 ? "avx512" : "avx2"; }
+const char *nameOf(Precision precision) { return precision == Precision::Bf16 ? "bf16" : "f32"; }
 
 } // namespace weft

@@ -1,12 +1,15 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include "runtime/native/Cpu.h"
+
 #include <string>
 
 namespace weft {
 
-enum class Cpu : uint8_t { Avx2, Avx512 };
+using runtime::Cpu;
+
+/// What products multiply. Their sums, and the stored weights, are always f32.
+enum class Precision : uint8_t { F32, Bf16 };
 
 /// What schedules are sized by.
 struct Machine {
@@ -25,14 +28,19 @@ struct Target {
   /// The instructions that kernels use.
   Cpu cpu = Cpu::Avx2;
   Machine machine;
+  Precision precision = Precision::F32;
 
+  /// Whether products round as bf16 does, but with ordinary instructions.
+  bool emulatesBf16() const { return precision == Precision::Bf16 && cpu != Cpu::Avx512Bf16; }
   /// Everything about the target that changes the code, for cache keys.
   std::string describe() const;
+  /// A name for the linker, which may meet the same routine for several CPUs.
+  std::string symbolOf(const std::string &name) const;
+  const char *triple() const;
 };
 
-/// The best that this machine runs, if it runs any.
-std::optional<Cpu> hostCpu();
+/// With the cache that such CPUs commonly have, whatever this machine's is.
 Machine machineOf(Cpu cpu);
-const char *nameOf(Cpu cpu);
+const char *nameOf(Precision precision);
 
 } // namespace weft

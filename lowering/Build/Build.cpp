@@ -12,7 +12,6 @@
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Program.h"
-#include "llvm/Support/Threading.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -54,21 +53,20 @@ bool compileInto(const Path &path, const Routine &routine, const Target &target,
   return !llvm::sys::fs::rename(draft.string(), path.string()) && !llvm::sys::fs::remove(log);
 }
 
-std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const BuildOptions &options,
-                                  KernelOutput output) {
+std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &target,
+                                  const BuildOptions &options, KernelOutput output) {
   Cache cache = openCache(options);
   std::vector<Path> files;
   std::vector<size_t> missing;
   for (const Routine &routine : routines) {
-    files.push_back(cache.entry("kernels", {routine.name, options.target.describe(),
-                                            std::to_string(static_cast<int>(output))}));
+    files.push_back(cache.entry(
+        "kernels", {routine.name, target.describe(), std::to_string(static_cast<int>(output))}));
     if (!fs::exists(files.back()))
       missing.push_back(files.size() - 1);
   }
-  std::optional<size_t> failure = runInChildren(
-      missing.size(), llvm::hardware_concurrency().compute_thread_count(), [&](size_t job) {
-        return compileInto(files[missing[job]], routines[missing[job]], options.target, output);
-      });
+  std::optional<size_t> failure = runInChildren(missing.size(), options.jobs, [&](size_t job) {
+    return compileInto(files[missing[job]], routines[missing[job]], target, output);
+  });
   if (failure)
     throw CompilerFault(llvm::formatv("the kernel for {0} could not be compiled (see {1}.log)",
                                       describeOrigin(routines[missing[*failure]].origin),
@@ -76,10 +74,10 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const BuildOptions
   return files;
 }
 
-void writeHost(ModuleOp host, const Path &path) {
+void writeHost(ModuleOp host, const Target &target, const Path &path) {
   SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
-  if (llvm::Error error = writeHostObject(host, stream))
+  if (llvm::Error error = writeHostObject(host, target, stream))
     throw CompilerFault(toString(std::move(error)));
   if (llvm::Error error = llvm::writeToOutput(path.string(), [&](raw_ostream &file) {
         file << object;
@@ -109,10 +107,11 @@ void printStage(ModuleOp module, Stage stage, const BuildOptions &options, raw_o
       throw CompilerFault("a pass failed");
     return;
   }
+  const Target &target = options.targets.front();
   if (stage >= Stage::Prepared)
     prepare(module);
   if (stage >= Stage::Kernels)
-    schedule(module, options.target);
+    schedule(module, target);
   if (stage <= Stage::Kernels) {
     stream << module << "\n";
     return;
@@ -121,10 +120,12 @@ void printStage(ModuleOp module, Stage stage, const BuildOptions &options, raw_o
   if (stage == Stage::Plan) {
     plan.print(stream);
   } else if (stage == Stage::Host) {
-    stream << *buildHostProgram(module, plan, options.target) << "\n";
+    HostProgram host(module.getContext());
+    host.addVariant(module, plan, target);
+    stream << *host.finish() << "\n";
   } else {
     KernelOutput output = stage == Stage::Halide ? KernelOutput::Statement : KernelOutput::Assembly;
-    for (const Path &file : compileRoutines(plan.routines.getRoutines(), options, output)) {
+    for (const Path &file : compileRoutines(plan.routines.getRoutines(), target, options, output)) {
       auto text = llvm::MemoryBuffer::getFile(file.string());
       if (!text)
         throw fs::filesystem_error("cannot read", file, text.getError());
@@ -140,19 +141,27 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
     throw CompilerFault("the model's IR could not be written");
   std::vector<Path> tools = options.toolchain.archives;
   tools.push_back(options.toolchain.compiler);
-  Path program =
-      Cache(options.cacheFolder, tools).entry("programs", {source, options.target.describe()});
+  std::string targets;
+  for (const Target &target : options.targets)
+    targets += target.describe() + "\n";
+  Path program = Cache(options.cacheFolder, tools).entry("programs", {source, targets});
   if (fs::exists(program))
     return program;
 
   prepare(module);
-  schedule(module, options.target);
-  Plan plan(module);
-  std::vector<Path> objects =
-      compileRoutines(plan.routines.getRoutines(), options, KernelOutput::Object);
+  HostProgram host(module.getContext());
+  std::vector<Path> objects;
+  for (const Target &target : options.targets) {
+    OwningOpRef<ModuleOp> variant = module.clone();
+    schedule(*variant, target);
+    Plan plan(*variant);
+    llvm::append_range(objects, compileRoutines(plan.routines.getRoutines(), target, options,
+                                                KernelOutput::Object));
+    host.addVariant(*variant, plan, target);
+  }
   objects.push_back(Cache::draftOf(program).concat(".o"));
   llvm::FileRemover removeHost(objects.back().string());
-  writeHost(*buildHostProgram(module, plan, options.target), objects.back());
+  writeHost(*host.finish(), options.targets.front(), objects.back());
   link(objects, options.toolchain, program);
   return program;
 }

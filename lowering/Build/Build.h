@@ -19,9 +19,12 @@ struct Toolchain {
 };
 
 struct BuildOptions {
-  Target target;
+  /// The variants of the program, the best first. All have one triple.
+  std::vector<Target> targets;
   Toolchain toolchain;
   Path cacheFolder;
+  /// How many kernels compile at once.
+  unsigned jobs = 1;
 };
 
 /// The forms that a model takes on its way to a program.
@@ -35,6 +38,7 @@ struct CompilerFault : std::runtime_error {
 /// Brings the frontend's IR to the form that the interpreter runs.
 void prepare(mlir::ModuleOp module);
 
+/// For the first of the targets.
 void printStage(mlir::ModuleOp module, Stage stage, const BuildOptions &options,
                 llvm::raw_ostream &stream);
 

@@ -1,6 +1,7 @@
 #include "lowering/Halide/Kernel.h"
 
 #include "dialect/Transforms/AffineIndex.h"
+#include "lowering/Halide/HalideTarget.h"
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Products.h"
 #include "lowering/Halide/Reductions.h"
@@ -169,17 +170,6 @@ private:
   std::vector<Halide::ImageParam> inputs;
 };
 
-Halide::Target halideTarget(Cpu cpu) {
-  using Feature = Halide::Target::Feature;
-  // The runtime supplies the scratch allocator, the threads and buffers of the right size.
-  std::vector<Feature> features = {Feature::SSE41,     Feature::AVX,          Feature::AVX2,
-                                   Feature::FMA,       Feature::F16C,         Feature::NoRuntime,
-                                   Feature::NoAsserts, Feature::NoBoundsQuery};
-  if (cpu == Cpu::Avx512)
-    features.insert(features.end(), {Feature::AVX512, Feature::AVX512_Skylake});
-  return {Halide::Target::Linux, Halide::Target::X86, 64, features};
-}
-
 Halide::OutputFileType fileType(KernelOutput output) {
   if (output == KernelOutput::Object)
     return Halide::OutputFileType::object;
@@ -197,8 +187,8 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
   try {
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline(emitter.results)
-        .compile_to_module(emitter.arguments, routine.name, halide::halideTarget(target.cpu),
-                           Halide::LinkageType::ExternalPlusArgv)
+        .compile_to_module(emitter.arguments, target.symbolOf(routine.name),
+                           halide::halideTarget(target.cpu), Halide::LinkageType::ExternalPlusArgv)
         .compile({{halide::fileType(output), path}});
     return llvm::Error::success();
   } catch (const Halide::Error &error) {

@@ -9,7 +9,8 @@ namespace weft {
 
 enum class KernelOutput : uint8_t { Object, Statement, Assembly };
 
-/// Compiles a routine through Halide into the file `path`. The object defines `<name>_argv`.
+/// Compiles a routine through Halide into the file `path`. The object defines the routine's symbol
+/// with `_argv` after it.
 llvm::Error compileRoutine(const Routine &routine, const Target &target, KernelOutput output,
                            const std::string &path);
 

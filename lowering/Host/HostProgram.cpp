@@ -20,28 +20,36 @@ namespace weft {
 
 namespace {
 
-class HostBuilder {
+constexpr StringLiteral kLaunch = "weft_launch";
+
+/// Adds one variant to the host program.
+class VariantBuilder {
 public:
-  HostBuilder(ModuleOp host, const Plan &plan, const NativeManifest &manifest)
+  VariantBuilder(ModuleOp host, const Plan &plan, const NativeManifest &manifest,
+                 const Target &target)
       : builder(OpBuilder::atBlockEnd(host.getBody())), loc(host.getLoc()), manifest(manifest),
-        pointer(LLVM::LLVMPointerType::get(host.getContext())),
-        nothing(LLVM::LLVMVoidType::get(host.getContext())) {
-    launch = declare("weft_launch", nothing, {pointer, builder.getI32Type(), pointer, pointer});
+        target(target), pointer(LLVM::LLVMPointerType::get(host.getContext())),
+        nothing(LLVM::LLVMVoidType::get(host.getContext())),
+        launch(host.lookupSymbol<LLVM::LLVMFuncOp>(kLaunch)) {
+    if (!launch)
+      launch = declare(kLaunch.str(), nothing, {pointer, builder.getI32Type(), pointer, pointer});
     for (const Routine &routine : plan.routines.getRoutines())
-      routines.push_back(declare(routine.name + "_argv", builder.getI32Type(), pointer));
+      routines.push_back(
+          declare(target.symbolOf(routine.name) + "_argv", builder.getI32Type(), pointer));
   }
 
-  void addText(StringRef name, std::string text) {
+  /// Returns its symbol.
+  std::string addText(const std::string &name, std::string text) {
     text.push_back('\0');
     LLVM::GlobalOp::create(builder, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
-                           /*isConstant=*/true, LLVM::Linkage::External, name,
+                           /*isConstant=*/true, LLVM::Linkage::Private, target.symbolOf(name),
                            builder.getStringAttr(text));
+    return target.symbolOf(name);
   }
 
   LLVM::LLVMFuncOp addFunction(const FunctionPlan &plan) {
     LLVM::GlobalOp places = addPlaces(plan);
-    LLVM::LLVMFuncOp function = declare("weft.function." + plan.name, nothing, pointer);
-    function.setLinkage(LLVM::Linkage::Internal);
+    LLVM::LLVMFuncOp function = define("weft.function." + plan.name, pointer);
     OpBuilder body = OpBuilder::atBlockEnd(function.addEntryBlock(builder));
     Value table = LLVM::AddressOfOp::create(body, loc, places);
     int32_t offset = 0;
@@ -59,8 +67,9 @@ public:
     return function;
   }
 
-  void addDispatch(ArrayRef<LLVM::LLVMFuncOp> functions) {
-    LLVM::LLVMFuncOp run = declare("weft_run", nothing, {pointer, builder.getI32Type()});
+  /// Returns its symbol.
+  std::string addDispatch(ArrayRef<LLVM::LLVMFuncOp> functions) {
+    LLVM::LLVMFuncOp run = define("weft.run", {pointer, builder.getI32Type()});
     OpBuilder body(builder.getContext());
     Block *entry = run.addEntryBlock(builder);
     SmallVector<Block *> cases;
@@ -77,6 +86,7 @@ public:
     body.setInsertionPointToEnd(entry);
     LLVM::SwitchOp::create(body, loc, entry->getArgument(1), unknown, ValueRange(), indices, cases,
                            SmallVector<ValueRange>(cases.size()));
+    return run.getName().str();
   }
 
 private:
@@ -85,21 +95,28 @@ private:
                                     LLVM::LLVMFunctionType::get(result, arguments));
   }
 
+  LLVM::LLVMFuncOp define(const std::string &name, ArrayRef<Type> arguments) {
+    LLVM::LLVMFuncOp function = declare(target.symbolOf(name), nothing, arguments);
+    function.setLinkage(LLVM::Linkage::Internal);
+    return function;
+  }
+
   /// The operands of every step, as indices into the runtime's table of buffers.
   LLVM::GlobalOp addPlaces(const FunctionPlan &plan) {
     SmallVector<int32_t> indices;
     for (const Step &step : plan.steps)
       for (Place place : step.places)
         indices.push_back(static_cast<int32_t>(plan.tableIndex(place)));
-    return LLVM::GlobalOp::create(builder, loc,
-                                  LLVM::LLVMArrayType::get(builder.getI32Type(), indices.size()),
-                                  /*isConstant=*/true, LLVM::Linkage::Private,
-                                  "weft.places." + plan.name, builder.getI32TensorAttr(indices));
+    return LLVM::GlobalOp::create(
+        builder, loc, LLVM::LLVMArrayType::get(builder.getI32Type(), indices.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private, target.symbolOf("weft.places." + plan.name),
+        builder.getI32TensorAttr(indices));
   }
 
   OpBuilder builder;
   Location loc;
   const NativeManifest &manifest;
+  const Target &target;
   Type pointer, nothing;
   LLVM::LLVMFuncOp launch;
   SmallVector<LLVM::LLVMFuncOp> routines;
@@ -111,30 +128,51 @@ std::string toText(llvm::json::Object json) {
 
 } // namespace
 
-OwningOpRef<ModuleOp> buildHostProgram(ModuleOp scheduled, const Plan &plan, const Target &target) {
-  MLIRContext *context = scheduled.getContext();
+HostProgram::HostProgram(MLIRContext *context) : host(ModuleOp::create(UnknownLoc::get(context))) {
   context->loadDialect<LLVM::LLVMDialect>();
-  OwningOpRef<ModuleOp> host = ModuleOp::create(UnknownLoc::get(context));
-  NativeManifest native(plan, target);
-  HostBuilder builder(*host, plan, native);
-  builder.addText("weft_manifest", toText(describeProgram(scheduled)));
-  builder.addText("weft_native_manifest", toText(native.toJson()));
-  builder.addDispatch(llvm::map_to_vector(
-      plan.functions, [&](const FunctionPlan &function) { return builder.addFunction(function); }));
-  return host;
 }
 
-llvm::Error writeHostObject(ModuleOp host, llvm::raw_pwrite_stream &stream) {
-  llvm::InitializeNativeTarget();
-  llvm::InitializeNativeTargetAsmPrinter();
-  llvm::Triple triple("x86_64-unknown-linux-gnu");
+void HostProgram::addVariant(ModuleOp scheduled, const Plan &plan, const Target &target) {
+  NativeManifest native(plan, target);
+  VariantBuilder builder(*host, plan, native, target);
+  auto addFunction = [&](const FunctionPlan &function) { return builder.addFunction(function); };
+  variants.push_back({builder.addText("weft.cpu", nameOf(target.cpu)),
+                      builder.addText("weft.manifest", toText(describeProgram(scheduled))),
+                      builder.addText("weft.native_manifest", toText(native.toJson())),
+                      builder.addDispatch(llvm::map_to_vector(plan.functions, addFunction))});
+}
+
+OwningOpRef<ModuleOp> HostProgram::finish() {
+  OpBuilder builder = OpBuilder::atBlockEnd(host->getBody());
+  Location loc = host->getLoc();
+  Type pointer = LLVM::LLVMPointerType::get(host->getContext());
+  Type row = LLVM::LLVMArrayType::get(pointer, variants.front().size());
+  Type type = LLVM::LLVMArrayType::get(row, variants.size() + 1);
+  auto global = LLVM::GlobalOp::create(builder, loc, type, /*isConstant=*/true,
+                                       LLVM::Linkage::External, "weft_variants", Attribute());
+  builder.createBlock(&global.getInitializerRegion());
+  Value table = LLVM::ZeroOp::create(builder, loc, type);
+  for (auto [variant, symbols] : llvm::enumerate(variants))
+    for (auto [field, symbol] : llvm::enumerate(symbols))
+      table = LLVM::InsertValueOp::create(
+          builder, loc, table, LLVM::AddressOfOp::create(builder, loc, pointer, symbol),
+          ArrayRef<int64_t>{static_cast<int64_t>(variant), static_cast<int64_t>(field)});
+  LLVM::ReturnOp::create(builder, loc, table);
+  return std::move(host);
+}
+
+llvm::Error writeHostObject(ModuleOp host, const Target &target, llvm::raw_pwrite_stream &stream) {
+  llvm::InitializeAllTargets();
+  llvm::InitializeAllTargetMCs();
+  llvm::InitializeAllAsmPrinters();
+  llvm::Triple triple(target.triple());
   std::string message;
-  const llvm::Target *target = llvm::TargetRegistry::lookupTarget(triple, message);
-  if (!target)
+  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, message);
+  if (!backend)
     return llvm::createStringError(message);
   // The host program only makes calls, so there is nothing to optimise.
-  std::unique_ptr<llvm::TargetMachine> machine(target->createTargetMachine(
-      triple, "x86-64", "", {}, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::None));
+  std::unique_ptr<llvm::TargetMachine> machine(backend->createTargetMachine(
+      triple, "", "", {}, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::None));
 
   registerBuiltinDialectTranslation(*host.getContext());
   registerLLVMDialectTranslation(*host.getContext());

@@ -9,9 +9,20 @@ namespace weft {
 
 /// The program that launches the routines, in the LLVM dialect. It defines what
 /// `runtime/native/Host.h` declares.
-mlir::OwningOpRef<mlir::ModuleOp> buildHostProgram(mlir::ModuleOp scheduled, const Plan &plan,
-                                                   const Target &target);
+class HostProgram {
+public:
+  explicit HostProgram(mlir::MLIRContext *context);
 
-llvm::Error writeHostObject(mlir::ModuleOp host, llvm::raw_pwrite_stream &stream);
+  void addVariant(mlir::ModuleOp scheduled, const Plan &plan, const Target &target);
+  mlir::OwningOpRef<mlir::ModuleOp> finish();
+
+private:
+  mlir::OwningOpRef<mlir::ModuleOp> host;
+  /// The symbols of each `WeftVariant`.
+  std::vector<std::vector<std::string>> variants;
+};
+
+llvm::Error writeHostObject(mlir::ModuleOp host, const Target &target,
+                            llvm::raw_pwrite_stream &stream);
 
 } // namespace weft

@@ -8,7 +8,8 @@ namespace weft {
 using llvm::json::Array;
 using llvm::json::Object;
 
-NativeManifest::NativeManifest(const Plan &plan, const Target &target) : cpu(target.cpu) {
+NativeManifest::NativeManifest(const Plan &plan, const Target &target)
+    : precision(target.precision) {
   for (const FunctionPlan &function : plan.functions)
     functions.push_back(describe(function, plan.routines));
 }
@@ -81,7 +82,7 @@ Object NativeManifest::toJson() const {
   Array described;
   for (TensorType type : llvm::make_first_range(types))
     described.push_back(describeType(type));
-  return Object{{"cpu", nameOf(cpu)},
+  return Object{{"precision", nameOf(precision)},
                 {"types", std::move(described)},
                 {"launches", Array(launches)},
                 {"functions", Array(functions)}};

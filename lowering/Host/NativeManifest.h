@@ -21,7 +21,7 @@ private:
   llvm::json::Object describe(const Launch &launch, llvm::StringRef routine);
   llvm::json::Object describe(const FunctionPlan &function, const RoutineSet &routines);
 
-  Cpu cpu;
+  Precision precision;
   llvm::MapVector<TensorType, size_t> types;
   llvm::json::Array launches, functions;
   llvm::StringMap<size_t> launchOfText;

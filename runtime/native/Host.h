@@ -9,11 +9,16 @@ extern "C" {
 /// Takes a pointer to each of its scalars and buffers.
 using WeftRoutine = int (*)(void **arguments);
 
-extern const char weft_manifest[];
-extern const char weft_native_manifest[];
+/// The model as built for one set of instructions. Packed weights differ between variants, so each
+/// has manifests of its own.
+struct WeftVariant {
+  const char *cpu, *manifest, *nativeManifest;
+  /// Calls `weft_launch` for each step of a function.
+  void (*run)(void *call, int32_t function);
+};
 
-/// Calls `weft_launch` for each step of a function.
-void weft_run(void *call, int32_t function);
+/// The best first, and then one of nulls.
+extern const WeftVariant weft_variants[];
 
 /// `operands` are indices into the call's table of buffers.
 void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands);

@@ -1,7 +1,14 @@
 #include "runtime/native/NativeEngine.h"
+#include "runtime/support/Messages.h"
 
 int main(int argc, char **argv) {
   using namespace weft::runtime;
-  NativeEngine engine(parseProgram(weft_manifest, weft_native_manifest));
-  return runCommandLine(weft_manifest, engine, argc, argv);
+  try {
+    Variants variants;
+    NativeEngine engine(variants);
+    return runCommandLine(variants.chosen().manifest, engine, argc, argv);
+  } catch (const UsageError &error) {
+    tell(formatted("error: {}", error.what()));
+    return 2;
+  }
 }

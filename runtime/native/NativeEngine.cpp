@@ -1,6 +1,5 @@
 #include "runtime/native/NativeEngine.h"
 
-#include "runtime/native/Cpu.h"
 #include "runtime/native/Roofline.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
@@ -16,14 +15,17 @@ constexpr size_t kGapBetweenSlots = 3 * Buffer::kAlignment;
 
 } // namespace
 
-void NativeEngine::setThreads(int threads) { pool = std::make_unique<ThreadPool>(threads); }
+NativeEngine::NativeEngine(const Variants &variants)
+    : variants(variants),
+      program(parseProgram(variants.chosen().manifest, variants.chosen().nativeManifest)) {}
 
-void NativeEngine::checkCpu() const {
-  if (program.cpu == "avx512" ? !hasAvx512() : !hasAvx2())
-    fail("this program was built for {}, which this CPU lacks; build it again here, or with "
-         "another --cpu",
-         program.cpu);
+std::optional<CodeSummary> NativeEngine::describeCode() const {
+  return CodeSummary{.precision = program.precision,
+                     .cpus = variants.names(),
+                     .chosenCpu = variants.canRun() ? variants.chosen().cpu : ""};
 }
+
+void NativeEngine::setThreads(int threads) { pool = std::make_unique<ThreadPool>(threads); }
 
 void NativeEngine::placeSlots(const NativeFunction &function) {
   slotStarts.clear();
@@ -46,7 +48,7 @@ void NativeEngine::placeSlots(const NativeFunction &function) {
 }
 
 void NativeEngine::run(int function, const Frame &frame) {
-  checkCpu();
+  variants.checkCpu();
   NativeFunction &native = program.functions[function];
   current = &frame;
   extents.measure(program.types, frame);
@@ -56,7 +58,7 @@ void NativeEngine::run(int function, const Frame &frame) {
   for (int32_t &literal : native.literals)
     table.push_back(&literal);
   placeSlots(native);
-  weft_run(this, function);
+  variants.chosen().run(this, function);
 }
 
 void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operands) {

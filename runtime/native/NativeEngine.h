@@ -2,6 +2,7 @@
 
 #include "runtime/Buffer.h"
 #include "runtime/native/Grid.h"
+#include "runtime/native/Variants.h"
 
 #include <memory>
 
@@ -10,8 +11,9 @@ namespace weft::runtime {
 /// Runs the host program that this executable is linked with.
 class NativeEngine : public Engine {
 public:
-  explicit NativeEngine(Program program) : program(std::move(program)) {}
+  explicit NativeEngine(const Variants &variants);
 
+  std::optional<CodeSummary> describeCode() const override;
   void setThreads(int threads) override;
   void run(int function, const Frame &frame) override;
   double countFlops(int function, const Frame &frame) override;
@@ -22,11 +24,11 @@ public:
   void launch(int index, WeftRoutine routine, const int32_t *operands);
 
 private:
-  void checkCpu() const;
   void placeSlots(const NativeFunction &function);
   double flopsOf(const Launch &launch) const;
   void dropMappedOperands(const Launch &launch, const int32_t *operands) const;
 
+  Variants variants;
   Program program;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   Extents extents;

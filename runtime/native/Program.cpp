@@ -48,7 +48,7 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
   Manifest manifest = parseManifest(json::parse(manifestJson));
   json native = json::parse(nativeJson);
   Program program;
-  program.cpu = native.at("cpu");
+  program.precision = native.at("precision");
   for (const json &type : native.at("types"))
     program.types.push_back(parseTensorType(manifest, type));
   for (const json &launch : native.at("launches"))

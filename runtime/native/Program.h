@@ -53,7 +53,7 @@ struct NativeFunction {
 
 /// What the compiler decided about running a model on the CPU.
 struct Program {
-  std::string cpu;
+  std::string precision;
   std::vector<TensorType> types;
   std::vector<Launch> launches;
   /// As `Manifest::functions`.

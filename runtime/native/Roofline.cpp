@@ -1,6 +1,7 @@
 #include "runtime/native/Roofline.h"
 
 #include "runtime/Buffer.h"
+#include "runtime/native/Processor.h"
 #include "runtime/support/Machine.h"
 
 #include <algorithm>
@@ -18,7 +19,7 @@ constexpr int64_t kBytesToRead = 512 << 20, kBytesInBlock = 2 << 20;
 constexpr int kReadStreams = 4;
 
 /// `Sums` are independent, and enough to hide the latency of all the multiply-add units.
-template <int Lanes, int Sums>
+template <int Lanes, int Sums, bool Fused = true>
 [[gnu::always_inline]] inline void multiplyAdd() {
   using Vector [[gnu::vector_size(Lanes * sizeof(float))]] = float;
   // Reading and writing this keeps the compiler from merging the sums or dropping them.
@@ -31,7 +32,7 @@ template <int Lanes, int Sums>
   for (int64_t done = 0; done < kMultiplyAddsInTask; done += Sums) {
 #pragma clang loop unroll(full)
     for (Vector &sum : sums)
-      sum = __builtin_elementwise_fma(half, half, sum);
+      sum = Fused ? __builtin_elementwise_fma(half, half, sum) : sum * half + half;
   }
 #pragma clang loop unroll(full)
   for (const Vector &sum : sums)
@@ -65,9 +66,11 @@ struct RooflineLoops {
 [[gnu::target("avx512f")]] void readAvx512(const char *block) { readBlock<16>(block); }
 
 RooflineLoops widestLoops() {
-  if (__builtin_cpu_supports("avx512f"))
+  if (runsHere(Cpu::Avx512))
     return {16, multiplyAddAvx512, readAvx512};
-  return {8, multiplyAddAvx2, readAvx2};
+  if (runsHere(Cpu::Avx2))
+    return {8, multiplyAddAvx2, readAvx2};
+  return {4, multiplyAdd<4, 12, /*Fused=*/false>, readBlock<4>};
 }
 #else
 RooflineLoops widestLoops() { return {4, multiplyAdd<4, 24>, readBlock<4>}; }

@@ -1,6 +1,6 @@
 #include "runtime/native/ThreadPool.h"
 
-#include <immintrin.h>
+#include "runtime/native/Processor.h"
 
 namespace weft::runtime {
 
@@ -18,7 +18,7 @@ uint32_t await(const std::atomic<uint32_t> &word, Test test) {
     if (test(value))
       return value;
     if (tries < kSpins)
-      _mm_pause();
+      pauseSpinning();
     else if (tries < kSpins + kYields)
       std::this_thread::yield();
     else
@@ -29,12 +29,12 @@ uint32_t await(const std::atomic<uint32_t> &word, Test test) {
 /// Subnormal numbers are many times slower, and unused lanes may hold any bits.
 class FlushSubnormals {
 public:
-  FlushSubnormals() { _mm_setcsr(saved | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON); }
+  FlushSubnormals() { setFloatMode(saved | kFlushSubnormals); }
   FlushSubnormals(const FlushSubnormals &) = delete;
-  ~FlushSubnormals() { _mm_setcsr(saved); }
+  ~FlushSubnormals() { setFloatMode(saved); }
 
 private:
-  unsigned saved = _mm_getcsr();
+  uint64_t saved = floatMode();
 };
 
 } // namespace

@@ -1,8 +1,11 @@
 weft_add_library(WeftDriver Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
-  Installation.cpp StoredView.cpp Unigram.cpp)
+  Installation.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftFrontend WeftInterpreter WeftRuntime)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
+  WEFT_ARM64_ARCHIVES="${PROJECT_SOURCE_DIR}/build/arm64/lib"
+  WEFT_ARM64_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/arm64"
+  WEFT_ARM64_SYSROOT="${PROJECT_SOURCE_DIR}/.deps/arm64"
   WEFT_CHECKPOINT_HELPER="${CMAKE_CURRENT_SOURCE_DIR}/checkpoints.py"
   WEFT_PYTHON="${PROJECT_SOURCE_DIR}/.deps/venv/bin/python"
   WEFT_LIBRARY="${PROJECT_SOURCE_DIR}/frontend/stdlib"

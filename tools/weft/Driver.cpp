@@ -4,6 +4,7 @@
 #include "dialect/Manifest/Manifest.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
+#include "tools/weft/Installation.h"
 
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileUtilities.h"
@@ -80,6 +81,8 @@ void install(const Path &program, const Path &destination) {
 int check(const Request &request) { return LoadedModel(request.source).module ? 0 : 1; }
 
 int build(const Request &request) {
+  if (request.emit >= Stage::Kernels && request.build.targets.size() > 1)
+    runtime::fail<runtime::UsageError>("this stage differs between CPUs; give --emit one --cpu");
   LoadedModel model(request.source);
   if (!model.module)
     return 1;
@@ -89,6 +92,7 @@ int build(const Request &request) {
       runtime::fail<runtime::UsageError>("-o {} would overwrite the model's source",
                                          request.output);
   if (!request.emit) {
+    checkRuntime(request.build.toolchain);
     Path destination = runtime::replaceable(request.output);
     install(buildProgram(*model.module, request.build), destination);
     return 0;
@@ -104,6 +108,9 @@ int build(const Request &request) {
 }
 
 int run(const Request &request) {
+  if (request.build.targets.front().cpu == Cpu::Neon)
+    runtime::fail<runtime::UsageError>(
+        "a program for AArch64 cannot run on this machine; write it with 'weft build -o OUT'");
   LoadedModel model(request.source);
   if (!model.module)
     return 1;

@@ -1,5 +1,7 @@
 #include "tools/weft/Installation.h"
 
+#include "runtime/support/Messages.h"
+
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"
 
@@ -13,13 +15,33 @@ Path checkpointHelper() { return WEFT_CHECKPOINT_HELPER; }
 
 std::string defaultPython() { return exists(Path(WEFT_PYTHON)) ? WEFT_PYTHON : "python3"; }
 
-Toolchain toolchain() {
+static Toolchain hostToolchain() {
   return {.compiler = "/proc/self/exe",
           .linker = WEFT_LINKER,
           .archives = {WEFT_NATIVE_ARCHIVE, WEFT_RUNTIME_ARCHIVE},
           .linkFlags = {"-fuse-ld=lld", "-pthread", "-Wl,--gc-sections,--as-needed",
                         "-l:libutf8proc.a", "-l:libpcre2-8.a", "-lsentencepiece_train",
                         "-lsentencepiece", "-lz"}};
+}
+
+Toolchain toolchainFor(const Target &target) {
+  Toolchain toolchain = hostToolchain();
+  if (target.cpu != Cpu::Neon)
+    return toolchain;
+  for (Path &archive : toolchain.archives)
+    archive = WEFT_ARM64_ARCHIVES / archive.filename();
+  toolchain.linkFlags.push_back(std::string("--target=") + target.triple());
+  toolchain.linkFlags.emplace_back("--sysroot=" WEFT_ARM64_SYSROOT);
+  return toolchain;
+}
+
+void checkRuntime(const Toolchain &toolchain) {
+  Toolchain host = hostToolchain();
+  for (auto [archive, ofHost] : llvm::zip(toolchain.archives, host.archives))
+    if (archive != ofHost &&
+        (!exists(archive) || last_write_time(archive) < last_write_time(ofHost)))
+      runtime::fail("the runtime for AArch64 is {}; this builds it: {} build",
+                    exists(archive) ? "out of date" : "missing", WEFT_ARM64_SCRIPT);
 }
 
 Path defaultCacheFolder() {

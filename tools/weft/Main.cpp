@@ -1,8 +1,10 @@
+#include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Driver.h"
 #include "tools/weft/Export.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/TargetFlags.h"
 
 #include <CLI/CLI.hpp>
 
@@ -25,8 +27,8 @@ class CommandLine {
 public:
   CommandLine() {
     request.source.libraryFolder = standardLibrary();
-    request.build.toolchain = toolchain();
     request.build.cacheFolder = defaultCacheFolder();
+    request.build.jobs = runtime::availableThreads();
     app.set_version_flag("--version", std::string("weft ") + version());
     app.require_subcommand(0, 1);
 
@@ -100,17 +102,27 @@ private:
   }
 
   void addBuildFlags(CLI::App &command) {
-    std::vector<std::string> cpus = {nameOf(Cpu::Avx2), nameOf(Cpu::Avx512)};
-    addChoice(command, "--cpu", cpu, cpus,
-              "The instructions to use (default: this machine's best)");
-    addChoice(command, "--schedule-for", scheduleFor, cpus,
+    std::vector<std::string> cpus(runtime::kCpuNames.begin(), runtime::kCpuNames.end());
+    addChoice(command, "--schedule-for", targetFlags.scheduleFor, cpus,
               "Size tiles for another CPU than --cpu, to test its schedules here");
+    cpus.emplace_back(kPortable);
+    command
+        .add_option("--cpu", targetFlags.cpus,
+                    "The instructions to use (default: this machine's best). Given several, the "
+                    "program picks one as it starts")
+        ->check(CLI::IsMember(cpus))
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    addChoice(command, "--precision", targetFlags.precision,
+              {nameOf(Precision::F32), nameOf(Precision::Bf16)},
+              "What products multiply (default: f32)");
+    command.add_flag("--emulate-bf16", targetFlags.emulatesBf16,
+                     "Round as bf16 does on a CPU without its instructions");
     command.add_option("--only", request.source.only, "Leave out all other entries and tasks")
         ->type_name("NAME,...")
         ->delimiter(',')
         ->allow_extra_args(false);
     command.add_option("--target", "Where kernels run")->check(CLI::IsMember({"cpu"}));
-    command.add_option("--precision", "The type of reals")->check(CLI::IsMember({"f32"}));
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();
@@ -123,18 +135,15 @@ private:
   }
 
   const Request &withTarget() {
-    std::optional<Cpu> chosen = cpu ? cpu : hostCpu();
-    if (!chosen)
-      runtime::fail("this CPU has neither AVX2 nor AVX-512; name one with --cpu to build for "
-                    "another machine");
-    request.build.target = {.cpu = *chosen, .machine = machineOf(scheduleFor.value_or(*chosen))};
+    request.build.targets = chooseTargets(targetFlags);
+    request.build.toolchain = toolchainFor(request.build.targets.front());
     return request;
   }
 
   CLI::App app{"Weft compiles a model into a native program that trains and runs it.", "weft"};
   Request request;
   std::string checkpoint, python = defaultPython();
-  std::optional<Cpu> cpu, scheduleFor;
+  TargetFlags targetFlags;
   std::function<int()> action;
 };
 

@@ -1,0 +1,84 @@
+#include "tools/weft/TargetFlags.h"
+
+#include "runtime/native/Processor.h"
+#include "runtime/support/Messages.h"
+
+#include <set>
+#include <unistd.h>
+
+namespace weft::tools {
+
+using runtime::fail;
+using runtime::UsageError;
+
+namespace {
+
+constexpr std::string_view kAboutEmulation =
+    "--emulate-bf16 builds the same rounding with ordinary instructions, to study its numerics";
+
+Precision choosePrecision(const TargetFlags &flags) {
+  if (flags.emulatesBf16 && flags.precision == Precision::F32)
+    fail<UsageError>("--emulate-bf16 does not go with --precision f32");
+  return flags.emulatesBf16 ? Precision::Bf16 : flags.precision.value_or(Precision::F32);
+}
+
+/// The best first. For f32, `avx512bf16` would only repeat `avx512`.
+std::vector<Cpu> portableCpus(Precision precision) {
+  std::vector<Cpu> cpus = {Cpu::Avx512, Cpu::Avx2, Cpu::Sse4};
+  if (precision == Precision::Bf16)
+    cpus.insert(cpus.begin(), Cpu::Avx512Bf16);
+  return cpus;
+}
+
+Target hostTarget(Precision precision) {
+  std::vector<Cpu> cpus = portableCpus(precision);
+  auto best = std::ranges::find_if(cpus, runtime::runsHere);
+  if (best == cpus.end())
+    fail("this CPU lacks even SSE4.1; name another with --cpu to build for another machine");
+  Target target{.cpu = *best, .machine = machineOf(*best), .precision = precision};
+  // Some virtual machines report no cache at all.
+  target.machine.cacheBytes =
+      std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20);
+  return target;
+}
+
+std::vector<Target> namedTargets(const std::vector<std::string> &names, Precision precision) {
+  std::set<Cpu, std::greater<>> cpus;
+  for (const std::string &name : names)
+    for (Cpu cpu :
+         name == kPortable ? portableCpus(precision) : std::vector{runtime::cpuNamed(name)})
+      cpus.insert(cpu);
+  if (cpus.contains(Cpu::Neon) && cpus.size() > 1)
+    fail<UsageError>("--cpu: one program cannot run on both AArch64 and x86-64; build neon alone");
+  std::vector<Target> targets;
+  targets.reserve(cpus.size());
+  for (Cpu cpu : cpus)
+    targets.push_back({.cpu = cpu, .machine = machineOf(cpu), .precision = precision});
+  return targets;
+}
+
+void refuseEmulation(const TargetFlags &flags, Cpu cpu) {
+  if (flags.cpus.empty())
+    fail("this CPU lacks the bf16 dot instructions; --cpu avx512bf16 builds for one that has them, "
+         "and {}",
+         kAboutEmulation);
+  fail<UsageError>("--cpu {} lacks the bf16 dot instructions, which only avx512bf16 has; {}",
+                   nameOf(cpu), kAboutEmulation);
+}
+
+} // namespace
+
+std::vector<Target> chooseTargets(const TargetFlags &flags) {
+  Precision precision = choosePrecision(flags);
+  std::vector<Target> targets =
+      flags.cpus.empty() ? std::vector{hostTarget(precision)} : namedTargets(flags.cpus, precision);
+  for (Target &target : targets) {
+    if (target.emulatesBf16() && !flags.emulatesBf16)
+      refuseEmulation(flags, target.cpu);
+    if (flags.scheduleFor)
+      target.machine = machineOf(*flags.scheduleFor);
+  }
+  return targets;
+}
+
+} // namespace weft::tools
