@@ -140,5 +140,5 @@ def find_workload(name: str, tiny: bool) -> Workload:
         return workload
     if workload.kind == "tag":
         return replace(workload, batch=2)
-    model = replace(workload.model, layers=1, width=32, heads=2, vocab=500)
+    model = replace(workload.model, layers=2, width=32, heads=2, vocab=500)
     return replace(workload, model=model, length=16, batch=min(workload.batch, 2), targets=3)

@@ -39,7 +39,7 @@ class Decoder(nn.Module):
         cache: Any = DynamicCache()
         for layer in range(len(past) // 2):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
-        logits = self.model(tokens, past_key_values=cache, logits_to_keep=1).logits
+        logits = self.model(tokens, cache=cache, logits_to_keep=1).logits
         return logits.argmax(2), [part for at in cache.layers for part in (at.keys, at.values)]
 
 

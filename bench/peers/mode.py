@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch._inductor import config
 
 
 @dataclass(frozen=True)
@@ -15,7 +16,9 @@ class Mode:
         """Frozen weights are constants, which Inductor folds and packs."""
         if not self.compiles:
             return function
-        return torch.compile(function, dynamic=dynamic, options={"freezing": frozen})
+        # The tracer reads this too, and would not see it among the options of one compilation.
+        config.freezing = frozen
+        return torch.compile(function, dynamic=dynamic)
 
     def autocast(self) -> torch.autocast:
         return torch.autocast("cpu", torch.bfloat16, enabled=self.bf16)
