@@ -14,6 +14,8 @@ from transformers import XLNetConfig, XLNetLMHeadModel
 
 from programs import WEFT, XLNET, Argument, Example, Program, Tensors, read_weights, run
 
+ODD_SIZES = {"n_layer": 3, "d_model": 18, "n_head": 3, "d_inner": 37, "vocab_size": 53}
+
 
 @dataclass
 class Case:
@@ -24,6 +26,8 @@ class Case:
     settings: dict[str, float]
     lengths: Sequence[Sequence[int]]
     """The lengths of the examples in each of a few consecutive batches."""
+    only: str = "encode,predict,pretrain"
+    """What `compiled` holds."""
 
     def load_reference(self) -> XLNetLMHeadModel:
         model = XLNetLMHeadModel.from_pretrained(self.checkpoint).double().eval()
@@ -43,7 +47,7 @@ class Case:
 
     @cached_property
     def compiled(self) -> Program:
-        run(WEFT, "build", *self.flags, "-o", self.folder / "program")
+        run(WEFT, "build", *self.flags, "--only", self.only, "-o", self.folder / "program")
         return Program([self.folder / "program"], self.weights)
 
     @cached_property
@@ -118,8 +122,7 @@ def make_case(
 
 def odd_case(folder: Path, **changes: object) -> Case:
     """No size is a multiple of a vector's. Memory fills over two batches. Weights decay."""
-    sizes = {"n_layer": 3, "d_model": 18, "n_head": 3, "d_inner": 37, "vocab_size": 53}
-    config = XLNetConfig(**sizes | {"mem_len": 9, "reuse_len": 6, "dropout": 0.0} | changes)
+    config = XLNetConfig(**ODD_SIZES | {"mem_len": 9, "reuse_len": 6, "dropout": 0.0} | changes)
     lengths = [[7, 13, 2], [17, 3, 9], [5, 11, 33]]
     training = {"rate": 0.003, "warmup": 3, "clip": 1.5, "decay": 0.3}
     return make_case(folder, random_model(config), lengths, length=12, predictions=3, **training)

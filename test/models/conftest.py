@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import pytest
 from transformers.utils import logging
@@ -26,7 +27,7 @@ def odd(tmp_path_factory) -> Case:
 
 @pytest.fixture(scope="session")
 def odd_with_dropout(tmp_path_factory) -> Case:
-    return odd_case(tmp_path_factory.mktemp("dropout"), dropout=0.2)
+    return replace(odd_case(tmp_path_factory.mktemp("dropout"), dropout=0.2), only="pretrain")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """A tiny XLNet whose weights follow from a formula, against values worked out in float64."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from transformers import XLNetConfig, XLNetLMHeadModel
@@ -40,7 +42,8 @@ def formula_model() -> XLNetLMHeadModel:
 
 @pytest.fixture(scope="module")
 def case(tmp_path_factory):
-    return make_case(tmp_path_factory.mktemp("formula"), formula_model(), lengths=[])
+    case = make_case(tmp_path_factory.mktemp("formula"), formula_model(), lengths=[])
+    return replace(case, only="encode,predict")
 
 
 @pytest.fixture(params=["interpreted", "compiled"])

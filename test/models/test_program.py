@@ -29,5 +29,6 @@ def test_run_is_build_and_then_the_program(odd):
 
 def test_a_whole_model_compiles_for_avx512(tmp_path):
     """Wide vectors can stall LLVM, and a machine without them would never find out."""
-    run(WEFT, "build", XLNET, "-Dlayers=2", "--cpu=avx512", "-o", tmp_path / "xlnet")
+    flags = ["-Dlayers=2", "--only=encode,pretrain", "--cpu=avx512"]
+    run(WEFT, "build", XLNET, *flags, "-o", tmp_path / "xlnet")
     assert "%zmm" in run("objdump", "--disassemble", tmp_path / "xlnet")

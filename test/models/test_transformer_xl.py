@@ -35,12 +35,12 @@ def random_batches(tokens) -> list[list[dict]]:
     return [[shifted(generator.choices(tokens, k=n + 1)) for n in row] for row in LENGTHS]
 
 
-def start(engine, settings, folder):
+def start(engine, settings, folder, model="transformer_xl"):
     reference = TransformerXL(settings)
     reference.log_probabilities([0])
     reference.memories.clear()
     flags = dataclasses.asdict(settings)
-    return load(engine, "transformer_xl", folder, reference.weights, flags, "score"), reference
+    return load(engine, model, folder, reference.weights, flags, "score"), reference
 
 
 def check_losses_and_gradients(program, reference, batches, file):
@@ -100,3 +100,16 @@ def test_chunks_with_full_memory_equal_one_long_pass(engine, settings, tmp_path)
     whole = program.call("score", [shifted(text)])
     assert_all_agree(in_chunks("--carry-memory"), whole, 1e-5)
     assert_differ(in_chunks(), whole)
+
+
+@pytest.mark.parametrize("variant", ["adaptive", "untied", "one-cluster"])
+def test_generation_has_the_probability_of_every_token(variant, tmp_path):
+    (tmp_path / "whole.weft").write_text(
+        "use transformer_xl (log_probabilities, read, seq, vocab)\n"
+        "entry score(tokens: vocab[seq]) -> (all: [seq, vocab]) {\n"
+        "  return log_probabilities(read(tokens))\n"
+        "}\n"
+    )
+    program, reference = start("interpret", VARIANTS[variant], tmp_path, "whole")
+    [result] = program.call("score", [{"tokens": [3, 22, 9, 0]}])
+    assert_agree(result, {"all": reference.log_probabilities([3, 22, 9, 0])})

@@ -1,5 +1,7 @@
 """Outputs, gradients and training agree with transformers' XLNet, which runs in float64."""
 
+from dataclasses import replace
+
 import pytest
 from safetensors.torch import load_file
 
@@ -41,7 +43,7 @@ def test_outputs(subject, entry, memory):
     ids=lambda value: value if isinstance(value, str) else "-".join(value),
 )
 def test_other_configurations(engine, changes, tmp_path):
-    case = odd_case(tmp_path, **changes)
+    case = replace(odd_case(tmp_path, **changes), only="encode")
     check_outputs(case, getattr(case, engine), "encode", memory=True)
 
 

@@ -29,8 +29,8 @@ def evaluate(program, data, batch):
     return json.loads(program.run("eval", *flags))
 
 
-def test_odd_lengths(subject):
-    case, program = subject
+def test_odd_lengths(odd):
+    case, program = odd, odd.compiled
     examples = examples_of(case, [3, 5, 15, 17])
     actual = program.call("predict", examples, "--batch", 3)
     assert_all_agree(actual, alone(case, "predict", examples))
@@ -42,9 +42,9 @@ def test_odd_lengths(subject):
     assert_differ(actual, alone(case, "predict", padded))
 
 
-def test_a_short_last_batch(subject, tmp_path):
+def test_a_short_last_batch(odd, tmp_path):
     """It counts, and its rows continue their own memories."""
-    case, program = subject
+    case, program = odd, odd.compiled
     *full, last = case.batches()
     reference = Reference(case.load_reference(), carry_memory=True)
     results = flatten([reference.predict(batch) for batch in [*full, last[:1]]])
@@ -118,8 +118,8 @@ def test_pooling_never_reads_padding(tmp_path):
     assert_differ(actual, [padded_on_the_right(tokens) for tokens in texts])
 
 
-def test_the_first_token_of_a_scored_sentence_cannot_see_itself(subject):
-    case, program = subject
+def test_the_first_token_of_a_scored_sentence_cannot_see_itself(odd):
+    case, program = odd, odd.compiled
     order = {"segments": [0] * 3, "ranks": [1, 2, 3], "targets": [0, 1, 2]}
     sentences = [order | {"tokens": [first, 1, 4]} for first in [3, 9]]
 
