@@ -44,6 +44,7 @@ weft_add_library(WeftRuntime
   data/TextFile.cpp
   data/TextReader.cpp
   data/Vocabulary.cpp
+  generate/Blanks.cpp
   generate/Descriptions.cpp
   generate/Prompts.cpp
   generate/TextTask.cpp

@@ -74,8 +74,8 @@ const StageKind &kindOf(const Stage &stage) {
   for (const StageKind *kind :
        {&kTwoWayTextStage, &kStreamStage, &kMaskPiecesStage, &kTextStage, &kSamplePermutationStage,
         &kConlluStage, &kConll2003Stage, &kLabelledTextStage, &kSentencesStage, &kMaskWordsStage,
-        &kPromptsStage, &kLinesStage, &kDocumentsStage, &kLabelledTableStage, &kRatedTableStage,
-        &kMultipleChoiceStage, &kTaggedWordsStage, &kQuestionsStage}) {
+        &kPromptsStage, &kBlanksStage, &kLinesStage, &kDocumentsStage, &kLabelledTableStage,
+        &kRatedTableStage, &kMultipleChoiceStage, &kTaggedWordsStage, &kQuestionsStage}) {
     if (kind->name != stage.name)
       continue;
     if (stage.results.size() != kind->results)
