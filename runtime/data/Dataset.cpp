@@ -41,7 +41,7 @@ bool holdsText(const Task &task, const TextSource &source) {
   };
   std::vector<std::string> files = source.files();
   if (const Stage &stage = task.stages.front();
-      kindOf(stage).readsJson &&
+      readsJson(stage) &&
       !(isJson(files.front()) && beginsFinished(stage, {{files.front()}, source.encoding})))
     return true;
   for (const std::string &file : files)

@@ -1,6 +1,7 @@
 // The stage `blanks`: each `<mask>` of a line is a piece, which the task fills in.
 
 #include "runtime/generate/TextTask.h"
+#include "runtime/session/Outputs.h"
 #include "runtime/supervised/Layout.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
@@ -68,11 +69,13 @@ private:
     std::string text;
     Json names = Json::array();
     for (size_t blank = 0; blank + 1 < stretches.size(); ++blank) {
-      text += tokenizer.startsWord(pieces[blank]) ? stretches[blank]
-                                                  : withoutLastSpaces(stretches[blank]);
-      text += trimmed(tokenizer.isSpecial(pieces[blank]) ? tokenizer.nameOf(pieces[blank])
-                                                         : spellWhole(pieces[blank]));
-      names.push_back(tokenizer.nameOf(pieces[blank]));
+      int32_t piece = pieces[blank];
+      // A vocabulary may have more rows than its tokenizer.
+      bool isKnown = piece >= 0 && piece < tokenizer.size();
+      text += !isKnown || tokenizer.startsWord(piece) ? stretches[blank]
+                                                      : withoutLastSpaces(stretches[blank]);
+      text += trimmed(spellWhole(piece));
+      names.push_back(isKnown ? Json(tokenizer.nameOf(piece)) : Json());
     }
     text += stretches.back();
     emitText((run.options.json ? Json{{"text", text}, {"pieces", names}}.dump() : text) + "\n");
@@ -91,7 +94,7 @@ private:
     std::vector<Ids> filled(lines.size());
     runTurns(run.session, run.task, std::move(batch), run.moment,
              [&](const Frame &frame, int row, int example) {
-               std::ranges::copy(run.piecesIn(frame, output, row),
+               std::ranges::copy(outputOf(run.function, frame, output, row),
                                  std::back_inserter(filled[example]));
              });
     for (size_t example = 0; example < lines.size(); ++example)

@@ -1,6 +1,7 @@
 // The stage `prompts`: each line is the beginning of a text, which the task's turns continue.
 
 #include "runtime/generate/TextTask.h"
+#include "runtime/session/Outputs.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
@@ -64,7 +65,7 @@ void continueBatch(const TextTask &run, std::span<const PlacedLine> lines) {
   std::string unwritten = lines.front().text;
   runTurns(run.session, run.task, std::move(batch), run.moment,
            [&](const Frame &frame, int row, int example) {
-             for (int32_t piece : run.piecesIn(frame, output, row))
+             for (int32_t piece : outputOf(run.function, frame, output, row))
                if (piece != end)
                  texts[example].add(piece);
              if (streams && example == 0)

@@ -2,7 +2,6 @@
 
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/data/JsonExamples.h"
-#include "runtime/session/Outputs.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
@@ -74,14 +73,6 @@ int TextTask::findText() const {
   if (text == function.outputs.end() || text->type.element != Element::Int)
     fail("the task '{}' must say 'predict text:' and the pieces to write", task.name);
   return static_cast<int>(text - function.outputs.begin());
-}
-
-std::vector<int32_t> TextTask::piecesIn(const Frame &frame, int output, int row) const {
-  std::vector<int32_t> pieces;
-  for (int32_t piece : outputOf(function, frame, output, row))
-    pieces.push_back(piece >= 0 && piece < tokenizer->size() ? piece
-                                                             : tokenizer->require(Marker::Unknown));
-  return pieces;
 }
 
 std::string TextTask::describe(const Frame &frame, int row, std::span<const int32_t> tokens,

@@ -25,9 +25,6 @@ public:
   void checkLength(const Place &place, size_t tokens) const;
   /// The position of the output `text`, which holds pieces.
   int findText() const;
-  /// That output's pieces. A vocabulary may have more rows than its tokenizer, which count as
-  /// unknown.
-  std::vector<int32_t> piecesIn(const Frame &frame, int output, int row) const;
   /// An example's outputs as a line of JSON, after the names of its `tokens`.
   std::string describe(const Frame &frame, int row, std::span<const int32_t> tokens,
                        std::string_view members = "") const;

@@ -70,7 +70,7 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 
 } // namespace
 
-const StageKind &kindOf(const Stage &stage) {
+static const StageKind *findKind(const Stage &stage) {
   for (const StageKind *kind :
        {&kTwoWayTextStage, &kStreamStage, &kMaskPiecesStage, &kTextStage, &kSamplePermutationStage,
         &kConlluStage, &kConll2003Stage, &kLabelledTextStage, &kSentencesStage, &kMaskWordsStage,
@@ -81,9 +81,20 @@ const StageKind &kindOf(const Stage &stage) {
     if (stage.results.size() != kind->results)
       fail("stage '{}' has {} results, but the task names {}", stage.name, kind->results,
            stage.results.size());
-    return *kind;
+    return kind;
   }
+  return nullptr;
+}
+
+const StageKind &kindOf(const Stage &stage) {
+  if (const StageKind *kind = findKind(stage))
+    return *kind;
   fail("there is no stage named '{}'", stage.name);
+}
+
+bool readsJson(const Stage &stage) {
+  const StageKind *kind = findKind(stage);
+  return kind && kind->readsJson;
 }
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,

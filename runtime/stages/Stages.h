@@ -46,6 +46,8 @@ extern const StageKind kTwoWayTextStage, kStreamStage, kMaskPiecesStage;
 
 /// Refuses a stage that the runtime does not have.
 const StageKind &kindOf(const Stage &stage);
+/// False for such a stage too, since finished examples need none of it.
+bool readsJson(const Stage &stage);
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options);
