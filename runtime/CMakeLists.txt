@@ -61,6 +61,7 @@ weft_add_library(WeftRuntime
   session/Turns.cpp
   stages/MaskPieces.cpp
   stages/MaskWords.cpp
+  stages/Passages.cpp
   stages/RunningText.cpp
   stages/SamplePermutation.cpp
   stages/Sentences.cpp

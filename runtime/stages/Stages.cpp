@@ -71,11 +71,13 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 } // namespace
 
 static const StageKind *findKind(const Stage &stage) {
-  for (const StageKind *kind :
-       {&kTwoWayTextStage, &kStreamStage, &kMaskPiecesStage, &kTextStage, &kSamplePermutationStage,
-        &kConlluStage, &kConll2003Stage, &kLabelledTextStage, &kSentencesStage, &kMaskWordsStage,
-        &kPromptsStage, &kBlanksStage, &kLinesStage, &kDocumentsStage, &kLabelledTableStage,
-        &kRatedTableStage, &kMultipleChoiceStage, &kTaggedWordsStage, &kQuestionsStage}) {
+  for (const StageKind *kind : {&kTwoWayTextStage,    &kStreamStage,     &kPassagesStage,
+                                &kMaskPiecesStage,    &kTextStage,       &kSamplePermutationStage,
+                                &kConlluStage,        &kConll2003Stage,  &kLabelledTextStage,
+                                &kSentencesStage,     &kMaskWordsStage,  &kPromptsStage,
+                                &kBlanksStage,        &kLinesStage,      &kDocumentsStage,
+                                &kLabelledTableStage, &kRatedTableStage, &kMultipleChoiceStage,
+                                &kTaggedWordsStage,   &kQuestionsStage}) {
     if (kind->name != stage.name)
       continue;
     if (stage.results.size() != kind->results)

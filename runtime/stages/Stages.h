@@ -42,7 +42,7 @@ struct StageKind {
 extern const StageKind kTextStage, kSamplePermutationStage, kConlluStage, kConll2003Stage,
     kLabelledTextStage, kSentencesStage, kMaskWordsStage;
 
-extern const StageKind kTwoWayTextStage, kStreamStage, kMaskPiecesStage;
+extern const StageKind kTwoWayTextStage, kStreamStage, kPassagesStage, kMaskPiecesStage;
 
 /// Refuses a stage that the runtime does not have.
 const StageKind &kindOf(const Stage &stage);

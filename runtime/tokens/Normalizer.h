@@ -35,7 +35,6 @@ public:
 
   /// Adds the steps of a `tokenizer.json`'s normalizer, which may be null.
   void add(const Component &normalizer);
-  bool isEmpty() const { return steps.empty(); }
   NormalizedText apply(std::string_view text) const;
 
 private:

@@ -28,6 +28,16 @@ bool hasLetterOrDigit(std::string_view text) {
   return false;
 }
 
+/// A line, or a part of one that the trainer would skip for its length.
+std::string_view takeSentence(std::string_view &lines) {
+  if (lines.substr(0, TextReader::kMaxPartBytes + 1).find('\n') != std::string_view::npos)
+    return takeLine(lines);
+  std::string_view part = lines.substr(0, TextReader::kMaxPartBytes);
+  part = part.substr(0, std::max<size_t>(validUtf8Prefix(part), 1));
+  lines.remove_prefix(part.size());
+  return part;
+}
+
 /// A random share of the lines of a text, as the trainer reads them.
 class Sample : public sentencepiece::SentenceIterator {
 public:
@@ -46,7 +56,7 @@ private:
   void advance() {
     line.clear();
     while (line.empty() && !lines.empty())
-      if (std::string_view candidate = takeLine(lines); random.unit() < share)
+      if (std::string_view candidate = takeSentence(lines); random.unit() < share)
         line = candidate;
     // The trainer deletes what spells a special piece, and would then not know its characters.
     for (std::string_view special : kSpecialPieces)

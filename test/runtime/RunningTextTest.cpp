@@ -100,6 +100,15 @@ TEST_F(RunningTexts, TheCharactersOfAnyUnitAddUpToTheText) {
   }
 }
 
+TEST_F(RunningTexts, OneHugeLineIsLearnedAndRead) {
+  std::string text = inventText(1500);
+  std::ranges::replace(text, '\n', ' ');
+  for (const char *unit : {"pieces", "characters", "words"}) {
+    std::unique_ptr<Dataset> data = stream(text, unit, 1, 500);
+    EXPECT_EQ(alongRows(*data, "following"), data->corpus()->tokenizer()->ids(text + "\n"));
+  }
+}
+
 TEST_F(RunningTexts, LineEndsDoNotChangeAStream) {
   uint64_t clean = stream("ab\n\nc\n", "characters")->fingerprint();
   for (const char *text : {"ab\r\n\r\nc\r\n", "ab\n\nc", "ab\n\nc\n\n\n", "\ufeffab\n\nc\n"})
@@ -123,6 +132,67 @@ TEST_F(RunningTexts, AFullVocabularyRefusesWhatItLacks) {
   tokenizer = Tokenizer::findIn(path(""));
   EXPECT_EQ(tokenizer->ids("ba\n"), (Numbers{0, 2, 1}));
   EXPECT_TRUE(refuses([&] { stream("abc\n", "characters"); }, "has neither \"c\" nor an unknown"));
+}
+
+TEST_F(RunningTexts, PassagesHoldEveryPieceOnceAnEpoch) {
+  for (auto [layout, markers] : {std::pair{"cls:0 A:0 sep:0 B:1 sep:1", 3}, {"A:0 cls:2", 1}}) {
+    Stage stage = makeStage("passages", {{"length", 13}, {"layout", layout}},
+                            {"tokens", "segments", "special"});
+    auto readEpoch = [&](bool shuffles, int64_t epoch) {
+      isTraining = shuffles;
+      std::unique_ptr<Dataset> data = open({stage}, inventText(40), 3);
+      tokenizer = data->corpus()->tokenizer();
+      std::vector<Numbers> passages;
+      Batch batch;
+      for (int64_t step = 0; step < data->stepsPerEpoch(); ++step) {
+        data->fill(epoch * data->stepsPerEpoch() + step, batch);
+        for (int row = 0; row < batch.examples; ++row) {
+          Numbers tokens = numbersIn(batch, "tokens", row), &text = passages.emplace_back();
+          for (size_t at = 0; at < tokens.size(); ++at)
+            if (!numbersIn(batch, "special", row)[at])
+              text.push_back(tokens[at]);
+          EXPECT_LE(tokens.size(), 13U);
+        }
+      }
+      return passages;
+    };
+    std::vector<Numbers> inOrder = readEpoch(false, 0), shuffled = readEpoch(true, 0);
+    Numbers all;
+    for (const Numbers &passage : inOrder)
+      all.insert(all.end(), passage.begin(), passage.end());
+    EXPECT_EQ(all, tokenizer->ids(inventText(40)));
+    EXPECT_EQ(std::ssize(inOrder.front()), 13 - markers);
+    EXPECT_TRUE(std::ranges::is_permutation(shuffled, inOrder));
+    EXPECT_NE(shuffled, inOrder);
+    EXPECT_NE(shuffled, readEpoch(true, 1));
+  }
+}
+
+TEST_F(RunningTexts, MostTargetsAreMaskedAndNothingElseChanges) {
+  Stage passages = makeStage("passages", {{"length", 42}, {"layout", "cls:0 A:0 sep:0"}},
+                             {"tokens", "segments", "special"});
+  Stage masking = makeStage("mask_pieces", {}, {"masked", "targets"});
+  masking.fields = {{"tokens", "tokens"}, {"special", "special"}};
+  std::unique_ptr<Dataset> data = open({passages, masking}, inventText(2000), 1);
+  const Tokenizer &learned = *data->corpus()->tokenizer();
+  double count = 0, hidden = 0, kept = 0;
+  Batch batch;
+  for (int64_t step = 0; step + 1 < data->stepsPerEpoch(); ++step) {
+    data->fill(step, batch);
+    Numbers tokens = numbersIn(batch, "tokens", 0), masked = numbersIn(batch, "masked", 0);
+    ASSERT_EQ(numbersIn(batch, "targets", 0).size(), 6U);
+    for (int32_t at : numbersIn(batch, "targets", 0)) {
+      ASSERT_TRUE(at > 0 && at < 41);
+      bool isHidden = masked[at] == learned.require(Marker::Mask);
+      ASSERT_EQ(learned.isSpecial(masked[at]), isHidden);
+      ++count;
+      hidden += isHidden;
+      kept += std::exchange(masked[at], tokens[at]) == tokens[at];
+    }
+    ASSERT_EQ(masked, tokens);
+  }
+  EXPECT_NEAR(hidden / count, 0.8, 0.025);
+  EXPECT_NEAR(kept / count, 0.1, 0.02);
 }
 
 TEST_F(RunningTexts, RowsReadBothWaysAtAnyBatchSize) {
