@@ -12,6 +12,9 @@ foreach(folder IN LISTS folders)
   add_dependencies(check-weft ${targets})
 endforeach()
 
+add_library(weft-count-allocations MODULE models/CountAllocations.cpp)
+weft_configure_target(weft-count-allocations)
+
 if(GTest_FOUND)
   weft_add_tool(weft-engine-tests dialect/Interpreter/EngineTest.cpp)
   weft_use_mlir(weft-engine-tests)

@@ -7,7 +7,8 @@ from transformers.utils import logging
 pytest.register_assert_rewrite("agreement", "foreign", "probes", "programs")
 
 from cases import Case, odd_case, wide_case  # noqa: E402
-from programs import ROOT, Program  # noqa: E402
+from programs import ROOT, WEFT, Program, run  # noqa: E402
+from tiny_lm import SOURCE as TINY_LM  # noqa: E402
 
 logging.disable_progress_bar()
 
@@ -33,6 +34,14 @@ def odd_with_dropout(tmp_path_factory) -> Case:
 @pytest.fixture(scope="session")
 def wide(tmp_path_factory) -> Case:
     return wide_case(tmp_path_factory.mktemp("wide"))
+
+
+@pytest.fixture(scope="session")
+def tiny_lm(tmp_path_factory):
+    """A program for every CPU of x86-64."""
+    path = tmp_path_factory.mktemp("tiny") / "tiny_lm"
+    run(WEFT, "build", TINY_LM, "--cpu", "portable", "-o", path)
+    return path
 
 
 @pytest.fixture(scope="session")
