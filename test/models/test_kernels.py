@@ -93,7 +93,7 @@ def call(batch: Batch, gradients: Path, command: list[Argument], *flags: Argumen
     arguments = ["call", batch.entry, "--seed", SEED, "--batch", len(batch.sizes), *flags]
     if "loss" in names:
         arguments += ["--grad", gradients]
-    text = run(WEFT, *command, batch.source, "--", *arguments, input=as_lines(draw_examples(batch)))
+    text = run(*command, *arguments, input=as_lines(draw_examples(batch)))
     lines = [json.loads(line) for line in text.splitlines()]
     assert len(lines) == len(batch.sizes)
     results = {
@@ -105,10 +105,10 @@ def call(batch: Batch, gradients: Path, command: list[Argument], *flags: Argumen
     return results
 
 
-def assert_compiled_agrees(batch: Batch, folder: Path, *build_flags: Argument) -> None:
-    expected = call(batch, folder / "interpreted", ["interpret"])
-    alone = call(batch, folder / "alone", ["run", *build_flags], "--threads", 1)
-    shared = call(batch, folder / "shared", ["run", *build_flags], "--threads", 3)
+def assert_program_agrees(batch: Batch, folder: Path, command: list[Argument]) -> None:
+    expected = call(batch, folder / "interpreted", [WEFT, "interpret", batch.source, "--"])
+    alone = call(batch, folder / "alone", command, "--threads", 1)
+    shared = call(batch, folder / "shared", command, "--threads", 3)
 
     assert [name for name, tensor in expected.items() if not tensor.any()] == []
     assert_agree(alone, expected)
@@ -116,6 +116,10 @@ def assert_compiled_agrees(batch: Batch, folder: Path, *build_flags: Argument) -
         if output["element"] != "real":
             assert torch.equal(alone[output["name"]], expected[output["name"]]), output["name"]
     assert_agree(shared, alone, tolerance=0)
+
+
+def assert_compiled_agrees(batch: Batch, folder: Path, *build_flags: Argument) -> None:
+    assert_program_agrees(batch, folder, [WEFT, "run", batch.source, *build_flags, "--"])
 
 
 @pytest.mark.parametrize("name", BATCHES)
