@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from agreement import assert_all_agree
 from cases import ODD_SIZES
 from foreign import exported, imported, saved
 from heads import HEADS, logits
-from programs import Program, Trained, as_lines, read_weights
+from programs import EXAMPLES, WEFT, Program, Trained, as_lines, attempt, read_weights
 from toys import RHYMES, entities, reviews, rhymes
 
 COLOURS = ["red", "dark green", "blue"]
@@ -195,6 +196,19 @@ def test_xlnet_answers_and_abstains(tune):
     assert_exports(reader, "answers")
 
 
+def test_a_pretraining_run_serves_a_head(odd, text, tmp_path):
+    pretrained, tuned, data = tmp_path / "pretrained", tmp_path / "tuned", tmp_path / "reviews.txt"
+    odd.interpreted.train(text, pretrained, "--steps=2", "--batch=2")
+    data.write_text(reviews())
+    command = [WEFT, "interpret", EXAMPLES / "xlnet_classifier.weft", "--config", pretrained, "--"]
+    result = attempt(*command, "train", "--weights", pretrained, "--data", data, "--out", tuned)
+    assert result.returncode == 0, result.stderr
+    assert "fresh" in result.stderr
+    # Three steps at the head's own rate, which is far below that of pretraining.
+    change = read_weights(tuned)["embedding"] - read_weights(pretrained)["embedding"]
+    assert 0 < change.abs().max() < 1e-4
+
+
 @pytest.mark.parametrize(
     ("task", "text", "check", "kind"),
     [
@@ -209,6 +223,13 @@ def test_bert_is_fine_tuned(tune, task, text, check, kind):
     model = exported("bert", trained.program.weights, kind)
     example = {"tokens": [2, 9, 30, 3], "segments": [0, 0, 1, 1]}
     assert_all_agree(trained.program.call(task, [example]), [logits(model, example)])
+
+
+def test_bert_learns_masked_words_from_context(tune):
+    model = tune("bert", "pretrain,fill", "rhymes.txt", 5 * rhymes(), steps=600)
+    assert model.evaluate()["perplexity"] < 1.5
+    filled = replace(model, task="fill").predict("dog in <mask> , dog on log\n", "--greedy")
+    assert filled == "dog in log , dog on log\n"
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from agreement import assert_all_agree, assert_differ
 from bench.peers.xlnet import dense_order
 from cases import flatten, odd_case, random_example
 from foreign import LABELS, imported, logits_of, saved, tiny_xlnet
-from programs import read_losses, write_lines
+from programs import WEFT, Program, write_lines
 from reference import Reference, mean_loss
 
 
@@ -89,8 +89,17 @@ def test_reversed_text_in_a_batch_that_is_not_even(two_way, directions, tmp_path
 
 @pytest.mark.parametrize("batch", [1, 3])
 def test_pretraining_on_reversed_text_of_odd_length(two_way, text, batch, tmp_path):
-    two_way.interpreted.train(text, tmp_path, "--steps=3", "--batch", batch)
-    assert len(read_losses(tmp_path)) == 3
+    """A row with no partner reads forwards in the first epoch, and backwards in the second."""
+    short = tmp_path / "short.txt"
+    short.write_text(text.read_text()[:300])
+
+    def losses(define):
+        program = Program([WEFT, "interpret", *two_way.flags, define, "--"], two_way.weights)
+        return program.train(short, tmp_path / define, "--epochs=2", "--batch", batch)
+
+    both, forwards = losses("-Dtwo_way=true"), losses("-Dtwo_way=false")
+    assert (both[0] == forwards[0]) == (batch == 1)
+    assert both[-1] != pytest.approx(forwards[-1], rel=1e-3)
 
 
 def test_one_way_attention_over_unequal_lengths(odd, tmp_path):
