@@ -7,7 +7,7 @@ def SchedulePass : Pass<"weft-schedule", "mlir::func::FuncOp"> {
   let summary = "Gives every kernel its default schedule";
   let description = [{
     Accepts fused IR, and adds the attributes that `lowering/Schedule/Schedule.h` describes. They
-    come from one of three templates, for products, attention and everything else, sized by the
+    come from templates for products, attention, strips of logits and everything else, sized by the
     target's registers and cache.
   }];
   let options = [

@@ -12,8 +12,10 @@ void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
   mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
   functions.addPass(createFusePass());
   functions.addPass(createCopyResultsPass());
+  // The cache holds twice as many weights in bf16.
+  int64_t cacheBytes = machine.cacheBytes * (target.precision == Precision::Bf16 ? 2 : 1);
   functions.addPass(createSchedulePass(
-      {.lanes = machine.lanes, .registers = machine.registers, .cacheBytes = machine.cacheBytes}));
+      {.lanes = machine.lanes, .registers = machine.registers, .cacheBytes = cacheBytes}));
 }
 
 } // namespace weft

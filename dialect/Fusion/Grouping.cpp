@@ -16,6 +16,7 @@ constexpr size_t kMostInputs = 24;
 /// How far apart ops may be that merge for a small gain. Moving work keeps its tensors alive
 /// longer.
 constexpr unsigned kReach = 24;
+constexpr int64_t kFewestStripColumns = 2048;
 
 /// Whether an op reads this operand from memory, as opposed to element by element where it is.
 bool needsMemory(OpOperand &use) {
@@ -63,6 +64,26 @@ bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
   return llvm::none_of(*map.getBody(), isSlow) && llvm::all_of(map.getInputs(), isSmall);
 }
 
+/// Whether the rows of `value`, or of maps of it, go into a maximum, as a softmax's do.
+bool feedsRowMaximum(Value value, DimAttr column) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    if (auto reduce = dyn_cast<ReduceOp>(user))
+      return reduce.getKind() == Reduction::Max && reducedDims(user) == Dims{column};
+    return isa<MapOp>(user) && value.hasOneUse() && dimsOf(user->getResult(0)) == dimsOf(value) &&
+           feedsRowMaximum(user->getResult(0), column);
+  });
+}
+
+/// Whether a product gives so many logits for each position of a sequence that they are better not
+/// stored: its kernel then takes whole rows, and what reduces them.
+bool runsInStrips(const Product &product) {
+  Operation *op = product.wide->getOwner();
+  return product.row && product.row.isPerExample() && !isPerExample(op) &&
+         withoutBatch(dimsOf(op->getResult(0))).size() == 2 &&
+         nominalElements(product.column) >= kFewestStripColumns &&
+         feedsRowMaximum(op->getResult(0), product.column);
+}
+
 struct Group {
   SmallVector<Operation *> ops;
   /// What the ops read, seen through recomputed ops.
@@ -78,6 +99,8 @@ struct Group {
   bool onlyMaps = false;
   bool sumsAcrossTiles = false;
   Operation *product = nullptr;
+  /// It has a product that `runsInStrips`, and `product` is null.
+  bool inStrips = false;
 };
 
 Dims leadingDims(Operation *op) {
@@ -143,7 +166,8 @@ private:
     group.leading = leadingDims(op);
     group.rank = iterationDims(op).size();
     group.onlyMaps = isa<MapOp>(op);
-    group.product = product ? op : nullptr;
+    group.inStrips = product && runsInStrips(*product);
+    group.product = product && !group.inStrips ? op : nullptr;
     group.sumsAcrossTiles = !product && reducesAcrossTiles(op);
     group.fusible = !isa<PackOp, ScatterAddOp>(op) && !(product && product->sumsOverBatch()) &&
                     !(reduce && reduce.getKind() != Reduction::Sum && group.sumsAcrossTiles);
@@ -161,7 +185,9 @@ private:
       if (Group *producer = groupOf.lookup(value.getDefiningOp());
           producer && (dimsOf(value).size() >= group.rank || isNear(*producer, group)))
         found.push_back(producer);
-    llvm::sort(found, [](Group *a, Group *b) { return a->place > b->place; });
+    llvm::sort(found, [](Group *a, Group *b) {
+      return std::pair(a->inStrips, a->place) > std::pair(b->inStrips, b->place);
+    });
     for (Value value : group.reads) {
       auto entry = readers.find(value);
       if (entry == readers.end() || group.rank == 0 || dimsOf(value).size() != group.rank)
@@ -180,11 +206,18 @@ private:
     };
     for (Operation *op : consumer.ops)
       for (OpOperand &use : op->getOpOperands())
-        if (fromProducer(use.get()) && needsMemory(use))
+        if (fromProducer(use.get()) && needsMemory(use) &&
+            !(producer.inStrips && picksWithinRow(op)))
           return false;
     return producer.product || llvm::none_of(consumer.reads, [&](Value value) {
              return fromProducer(value) && reducesAcrossTiles(value.getDefiningOp());
            });
+  }
+
+  static bool picksWithinRow(Operation *op) {
+    auto gather = dyn_cast<GatherOp>(op);
+    return gather && toDims(gather.getDims()) == Dims{dimsOf(gather.getSource()).back()} &&
+           weft::includes(dimsOf(gather.getSource()), dimsOf(gather));
   }
 
   static bool isEpilogue(const Group &maps, const Group &product) {
@@ -215,6 +248,9 @@ private:
     if (llvm::count_if(a.reads, isInput) + llvm::count_if(b.reads, isInput) >
         ptrdiff_t{kMostInputs})
       return false;
+    if (a.inStrips || b.inStrips)
+      return !a.product && !b.product && a.inStrips != b.inStrips && a.leading == b.leading &&
+             !a.layout.isPerExample() && !b.layout.isPerExample();
     if (a.product)
       return isEpilogue(b, a);
     if (b.product)
@@ -250,6 +286,7 @@ private:
     group.rank = std::max(group.rank, other.rank);
     group.layout.add(other.layout);
     group.onlyMaps &= other.onlyMaps;
+    group.inStrips |= other.inStrips;
     group.sumsAcrossTiles |= other.sumsAcrossTiles;
     if (other.product)
       group.product = other.product;

@@ -3,6 +3,17 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ShareTablesPass : Pass<"weft-share-tables", "mlir::ModuleOp"> {
+  let summary = "Makes a table over distances one that all examples and calls share";
+  let description = [{
+    Accepts the frontend's IR. It looks, in functions with no gradient, for a dimension `d` whose
+    tensors are computed position by position and read only in bands by attention, and of which one
+    is a product of weights and positions alone. `d.table` takes its place. That reaches `d.before`
+    positions below 0 and `d.after` from 0, and both grow with the longest example so far. The
+    product then depends on no example, so `weft-hoist` can move it out.
+  }];
+}
+
 def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
   let summary = "Lays out the wide operand of each product in panels";
   let description = [{
@@ -28,10 +39,10 @@ def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
 }
 
 def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
-  let summary = "Packs weights once for each version of them";
+  let summary = "Does what depends only on weights once for each version of them";
   let description = [{
-    In a function `f` that neither computes gradients nor changes parameters, a packed parameter
-    becomes a derived global. A new function `f.prepare` stores it, and `f` names that function in
+    In a function `f` that neither computes gradients nor changes parameters, a packed tensor that
+    depends on no example becomes a derived global. A new function `f.prepare` stores it, and `f` names that function in
     `weft.prepare`. Training packs in every step, since every step has new weights.
   }];
   let dependentDialects = ["mlir::func::FuncDialect"];
@@ -41,7 +52,8 @@ def FusePass : Pass<"weft-fuse", "mlir::func::FuncOp"> {
   let summary = "Groups all arithmetic into kernels";
   let description = [{
     Accepts prepared IR, and leaves only loads, stores, literals, renames and kernels. A product
-    takes the maps that follow it as an epilogue. Other ops share a kernel when they can be cut
+    takes the maps that follow it as an epilogue, and one that gives a sequence thousands of logits
+    takes their softmax and loss too. Other ops share a kernel when they can be cut
     along one leading dimension. Cheap broadcasts, such as dropout masks, are computed again in each
     kernel that reads them.
   }];

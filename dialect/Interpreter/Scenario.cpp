@@ -67,8 +67,13 @@ int64_t Scenario::sizeOf(ModuleOp module, DimAttr dim, int example) const {
     return dim.getSize();
   StringRef name = dim.getBaseName();
   for (DimOp op : module.getOps<DimOp>())
-    if (op.getDim().getName() == name && op.getFormula())
-      return applyFormula(op, [&](DimAttr source) { return sizeOf(module, source, example); });
+    if (op.getDim().getName() == name && op.getFormula()) {
+      int64_t most = 0;
+      for (int each : dim.isLearned() ? llvm::seq(examples) : llvm::seq(example, example + 1))
+        most = std::max(
+            most, applyFormula(op, [&](DimAttr source) { return sizeOf(module, source, each); }));
+      return most;
+    }
   int index = dim.isLearned() ? 0 : example;
   if (auto found = givenSizes.find(name); found != givenSizes.end())
     return found->second[index];

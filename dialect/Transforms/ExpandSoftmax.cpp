@@ -14,6 +14,22 @@ namespace {
 /// Stands for a hidden score. It is far from overflow, so that differences stay finite.
 constexpr double kHidden = -1e30;
 
+/// The one contraction that sums these weights along `dim`, if they go nowhere else, though they
+/// may be multiplied by something on the way.
+ContractOp findAverage(Value weights, DimAttr dim) {
+  if (!weights.hasOneUse())
+    return nullptr;
+  Operation *user = *weights.user_begin();
+  if (auto map = dyn_cast<MapOp>(user); map && map.getBody()->getOperations().size() == 2) {
+    auto product = yieldedBy(map).getDefiningOp<arith::MulFOp>();
+    return product && product.getLhs() != product.getRhs() && map.getInputs().size() == 2
+               ? findAverage(map, dim)
+               : nullptr;
+  }
+  auto contract = dyn_cast<ContractOp>(user);
+  return contract && subtract(dimsOf(weights), dimsOf(contract)) == Dims{dim} ? contract : nullptr;
+}
+
 Value expandSoftmax(SoftmaxOp op) {
   TensorBuilder t(op);
   ArrayRef<DimAttr> dims = dimsOf(op);
@@ -38,7 +54,14 @@ Value expandSoftmax(SoftmaxOp op) {
     Value one = s.real(1);
     return s.select(seesAny, s.div(one, s.select(seesAny, x[0], one)), zero);
   });
-  return t.contract({weights, scale}, dims);
+  ContractOp average = findAverage(op, op.getDim());
+  if (!average)
+    return t.contract({weights, scale}, dims);
+  // Scaling the sums saves a pass over the weights.
+  Value scaled = TensorBuilder(average->getNextNode()).contract({average, scale}, dimsOf(average));
+  average->replaceUsesWithIf(
+      ValueRange(scaled), [&](OpOperand &use) { return use.getOwner() != scaled.getDefiningOp(); });
+  return weights;
 }
 
 struct ExpandSoftmax : impl::ExpandSoftmaxBase<ExpandSoftmax> {

@@ -1,5 +1,6 @@
 #include "lowering/Build/Build.h"
 
+#include "dialect/Fusion/Passes.h"
 #include "dialect/Transforms/MeanField/PrintUpdates.h"
 #include "dialect/Transforms/Passes.h"
 #include "lowering/Build/Workers.h"
@@ -30,6 +31,14 @@ void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses) {
   addPasses(passes);
   if (failed(passes.run(module)) || failed(verify(module)))
     throw CompilerFault("a pass failed");
+}
+
+/// The interpreter goes without shared tables, so that it checks them.
+void prepareToCompile(ModuleOp module) {
+  runPasses(module, [](PassManager &passes) {
+    passes.addPass(createShareTablesPass());
+    buildPreparePipeline(passes);
+  });
 }
 
 void schedule(ModuleOp module, const Target &target) {
@@ -109,7 +118,7 @@ void printStage(ModuleOp module, Stage stage, const BuildOptions &options, raw_o
   }
   const Target &target = options.targets.front();
   if (stage >= Stage::Prepared)
-    prepare(module);
+    prepareToCompile(module);
   if (stage >= Stage::Kernels)
     schedule(module, target);
   if (stage <= Stage::Kernels) {
@@ -148,7 +157,7 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
   if (fs::exists(program))
     return program;
 
-  prepare(module);
+  prepareToCompile(module);
   HostProgram host(module.getContext());
   std::vector<Path> objects;
   for (const Target &target : options.targets) {

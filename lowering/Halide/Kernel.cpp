@@ -16,6 +16,8 @@ public:
   RoutineEmitter(mlir::func::FuncOp routine, const Target &target)
       : routine(routine), elements(tile) {
     tile.lanes = static_cast<int>(target.machine.lanes);
+    if (target.precision == Precision::Bf16)
+      tile.multiplier = target.emulatesBf16() ? Multiplier::EmulatedBf16 : Multiplier::Bf16;
     Schedule schedule = Schedule::of(routine);
     addSizes();
     for (Tiling tiling : schedule.tiles)
@@ -27,7 +29,7 @@ public:
     if (schedule.band)
       narrowToBand(schedule.band);
     for (auto [input, buffer] : llvm::zip(routine.getArguments(), inputs))
-      elements.setStorage(input, Storage::whole(buffer, typeOf(input), tile));
+      elements.setStorage(input, wholeStorage(buffer, typeOf(input), tile));
     for (const Writer &writer : placeTensors(routine))
       emit(writer);
   }
@@ -90,9 +92,9 @@ private:
            boundAt(inputs.back(), queries.origin + queries.extent - 1));
   }
 
-  /// A stretch starts with a whole panel of whatever is packed along it.
+  /// A stretch starts with a whole panel of whatever is packed along it, or with a pair.
   void narrow(DimAttr dim, const Expr &first, const Expr &end) {
-    int panel = 1;
+    int panel = tile.multiplier == Multiplier::F32 ? 1 : 2;
     for (mlir::Value input : routine.getArguments())
       if (typeOf(input).isPacked() && dimsOf(input).back() == dim)
         panel = static_cast<int>(typeOf(input).getPanelWidth());
@@ -106,7 +108,7 @@ private:
   }
 
   void addInput(mlir::Value input) {
-    Halide::ImageParam &buffer = inputs.emplace_back(storedType(typeOf(input).getElementType()), 1,
+    Halide::ImageParam &buffer = inputs.emplace_back(bufferType(tile, typeOf(input)), 1,
                                                      "input" + std::to_string(inputs.size()));
     buffer.dim(0).set_min(0);
     arguments.push_back(buffer);
@@ -121,7 +123,7 @@ private:
       return;
     }
     Func buffer("result");
-    Storage storage = Storage::whole(buffer, typeOf(first), tile);
+    Storage storage = wholeStorage(buffer, typeOf(first), tile);
     auto scatter = first.getDefiningOp<ScatterAddOp>();
     if (auto pack = first.getDefiningOp<PackOp>())
       emitPack(pack.getInput(), storage, elements);

@@ -33,6 +33,8 @@ LoopNest::LoopNest(const Tile &tile, llvm::ArrayRef<DimAttr> dims, Block block, 
   addLoop(block.rows);
   addLoop(block.vectorDim ? divideUp(tile[block.vectorDim].extent, block.lanes) : 1);
   addLoop(block.rowDim ? divideUp(tile[block.rowDim].extent, block.rows) : 1);
+  if (block.rowsFirst)
+    std::swap(extents[2], extents[3]);
   for (DimAttr dim : llvm::reverse(dims)) {
     const Span &span = tile[dim];
     Expr index = 0;

@@ -15,6 +15,8 @@ public:
     int rows = 1;
     /// The rows are stored together, not in a loop.
     bool unrolled = false;
+    /// The loop over blocks of rows is inside that over blocks of lanes.
+    bool rowsFirst = false;
   };
 
   /// The block for elementwise work on `dims`, of up to `vectors` vectors.
@@ -29,8 +31,8 @@ public:
   /// A function of these has a value at every point of the nest.
   const std::vector<Var> &getVars() const { return vars; }
   Var row() const { return vars[1]; }
-  Var blockOfLanes() const { return vars[2]; }
-  Var blockOfRows() const { return vars[3]; }
+  Var blockOfLanes() const { return vars[block.rowsFirst ? 3 : 2]; }
+  Var blockOfRows() const { return vars[block.rowsFirst ? 2 : 3]; }
 
   /// Computes a function of the nest's variables once for each block, `lanes` wide.
   void computePerBlock(Func func, int lanes) const;

@@ -11,6 +11,10 @@ LoopNest::Block productBlock(ContractOp product);
 /// The elements of `product` at the nest's position, summed in registers a block at a time.
 Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &elements);
 
+/// How an argument or a result lies in its buffer. In bf16 a packed one holds pairs.
+Halide::Type bufferType(const Tile &tile, TensorType type);
+Storage wholeStorage(const Func &buffer, TensorType type, const Tile &tile);
+
 /// Writes the tile's part of `source` into packed storage.
 void emitPack(mlir::Value source, const Storage &packed, const Elements &elements);
 

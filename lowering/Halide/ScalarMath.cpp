@@ -33,14 +33,24 @@ Expr polynomial(const Expr &x, std::initializer_list<float> highestFirst) {
   return sum;
 }
 
-/// Halide's own converts its argument to an integer unchecked, which a masked score overflows.
-Expr exponential(const Expr &x) { return Halide::exp(Halide::clamp(x, -100.0F, 100.0F)); }
+/// `2^n * exp(rest)`, in two thirds of the instructions that Halide's takes. At the ends of the
+/// clamp, the bits of `2^n` are those of 0 and of infinity.
+Expr exponential(const Expr &x) {
+  constexpr float kLn2High = 0.693359375F;
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  Expr clamped = Halide::clamp(x, -88.0F, 89.0F);
+  Expr n = Halide::round(clamped * std::numbers::log2e_v<float>);
+  Expr rest = clamped - n * kLn2High - n * kLn2Low;
+  Expr power = Halide::reinterpret<float>((Halide::cast<int32_t>(n) + 127) << 23);
+  return Halide::Internal::common_subexpression_elimination(
+      polynomial(rest, {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1}) * power);
+}
 
 /// Halide's `tanh`, `sin` and `cos` call the C library lane by lane.
 Expr hyperbolicTangent(const Expr &x) {
   Expr series = x * polynomial(x * x, {-17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
-  Expr clamped = Halide::clamp(x, -10.0F, 10.0F);
-  return Halide::select(Halide::abs(x) < 0.125F, series, 1 - 2 / (Halide::exp(2 * clamped) + 1));
+  return Halide::select(Halide::abs(x) < 0.125F, series,
+                        1 - 2 / (exponential(Halide::min(2 * x, 20.0F)) + 1));
 }
 
 /// `sin(x + quarterTurns * pi / 2)`, from Taylor series over an eighth of a turn.

@@ -130,7 +130,8 @@ Expr Storage::promise(const Expr &offset) const {
 Expr Storage::read(const Position &position) const {
   Expr index = offset(position);
   std::optional<int64_t> slope = slopeAlongLanes(index);
-  if (!slope || std::abs(*slope) > 1) {
+  // Every other element of a vector of pairs still lies within the slack.
+  if (!slope || std::abs(*slope) > (position.mayStray ? 1 : 2)) {
     if (position.mayOverrun || position.mayStray)
       index = Halide::max(Halide::min(index, elements - 1), 0);
   } else if (position.mayStray) {

@@ -22,9 +22,13 @@ struct Span {
   bool isMultipleOf(int factor) const;
 };
 
+/// What the inner loop of a product multiplies with.
+enum class Multiplier : uint8_t { F32, Bf16, EmulatedBf16 };
+
 struct Tile {
   llvm::DenseMap<DimAttr, Span> spans;
   int lanes = 0;
+  Multiplier multiplier = Multiplier::F32;
 
   const Span &operator[](DimAttr dim) const { return spans.at(dim); }
   /// The last of `dims` that has more than one position in the tile, if any.

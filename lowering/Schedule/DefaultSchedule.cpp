@@ -21,8 +21,12 @@ constexpr int64_t kMostProductColumns = 256;
 /// A weight gradient packs both operands in each tile, so its tiles are large and square.
 constexpr int64_t kGradientRows = 132;
 constexpr int64_t kGradientColumns = 256;
-constexpr int64_t kGradientTerms = 192;
+constexpr int64_t kGradientTerms = 128;
 constexpr int64_t kStripRows = 48;
+/// Enough to hide the latency of a multiply-add.
+constexpr int64_t kOneRowSums = 8;
+/// Each has a logit for every word in scratch memory.
+constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16;
 constexpr int64_t kLargestPartElements = 1 << 16;
 
@@ -35,7 +39,11 @@ public:
     std::optional<Product> last;
     for (Operation &op : *kernel.getBody()) {
       if (std::optional<Product> product = Product::match(&op)) {
-        registerTile(*product).applyTo(&op);
+        RegisterTile registers = registerTile(*product);
+        registers.byPanels =
+            !kernel.getStripAttr() &&
+            (product->sumsOverBatch() || !llvm::all_of(*kernel.getBody(), isEpilogueOr(*product)));
+        registers.applyTo(&op);
         last = product;
       }
     }
@@ -46,8 +54,9 @@ public:
       schedulePack(typeOf(first->getResult(0)));
     else if (last && llvm::all_of(*kernel.getBody(), isEpilogueOr(*last)))
       scheduleProduct(*last);
-    else if (first &&
-             llvm::none_of(*kernel.getBody(), [](Operation &op) { return Product::match(&op); }))
+    else if (last)
+      tile(last->row, kLogitRows);
+    else if (first)
       schedulePlain(first);
     if (needsParts())
       schedule.parts = kSummedParts;
@@ -90,6 +99,13 @@ private:
     }
   }
 
+  /// As inference does, which may well have a single row.
+  bool readsPreparedWeights(const Product &product) const {
+    auto input = dyn_cast<BlockArgument>(product.wide->get());
+    return input && product.row && !product.row.isStatic() &&
+           kernel->getOperand(input.getArgNumber()).getDefiningOp<LoadOp>();
+  }
+
   void scheduleProduct(const Product &product) {
     Operation *contract = product.wide->getOwner();
     ArrayRef<DimAttr> kept = dimsOf(contract->getResult(0));
@@ -103,13 +119,26 @@ private:
 
     // A block of the wide operand stays in the core's cache while the rows pass over it.
     int64_t resident = machine.cacheBytes / 2 / kElementBytes / nominalElements(product.summed);
+    int64_t width = std::min(resident, kMostProductColumns), rows = kProductRows;
     bool isGradient = product.sumsOverBatch();
-    tileBlock(columns,
-              product.packsInEachTile() ? kGradientColumns
-                                        : std::min(resident, kMostProductColumns),
-              registerTile(product).columns);
+    RegisterTile registers = registerTile(product);
+    if (product.packsInEachTile()) {
+      width = kGradientColumns;
+      rows = isGradient ? kGradientRows : rows;
+    } else if (readsPreparedWeights(product)) {
+      registers.oneRowPanels =
+          std::min(kOneRowSums / machine.panelVectors(),
+                   llvm::divideCeilSigned(nominalElements(product.column), registers.columns));
+      int64_t together = registers.oneRowPanels * registers.columns;
+      // If they do not fit the cache together, one does, and more rows repay reading it.
+      registers.byPanels = width < together;
+      rows *= registers.byPanels ? 2 : 1;
+      width = std::max(width / together, int64_t{1}) * together;
+      registers.applyTo(contract);
+    }
+    tileBlock(columns, width, registers.columns);
     if (product.row)
-      tile(product.row, isGradient ? kGradientRows : kProductRows);
+      tile(product.row, rows);
     if (isGradient && !layout.isPerExample())
       tile(layout.getRows(), kGradientTerms);
   }

@@ -13,6 +13,8 @@ constexpr StringLiteral kParts = "weft.parts";
 constexpr StringLiteral kBand = "weft.band";
 constexpr StringLiteral kRegisters = "weft.registers";
 constexpr StringLiteral kRow = "weft.row";
+constexpr StringLiteral kOneRowPanels = "weft.one_row_panels";
+constexpr StringLiteral kByPanels = "weft.by_panels";
 
 } // namespace
 
@@ -53,14 +55,22 @@ std::optional<RegisterTile> RegisterTile::of(Operation *op) {
   auto sizes = op->getAttrOfType<DenseI64ArrayAttr>(kRegisters);
   if (!sizes)
     return std::nullopt;
-  return RegisterTile{
-      .rows = sizes[0], .columns = sizes[1], .row = op->getAttrOfType<DimAttr>(kRow)};
+  auto panels = op->getAttrOfType<IntegerAttr>(kOneRowPanels);
+  return RegisterTile{.rows = sizes[0],
+                      .columns = sizes[1],
+                      .row = op->getAttrOfType<DimAttr>(kRow),
+                      .byPanels = op->hasAttr(kByPanels),
+                      .oneRowPanels = panels ? panels.getInt() : 0};
 }
 
 void RegisterTile::applyTo(Operation *contract) const {
   contract->setAttr(kRegisters, DenseI64ArrayAttr::get(contract->getContext(), {rows, columns}));
   if (row)
     contract->setAttr(kRow, row);
+  if (oneRowPanels > 0)
+    contract->setAttr(kOneRowPanels, Builder(contract).getI64IntegerAttr(oneRowPanels));
+  if (byPanels)
+    contract->setAttr(kByPanels, UnitAttr::get(contract->getContext()));
 }
 
 } // namespace weft

@@ -40,6 +40,11 @@ struct RegisterTile {
   int64_t columns = 0;
   /// Null if the block is a single row.
   DimAttr row;
+  /// `weft.by_panels`: all the tile's rows pass over one panel before the next, so that the wide
+  /// operand is read once. Otherwise a block of rows passes over all panels.
+  bool byPanels = false;
+  /// `weft.one_row_panels`: if not 0, a call with a single row sums this many panels at once.
+  int64_t oneRowPanels = 0;
 
   static std::optional<RegisterTile> of(mlir::Operation *op);
   void applyTo(mlir::Operation *contract) const;

@@ -1,6 +1,7 @@
 // The stages `lines` and `documents`, which write whatever a task predicts of a text as JSON.
 
 #include "runtime/generate/TextTask.h"
+#include "runtime/predict/Input.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
@@ -60,7 +61,7 @@ void describeDocuments(Session &session, const Task &task, const Options &option
     fail<UsageError>("--prompt: the task '{}' reads documents from --data or standard input",
                      task.name);
   TextTask run(session, task, options);
-  for (const std::string &file : run.source().files())
+  for (const std::string &file : inputOf(options).files())
     describeDocument(run, file);
 }
 

@@ -2,6 +2,7 @@
 
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/data/JsonExamples.h"
+#include "runtime/predict/Input.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
@@ -17,16 +18,8 @@ TextTask::TextTask(Session &session, const Task &task, const Options &options)
   setParameters(session, options, Weights::Use::InPlace, std::array{*task.predict});
   tokenizer = findTokenizer(session.manifest(), options);
   if (!tokenizer)
-    fail("{}: has no tokenizer; give the one that these weights were trained with as --tokenizer",
-         options.weights);
-  DimId vocab = dimArgument(stage, "vocab");
-  if (const Dim &dim = session.manifest().dims[vocab]; tokenizer->size() > dim.size)
-    fail("{}: has {} pieces, but '{}' has size {}", tokenizer->name(), tokenizer->size(), dim.name,
-         dim.size);
-}
-
-TextSource TextTask::source() const {
-  return {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding};
+    refuseMissingTokenizer(options);
+  checkVocabulary(session.manifest(), stage, *tokenizer);
 }
 
 void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process) {
@@ -49,7 +42,7 @@ void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>
     add(prompt, given);
   }
   if (options.prompts.empty()) {
-    Lines lines(source());
+    Lines lines(inputOf(options));
     while (std::optional<std::string_view> line = lines.next())
       add(*line, lines.place());
   }

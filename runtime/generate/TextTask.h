@@ -17,7 +17,6 @@ public:
 
   /// Calls `process` for each batch of lines: those of `--prompt`, `--data` or standard input.
   void forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process);
-  TextSource source() const;
 
   /// Adds an example's part of the stage's result at `position`.
   void addResult(Batch &batch, int position, std::span<const int32_t> elements) const;

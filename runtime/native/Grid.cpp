@@ -9,6 +9,7 @@ namespace weft::runtime {
 namespace {
 
 constexpr int64_t kClearedPerTask = 1 << 15;
+constexpr int64_t kStretchTiles = 8;
 
 int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
@@ -66,7 +67,7 @@ public:
   void run(int64_t task) const {
     thread_local Arguments arguments;
     arguments.resize(launch);
-    int64_t tile = task % tasksPerExample;
+    int64_t tile = inStretches(task % tasksPerExample);
     int64_t part = task / tasksPerExample % launch.parts;
     int64_t own = task / tasksPerExample / launch.parts;
     Range range = examplesInOrder ? shareOf(examples, part, launch.parts)
@@ -76,6 +77,17 @@ public:
   }
 
 private:
+  /// The tile that comes `index`th. The last axis is walked a stretch at a time, for all tiles of
+  /// the others, so that what those read along it is still in a cache when they read it again.
+  int64_t inStretches(int64_t index) const {
+    if (tileCounts.empty())
+      return index;
+    int64_t last = tileCounts.back(), others = tasksPerExample / last;
+    int64_t first = index / (others * kStretchTiles) * kStretchTiles;
+    int64_t length = std::min(kStretchTiles, last - first), within = index - first * others;
+    return within / length * last + first + within % length;
+  }
+
   int64_t sizeOf(Launch::Size size, int example) const {
     return size.ofExample ? extents.elements(size.type, example) : extents.elements(size.type);
   }

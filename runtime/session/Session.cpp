@@ -141,6 +141,13 @@ const Frame &Session::run(int function, const Batch &given, Memory &memory, cons
   const Batch &batch = withSubsets(function, given, moment);
   Call &call = calls[function];
   findSizes(model, signature, batch, memory, call.frame);
+  for (DimId id = 0; id < std::ssize(model.dims); ++id) {
+    if (int32_t size = call.frame.sizes[id].front();
+        grows(model, model.dims[id]) && size != model.dims[id].size) {
+      setLearnedSize(id, size);
+      ++parameterVersion;
+    }
+  }
   bindInputs(signature, batch, moment, call);
   call.frame.outputs.clear();
   for (size_t index = 0; const Port &port : signature.outputs)

@@ -8,6 +8,15 @@
 namespace weft::runtime {
 namespace {
 
+/// It grows by a good step, since all that was prepared must then be made again.
+int32_t grownSize(int64_t present, int64_t needed) {
+  constexpr int64_t kUnit = 64;
+  if (present >= std::max<int64_t>(needed, 1))
+    return static_cast<int32_t>(present);
+  int64_t wanted = std::max({needed, present + present / 2, kUnit});
+  return static_cast<int32_t>(std::min<int64_t>((wanted + kUnit - 1) / kUnit * kUnit, INT32_MAX));
+}
+
 class SizeFinder {
 public:
   SizeFinder(const Manifest &manifest, const Function &function, const Batch &batch,
@@ -26,9 +35,13 @@ public:
       if (manifest.globals[global].role == Global::Role::Memory)
         takeMemoryRows(global);
     forEachInput(&SizeFinder::takeInputSizes);
-    for (size_t id = 0; id < manifest.dims.size(); ++id)
+    for (size_t id = 0; id < manifest.dims.size(); ++id) {
       for (int example = 0; example < frame.examples; ++example)
         frame.sizes[id][example] = finalSize(static_cast<DimId>(id), example);
+      if (grows(manifest, manifest.dims[id]))
+        std::ranges::fill(frame.sizes[id],
+                          grownSize(manifest.dims[id].size, std::ranges::max(frame.sizes[id])));
+    }
     checkLimits();
     forEachInput(&SizeFinder::checkInputSizes);
     forEachInput(&SizeFinder::checkIndices);
@@ -134,6 +147,14 @@ private:
 };
 
 } // namespace
+
+bool grows(const Manifest &manifest, const Dim &dim) {
+  auto differs = [&](const auto &term) {
+    return manifest.dims[term.first].kind == Dim::Kind::PerExample;
+  };
+  return dim.kind == Dim::Kind::Learned && !dim.formula.empty() &&
+         std::ranges::any_of(dim.formula.front().factors, differs);
+}
 
 void findSizes(const Manifest &manifest, const Function &function, const Batch &batch,
                const Memory &memory, Frame &frame) {

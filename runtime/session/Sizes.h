@@ -6,6 +6,9 @@
 
 namespace weft::runtime {
 
+/// Whether its one size is at least what its formula has given for any example so far.
+bool grows(const Manifest &manifest, const Dim &dim);
+
 /// Whether a batch has a field for this input.
 inline bool isInBatch(const Port &port) {
   return port.source == Port::Source::Caller || port.subset;

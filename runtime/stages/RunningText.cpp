@@ -11,9 +11,8 @@ static Corpus readCorpus(const Manifest &manifest, const Stage &stage, const Dat
   if (vocab.kind != Dim::Kind::Fixed)
     fail("stage '{}': the size of '{}' must be fixed", stage.name, vocab.name);
   std::shared_ptr<const Tokenizer> tokenizer = options.tokenizer;
-  if (tokenizer && tokenizer->size() > vocab.size)
-    fail("{0}: has {1} pieces, but '{2}' has size {3}; build with -D {2}={1}", tokenizer->name(),
-         tokenizer->size(), vocab.name, vocab.size);
+  if (tokenizer)
+    checkVocabulary(manifest, stage, *tokenizer);
   MappedFile lines = form == Corpus::Form::Sentences ? readSentences(options.source)
                                                      : readAsWritten(options.source);
   if (!tokenizer) {

@@ -163,6 +163,12 @@ const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,
   return dim.name;
 }
 
+void checkVocabulary(const Manifest &manifest, const Stage &stage, const Tokenizer &tokenizer) {
+  if (const Dim &vocab = manifest.dims[dimArgument(stage, "vocab")]; tokenizer.size() > vocab.size)
+    fail("{0}: has {1} pieces, but '{2}' has size {3}; build with -D {2}={1}", tokenizer.name(),
+         tokenizer.size(), vocab.name, vocab.size);
+}
+
 const std::string &fieldArgument(const Stage &stage, const std::string &name) {
   return required(stage, stage.fields, name, "an earlier stage's result");
 }

@@ -63,6 +63,8 @@ DimId dimArgument(const Stage &stage, const std::string &name);
 /// The name of a dimension that is learned.
 const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,
                                    const std::string &name);
+/// Refuses a tokenizer with more pieces than the stage's `vocab` has positions.
+void checkVocabulary(const Manifest &manifest, const Stage &stage, const Tokenizer &tokenizer);
 const std::string &fieldArgument(const Stage &stage, const std::string &name);
 
 } // namespace weft::runtime

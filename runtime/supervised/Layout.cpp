@@ -48,14 +48,11 @@ void Layout::checkItems() const {
 
 void Layout::checkSizes(const Manifest &manifest, const Stage &stage,
                         const Tokenizer &tokenizer) const {
-  const Dim &seq = manifest.dims[dimArgument(stage, "seq")],
-            &vocab = manifest.dims[dimArgument(stage, "vocab")];
+  const Dim &seq = manifest.dims[dimArgument(stage, "seq")];
   if (seq.limit && most > *seq.limit)
     fail("stage '{}': 'length' is {}, and this model's limit for '{}' is {}", stageName, most,
          seq.name, *seq.limit);
-  if (tokenizer.size() > vocab.size)
-    fail("{}: has {} pieces, and '{}' has room for {}", tokenizer.name(), tokenizer.size(),
-         vocab.name, vocab.size);
+  checkVocabulary(manifest, stage, tokenizer);
 }
 
 /// Where B shares A's segment, only the marker after it is its own.

@@ -135,9 +135,8 @@ def xlnet(tokenizer, tmp_path_factory):
     model = tiny_xlnet(vocab_size=PIECES, mem_len=5)
     with torch.no_grad():
         # Otherwise every position would have the same best guess.
-        for layer in model.transformer.layer:
-            layer.rel_attn.o *= 8
-            layer.rel_attn.q *= 3
+        for name, parameter in model.named_parameters():
+            parameter *= 0 if name.endswith(".bias") else 4 if "rel_attn" in name else 1
     return model, with_tokenizer("xlnet_lm", model, tokenizer, tmp_path_factory.mktemp("xlnet"))
 
 

@@ -49,6 +49,7 @@ BATCHES = {
     "indexing": Batch("indexing", "index", lengths(seq=[133, 0, 1, 7], other=[17, 7, 49, 0])),
     "passthrough": Batch("passthrough", "echo", lengths(seq=[17, 0, 1])),
     "subsets": Batch("subsets", "route", lengths(seq=[97, 1, 0, 2, 17])),
+    "logits": Batch("logits", "score", lengths(seq=[25, 0, 1, 7])),
     "causal": Batch("causal", "attend", lengths(seq=[97, 1, 0, 17])),
     "fixed": Batch("fixed", "attend", ({},) * 3),
     "relative": Batch("relative", "attend", lengths(seq=[97, 1, 0, 7, 49], key=[49, 1, 7, 0, 133])),

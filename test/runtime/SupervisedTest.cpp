@@ -105,7 +105,7 @@ TEST_F(Supervised, SizesThatTheModelCannotTakeAreRefusedAtOnce) {
     return refuses([&] { open("labelled_table", "1 a\n"); }, message);
   };
   manifest.dims[1].size = 5;
-  EXPECT_TRUE(refusesTable("'vocab' has room for 5"));
+  EXPECT_TRUE(refusesTable("'vocab' has size 5"));
   manifest.dims[0].limit = 31;
   EXPECT_TRUE(refusesTable("this model's limit for 'seq' is 31"));
   length = 4;

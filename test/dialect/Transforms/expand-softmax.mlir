@@ -44,3 +44,18 @@ func.func @extremes(
   %p = weft.softmax %x over column=2 where %visible : (!fixed, !fixedMask) -> !fixed
   return %p : !fixed
 }
+
+// CHECK-LABEL: func.func @an_average_is_scaled_after_its_sum
+// CHECK:         %[[SUM:.+]] = weft.contract
+// CHECK-NEXT:    weft.map(%[[SUM]], %{{.+}}) {{.*}} -> !weft.tensor<f32, [seq]>
+func.func @an_average_is_scaled_after_its_sum(%x: !scores, %keep: !scores, %values: !weft.tensor<f32, [key]>)
+    -> !weft.tensor<f32, [seq]> {
+  %p = weft.softmax %x over key : (!scores) -> !scores
+  %kept = weft.map(%p, %keep) : (!scores, !scores) -> !scores {
+  ^bb0(%a: f32, %b: f32):
+    %product = arith.mulf %a, %b : f32
+    weft.yield %product : f32
+  }
+  %y = weft.contract %kept, %values : (!scores, !weft.tensor<f32, [key]>) -> !weft.tensor<f32, [seq]>
+  return %y : !weft.tensor<f32, [seq]>
+}

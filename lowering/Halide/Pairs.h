@@ -1,0 +1,20 @@
+// In bf16, a product's operands are packed as 32-bit words. Each holds two neighbours along the
+// innermost summed dimension, the first in its low half, as the CPU's dot instruction takes them.
+
+#pragma once
+
+#include "lowering/Halide/Elements.h"
+
+namespace weft::halide {
+
+/// `tile`, with `dim` counted in pairs. A tile of a whole tensor must start at an even position.
+Tile inPairs(Tile tile, DimAttr dim);
+
+/// The word of `source` at `position`, whose coordinate along `dim` counts pairs. Past the tile's
+/// end it holds 0.
+Expr pairAt(mlir::Value source, DimAttr dim, const Position &position, const Elements &elements);
+
+/// `sum` plus the products of the halves of two words.
+Expr addPairProducts(const Expr &sum, const Expr &left, const Expr &right, Multiplier multiplier);
+
+} // namespace weft::halide
