@@ -25,22 +25,25 @@ public:
     auto isConstant = [&](Operation *op) {
       return op->getNumResults() == 1 && constant.contains(op->getResult(0));
     };
-    auto packs = llvm::filter_to_vector(function.getOps<PackOp>(), [&](PackOp pack) {
-      return isConstant(pack) && !llvm::all_of(pack->getUsers(), isConstant);
-    });
-    if (packs.empty())
+    auto hoisted =
+        llvm::filter_to_vector(llvm::make_pointer_range(function.front()), [&](Operation *op) {
+          return isa<PackOp, ContractOp>(op) && isConstant(op) &&
+                 !llvm::all_of(op->getUsers(), isConstant);
+        });
+    if (hoisted.empty())
       return;
     OpBuilder builder(addPrepare(function).front().getTerminator());
     IRMapping clones;
-    auto globals = llvm::map_to_vector(packs, [&](PackOp pack) {
-      StringAttr global = derivedGlobal(pack);
-      StoreOp::create(builder, pack.getLoc(), global, cloneBehind(builder, pack, clones));
+    auto globals = llvm::map_to_vector(hoisted, [&](Operation *op) {
+      StringAttr global = derivedGlobal(op);
+      StoreOp::create(builder, op->getLoc(), global,
+                      cloneBehind(builder, op->getResult(0), clones));
       return global;
     });
-    for (auto [pack, global] : llvm::zip_equal(packs, globals)) {
-      builder.setInsertionPoint(pack);
-      pack.replaceAllUsesWith(
-          LoadOp::create(builder, pack.getLoc(), pack.getType(), global).getResult());
+    for (auto [op, global] : llvm::zip_equal(hoisted, globals)) {
+      builder.setInsertionPoint(op);
+      op->replaceAllUsesWith(
+          LoadOp::create(builder, op->getLoc(), typeOf(op->getResult(0)), global));
     }
     // Not `eraseDeadOps`, which would drop the bounds of attention kernels as unread inputs.
     for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
@@ -76,10 +79,11 @@ private:
   }
 
   /// Functions that pack a parameter the same way share the memory for it.
-  StringAttr derivedGlobal(PackOp pack) {
-    auto load = skipRenames(pack.getInput()).getDefiningOp<LoadOp>();
+  StringAttr derivedGlobal(Operation *op) {
+    auto pack = dyn_cast<PackOp>(op);
+    auto load = pack ? skipRenames(pack.getInput()).getDefiningOp<LoadOp>() : nullptr;
     if (!load)
-      return addGlobal("packed/table", pack, pack->getParentOp());
+      return addGlobal("computed", op, op->getParentOp());
     StringAttr &name = derived[{load.getGlobalAttr(), pack.getInput().getType(), pack.getType()}];
     if (!name)
       name = addGlobal(("packed/" + load.getGlobal()).str(), pack,
@@ -87,10 +91,10 @@ private:
     return name;
   }
 
-  StringAttr addGlobal(StringRef name, PackOp pack, Operation *before) {
-    OpBuilder builder(pack.getContext());
+  StringAttr addGlobal(StringRef name, Operation *op, Operation *before) {
+    OpBuilder builder(op->getContext());
     return symbols.insert(
-        GlobalOp::create(builder, pack.getLoc(), Role::Derived, name, pack.getType(), {}),
+        GlobalOp::create(builder, op->getLoc(), Role::Derived, name, typeOf(op->getResult(0)), {}),
         Block::iterator(before));
   }
 

@@ -41,7 +41,7 @@ def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
 def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
   let summary = "Does what depends only on weights once for each version of them";
   let description = [{
-    In a function `f` that neither computes gradients nor changes parameters, a packed tensor that
+    In a function `f` that neither computes gradients nor changes parameters, a packed tensor or a product that
     depends on no example becomes a derived global. A new function `f.prepare` stores it, and `f` names that function in
     `weft.prepare`. Training packs in every step, since every step has new weights.
   }];
