@@ -136,7 +136,7 @@ def xlnet(tokenizer, tmp_path_factory):
     with torch.no_grad():
         # Otherwise every position would have the same best guess.
         for name, parameter in model.named_parameters():
-            parameter *= 0 if name.endswith(".bias") else 4 if "rel_attn" in name else 1
+            parameter.mul_(0 if name.endswith(".bias") else 4 if "rel_attn" in name else 1)
     return model, with_tokenizer("xlnet_lm", model, tokenizer, tmp_path_factory.mktemp("xlnet"))
 
 

@@ -10,13 +10,13 @@ namespace weft::runtime {
 namespace {
 
 using namespace std::string_literals;
-using Lines = std::vector<std::string>;
+using TextLines = std::vector<std::string>;
 
 class Reader : public FolderTest {
 protected:
-  Lines lines(std::string_view bytes, const std::string &encoding = "") {
+  TextLines lines(std::string_view bytes, const std::string &encoding = "") {
     TextReader reader(write("in.txt", bytes), encoding);
-    Lines found;
+    TextLines found;
     for (std::string text; std::optional<Line> line = reader.next();) {
       EXPECT_LE(line->text.size(), TextReader::kMaxPartBytes);
       text += line->text;
@@ -33,13 +33,13 @@ protected:
     return readFile(path("zipped"));
   }
 
-  std::string sentences(const Lines &paths) {
+  std::string sentences(const TextLines &paths) {
     return std::string(readSentences({paths, ""}).bytes());
   }
 
   /// Each as its line, a colon and its JSON.
-  Lines records(std::string_view bytes) {
-    Lines found;
+  TextLines records(std::string_view bytes) {
+    TextLines found;
     for (JsonRecords reader({{write("in.jsonl", bytes)}, ""}); !reader.atEnd();) {
       JsonRecord record = reader.next();
       found.push_back(std::to_string(record.place.line) + ":" + record.object.dump());
@@ -52,12 +52,12 @@ TEST_F(Reader, ReadsEveryWayOfSavingAlike) {
   for (const std::string &bytes :
        {"café\n\nb\n"s, "café\r\n\r\nb\r\n"s, "café\r\rb\r"s, "café\n\nb"s, "\ufeffcafé\n\nb\n"s,
         zipped("café\n\nb\n"), zipped("café\n") + zipped("\nb\n")})
-    EXPECT_EQ(lines(bytes), (Lines{"café", "", "b"}));
+    EXPECT_EQ(lines(bytes), (TextLines{"café", "", "b"}));
 }
 
 TEST_F(Reader, ConvertsANamedEncoding) {
-  EXPECT_EQ(lines("caf\xe9\n", "windows-1252"), Lines{"café"});
-  EXPECT_EQ(lines("\xff\xfe\xe9\0\r\0\n\0z\0"s, "utf-16"), (Lines{"é", "z"}));
+  EXPECT_EQ(lines("caf\xe9\n", "windows-1252"), TextLines{"café"});
+  EXPECT_EQ(lines("\xff\xfe\xe9\0\r\0\n\0z\0"s, "utf-16"), (TextLines{"é", "z"}));
   EXPECT_THROW(lines("a", "no-such-encoding"), UsageError);
 }
 
@@ -65,14 +65,14 @@ TEST_F(Reader, KeepsCharactersThatStraddleChunks) {
   std::string text = "x";
   for (int count = 0; count < 50000; ++count)
     text += "語";
-  EXPECT_EQ(lines(text), Lines{text});
-  EXPECT_EQ(lines(text, "utf-8"), Lines{text});
+  EXPECT_EQ(lines(text), TextLines{text});
+  EXPECT_EQ(lines(text, "utf-8"), TextLines{text});
 }
 
 TEST_F(Reader, FindsLineEndsWhereverPartsAreCut) {
   for (size_t size = TextReader::kMaxPartBytes - 2; size < TextReader::kMaxPartBytes + 3; ++size) {
     std::string line(size, 'a');
-    EXPECT_EQ(lines(line + "\r\n" + line + " \r\n" + line), (Lines{line, line + " ", line}));
+    EXPECT_EQ(lines(line + "\r\n" + line + " \r\n" + line), (TextLines{line, line + " ", line}));
   }
 }
 
@@ -114,7 +114,7 @@ TEST_F(Reader, CutsAHugeLineBetweenWordsWithinOneDocument) {
 }
 
 TEST_F(Reader, TakesJsonLinesOrOneArray) {
-  Lines expected = {R"(2:{"a":"}\""})", R"(4:{"a":[2]})"};
+  TextLines expected = {R"(2:{"a":"}\""})", R"(4:{"a":[2]})"};
   EXPECT_EQ(records("\n{\"a\": \"}\\\"\"}\r\n\r\n{\"a\": [2]}"), expected);
   EXPECT_EQ(records("[\n{\"a\": \"}\\\"\"\n},\n{\"a\": [2]}]\n"), expected);
 }
