@@ -358,7 +358,7 @@ void Emitter::findTrained() {
 }
 
 /// The dimensions whose sizes `ops` depend on.
-Dims Emitter::sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) {
+Dims Emitter::sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) const {
   Dims used;
   auto note = [&](DimAttr dim) {
     for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms))

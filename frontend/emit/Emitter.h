@@ -114,7 +114,7 @@ private:
   Tensor positions(DimAttr dim);
   void checkMemories();
   void dropDeadOps();
-  Dims sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops);
+  Dims sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) const;
   void dropUnusedInputs();
 
   mlir::func::FuncOp function;

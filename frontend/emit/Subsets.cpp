@@ -22,7 +22,7 @@ static llvm::SetVector<mlir::Operation *> opsBehind(mlir::Value value) {
 /// Those that `ops` read, and for each of `sizes` that these lack, one that gives it.
 static llvm::SetVector<mlir::BlockArgument> inputsFor(mlir::Block &body, mlir::Value result,
                                                       llvm::ArrayRef<mlir::Operation *> ops,
-                                                      Dims sizes) {
+                                                      llvm::ArrayRef<DimAttr> sizes) {
   llvm::SetVector<mlir::BlockArgument> inputs;
   for (mlir::BlockArgument input : body.getArguments())
     if (input == result || llvm::any_of(input.getUsers(), [&](mlir::Operation *user) {

@@ -36,7 +36,8 @@ Expr polynomial(const Expr &x, std::initializer_list<float> highestFirst) {
 /// `2^n * exp(rest)`, in two thirds of the instructions that Halide's takes. At the ends of the
 /// clamp, the bits of `2^n` are those of 0 and of infinity.
 Expr exponential(const Expr &x) {
-  constexpr float kLn2High = 0.693359375F;
+  // So few bits that its product with `n` is exact.
+  constexpr float kLn2High = 355.0F / 512;
   constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
   Expr clamped = Halide::clamp(x, -88.0F, 89.0F);
   Expr n = Halide::round(clamped * std::numbers::log2e_v<float>);

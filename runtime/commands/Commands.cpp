@@ -95,7 +95,8 @@ static std::shared_ptr<const Tokenizer> loadGivenTokenizer(const Manifest &manif
   auto model = given->files().find(Tokenizer::kSentencePieceFile);
   if (model == given->files().end())
     return given;
-  for (Path folder : {Path(options.out), Path(options.weights), absolute(path).parent_path()})
+  for (const Path &folder :
+       {Path(options.out), Path(options.weights), absolute(path).parent_path()})
     if (!folder.empty() && exists(folder / kWeightsFile) && exists(folder / model->first) &&
         readFile(folder / model->first) == model->second)
       return Tokenizer::findIn(folder);

@@ -115,7 +115,8 @@ Cells CellReader::readQuoted(std::string_view line, const Place &place) {
   size_t bytes = line.size();
   for (row.feed(line); row.isOpen;) {
     std::optional<std::string_view> more = lines.next();
-    if (more && (bytes += more->size() + 1) > kMaxRecordBytes)
+    bytes += more ? more->size() + 1 : 0;
+    if (bytes > kMaxRecordBytes)
       fail("{}: a quote is not closed within {}, the limit for one record", place.text(),
            formatBytes(kMaxRecordBytes));
     if (!more || !row.feed(*more))

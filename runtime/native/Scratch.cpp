@@ -40,9 +40,9 @@ void *lend(size_t bytes) {
 } // namespace
 } // namespace weft::runtime
 
-extern "C" void *halide_malloc(void * /*context*/, size_t bytes) {
+extern "C" void *halide_malloc(void * /*context*/, size_t x) {
   try {
-    return weft::runtime::lend(bytes);
+    return weft::runtime::lend(x);
   } catch (const weft::runtime::UserError &error) {
     // A kernel has no way to unwind.
     weft::runtime::tell(std::string("error: ") + error.what());
@@ -50,8 +50,8 @@ extern "C" void *halide_malloc(void * /*context*/, size_t bytes) {
   }
 }
 
-extern "C" void halide_free(void * /*context*/, void *memory) {
+extern "C" void halide_free(void * /*context*/, void *ptr) {
   for (weft::runtime::Block &block : weft::runtime::blocksOfThread())
-    if (block.lent == memory)
+    if (block.lent == ptr)
       block.lent = nullptr;
 }

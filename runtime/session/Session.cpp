@@ -97,11 +97,11 @@ void Session::checkLearnedSizes(const Function &function) const {
             model.dims[id].name);
 }
 
-/// Runs the selectors of the function's subsets.
-const Batch &Session::withSubsets(int function, const Batch &batch, const Moment &moment) {
+/// Runs the selectors of the function's subsets. Null if it has none.
+const Batch *Session::withSubsets(int function, const Batch &batch, const Moment &moment) {
   const std::vector<Port> &inputs = model.functions[function].inputs;
   if (std::ranges::none_of(inputs, [](const Port &port) { return port.subset.has_value(); }))
-    return batch;
+    return nullptr;
   Batch &extended = calls[function].extended;
   extended.clear();
   extended.examples = batch.examples;
@@ -122,7 +122,7 @@ const Batch &Session::withSubsets(int function, const Batch &batch, const Moment
                      outputOf(model.functions[selector], calls[selector].frame, 0, example),
                      extended.fields[port.name]);
   }
-  return extended;
+  return &extended;
 }
 
 void Session::initialize(uint64_t seed) {
@@ -138,7 +138,8 @@ const Frame &Session::run(int function, const Moment &moment) {
 const Frame &Session::run(int function, const Batch &given, Memory &memory, const Moment &moment) {
   const Function &signature = model.functions[function];
   checkLearnedSizes(signature);
-  const Batch &batch = withSubsets(function, given, moment);
+  const Batch *extended = withSubsets(function, given, moment);
+  const Batch &batch = extended ? *extended : given;
   Call &call = calls[function];
   findSizes(model, signature, batch, memory, call.frame);
   for (DimId id = 0; id < std::ssize(model.dims); ++id) {

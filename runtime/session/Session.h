@@ -69,7 +69,7 @@ private:
 
   void findConstantSizes();
   void checkLearnedSizes(const Function &function) const;
-  const Batch &withSubsets(int function, const Batch &batch, const Moment &moment);
+  const Batch *withSubsets(int function, const Batch &batch, const Moment &moment);
   void bindInputs(const Function &function, const Batch &batch, const Moment &moment, Call &call);
   void bindGlobals(const Function &function, Memory &memory, Frame &frame);
   void carry(const Function &function, const Frame &frame, Memory &memory) const;

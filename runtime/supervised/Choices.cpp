@@ -57,10 +57,10 @@ std::vector<Choice> parseChoices(const JsonRecord &record, bool readsAnswers) {
            record.place.text(), questions.size());
   std::vector<Choice> choices;
   for (size_t index = 0; index < (isList ? questions.size() : 1); ++index) {
-    auto own = [&](const Json &all) -> const Json & { return isList ? all[index] : all; };
-    Choice &choice = choices.emplace_back(parseChoice(record, own(questions), own(options)));
+    auto own = [&](const Json *all) -> const Json & { return isList ? (*all)[index] : *all; };
+    Choice &choice = choices.emplace_back(parseChoice(record, own(&questions), own(&options)));
     if (answers)
-      choice.answer = parseAnswer(own(*answers), choice);
+      choice.answer = parseAnswer(own(answers), choice);
   }
   return choices;
 }
@@ -160,12 +160,13 @@ void predictChoices(Session &session, const Task &task, const Options &options) 
       session, task, options,
       {{"answer", Element::Int}, {"probabilities", Element::Real, {"choice"}, false}});
   ChoiceStage reader(session.manifest(), task.stages.front(), queue.dataOptions());
-  reader.read(/*readsAnswers=*/false, [&](const Choice &choice, std::optional<Example> example) {
-    queue.add(reader.slots, noneOrOne(example),
-              [choice, &options](std::span<const Outputs> outputs) {
-                return spellChoice(choice, outputs, options.json) + '\n';
+  reader.read(/*readsAnswers=*/false,
+              [&](const Choice &choice, const std::optional<Example> &example) {
+                queue.add(reader.slots, noneOrOne(example),
+                          [choice, &options](std::span<const Outputs> outputs) {
+                            return spellChoice(choice, outputs, options.json) + '\n';
+                          });
               });
-  });
   queue.flush();
   reader.noticeLong("questions", "cut off there");
 }

@@ -39,6 +39,7 @@ void PredictQueue::checkOutputs(const Task &task, const std::vector<Known> &know
   for (const Known &output : known) {
     std::vector<DimId> dims;
     std::vector<std::string> names;
+    names.reserve(output.dims.size());
     for (const std::string &argument : output.dims)
       names.push_back(
           session.manifest().dims[dims.emplace_back(dimArgument(stage, argument))].name);

@@ -174,7 +174,8 @@ std::string spellAnswer(const Json &id, const PosedQuestion &posed,
   JsonLine line = lineWithId(id);
   line["answer"] = answer;
   if (!answer.empty()) {
-    int64_t start = countCharacters({posed.passage->text.data(), choice.text.data()});
+    std::string_view passage = posed.passage->text;
+    int64_t start = countCharacters({passage.begin(), choice.text.begin()});
     line["start"] = start;
     line["end"] = start + countCharacters(answer);
   }

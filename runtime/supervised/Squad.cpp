@@ -8,10 +8,10 @@
 namespace weft::runtime {
 namespace {
 
-const Json &requireList(const Json &value, std::string_view key, const Place &place) {
+const Json::array_t &requireList(const Json &value, std::string_view key, const Place &place) {
   if (!value.is_array())
     fail("{}: expected a list in '{}', found {:.40}", place.text(), key, value.dump());
-  return value;
+  return value.get_ref<const Json::array_t &>();
 }
 
 Question::Answer answerOf(const Json &text, const Json *start, const Place &place) {

@@ -22,7 +22,7 @@ public:
   /// `fallback` stands for a value that is absent or null.
   template <typename Value>
   Value get(const char *key, Value fallback) const {
-    return (*this)[key].is_null() ? fallback : (*this)[key].get<Value>();
+    return (*this)[key].is_null() ? std::move(fallback) : (*this)[key].get<Value>();
   }
 
   /// Refuses any key but these and "type".

@@ -1,19 +1,18 @@
 // Preloaded into a program, this prints how often it asked for memory.
 
-#include <atomic>
 #include <cstdio>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static std::atomic<long> requests;
+static long requests;
 
 template <typename Result>
 static Result counted(Result result) {
-  ++requests;
+  __atomic_fetch_add(&requests, 1, __ATOMIC_RELAXED);
   return result;
 }
 
-[[gnu::destructor]] static void report() { std::fprintf(stderr, "\n%ld\n", requests.load()); }
+[[gnu::destructor]] static void report() { std::fprintf(stderr, "\n%ld\n", requests); }
 
 // NOLINTBEGIN(readability-identifier-naming, bugprone-reserved-identifier)
 extern "C" {

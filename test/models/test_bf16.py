@@ -41,9 +41,11 @@ def test_operands_are_rounded_and_sums_are_not(tmp_path):
 
 @pytest.mark.parametrize("name", ["tiles", "pairs", "relative", "window"])
 def test_kernels_stay_close_to_the_interpreter(name, tmp_path):
-    expected = call_batch(BATCHES[name], tmp_path / "interpreted", ["interpret"])
+    batch = BATCHES[name]
+    expected = call_batch(batch, tmp_path / "exact", [WEFT, "interpret", batch.source, "--"])
     flags = [*FLAGS, "--schedule-for", "avx512"] if name == "relative" else FLAGS
-    assert_agree(call_batch(BATCHES[name], tmp_path / "bf16", ["run", *flags]), expected, 3e-2)
+    found = call_batch(batch, tmp_path / "bf16", [WEFT, "run", batch.source, *flags, "--"])
+    assert_agree(found, expected, 3e-2)
 
 
 def test_products_use_the_dot_instruction(tmp_path):

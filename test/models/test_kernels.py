@@ -1,7 +1,8 @@
 """Compiled kernels agree with the interpreter, on small models that reach every template."""
 
 import json
-from dataclasses import dataclass
+import random
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from programs import WEFT, Argument, Tensors, as_lines, run
 
 MODELS = Path(__file__).parent / "kernels"
 SEED = 7
+# 1, primes, and one past each tile and vector.
+AWKWARD = [1, 2, 5, 7, 9, 13, 17, 25, 31, 49, 65, 97, 129, 133, 193]
 CPU_FLAGS = set(Path("/proc/cpuinfo").read_text().split())
 
 
@@ -126,6 +129,32 @@ def assert_compiled_agrees(batch: Batch, folder: Path, *build_flags: Argument) -
 @pytest.mark.parametrize("name", BATCHES)
 def test_kernels_agree_with_the_interpreter(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path)
+
+
+@pytest.mark.parametrize("name", ["products", "tiles", "logits", "causal", "relative", "window"])
+@pytest.mark.parametrize("seed", range(2))
+def test_kernels_agree_at_awkward_sizes(name, seed, tmp_path):
+    draw, batch = random.Random(f"{name} {seed}"), BATCHES[name]
+    sizes = [{dim: draw.choice(AWKWARD) for dim in batch.sizes[0]} for _ in range(3)]
+    assert_compiled_agrees(replace(batch, sizes=tuple(sizes)), tmp_path)
+
+
+@pytest.mark.parametrize("name", ["products", "tiles"])
+def test_a_row_alone_gives_the_bits_that_it_gives_in_a_batch(name):
+    batch = replace(BATCHES[name], sizes=lengths(seq=[1, 1, 7]))
+    examples = as_lines(draw_examples(batch))
+
+    def call_with(engine, size):
+        arguments = ["call", batch.entry, "--seed", SEED, "--batch", size]
+        return run(WEFT, engine, batch.source, "--", *arguments, input=examples)
+
+    alone = call_with("run", 1)
+    assert alone == call_with("run", 3)
+    found, expected = (
+        {name: torch.tensor(value) for name, value in json.loads(text.splitlines()[0]).items()}
+        for text in (alone, call_with("interpret", 1))
+    )
+    assert_agree(found, expected)
 
 
 @pytest.mark.parametrize("name", ["products", "tiles", "pairs", "indexing", "relative", "window"])

@@ -130,7 +130,8 @@ private:
     for (const auto &[role, usual] : roles)
       specials.push_back(special(role, usual));
     for (const Json &content : specials)
-      if (content.is_string() && content != "" && known.contains(content))
+      if (content.is_string() && !content.get_ref<const std::string &>().empty() &&
+          known.contains(content))
         add(content, known[content], true);
     Json described = options.value("added_tokens_decoder", Json::object());
     for (const auto &[key, token] : described.items()) {
