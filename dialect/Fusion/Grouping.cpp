@@ -220,6 +220,16 @@ private:
            weft::includes(dimsOf(gather.getSource()), dimsOf(gather));
   }
 
+  static bool joinsStrips(const Group &group) {
+    // A sum too large for parts would leave the product to one thread.
+    auto forcesOrder = [](Operation *op) {
+      return reducesAcrossTiles(op) &&
+             nominalElements(dimsOf(op->getResult(0))) > kLargestPartElements;
+    };
+    return !group.product && !group.inStrips && !group.layout.isPerExample() &&
+           llvm::none_of(group.ops, forcesOrder);
+  }
+
   static bool isEpilogue(const Group &maps, const Group &product) {
     RowLayout layout = product.layout;
     layout.add(maps.layout);
@@ -249,8 +259,7 @@ private:
         ptrdiff_t{kMostInputs})
       return false;
     if (a.inStrips || b.inStrips)
-      return !a.product && !b.product && a.inStrips != b.inStrips && a.leading == b.leading &&
-             !a.layout.isPerExample() && !b.layout.isPerExample();
+      return a.leading == b.leading && joinsStrips(a.inStrips ? b : a);
     if (a.product)
       return isEpilogue(b, a);
     if (b.product)

@@ -6,6 +6,9 @@
 
 namespace weft {
 
+/// A sum over tiles can be made in parts, and so by several threads, if it is no larger than this.
+inline constexpr int64_t kLargestPartElements = 1 << 16;
+
 /// The dimensions that an op loops over, outermost first.
 Dims iterationDims(mlir::Operation *op);
 

@@ -28,7 +28,6 @@ constexpr int64_t kOneRowSums = 8;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16;
-constexpr int64_t kLargestPartElements = 1 << 16;
 
 class Scheduler {
 public:

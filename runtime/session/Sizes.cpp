@@ -53,6 +53,9 @@ private:
       if (!isInBatch(port))
         continue;
       auto field = batch.fields.find(port.name);
+      // Data is checked before any subset is chosen.
+      if (field == batch.fields.end() && port.subset)
+        continue;
       if (field == batch.fields.end())
         fail("'{}' has the input '{}', which its data does not give", function.name, port.name);
       for (int example = 0; example < batch.examples; ++example)

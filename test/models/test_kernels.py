@@ -10,7 +10,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from agreement import assert_agree
+from agreement import TOLERANCE, assert_agree
 from programs import WEFT, Argument, Tensors, as_lines, run
 
 MODELS = Path(__file__).parent / "kernels"
@@ -140,21 +140,24 @@ def test_kernels_agree_at_awkward_sizes(name, seed, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["products", "tiles"])
-def test_a_row_alone_gives_the_bits_that_it_gives_in_a_batch(name):
+@pytest.mark.parametrize(
+    "flags", [[], ["--cpu", "avx2", "--schedule-for", "avx512"], ["--emulate-bf16"]]
+)
+def test_a_row_alone_gives_the_bits_that_it_gives_in_a_batch(name, flags):
     batch = replace(BATCHES[name], sizes=lengths(seq=[1, 1, 7]))
     examples = as_lines(draw_examples(batch))
 
-    def call_with(engine, size):
+    def call_with(size, *engine):
         arguments = ["call", batch.entry, "--seed", SEED, "--batch", size]
-        return run(WEFT, engine, batch.source, "--", *arguments, input=examples)
+        return run(WEFT, *engine, batch.source, "--", *arguments, input=examples)
 
-    alone = call_with("run", 1)
-    assert alone == call_with("run", 3)
+    alone = call_with(1, "run", *flags)
+    assert alone == call_with(3, "run", *flags)
     found, expected = (
-        {name: torch.tensor(value) for name, value in json.loads(text.splitlines()[0]).items()}
-        for text in (alone, call_with("interpret", 1))
+        {name: torch.tensor(value) for name, value in json.loads(text.splitlines()[-1]).items()}
+        for text in (alone, call_with(1, "interpret"))
     )
-    assert_agree(found, expected)
+    assert_agree(found, expected, 3e-2 if "--emulate-bf16" in flags else TOLERANCE)
 
 
 @pytest.mark.parametrize("name", ["products", "tiles", "pairs", "indexing", "relative", "window"])
