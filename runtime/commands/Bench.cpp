@@ -117,8 +117,7 @@ public:
 private:
   bool trains() const { return task && task->trains; }
 
-  void step(Moment moment) {
-    moment.options = &values;
+  void step(const Moment &moment) {
     if (task && !task->trains && takesTurns(manifest, *task)) {
       turns = 0;
       flopsOfTurns = 0;
@@ -141,7 +140,7 @@ private:
       task = &manifest.tasks[chosen];
       functions =
           trains() ? std::vector{task->gradient, task->update} : std::vector{*task->predict};
-      values = chooseOptions(*task, options);
+      session.setOptions(chooseOptions(*task, options));
     } else {
       functions = {manifest.entries[chosen - manifest.tasks.size()].function};
     }
@@ -186,7 +185,6 @@ private:
   std::unique_ptr<Dataset> data;
   Batch batch;
   Memory memory{Memory::Mode::Off};
-  OptionValues values;
   /// Of the last step, over all its examples, if the task runs in turns.
   int64_t turns = 0;
   double flopsOfTurns = 0;

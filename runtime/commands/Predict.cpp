@@ -11,8 +11,7 @@ int runPredict(Session &session, const Options &options) {
     fail<UsageError>("the task '{}' does not read sentences; 'call' runs an entry", task.name);
   if (task.trains && !options.prompts.empty())
     fail<UsageError>("--prompt: the task '{}' reads --data or standard input", task.name);
-  if (task.trains)
-    chooseOptions(task, options);
+  session.setOptions(chooseOptions(task, options));
   kindOf(task.stages.front()).predict(session, task, options);
   return 0;
 }

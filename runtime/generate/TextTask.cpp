@@ -1,6 +1,5 @@
 #include "runtime/generate/TextTask.h"
 
-#include "runtime/commands/TaskOptions.h"
 #include "runtime/data/JsonExamples.h"
 #include "runtime/predict/Input.h"
 #include "runtime/support/Json.h"
@@ -11,8 +10,7 @@ namespace weft::runtime {
 TextTask::TextTask(Session &session, const Task &task, const Options &options)
     : session(session), task(task), options(options), stage(task.stages.front()),
       function(session.manifest().functions[task.predict.value()]),
-      moment{.seed = options.seed.value_or(0), .options = &values},
-      values(chooseOptions(task, options)) {
+      moment{.seed = options.seed.value_or(0)} {
   if (task.stages.size() > 1)
     fail("the task '{}' can have no stage after '{}'", task.name, stage.name);
   setParameters(session, options, Weights::Use::InPlace, std::array{*task.predict});

@@ -36,9 +36,6 @@ public:
   std::shared_ptr<const Tokenizer> tokenizer;
   /// `firstExample` counts the lines before the present batch.
   Moment moment;
-
-private:
-  OptionValues values;
 };
 
 } // namespace weft::runtime

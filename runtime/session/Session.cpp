@@ -9,11 +9,8 @@
 
 namespace weft::runtime {
 
-static int32_t suppliedValue(const Port &port, const Moment &moment, int row) {
-  Port::Source source = port.source;
+static int32_t suppliedValue(Port::Source source, const Moment &moment, int row) {
   int example = moment.examples.empty() ? row : moment.examples[row];
-  if (source == Port::Source::Option)
-    return moment.options->at(port.name);
   if (source == Port::Source::ExampleKey)
     return static_cast<int32_t>(
         Random(moment.seed, Purpose::ExampleKey, {moment.step, moment.firstExample + example})
@@ -179,7 +176,9 @@ void Session::bindInputs(const Function &function, const Batch &batch, const Mom
       std::copy_n(batch.fields.at(port.name).elements().begin(), bytes / sizeof(int32_t), elements);
     else
       for (int example = 0; example < (port.type.batched ? call.frame.examples : 1); ++example)
-        elements[example] = suppliedValue(port, moment, example);
+        elements[example] = port.source == Port::Source::Option
+                                ? options.at(port.name)
+                                : suppliedValue(port.source, moment, example);
     call.frame.inputs.push_back(elements);
   }
 }

@@ -17,7 +17,7 @@ struct Moment {
   int64_t firstExample = 0;
   /// How often validation has stalled for as long as the task's patience.
   int64_t plateaus = 0;
-  const OptionValues *options = nullptr;
+
   /// If the call has only some examples of its batch: their positions there.
   std::span<const int> examples = {};
 };
@@ -38,6 +38,8 @@ public:
   /// The operations of the products in the last call of `function`.
   double countFlops(int function);
 
+  /// Must come before any function with an option runs.
+  void setOptions(OptionValues values) { options = std::move(values); }
   /// Gives every parameter its first value.
   void initialize(uint64_t seed);
   /// Must come before any global with that dimension is used.
@@ -79,6 +81,7 @@ private:
   Engine &executor;
   std::vector<Storage> globals;
   std::vector<Call> calls;
+  OptionValues options;
   /// Holds the sizes that are the same in every call.
   Frame constants;
   int64_t parameterVersion = 0;
