@@ -29,6 +29,12 @@ weft_add_library(WeftHalide
 target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)
 target_precompile_headers(WeftHalide PRIVATE <Halide.h> ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
 
-weft_add_library(WeftBuild Build/Build.cpp Build/Cache.cpp Build/Workers.cpp)
+weft_add_library(WeftBuild
+  Build/Build.cpp
+  Build/Cache.cpp
+  Build/Lower.cpp
+  Build/Routines.cpp
+  Build/Stages.cpp
+  Build/Workers.cpp)
 weft_use_mlir(WeftBuild)
 target_link_libraries(WeftBuild PUBLIC WeftHalide)

@@ -27,9 +27,6 @@ struct BuildOptions {
   unsigned jobs = 1;
 };
 
-/// The forms that a model takes on its way to a program.
-enum class Stage : uint8_t { Ir, Updates, Prepared, Kernels, Plan, Host, Halide, Assembly };
-
 /// A fault of the compiler's, as opposed to one in the model or the machine.
 struct CompilerFault : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -37,10 +34,6 @@ struct CompilerFault : std::runtime_error {
 
 /// Brings the frontend's IR to the form that the interpreter runs.
 void prepare(mlir::ModuleOp module);
-
-/// For the first of the targets.
-void printStage(mlir::ModuleOp module, Stage stage, const BuildOptions &options,
-                llvm::raw_ostream &stream);
 
 /// Builds the program for the frontend's IR, unless the cache has it, and returns its path there.
 Path buildProgram(mlir::ModuleOp module, const BuildOptions &options);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "frontend/Frontend.h"
-#include "lowering/Build/Build.h"
+#include "lowering/Build/Stages.h"
 
 namespace weft::tools {
 

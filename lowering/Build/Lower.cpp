@@ -1,0 +1,39 @@
+#include "lowering/Build/Lower.h"
+
+#include "dialect/Fusion/Passes.h"
+#include "dialect/Transforms/Passes.h"
+#include "lowering/Passes.h"
+
+#include "mlir/IR/Verifier.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses) {
+  PassManager passes(module.getContext());
+  // Verifying after every pass would take longer than the passes do.
+  passes.enableVerifier(false);
+  addPasses(passes);
+  if (failed(passes.run(module)) || failed(verify(module)))
+    throw CompilerFault("a pass failed");
+}
+
+} // namespace
+
+void prepare(ModuleOp module) { runPasses(module, buildPreparePipeline); }
+
+void prepareToCompile(ModuleOp module) {
+  runPasses(module, [](PassManager &passes) {
+    passes.addPass(createShareTablesPass());
+    buildPreparePipeline(passes);
+  });
+}
+
+void schedule(ModuleOp module, const Target &target) {
+  runPasses(module, [&](PassManager &passes) { buildKernelPipeline(passes, target); });
+}
+
+} // namespace weft

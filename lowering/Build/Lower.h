@@ -1,0 +1,14 @@
+#pragma once
+
+#include "lowering/Build/Build.h"
+
+namespace weft {
+
+/// Brings the frontend's IR to the form that kernels are made from. Unlike `prepare` it shares
+/// tables: the interpreter goes without them, so that it checks them.
+void prepareToCompile(mlir::ModuleOp module);
+
+/// Turns prepared IR into scheduled kernels.
+void schedule(mlir::ModuleOp module, const Target &target);
+
+} // namespace weft
