@@ -16,6 +16,8 @@ public:
         modules(options, diagnostics), settings(diagnostics), context(*module, diagnostics),
         evaluator(context, modules, settings) {
     mlirContext.loadDialect<WeftDialect>();
+    if (options.lists)
+      evaluator.listing.emplace();
   }
 
   /// What the checkpoint block takes from the config.
@@ -36,8 +38,11 @@ public:
                 settings.values(),
                 {},
                 block ? std::optional(block->tensors) : std::nullopt};
-    for (const Module &source : modules.all)
+    for (const Module &source : modules.all) {
       model.files.push_back(source.file.path);
+      if (evaluator.listing && !source.file.inLibrary)
+        model.listing += evaluator.listing->print(source.file);
+    }
     return model;
   }
 

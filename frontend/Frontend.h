@@ -24,6 +24,8 @@ struct SourceOptions {
   std::string encoding = {};
   /// The entries and tasks to emit, or empty for all.
   std::vector<std::string> only = {};
+  /// Whether to make `Model::listing`.
+  bool lists = false;
 };
 
 struct Model {
@@ -35,6 +37,8 @@ struct Model {
   std::vector<std::string> files;
   /// The tensors of the `checkpoint` block, if there is one.
   std::optional<CheckpointTensors> checkpoint;
+  /// The text of the user's files, with the type of each tensor in a comment.
+  std::string listing = {};
 };
 
 /// A `-D` or an `--only` that is malformed or does not fit the model: wrong usage, exit status 2.

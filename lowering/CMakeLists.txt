@@ -3,6 +3,7 @@ weft_tablegen(WeftLoweringGenerated Passes.td Passes.h.inc "-gen-pass-decls -nam
 weft_add_library(WeftLowering
   Pipeline.cpp
   Target.cpp
+  Autoschedule/WholeKernels.cpp
   Host/HostProgram.cpp
   Host/NativeManifest.cpp
   Plan/Launch.cpp
@@ -17,6 +18,9 @@ target_link_libraries(WeftLowering PUBLIC WeftFusion WeftManifest WeftTransforms
 
 # The only library that sees Halide.h.
 weft_add_library(WeftHalide
+  Autoschedule/Algorithm.cpp
+  Autoschedule/Autoscheduler.cpp
+  Autoschedule/Entry.cpp
   Halide/Elements.cpp
   Halide/HalideTarget.cpp
   Halide/Kernel.cpp
@@ -27,14 +31,19 @@ weft_add_library(WeftHalide
   Halide/ScalarMath.cpp
   Halide/Storage.cpp)
 target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)
+set_property(SOURCE Autoschedule/Autoscheduler.cpp PROPERTY COMPILE_DEFINITIONS
+  WEFT_HALIDE_PLUGINS="${WEFT_HALIDE_ROOT}/lib64")
 target_precompile_headers(WeftHalide PRIVATE <Halide.h> ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
 
 weft_add_library(WeftBuild
   Build/Build.cpp
   Build/Cache.cpp
+  Build/KernelFilter.cpp
   Build/Lower.cpp
   Build/Routines.cpp
+  Build/Snapshot.cpp
   Build/Stages.cpp
+  Build/Timing.cpp
   Build/Workers.cpp)
 weft_use_mlir(WeftBuild)
 target_link_libraries(WeftBuild PUBLIC WeftHalide)

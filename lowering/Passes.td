@@ -16,4 +16,11 @@ def SchedulePass : Pass<"weft-schedule", "mlir::func::FuncOp"> {
     Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache that one core owns">];
 }
 
+def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {
+  let summary = "Makes every kernel a single tile, for an autoscheduler to cut up";
+  let description = [{
+    Accepts fused IR that was not packed. It takes the place of `weft-schedule`.
+  }];
+}
+
 #endif

@@ -32,17 +32,19 @@ bool isElementwise(KernelOp kernel) {
 }
 
 /// Whether every read of `old` is over by the time that `writer` overwrites it with `fresh`.
-bool canOverwrite(Value old, Value fresh, KernelOp writer) {
+bool canOverwrite(Value old, Value fresh, KernelOp writer, bool inPlace) {
   return llvm::all_of(old.getUsers(), [&](Operation *user) {
     if (isa<RenameOp>(user))
-      return canOverwrite(user->getResult(0), fresh, writer);
+      return canOverwrite(user->getResult(0), fresh, writer, inPlace);
     if (user == writer)
-      return old.getType() == fresh.getType() && isElementwise(writer);
+      return inPlace && old.getType() == fresh.getType() && isElementwise(writer);
     return user->isBeforeInBlock(writer);
   });
 }
 
 struct CopyResults : impl::CopyResultsPassBase<CopyResults> {
+  using CopyResultsPassBase::CopyResultsPassBase;
+
   void runOnOperation() override {
     func::FuncOp function = getOperation();
     Operation *end = function.front().getTerminator();
@@ -67,7 +69,7 @@ struct CopyResults : impl::CopyResultsPassBase<CopyResults> {
       // Only a memory is batched, and the runtime gives it a second buffer.
       return !typeOf(fresh).isBatched() &&
              !llvm::all_of(loads.lookup(store.getGlobalAttr()), [&](Value old) {
-               return canOverwrite(old, fresh, fresh.getDefiningOp<KernelOp>());
+               return canOverwrite(old, fresh, fresh.getDefiningOp<KernelOp>(), inPlace);
              });
     };
     for (StoreOp store : llvm::filter_to_vector(stores, isHazard)) {

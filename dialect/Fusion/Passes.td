@@ -65,6 +65,9 @@ def CopyResultsPass : Pass<"weft-copy-results", "mlir::func::FuncOp"> {
     Accepts fused IR. Afterwards every returned or stored value is a kernel's result with no other
     destination, and no kernel overwrites a global that is still to be read.
   }];
+  let options = [
+    Option<"inPlace", "in-place", "bool", "true",
+           "Whether an elementwise kernel may write the global that it reads">];
 }
 
 #endif

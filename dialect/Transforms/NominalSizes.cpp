@@ -6,7 +6,9 @@ namespace weft {
 
 constexpr double kBatchSize = 16, kPerExampleSize = 128, kLearnedSize = 256;
 
-NominalSizes::NominalSizes(mlir::ModuleOp module) {
+NominalSizes::NominalSizes(mlir::ModuleOp module, const std::map<std::string, int32_t> &given) {
+  for (const auto &[name, size] : given)
+    byFormula[name] = size;
   for (DimOp op : module.getOps<DimOp>()) {
     llvm::SmallVector<double> bounds;
     for (const LinearSize &linear : linearSizes(op)) {
@@ -16,7 +18,7 @@ NominalSizes::NominalSizes(mlir::ModuleOp module) {
       bounds.push_back(bound);
     }
     if (!bounds.empty())
-      byFormula[op.getDim().getName()] = std::max(1.0, *llvm::min_element(bounds));
+      byFormula.try_emplace(op.getDim().getName(), std::max(1.0, *llvm::min_element(bounds)));
   }
 }
 

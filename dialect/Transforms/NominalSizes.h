@@ -7,7 +7,8 @@ namespace weft {
 /// Typical sizes, for comparing costs before the real ones are known.
 class NominalSizes {
 public:
-  explicit NominalSizes(mlir::ModuleOp module);
+  /// `given` has the sizes that are known better, by name.
+  explicit NominalSizes(mlir::ModuleOp module, const std::map<std::string, int32_t> &given = {});
 
   double of(DimAttr dim) const;
   /// The number of elements of a tensor over `dims`.

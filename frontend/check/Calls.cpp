@@ -207,6 +207,8 @@ void Evaluator::bindArguments(const Stmt &callee, std::vector<Operand> given, Sc
       operand = evaluate(*slot.fallback, scope);
     scope.bindings[slot.name.text] = {operand.value, slot.name.range,
                                       scope.kind == Scope::Kind::Block};
+    if (listing && callee.kind != Stmt::Kind::Entry)
+      listing->note(slot.name.range, slot.name.text, operand.value);
     llvm::copy_if(dimsIn(operand), std::back_inserter(scope.callersCopies), copyOf);
   }
   for (auto [slot, operand] : llvm::zip_equal(callee.arguments, given)) {

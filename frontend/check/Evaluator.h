@@ -1,5 +1,6 @@
 #pragma once
 
+#include "frontend/Listing.h"
 #include "frontend/check/Modules.h"
 #include "frontend/check/Settings.h"
 #include "frontend/emit/Builtin.h"
@@ -60,6 +61,7 @@ public:
   Settings &settings;
   Emitter *emitter;
   Directives *directives = nullptr;
+  std::optional<Listing> listing;
 
 private:
   // Expressions.cpp

@@ -14,6 +14,8 @@ Scope &Evaluator::makeScope(Scope::Kind kind, Scope *parent) {
 }
 
 void Evaluator::bind(Scope &scope, Name name, Value value, bool fixed) {
+  if (listing)
+    listing->note(name.range, name.text, value);
   Binding binding{std::move(value), name.range, fixed || scope.kind != Scope::Kind::Code};
   auto [existing, isNew] = scope.bindings.try_emplace(name.text, binding);
   // A loop runs the same declaration again.
@@ -43,8 +45,11 @@ std::optional<Operand> Evaluator::execute(llvm::ArrayRef<Stmt> statements, Scope
     llvm::SaveAndRestore here(context.here, stmt.range);
     context.spend(1);
     try {
-      if (std::optional<Operand> returned = executeOne(stmt, scope))
+      if (std::optional<Operand> returned = executeOne(stmt, scope)) {
+        if (listing && stmt.kind == Kind::Return)
+          listing->note(stmt.range, "return", returned->value);
         return returned;
+      }
     } catch (const Abandon &) {
       if (!recover(stmt, scope))
         throw;

@@ -2,6 +2,7 @@
 
 #include "lowering/Build/Lower.h"
 #include "lowering/Build/Routines.h"
+#include "lowering/Build/Timing.h"
 #include "lowering/Host/HostProgram.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -16,6 +17,7 @@ namespace weft {
 namespace {
 
 void writeHost(ModuleOp host, const Target &target, const Path &path) {
+  Timing::Phase phase("host program");
   SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
   if (llvm::Error error = writeHostObject(host, target, stream))
@@ -28,6 +30,7 @@ void writeHost(ModuleOp host, const Target &target, const Path &path) {
 }
 
 void link(ArrayRef<Path> objects, const Toolchain &toolchain, const Path &program) {
+  Timing::Phase phase("link");
   Path draft = Cache::draftOf(program);
   std::vector<std::string> words = {toolchain.linker, "-o", draft};
   llvm::append_range(words, objects);
@@ -50,6 +53,8 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
   std::string targets;
   for (const Target &target : options.targets)
     targets += target.describe() + "\n";
+  if (options.autoscheduler)
+    targets += options.autoscheduler->describe();
   Path program = Cache(options.cacheFolder, tools).entry("programs", {source, targets});
   if (fs::exists(program))
     return program;
@@ -59,10 +64,11 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
   std::vector<Path> objects;
   for (const Target &target : options.targets) {
     OwningOpRef<ModuleOp> variant = module.clone();
-    schedule(*variant, target);
-    Plan plan(*variant);
+    schedule(*variant, target, options.autoscheduler);
+    Plan plan = makePlan(*variant, options.autoscheduler);
     llvm::append_range(objects, compileRoutines(plan.routines.getRoutines(), target, options,
                                                 KernelOutput::Object));
+    Timing::Phase phase("host program");
     host.addVariant(*variant, plan, target);
   }
   objects.push_back(Cache::draftOf(program).concat(".o"));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "lowering/Autoschedule/Options.h"
 #include "lowering/Build/Cache.h"
 #include "lowering/Target.h"
 
@@ -25,6 +26,8 @@ struct BuildOptions {
   Path cacheFolder;
   /// How many kernels compile at once.
   unsigned jobs = 1;
+  /// In place of Weft's own schedules.
+  std::optional<AutoschedulerOptions> autoscheduler;
 };
 
 /// A fault of the compiler's, as opposed to one in the model or the machine.

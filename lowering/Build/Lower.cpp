@@ -2,6 +2,8 @@
 
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Transforms/Passes.h"
+#include "lowering/Autoschedule/WholeKernels.h"
+#include "lowering/Build/Timing.h"
 #include "lowering/Passes.h"
 
 #include "mlir/IR/Verifier.h"
@@ -13,7 +15,9 @@ namespace weft {
 namespace {
 
 void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses) {
+  Timing::Phase phase("passes");
   PassManager passes(module.getContext());
+  Timing::watch(passes);
   // Verifying after every pass would take longer than the passes do.
   passes.enableVerifier(false);
   addPasses(passes);
@@ -32,8 +36,20 @@ void prepareToCompile(ModuleOp module) {
   });
 }
 
-void schedule(ModuleOp module, const Target &target) {
-  runPasses(module, [&](PassManager &passes) { buildKernelPipeline(passes, target); });
+void schedule(ModuleOp module, const Target &target,
+              const std::optional<AutoschedulerOptions> &autoscheduler) {
+  if (autoscheduler)
+    runPasses(module, buildWholeKernelPipeline);
+  else
+    runPasses(module, [&](PassManager &passes) { buildKernelPipeline(passes, target); });
+}
+
+Plan makePlan(ModuleOp module, const std::optional<AutoschedulerOptions> &autoscheduler) {
+  Timing::Phase phase("plan");
+  Plan plan(module);
+  if (autoscheduler)
+    addEstimates(module, plan, *autoscheduler);
+  return plan;
 }
 
 } // namespace weft

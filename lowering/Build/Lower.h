@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lowering/Build/Build.h"
+#include "lowering/Plan/Plan.h"
 
 namespace weft {
 
@@ -9,6 +10,9 @@ namespace weft {
 void prepareToCompile(mlir::ModuleOp module);
 
 /// Turns prepared IR into scheduled kernels.
-void schedule(mlir::ModuleOp module, const Target &target);
+void schedule(mlir::ModuleOp module, const Target &target,
+              const std::optional<AutoschedulerOptions> &autoscheduler = {});
+
+Plan makePlan(mlir::ModuleOp module, const std::optional<AutoschedulerOptions> &autoscheduler = {});
 
 } // namespace weft

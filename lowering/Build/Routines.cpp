@@ -1,11 +1,15 @@
 #include "lowering/Build/Routines.h"
 
+#include "lowering/Autoschedule/Autoscheduler.h"
+#include "lowering/Autoschedule/WholeKernels.h"
+#include "lowering/Build/Timing.h"
 #include "lowering/Build/Workers.h"
-#include "lowering/Plan/Plan.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
 #include <fcntl.h>
+#include <fstream>
 #include <unistd.h>
 
 using namespace mlir;
@@ -15,39 +19,77 @@ namespace weft {
 
 namespace {
 
+llvm::Error generateCode(const Routine &routine, const Target &target, const BuildOptions &options,
+                         KernelOutput output, const Path &path) {
+  if (options.autoscheduler)
+    return autoscheduleRoutine(routine, target, *options.autoscheduler, output, path);
+  return compileRoutine(routine, target, output, path);
+}
+
 /// Halide's own words go to a log beside the object, and not to the user.
 bool compileInto(const Path &path, const Routine &routine, const Target &target,
-                 KernelOutput output) {
+                 const BuildOptions &options, KernelOutput output) {
   Path draft = Cache::draftOf(path);
   std::string log = path.string() + ".log";
   dup2(creat(log.c_str(), S_IRUSR | S_IWUSR), STDERR_FILENO);
-  if (llvm::Error error = compileRoutine(routine, target, output, draft)) {
-    llvm::errs() << toString(std::move(error)) << "\n" << routine.function.get() << "\n";
+  if (llvm::Error error = generateCode(routine, target, options, output, draft)) {
+    llvm::errs() << kFailureMark << toString(std::move(error)) << "\n"
+                 << routine.function.get() << "\n";
     return false;
   }
   return !llvm::sys::fs::rename(draft.string(), path.string()) && !llvm::sys::fs::remove(log);
+}
+
+std::string reasonIn(const std::string &log) {
+  std::ifstream file(log);
+  for (std::string line; std::getline(file, line);)
+    if (StringRef rest = line; rest.consume_front(kFailureMark))
+      return rest.trim().str();
+  return "it crashed";
+}
+
+[[noreturn]] void failOn(const Routine &routine, const BuildOptions &options, const Path &file) {
+  std::string origin = describeOrigin(routine.origin), log = file.string() + ".log";
+  if (options.autoscheduler)
+    throw std::runtime_error(llvm::formatv("{0} failed on the kernel for {1}: {2} (see {3})",
+                                           options.autoscheduler->name, origin, reasonIn(log),
+                                           log));
+  throw CompilerFault(
+      llvm::formatv("the kernel for {0} could not be compiled (see {1})", origin, log));
+}
+
+/// What an autoscheduler is told of a routine, beside its text.
+std::string adviceFor(const Routine &routine, const BuildOptions &options) {
+  if (!options.autoscheduler)
+    return "";
+  return options.autoscheduler->describePlugin() +
+         llvm::formatv(" {0}", routine.function.get()->getAttr(kEstimatesAttr)).str();
 }
 
 } // namespace
 
 std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &target,
                                   const BuildOptions &options, KernelOutput output) {
+  Timing::Phase phase("kernels");
   Cache cache(options.cacheFolder, options.toolchain.compiler);
   std::vector<Path> files;
   std::vector<size_t> missing;
   for (const Routine &routine : routines) {
-    files.push_back(cache.entry(
-        "kernels", {routine.name, target.describe(), std::to_string(static_cast<int>(output))}));
+    files.push_back(
+        cache.entry("kernels", {routine.name, target.describe(), adviceFor(routine, options),
+                                std::to_string(static_cast<int>(output))}));
     if (!fs::exists(files.back()))
       missing.push_back(files.size() - 1);
   }
-  std::optional<size_t> failure = runInChildren(missing.size(), options.jobs, [&](size_t job) {
-    return compileInto(files[missing[job]], routines[missing[job]], target, output);
-  });
-  if (failure)
-    throw CompilerFault(llvm::formatv("the kernel for {0} could not be compiled (see {1}.log)",
-                                      describeOrigin(routines[missing[*failure]].origin),
-                                      files[missing[*failure]].string()));
+  auto compile = [&](size_t job) {
+    return compileInto(files[missing[job]], routines[missing[job]], target, options, output);
+  };
+  auto account = [&](size_t job, double seconds) {
+    const Routine &routine = routines[missing[job]];
+    Timing::addPart(routine.name + "  " + describeOrigin(routine.origin), seconds);
+  };
+  if (std::optional<size_t> failure = runInChildren(missing.size(), options.jobs, compile, account))
+    failOn(routines[missing[*failure]], options, files[missing[*failure]]);
   return files;
 }
 

@@ -3,8 +3,10 @@
 #include "dialect/Transforms/MeanField/PrintUpdates.h"
 #include "lowering/Build/Lower.h"
 #include "lowering/Build/Routines.h"
+#include "lowering/Build/Snapshot.h"
 #include "lowering/Host/HostProgram.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 using namespace mlir;
@@ -12,36 +14,183 @@ namespace fs = std::filesystem;
 
 namespace weft {
 
-void printStage(ModuleOp module, Stage stage, const BuildOptions &options, raw_ostream &stream) {
-  if (stage == Stage::Updates) {
-    if (failed(meanfield::printUpdates(module, stream)))
-      throw CompilerFault("a pass failed");
-    return;
+namespace {
+
+constexpr std::array<std::pair<StringLiteral, Stage>, 12> kStages = {
+    {{"source", Stage::Source},
+     {"ir", Stage::Ir},
+     {"updates", Stage::Updates},
+     {"prepared", Stage::Prepared},
+     {"passes", Stage::Passes},
+     {"kernels", Stage::Kernels},
+     {"plan", Stage::Plan},
+     {"host", Stage::Host},
+     {"halide", Stage::Halide},
+     {"html", Stage::Html},
+     {"llvm", Stage::Llvm},
+     {"assembly", Stage::Assembly}}};
+
+constexpr size_t kChoicesShown = 12;
+
+void printAfterPass(ModuleOp module, const Emission &emission, const BuildOptions &options,
+                    raw_ostream &stream) {
+  Snapshot snapshot(module, emission.pass);
+  prepareToCompile(module);
+  if (!snapshot.get())
+    schedule(module, options.targets.front(), options.autoscheduler);
+  if (emission.stage == Stage::Passes)
+    stream << llvm::join(snapshot.passes(), "\n") << "\n";
+  else if (snapshot.get())
+    stream << snapshot.get() << "\n";
+  else
+    throw NothingToPrint(llvm::formatv("--emit: no pass is named '{0}'; there are {1}",
+                                       emission.pass, llvm::join(snapshot.passes(), ", ")));
+}
+
+/// The kernels that a filter picks, under the index of their routine.
+using Picked = llvm::MapVector<size_t, SmallVector<KernelOp>>;
+
+Picked pickKernels(const Plan &plan, const KernelFilter &filter) {
+  Picked picked;
+  for (const FunctionPlan &function : plan.functions)
+    for (const Step &step : function.steps)
+      if (filter.picks(step.kernel, plan.routines.getRoutines()[step.launch.routine].name))
+        picked[step.launch.routine].push_back(step.kernel);
+  if (picked.empty() && !filter.picksAll())
+    throw NothingToPrint("--kernel picks no kernel; --emit plan shows their stages and lines");
+  return picked;
+}
+
+std::string describeRoutine(const Routine &routine, ArrayRef<KernelOp> kernels) {
+  llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> origins;
+  for (KernelOp kernel : kernels)
+    origins.insert(describeOrigin(kernel.getLoc()));
+  return routine.name + ": " + llvm::join(origins, ", ");
+}
+
+/// Layers repeat a kernel, and the first stands for all.
+void printKernels(const Plan &plan, const Picked &picked, raw_ostream &stream) {
+  for (const auto &[index, kernels] : picked) {
+    stream << "// " << describeRoutine(plan.routines.getRoutines()[index], kernels) << "\n";
+    kernels.front()->print(stream, OpPrintingFlags().assumeVerified());
+    stream << "\n";
   }
-  const Target &target = options.targets.front();
-  if (stage >= Stage::Prepared)
-    prepareToCompile(module);
-  if (stage >= Stage::Kernels)
-    schedule(module, target);
-  if (stage <= Stage::Kernels) {
+}
+
+void printSteps(Plan &plan, const Picked &picked, raw_ostream &stream) {
+  for (FunctionPlan &function : plan.functions) {
+    function.slots.clear();
+    llvm::erase_if(function.steps, [&](const Step &step) {
+      return !llvm::is_contained(picked.lookup(step.launch.routine), step.kernel);
+    });
+  }
+  llvm::erase_if(plan.functions,
+                 [](const FunctionPlan &function) { return function.steps.empty(); });
+  plan.print(stream);
+}
+
+void expectOneRoutine(const Plan &plan, const Picked &picked) {
+  if (picked.size() == 1)
+    return;
+  std::string message = llvm::formatv(
+      "--emit html shows one routine, and there are {0}; pick one with --kernel", picked.size());
+  for (const auto &[index, kernels] : picked.getArrayRef().take_front(kChoicesShown))
+    message += "\n  " + describeRoutine(plan.routines.getRoutines()[index], kernels);
+  throw NothingToPrint(picked.size() > kChoicesShown ? message + "\n  ..." : message);
+}
+
+KernelOutput outputFor(Stage stage) {
+  switch (stage) {
+  case Stage::Halide:
+    return KernelOutput::Statement;
+  case Stage::Html:
+    return KernelOutput::Html;
+  case Stage::Llvm:
+    return KernelOutput::LlvmIr;
+  default:
+    return KernelOutput::Assembly;
+  }
+}
+
+void printCode(const Plan &plan, const Picked &picked, Stage stage, const BuildOptions &options,
+               raw_ostream &stream) {
+  if (stage == Stage::Html)
+    expectOneRoutine(plan, picked);
+  std::vector<Routine> routines;
+  for (size_t index : llvm::make_first_range(picked)) {
+    const Routine &routine = plan.routines.getRoutines()[index];
+    routines.push_back({routine.function.get().clone(), routine.name, routine.origin});
+  }
+  std::vector<Path> files =
+      compileRoutines(routines, options.targets.front(), options, outputFor(stage));
+  for (auto [routine, file, entry] : llvm::zip_equal(routines, files, picked)) {
+    auto text = llvm::MemoryBuffer::getFile(file.string());
+    if (!text)
+      throw fs::filesystem_error("cannot read", file, text.getError());
+    if (stage != Stage::Html)
+      stream << (stage == Stage::Llvm ? "; " : "// ") << describeRoutine(routine, entry.second)
+             << "\n";
+    stream << (*text)->getBuffer();
+  }
+}
+
+void printScheduled(ModuleOp module, Stage stage, const KernelFilter &filter,
+                    const BuildOptions &options, raw_ostream &stream) {
+  if (stage == Stage::Kernels && filter.picksAll()) {
     stream << module << "\n";
     return;
   }
-  Plan plan(module);
-  if (stage == Stage::Plan) {
+  Plan plan = makePlan(module, options.autoscheduler);
+  Picked picked = pickKernels(plan, filter);
+  if (stage == Stage::Kernels) {
+    printKernels(plan, picked, stream);
+  } else if (stage == Stage::Plan && filter.picksAll()) {
     plan.print(stream);
+  } else if (stage == Stage::Plan) {
+    printSteps(plan, picked, stream);
   } else if (stage == Stage::Host) {
     HostProgram host(module.getContext());
-    host.addVariant(module, plan, target);
+    host.addVariant(module, plan, options.targets.front());
     stream << *host.finish() << "\n";
   } else {
-    KernelOutput output = stage == Stage::Halide ? KernelOutput::Statement : KernelOutput::Assembly;
-    for (const Path &file : compileRoutines(plan.routines.getRoutines(), target, options, output)) {
-      auto text = llvm::MemoryBuffer::getFile(file.string());
-      if (!text)
-        throw fs::filesystem_error("cannot read", file, text.getError());
-      stream << (*text)->getBuffer();
-    }
+    printCode(plan, picked, stage, options, stream);
+  }
+}
+
+} // namespace
+
+std::optional<Emission> Emission::parse(const std::string &name) {
+  for (auto [spelling, stage] : kStages)
+    if (name == spelling)
+      return Emission{.stage = stage};
+  if (name.starts_with("weft-"))
+    return Emission{Stage::AfterPass, name};
+  return std::nullopt;
+}
+
+std::string Emission::stageNames() { return llvm::join(llvm::make_first_range(kStages), ", "); }
+
+void printStage(ModuleOp module, const Emission &emission, const KernelFilter &filter,
+                const BuildOptions &options, raw_ostream &stream) {
+  switch (emission.stage) {
+  case Stage::Updates:
+    if (failed(meanfield::printUpdates(module, stream)))
+      throw CompilerFault("a pass failed");
+    break;
+  case Stage::Prepared:
+    prepareToCompile(module);
+    [[fallthrough]];
+  case Stage::Ir:
+    stream << module << "\n";
+    break;
+  case Stage::Passes:
+  case Stage::AfterPass:
+    printAfterPass(module, emission, options, stream);
+    break;
+  default:
+    prepareToCompile(module);
+    schedule(module, options.targets.front(), options.autoscheduler);
+    printScheduled(module, emission.stage, filter, options, stream);
   }
 }
 

@@ -1,14 +1,47 @@
 #pragma once
 
 #include "lowering/Build/Build.h"
+#include "lowering/Build/KernelFilter.h"
 
 namespace weft {
 
 /// The forms that a model takes on its way to a program.
-enum class Stage : uint8_t { Ir, Updates, Prepared, Kernels, Plan, Host, Halide, Assembly };
+enum class Stage : uint8_t {
+  Source,
+  Ir,
+  Updates,
+  Prepared,
+  Passes,
+  AfterPass,
+  Kernels,
+  Plan,
+  Host,
+  Halide,
+  Html,
+  Llvm,
+  Assembly
+};
 
-/// For the first of the targets.
-void printStage(mlir::ModuleOp module, Stage stage, const BuildOptions &options,
-                llvm::raw_ostream &stream);
+/// What to print in place of building a program.
+struct Emission {
+  Stage stage = Stage::Ir;
+  /// For `Stage::AfterPass`.
+  std::string pass;
+
+  /// From the name of a stage or of a pass.
+  static std::optional<Emission> parse(const std::string &name);
+  static std::string stageNames();
+  /// Whether a `KernelFilter` applies.
+  bool hasKernels() const { return stage >= Stage::Kernels && stage != Stage::Host; }
+};
+
+/// Asked of a model that has no such pass or kernel.
+struct NothingToPrint : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// For the first of the targets, and any stage but the source.
+void printStage(mlir::ModuleOp module, const Emission &emission, const KernelFilter &filter,
+                const BuildOptions &options, llvm::raw_ostream &stream);
 
 } // namespace weft

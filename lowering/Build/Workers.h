@@ -10,7 +10,8 @@ namespace weft {
 ///
 /// Halide numbers its variables from a global counter. A fresh process for every kernel makes the
 /// code independent of what was compiled before it, and keeps a crash from taking the build along.
-std::optional<size_t> runInChildren(size_t jobs, unsigned parallel,
-                                    llvm::function_ref<bool(size_t)> job);
+std::optional<size_t>
+runInChildren(size_t jobs, unsigned parallel, llvm::function_ref<bool(size_t)> job,
+              llvm::function_ref<void(size_t job, double cpuSeconds)> ended = nullptr);
 
 } // namespace weft

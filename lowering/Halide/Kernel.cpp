@@ -172,13 +172,6 @@ private:
   std::vector<Halide::ImageParam> inputs;
 };
 
-Halide::OutputFileType fileType(KernelOutput output) {
-  if (output == KernelOutput::Object)
-    return Halide::OutputFileType::object;
-  return output == KernelOutput::Statement ? Halide::OutputFileType::stmt
-                                           : Halide::OutputFileType::assembly;
-}
-
 } // namespace
 } // namespace weft::halide
 
@@ -191,7 +184,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     Halide::Pipeline(emitter.results)
         .compile_to_module(emitter.arguments, target.symbolOf(routine.name),
                            halide::halideTarget(target.cpu), Halide::LinkageType::ExternalPlusArgv)
-        .compile({{halide::fileType(output), path}});
+        .compile({{halide::fileTypeOf(output), path}});
     return llvm::Error::success();
   } catch (const Halide::Error &error) {
     return llvm::createStringError(error.what());

@@ -7,7 +7,7 @@
 
 namespace weft {
 
-enum class KernelOutput : uint8_t { Object, Statement, Assembly };
+enum class KernelOutput : uint8_t { Object, Statement, Html, LlvmIr, Assembly };
 
 /// Compiles a routine through Halide into the file `path`. The object defines the routine's symbol
 /// with `_argv` after it.

@@ -77,7 +77,7 @@ private:
   }
 
   void addKernel(KernelOp kernel) {
-    Step step{outlineKernel(kernel, routines), {}};
+    Step step{outlineKernel(kernel, routines), {}, kernel};
     for (Launch::Operand operand : step.launch.operands)
       refuseIfHuge(operand.type, kernel.getLoc());
     for (Value input : kernel.getInputs())
@@ -88,8 +88,9 @@ private:
       if (step.launch.operands[step.places.size()].inParts) {
         int64_t parts = step.launch.parts;
         Place partial{Place::Kind::Slot, slots.acquire({typeOf(result), parts})};
-        merges.push_back(
-            {mergeParts(typeOf(result), parts, kernel.getLoc(), routines), {partial, place}});
+        merges.push_back({mergeParts(typeOf(result), parts, kernel.getLoc(), routines),
+                          {partial, place},
+                          kernel});
         place = partial;
       }
       step.places.push_back(place);

@@ -19,6 +19,8 @@ struct Step {
   Launch launch;
   /// As `launch.operands`.
   llvm::SmallVector<Place> places;
+  /// The one that it runs, or whose parts it adds up.
+  KernelOp kernel;
 };
 
 struct FunctionPlan {

@@ -1,5 +1,5 @@
 weft_add_library(WeftNative
-  Grid.cpp Main.cpp NativeEngine.cpp Program.cpp Roofline.cpp Scratch.cpp ThreadPool.cpp
+  Grid.cpp Loops.cpp Main.cpp NativeEngine.cpp Program.cpp Roofline.cpp Scratch.cpp ThreadPool.cpp
   Variants.cpp)
 set_source_files_properties(Roofline.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # Only for the layout of halide_buffer_t.

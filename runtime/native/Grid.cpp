@@ -1,5 +1,7 @@
 #include "runtime/native/Grid.h"
 
+#include "runtime/native/Loops.h"
+
 #include <HalideRuntime.h>
 #include <algorithm>
 #include <cstring>
@@ -189,6 +191,8 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
   // Kept between launches, so that a steady step allocates nothing.
   thread_local std::vector<int64_t> tileCounts;
   Grid grid(launch, routine, buffers, extents, tileCounts);
+  // A single task runs on this thread, and leaves the others free.
+  LoopThreads loops(grid.tasks() == 1 ? &pool : nullptr);
   pool.forEach(grid.tasks(), [&](int64_t task) { grid.run(task); });
 }
 

@@ -1,4 +1,4 @@
-weft_add_library(WeftDriver Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
+weft_add_library(WeftDriver AutoschedulerFlags.cpp Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
   Installation.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftFrontend WeftInterpreter WeftRuntime)

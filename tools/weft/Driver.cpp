@@ -2,11 +2,13 @@
 
 #include "dialect/Interpreter/InterpreterEngine.h"
 #include "dialect/Manifest/Manifest.h"
+#include "lowering/Build/Timing.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
 
 #include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 
@@ -23,6 +25,7 @@ namespace {
 class LoadedModel {
 public:
   explicit LoadedModel(const frontend::SourceOptions &source) {
+    Timing::Phase phase("frontend");
     context.loadDialect<WeftDialect>();
     context.printOpOnDiagnostic(false);
     if (llvm::sys::path::extension(source.path) == ".mlir") {
@@ -31,6 +34,7 @@ public:
     } else if (std::optional<frontend::Model> model = frontend::compileSource(context, source)) {
       module = std::move(model->module);
       files = std::move(model->files);
+      listing = std::move(model->listing);
     }
     context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
   }
@@ -40,6 +44,7 @@ public:
   /// Null if the source has faults, which are already reported.
   OwningOpRef<ModuleOp> module;
   std::vector<std::string> files;
+  std::string listing;
 
 private:
   /// Layers repeat what passes have to say, so each thing is said once.
@@ -76,16 +81,74 @@ void install(const Path &program, const Path &destination) {
     runtime::fail("{}: cannot write: {}", destination.string(), error.message());
 }
 
+void checkEstimates(ModuleOp module, const BuildOptions &options) {
+  if (!options.autoscheduler)
+    return;
+  std::vector<std::string> names = {"batch"};
+  for (DimOp op : module.getOps<DimOp>())
+    if (!op.getDim().isStatic())
+      names.push_back(op.getDim().getName().str());
+  for (const std::string &name : llvm::make_first_range(options.autoscheduler->estimates))
+    if (!llvm::is_contained(names, name))
+      runtime::fail<runtime::UsageError>(
+          "--estimate: '{}' is not among the dimensions that are sized at run time: {}", name,
+          llvm::join(names, ", "));
+}
+
+void checkEmission(const Request &request) {
+  if (!request.kernels.empty() && !(request.emit && request.emit->hasKernels()))
+    runtime::fail<runtime::UsageError>(
+        "--kernel needs --emit kernels, plan, halide, html, llvm or assembly");
+  if (!request.emit)
+    return;
+  if (request.emit->stage > Stage::Prepared && request.build.targets.size() > 1)
+    runtime::fail<runtime::UsageError>("this stage differs between CPUs; give --emit one --cpu");
+  if (request.emit->stage == Stage::Source && Path(request.source.path).extension() == ".mlir")
+    runtime::fail<runtime::UsageError>("--emit source needs a .weft file");
+}
+
+void emitStage(const LoadedModel &model, const Request &request) {
+  std::string text = model.listing;
+  llvm::raw_string_ostream stream(text);
+  if (request.emit->stage != Stage::Source)
+    printStage(*model.module, *request.emit, KernelFilter(request.kernels), request.build, stream);
+  if (request.output.empty() || request.output == "-")
+    llvm::outs() << text;
+  else
+    runtime::writeFile(request.output, text);
+}
+
+/// Prints the table of `--timing` when its scope ends.
+class TimingFlag {
+public:
+  explicit TimingFlag(const Request &request) {
+    if (request.timing)
+      timing.emplace();
+  }
+  TimingFlag(const TimingFlag &) = delete;
+  ~TimingFlag() { finish(); }
+
+  void finish() {
+    if (timing)
+      timing->print(llvm::errs());
+    timing.reset();
+  }
+
+private:
+  std::optional<Timing> timing;
+};
+
 } // namespace
 
 int check(const Request &request) { return LoadedModel(request.source).module ? 0 : 1; }
 
 int build(const Request &request) {
-  if (request.emit >= Stage::Kernels && request.build.targets.size() > 1)
-    runtime::fail<runtime::UsageError>("this stage differs between CPUs; give --emit one --cpu");
+  checkEmission(request);
+  TimingFlag timing(request);
   LoadedModel model(request.source);
   if (!model.module)
     return 1;
+  checkEstimates(*model.module, request.build);
   std::error_code missing;
   for (const std::string &file : model.files)
     if (fs::equivalent(file, request.output, missing))
@@ -97,13 +160,7 @@ int build(const Request &request) {
     install(buildProgram(*model.module, request.build), destination);
     return 0;
   }
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  printStage(*model.module, *request.emit, request.build, stream);
-  if (request.output.empty() || request.output == "-")
-    llvm::outs() << text;
-  else
-    runtime::writeFile(request.output, text);
+  emitStage(model, request);
   return 0;
 }
 
@@ -111,10 +168,13 @@ int run(const Request &request) {
   if (request.build.targets.front().cpu == Cpu::Neon)
     runtime::fail<runtime::UsageError>(
         "a program for AArch64 cannot run on this machine; write it with 'weft build -o OUT'");
+  TimingFlag timing(request);
   LoadedModel model(request.source);
   if (!model.module)
     return 1;
+  checkEstimates(*model.module, request.build);
   Path program = buildProgram(*model.module, request.build);
+  timing.finish();
   std::string name = Path(request.source.path).stem();
   std::vector<const char *> words = commandLine(name, request.arguments);
   words.push_back(nullptr);

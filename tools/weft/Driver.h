@@ -9,7 +9,10 @@ struct Request {
   frontend::SourceOptions source;
   BuildOptions build;
   /// Print this stage, and make no program.
-  std::optional<Stage> emit;
+  std::optional<Emission> emit;
+  /// The patterns of a `KernelFilter`.
+  std::vector<std::string> kernels;
+  bool timing = false;
   std::string output;
   /// For the model's own command line.
   std::vector<std::string> arguments;

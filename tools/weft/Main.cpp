@@ -1,5 +1,6 @@
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
+#include "tools/weft/AutoschedulerFlags.h"
 #include "tools/weft/Driver.h"
 #include "tools/weft/Export.h"
 #include "tools/weft/Import.h"
@@ -41,9 +42,7 @@ public:
     });
     addBuildFlags(builder);
     builder.add_option("-o,--output", request.output, "The program, or the file for --emit");
-    addChoice(builder, "--emit", request.emit,
-              {"ir", "updates", "prepared", "kernels", "plan", "host", "halide", "assembly"},
-              "Print one stage of compilation and stop");
+    addEmitFlags(builder);
 
     CLI::App &importer =
         addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
@@ -126,6 +125,48 @@ private:
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();
+    command.add_flag("--timing", request.timing, "Show where the time of compilation went");
+    addAutoschedulerFlags(command);
+  }
+
+  void addAutoschedulerFlags(CLI::App &command) {
+    CLI::Option *name =
+        command
+            .add_option("--autoscheduler", autoscheduler.name, "Let Halide schedule the kernels")
+            ->check(CLI::IsMember(
+                std::vector<std::string>(kAutoschedulers.begin(), kAutoschedulers.end())));
+    command.add_option("--autoscheduler-param", autoscheduler.parameters, "A setting of its own")
+        ->type_name("NAME=VALUE")
+        ->allow_extra_args(false)
+        ->needs(name);
+    command.add_option("--autoscheduler-limit", autoscheduler.seconds, "CPU time for each kernel")
+        ->type_name("SECONDS")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str()
+        ->needs(name);
+    command.add_option("--estimate", autoscheduler.estimates, "A size for it to schedule for")
+        ->type_name("DIM=N,...")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(name);
+  }
+
+  void addEmitFlags(CLI::App &command) {
+    auto choose = [this](const std::string &name) {
+      request.emit = Emission::parse(name);
+      if (!request.emit)
+        throw CLI::ValidationError("--emit", name + " not in {" + Emission::stageNames() +
+                                                 "}, and not a pass");
+      request.source.lists = request.emit->stage == Stage::Source;
+    };
+    command
+        .add_option_function<std::string>("--emit", choose,
+                                          "Print one stage and stop: " + Emission::stageNames() +
+                                              ", or the IR after a pass")
+        ->type_name("STAGE");
+    command.add_option("--kernel", request.kernels, "Print only this stage, line or routine")
+        ->type_name("WHICH")
+        ->allow_extra_args(false);
   }
 
   void addModelArguments(CLI::App &command) {
@@ -137,6 +178,7 @@ private:
   const Request &withTarget() {
     request.build.targets = chooseTargets(targetFlags);
     request.build.toolchain = toolchainFor(request.build.targets.front());
+    request.build.autoscheduler = chooseAutoscheduler(autoscheduler, request.build.targets.front());
     return request;
   }
 
@@ -144,6 +186,7 @@ private:
   Request request;
   std::string checkpoint, python = defaultPython();
   TargetFlags targetFlags;
+  AutoschedulerFlags autoscheduler;
   std::function<int()> action;
 };
 
@@ -162,6 +205,8 @@ int main(int argc, char **argv) {
   } catch (const frontend::DefineError &error) {
     return tools::complain(error.what(), tools::kWrongUsage);
   } catch (const runtime::UsageError &error) {
+    return tools::complain(error.what(), tools::kWrongUsage);
+  } catch (const NothingToPrint &error) {
     return tools::complain(error.what(), tools::kWrongUsage);
   } catch (const CompilerFault &error) {
     return tools::complain(std::string(error.what()) +

@@ -1,0 +1,56 @@
+#include "lowering/Autoschedule/Autoscheduler.h"
+
+#include "lowering/Autoschedule/Entry.h"
+#include "lowering/Halide/HalideTarget.h"
+
+#include <csignal>
+#include <fstream>
+#include <sys/time.h>
+#include <unistd.h>
+
+namespace weft {
+
+namespace {
+
+/// CPU time, so that a busy machine fails nothing.
+void limitTime(int seconds) {
+  static std::string message;
+  message = llvm::formatv("\n{0}it took more than the {1} s of --autoscheduler-limit\n",
+                          kFailureMark, seconds);
+  std::signal(SIGPROF, [](int) {
+    // NOLINTNEXTLINE(bugprone-signal-handler): the string no longer changes.
+    std::ignore = write(STDERR_FILENO, message.data(), message.size());
+    _exit(1);
+  });
+  itimerval timer{.it_value = {.tv_sec = seconds}};
+  setitimer(ITIMER_PROF, &timer, nullptr);
+}
+
+} // namespace
+
+llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
+                                const AutoschedulerOptions &options, KernelOutput output,
+                                const std::string &path) {
+  limitTime(options.seconds);
+  try {
+    Halide::load_plugin(WEFT_HALIDE_PLUGINS "/libautoschedule_" +
+                        llvm::StringRef(options.name).lower() + ".so");
+    Halide::Target machine = halide::halideTarget(target.cpu);
+    halide::Algorithm algorithm = halide::defineAlgorithm(routine.function.get());
+    Halide::AutoSchedulerResults chosen =
+        algorithm.pipeline.apply_autoscheduler(machine, {options.name, options.parameters});
+    Halide::Module module =
+        halide::lowerWithEntry(algorithm, target.symbolOf(routine.name), machine);
+    if (output == KernelOutput::Statement)
+      std::ofstream(path) << "/* " << options.name << " chose:\n"
+                          << chosen.schedule_source << "*/\n"
+                          << module;
+    else
+      module.compile({{halide::fileTypeOf(output), path}});
+    return llvm::Error::success();
+  } catch (const Halide::Error &error) {
+    return llvm::createStringError(error.what());
+  }
+}
+
+} // namespace weft

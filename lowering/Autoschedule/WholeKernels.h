@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lowering/Autoschedule/Options.h"
+#include "lowering/Plan/Plan.h"
+
+#include "mlir/Pass/PassManager.h"
+
+namespace weft {
+
+/// On a routine: a likely value for each of `weft.sizes`.
+inline constexpr llvm::StringLiteral kEstimatesAttr = "weft.estimates";
+
+/// Turns a prepared module into the usual kernels, but with no packing and no tiles.
+void buildWholeKernelPipeline(mlir::OpPassManager &passes);
+
+/// Gives each routine the sizes of its largest launch.
+void addEstimates(mlir::ModuleOp module, const Plan &plan, const AutoschedulerOptions &options);
+
+} // namespace weft
