@@ -1,6 +1,8 @@
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/Stages.h"
 #include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
@@ -115,8 +117,9 @@ struct BoundKeys : impl::BoundKeysPassBase<BoundKeys> {
         if (select->hasAttr(kHidesKeysAttr))
           hide = select;
       });
-      if (!hide)
+      if (!hide || kernel->hasAttr(kAllKeysHint))
         continue;
+      DerivedStage stage(kernel, "bounds");
       if (KeyBounder bounder(kernel, hide); bounder.applies())
         bounder.addBounds();
     }

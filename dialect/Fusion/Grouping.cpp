@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Grouping.h"
 
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 
 #include <deque>
@@ -48,6 +49,8 @@ bool isPerExampleIndex(Value value) {
 
 /// An op is cheap if computing it again reads far less than reading its result would.
 bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
+  if (op->hasAttr(kStoreHint) || op->hasAttr(kRecomputeHint))
+    return op->hasAttr(kRecomputeHint);
   if (isa<ConstantOp, IotaOp, SizeOp>(op) ||
       (isa<MapOp>(op) && isPerExampleIndex(op->getResult(0))))
     return true;
@@ -78,6 +81,8 @@ bool feedsRowMaximum(Value value, DimAttr column) {
 /// stored: its kernel then takes whole rows, and what reduces them.
 bool runsInStrips(const Product &product) {
   Operation *op = product.wide->getOwner();
+  if (op->hasAttr(kFuseHint))
+    return hintOf(op, kFuseHint) == "rows";
   return product.row && product.row.isPerExample() && !isPerExample(op) &&
          withoutBatch(dimsOf(op->getResult(0))).size() == 2 &&
          nominalElements(product.column) >= kFewestStripColumns &&
@@ -209,6 +214,10 @@ private:
         if (fromProducer(use.get()) && needsMemory(use) &&
             !(producer.inStrips && picksWithinRow(op)))
           return false;
+    if (llvm::any_of(consumer.reads, [&](Value value) {
+          return fromProducer(value) && value.getDefiningOp()->hasAttr(kStoreHint);
+        }))
+      return false;
     return producer.product || llvm::none_of(consumer.reads, [&](Value value) {
              return fromProducer(value) && reducesAcrossTiles(value.getDefiningOp());
            });

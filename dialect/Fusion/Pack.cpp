@@ -1,3 +1,4 @@
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Transforms/Rewriting.h"
@@ -40,7 +41,7 @@ private:
     Block *body = kernel.getBody();
     for (Operation &op : *body) {
       std::optional<Product> product = Product::match(&op);
-      if (!product || product->sumsOverBatch())
+      if (!product || product->sumsOverBatch() || hintOf(&op, kPackHint) == "tile")
         continue;
       auto argument = dyn_cast<BlockArgument>(product->wide->get());
       // What belongs to one strip is read by that strip alone, which packs it for itself.

@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Shapes.h"
 
+#include "dialect/Fusion/Hints.h"
 #include "dialect/IR/Builders.h"
 
 using namespace mlir;
@@ -157,12 +158,16 @@ std::optional<Product> Product::match(Operation *op) {
 }
 
 bool Product::packsInEachTile() const {
+  if (StringRef hint = hintOf(wide->getOwner(), kPackHint); !hint.empty())
+    return hint == "tile";
   TensorType type = typeOf(wide->get());
   return sumsOverBatch() ||
          (type.isBatched() && withoutBatch(summed).size() > 1 && type.getDims().back() == column);
 }
 
 int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
+  if (auto hint = wide->getOwner()->getAttrOfType<IntegerAttr>(kPanelHint))
+    return hint.getInt();
   if (!column.isStatic())
     return lanes * vectors;
   return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));

@@ -31,6 +31,7 @@ weft_add_library(WeftTransforms
   ScatterToGather.cpp
   Simplify.cpp
   SliceBeforeContract.cpp
+  Stages.cpp
   TensorBuilder.cpp)
 add_dependencies(WeftTransforms WeftPassesGenerated)
 weft_use_mlir(WeftTransforms)

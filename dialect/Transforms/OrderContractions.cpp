@@ -19,7 +19,7 @@ bool flattenOneFactor(SmallVector<Value> &factors, ArrayRef<DimAttr> result,
                       const NominalSizes &sizes) {
   for (auto [index, factor] : llvm::enumerate(factors)) {
     auto inner = factor.getDefiningOp<ContractOp>();
-    if (!inner || !inner->hasOneUse() ||
+    if (!inner || !inner->hasOneUse() || inner->hasAttr(kSumOrderAttr) ||
         factors.size() + inner.getFactors().size() - 1 > ProductTree::kMaxExactFactors)
       continue;
     // A name that the inner product sums over means another axis in the outer one.
@@ -42,9 +42,9 @@ bool flattenOneFactor(SmallVector<Value> &factors, ArrayRef<DimAttr> result,
 Value order(ContractOp op, const NominalSizes &sizes) {
   TensorBuilder t(op);
   SmallVector<Value> factors(op.getFactors());
-  while (flattenOneFactor(factors, dimsOf(op), sizes)) {
+  while (!op->hasAttr(kSumOrderAttr) && flattenOneFactor(factors, dimsOf(op), sizes)) {
   }
-  return ProductTree(factors, dimsOf(op), sizes).build(t);
+  return ProductTree(factors, dimsOf(op), sizes, op).build(t);
 }
 
 struct OrderContractions : impl::OrderContractionsBase<OrderContractions> {

@@ -1,14 +1,20 @@
 #include "dialect/Transforms/ProductTree.h"
 
+#include "dialect/Transforms/Stages.h"
+
 using namespace mlir;
 
 namespace weft {
 
 /// Settles ties in favour of trees that do their heavy work on whole vectors.
 constexpr double kRaggedPenalty = 1.001;
+/// More than any tree costs.
+constexpr double kDisorderPenalty = 1e30;
 
-ProductTree::ProductTree(ValueRange factors, ArrayRef<DimAttr> result, const NominalSizes &sizes)
-    : factors(factors), result(result), sizes(&sizes) {
+ProductTree::ProductTree(ValueRange factors, ArrayRef<DimAttr> result, const NominalSizes &sizes,
+                         Operation *origin)
+    : factors(factors), result(result), sizes(&sizes),
+      order(origin ? origin->getAttrOfType<ArrayAttr>(kSumOrderAttr) : nullptr) {
   SmallVector<size_t> open;
   for (Value factor : factors) {
     ArrayRef<DimAttr> dims = dimsOf(factor);
@@ -27,6 +33,35 @@ ProductTree::ProductTree(ValueRange factors, ArrayRef<DimAttr> result, const Nom
 double ProductTree::costOfProduct(ArrayRef<DimAttr> left, ArrayRef<DimAttr> right) const {
   Dims dims = unite(left, right);
   return sizes->volume(dims) * (intersect(dims, ragged).empty() ? 1 : kRaggedPenalty);
+}
+
+bool ProductTree::breaksOrder(ArrayRef<DimAttr> left, ArrayRef<DimAttr> right,
+                              ArrayRef<DimAttr> kept) const {
+  if (!order)
+    return false;
+  Dims summed = subtract(unite(left, right), kept);
+  bool waits = false;
+  for (StringRef name : order.getAsValueRange<StringAttr>()) {
+    auto isNamed = [&](DimAttr dim) { return scheduleName(dim) == name; };
+    if (waits && llvm::any_of(summed, isNamed))
+      return true;
+    waits |= llvm::any_of(kept, isNamed);
+  }
+  return false;
+}
+
+bool ProductTree::keepsOrder() const {
+  return llvm::none_of(llvm::drop_begin(nodes, factors.size()), [&](const Node &node) {
+    return breaksOrder(nodes[node.left].dims, nodes[node.right].dims, node.dims);
+  });
+}
+
+Dims ProductTree::sumOrder() const {
+  Dims summed;
+  for (const Node &node : llvm::drop_begin(nodes, factors.size()))
+    summed =
+        unite(summed, subtract(unite(nodes[node.left].dims, nodes[node.right].dims), node.dims));
+  return summed;
 }
 
 size_t ProductTree::join(size_t left, size_t right, ArrayRef<DimAttr> dims) {
@@ -71,7 +106,8 @@ void ProductTree::joinExactly(ArrayRef<size_t> open) {
     for (size_t left = (subset - 1) & subset; left != 0; left = (left - 1) & subset) {
       const Choice &a = choices[left];
       const Choice &b = choices[subset ^ left];
-      double total = a.cost + b.cost + costOfProduct(a.dims, b.dims);
+      double total = a.cost + b.cost + costOfProduct(a.dims, b.dims) +
+                     (breaksOrder(a.dims, b.dims, choice.dims) ? kDisorderPenalty : 0);
       if (choice.left == 0 || total <= choice.cost) {
         choice.left = left;
         choice.cost = total;

@@ -5,13 +5,23 @@
 
 namespace weft {
 
+/// On a contraction or a factor: names of dimensions, none of which is summed before an earlier
+/// one.
+inline constexpr llvm::StringLiteral kSumOrderAttr = "weft.sum_order";
+
 /// The cheapest tree of two-factor products for a contraction.
 class ProductTree {
 public:
   /// The exact search takes 3^n steps. Past this many factors, the cheapest pairs go first.
   static constexpr size_t kMaxExactFactors = 8;
 
-  ProductTree(mlir::ValueRange factors, llvm::ArrayRef<DimAttr> result, const NominalSizes &sizes);
+  /// It keeps the order of sums that `origin` asks for, if any, as far as a tree can.
+  ProductTree(mlir::ValueRange factors, llvm::ArrayRef<DimAttr> result, const NominalSizes &sizes,
+              mlir::Operation *origin = nullptr);
+
+  bool keepsOrder() const;
+  /// The dimensions that its products sum, in the order that they are built.
+  Dims sumOrder() const;
 
   /// The number of multiplications.
   double getCost() const { return cost; }
@@ -31,6 +41,9 @@ private:
     size_t left = kNone, right = kNone, parent = kNone;
   };
 
+  /// Whether a product sums a dimension while one that should come first is still `kept`.
+  bool breaksOrder(llvm::ArrayRef<DimAttr> left, llvm::ArrayRef<DimAttr> right,
+                   llvm::ArrayRef<DimAttr> kept) const;
   size_t join(size_t left, size_t right, llvm::ArrayRef<DimAttr> dims);
   double costOfProduct(llvm::ArrayRef<DimAttr> left, llvm::ArrayRef<DimAttr> right) const;
   Dims neededDims(llvm::ArrayRef<size_t> open, llvm::function_ref<bool(size_t)> chosen) const;
@@ -44,6 +57,7 @@ private:
   /// The per-example dimensions that some factor's vectors run along.
   Dims ragged;
   const NominalSizes *sizes;
+  mlir::ArrayAttr order;
   std::vector<Node> nodes;
   double cost = 0;
 };

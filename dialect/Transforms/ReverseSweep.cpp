@@ -2,6 +2,7 @@
 
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/ScalarGradient.h"
+#include "dialect/Transforms/Stages.h"
 
 using namespace mlir;
 
@@ -61,8 +62,9 @@ Value gradientOf(TensorBuilder &t, SoftmaxOp op, unsigned /*operand*/, Value g) 
 
 class ReverseSweep {
 public:
-  ReverseSweep(OpBuilder &builder, ValueRange sources, function_ref<void(Cotangent)> finish)
-      : builder(builder), sources(llvm::from_range, sources), finish(finish) {}
+  ReverseSweep(OpBuilder &builder, ValueRange sources, function_ref<void(Cotangent)> finish,
+               StringRef step)
+      : builder(builder), sources(llvm::from_range, sources), finish(finish), step(step) {}
 
   LogicalResult run(Block &block, ArrayRef<Cotangent> seeds) {
     SmallVector<Operation *> ops = findActiveOps(block, seeds);
@@ -129,15 +131,25 @@ private:
       finish({primal, sum.terms.front()});
   }
 
+  std::string stepFor(Value operand) const {
+    while (auto rename = operand.getDefiningOp<RenameOp>())
+      operand = rename.getInput();
+    auto load = operand.getDefiningOp<LoadOp>();
+    StringRef name = load ? load.getGlobal() : "";
+    return name.empty() ? step.str() : (step + "(" + name.substr(name.rfind('.') + 1) + ")").str();
+  }
+
   LogicalResult visit(Operation *op) {
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<MapOp, ContractOp, ReduceOp, GatherOp, ScatterAddOp, RenameOp, SoftmaxOp>(
             [&](auto typed) {
-              TensorBuilder t(builder, op);
               Value g = gradientBy(typed.getResult());
-              for (auto [index, operand] : llvm::enumerate(op->getOperands()))
+              for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
+                DerivedStage stage(op, stepFor(operand));
+                TensorBuilder t(builder, op);
                 receive(operand, g && isActive(operand) ? gradientOf(t, typed, index, g) : Value(),
                         op->getLoc());
+              }
               return success();
             })
         .Case([&](KernelOp kernel) { return visitKernel(kernel); })
@@ -160,12 +172,16 @@ private:
       if (Value g = gradientBy(result))
         seeds.push_back({value, addInput(draft, g)});
 
+    auto repeated = llvm::to_vector(llvm::make_pointer_range(body));
     OpBuilder inner(yield);
     IRMapping gradients;
     if (failed(buildReverseSweep(inner, body, inputs, seeds, [&](Cotangent done) {
           gradients.map(done.primal, done.gradient);
         })))
       return failure();
+    for (Operation *op : repeated)
+      op->setLoc(inStage(op->getLoc(), stageOf(op->getLoc()) + ".again"));
+    DerivedStage stage(forward, step);
     llvm::erase_if(inputs, [&](Value argument) { return !gradients.contains(argument); });
     yield->setOperands(
         llvm::map_to_vector(inputs, [&](Value argument) { return gradients.lookup(argument); }));
@@ -183,14 +199,16 @@ private:
   OpBuilder &builder;
   DenseSet<Value> sources;
   function_ref<void(Cotangent)> finish;
+  StringRef step;
   DenseMap<Value, Sum> sums;
 };
 
 } // namespace
 
 LogicalResult buildReverseSweep(OpBuilder &builder, Block &block, ValueRange sources,
-                                ArrayRef<Cotangent> seeds, function_ref<void(Cotangent)> finish) {
-  return ReverseSweep(builder, sources, finish).run(block, seeds);
+                                ArrayRef<Cotangent> seeds, function_ref<void(Cotangent)> finish,
+                                StringRef step) {
+  return ReverseSweep(builder, sources, finish, step).run(block, seeds);
 }
 
 } // namespace weft

@@ -5,6 +5,12 @@
 
 namespace weft::frontend {
 
+/// A schedule knows the arithmetic of an update by the name of its variable.
+static mlir::StringAttr stageOfVariable(const Context &context, const Variable &variable) {
+  return mlir::StringAttr::get(context.stage.getContext(),
+                               context.stage.getValue() + "." + variable.range.text());
+}
+
 Value Evaluator::runField(const Expr &block, Scope &scope) {
   Scope &members = makeScope(Scope::Kind::Code, &scope);
   members.block = scope.block;
@@ -77,6 +83,7 @@ void Evaluator::declareFactor(const Stmt &stmt, Scope &scope) {
 void Evaluator::updateVariable(const Stmt &stmt, Scope &scope) {
   Operand target = evaluate(stmt.values[0], scope);
   Variable &variable = context.expectVariable(target);
+  llvm::SaveAndRestore stage(context.stage, stageOfVariable(context, variable));
   Operand where = evaluateWhere(stmt, 1, scope);
   setLogits(*emitter, variable, {variable.field->message(*emitter, variable), target.range}, where);
 }
@@ -87,6 +94,7 @@ void Evaluator::believe(const Stmt &stmt, Scope &scope) {
   Variable &variable = context.expectVariable(owner);
   // This refuses any name but the two.
   member(owner, {target.text, target.range});
+  llvm::SaveAndRestore stage(context.stage, stageOfVariable(context, variable));
   Operand value = evaluate(stmt.values[1], scope);
   if (target.text == "belief")
     setBelief(*emitter, variable, value);

@@ -162,6 +162,12 @@ void Evaluator::perform(const Expr &call, Scope &scope) {
 
 void Evaluator::assign(const Stmt &stmt, Scope &scope) {
   const Expr &source = stmt.values[0];
+  // A schedule knows what a statement computes by the first name that it assigns.
+  bool namesStage = context.stage && scope.kind == Scope::Kind::Code && !stmt.range.file->inLibrary;
+  llvm::SaveAndRestore stage(context.stage,
+                             namesStage ? emitter->builder.getStringAttr(context.stage.getValue() +
+                                                                         "." + stmt.names[0].text)
+                                        : context.stage);
   Operand value = evaluate(source, scope);
   std::vector<Value> values{value.value};
   if (value.as<Instance>() && source.kind == Expr::Kind::Call)

@@ -7,6 +7,8 @@
 #include "lowering/Halide/Reductions.h"
 #include "lowering/Schedule/Legality.h"
 
+#include <numeric>
+
 namespace weft::halide {
 
 namespace {
@@ -15,10 +17,10 @@ class RoutineEmitter {
 public:
   RoutineEmitter(mlir::func::FuncOp routine, const Target &target)
       : routine(routine), elements(tile) {
-    tile.lanes = static_cast<int>(target.machine.lanes);
     if (target.precision == Precision::Bf16)
       tile.multiplier = target.emulatesBf16() ? Multiplier::EmulatedBf16 : Multiplier::Bf16;
     Schedule schedule = Schedule::of(routine);
+    tile.lanes = static_cast<int>(schedule.lanes > 0 ? schedule.lanes : target.machine.lanes);
     addSizes();
     for (Tiling tiling : schedule.tiles)
       addTiling(tiling);
@@ -97,7 +99,7 @@ private:
     int panel = tile.multiplier == Multiplier::F32 ? 1 : 2;
     for (mlir::Value input : routine.getArguments())
       if (typeOf(input).isPacked() && dimsOf(input).back() == dim)
-        panel = static_cast<int>(typeOf(input).getPanelWidth());
+        panel = std::lcm(panel, static_cast<int>(typeOf(input).getPanelWidth()));
     Span &span = tile.spans[dim];
     auto inside = [&](const Expr &position) {
       return Halide::max(Halide::min(position, span.size), 0);

@@ -1,5 +1,6 @@
 #include "lowering/Halide/Placement.h"
 
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Plan/Launch.h"
 
@@ -89,6 +90,8 @@ private:
       return !isOnlyReadInPlace(value, demand);
     if (!isPointwise(op) || demand.feedsInnerLoop)
       return true;
+    if (op->hasAttr(kPlaceHint))
+      return hintOf(op, kPlaceHint) == "scratch";
     // A stored index would no longer be known to be affine.
     return !typeOf(value).getElementType().isInteger(32) &&
            (demand.writers.size() > 1 || demand.isRepeated) && workOf(value) > kCheapWork;

@@ -9,7 +9,6 @@ namespace weft::halide {
 
 namespace {
 
-constexpr int kUnrolledTerms = 4;
 /// Halide transposes with one shuffle of the whole block, and LLVM takes minutes over a large one.
 constexpr int kMostTransposedElements = 128;
 
@@ -200,12 +199,12 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
   nest.computePerBlock(sum, block.lanes);
   Halide::Stage step = sum.update();
   step.reorder(terms.loopsAround({lane(), nest.row()})).vectorize(lane()).unroll(nest.row());
-  terms.unroll(step, kUnrolledTerms);
+  RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
+  terms.unroll(step, static_cast<int>(registers.unroll));
 
   // The epilogue is a loop over rows, and would force the sums themselves into memory.
   Func finished("finished");
-  auto panelsAtOnce =
-      static_cast<int>(RegisterTile::of(product).value_or(RegisterTile()).oneRowPanels);
+  auto panelsAtOnce = static_cast<int>(registers.oneRowPanels);
   if (panelsAtOnce == 0) {
     finished(nest.getVars()) = sum(nest.getVars());
     nest.computePerBlock(finished, block.lanes);

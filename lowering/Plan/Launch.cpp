@@ -1,5 +1,6 @@
 #include "lowering/Plan/Launch.h"
 
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Schedule/Legality.h"
 
@@ -26,6 +27,8 @@ public:
     for (Operation &op : function.front()) {
       for (Value result : op.getResults())
         result.setType(convert(typeOf(result)));
+      for (StringRef hint : kFusionHints)
+        op.removeDiscardableAttr(hint);
       op.setAttrs(cast<DictionaryAttr>(convert(op.getAttrDictionary())));
     }
     function->setDiscardableAttrs(
@@ -112,8 +115,7 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   OpBuilder builder(yield);
   func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
   yield->erase();
-  Schedule{.tiles = schedule.tiles, .band = schedule.band, .keys = schedule.keys}.applyTo(
-      *function);
+  schedule.ofOneTile().applyTo(*function);
 
   for (Value input : kernel.getInputs())
     launch.operands.push_back({typeOf(input)});
@@ -127,10 +129,8 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
     if (accumulates)
       function->setResultAttr(index, kAccumulatesAttr, builder.getUnitAttr());
   }
-  for (Tiling tile : schedule.tiles) {
-    auto lacks = [&](Value result) { return !typeOf(result).has(tile.dim); };
-    launch.axes.push_back({tile, llvm::any_of(kernel.getResults(), lacks)});
-  }
+  for (Tiling tile : schedule.tiles)
+    launch.axes.push_back({tile, schedule.runsInOrder(kernel, tile.dim)});
   for (ContractOp contract : kernel.getBody()->getOps<ContractOp>())
     launch.products.push_back(multiplyAdds(kernel, contract, schedule.band));
 

@@ -11,10 +11,29 @@ namespace {
 constexpr StringLiteral kTiles = "weft.tiles";
 constexpr StringLiteral kParts = "weft.parts";
 constexpr StringLiteral kBand = "weft.band";
+constexpr StringLiteral kInOrder = "weft.in_order";
+constexpr StringLiteral kLanes = "weft.lanes";
 constexpr StringLiteral kRegisters = "weft.registers";
 constexpr StringLiteral kRow = "weft.row";
 constexpr StringLiteral kOneRowPanels = "weft.one_row_panels";
 constexpr StringLiteral kByPanels = "weft.by_panels";
+constexpr StringLiteral kUnrolled = "weft.unroll";
+
+int64_t integerOr(Operation *op, StringRef name, int64_t absent) {
+  auto value = op->getAttrOfType<IntegerAttr>(name);
+  return value ? value.getInt() : absent;
+}
+
+void setOrRemove(Operation *op, StringRef name, Attribute value) {
+  if (value)
+    op->setAttr(name, value);
+  else
+    op->removeAttr(name);
+}
+
+void setUnless(Operation *op, StringRef name, int64_t value, int64_t absent) {
+  setOrRemove(op, name, value == absent ? nullptr : Builder(op).getI64IntegerAttr(value));
+}
 
 } // namespace
 
@@ -22,10 +41,12 @@ Schedule Schedule::of(Operation *kernel) {
   Schedule schedule;
   for (ArrayAttr tile : kernel->getAttrOfType<ArrayAttr>(kTiles).getAsRange<ArrayAttr>())
     schedule.tiles.push_back({cast<DimAttr>(tile[0]), cast<IntegerAttr>(tile[1]).getInt()});
-  if (auto parts = kernel->getAttrOfType<IntegerAttr>(kParts))
-    schedule.parts = parts.getInt();
+  schedule.parts = integerOr(kernel, kParts, 1);
   schedule.band = kernel->getAttrOfType<DimAttr>(kBand);
   schedule.keys = kernel->getAttrOfType<DimAttr>(kKeysAttr);
+  if (auto inOrder = kernel->getAttrOfType<ArrayAttr>(kInOrder))
+    schedule.inOrder = toDims(inOrder);
+  schedule.lanes = integerOr(kernel, kLanes, 0);
   return schedule;
 }
 
@@ -35,12 +56,24 @@ void Schedule::applyTo(Operation *kernel) const {
   for (Tiling tile : tiles)
     pairs.push_back(builder.getArrayAttr({tile.dim, builder.getI64IntegerAttr(tile.size)}));
   kernel->setAttr(kTiles, builder.getArrayAttr(pairs));
-  if (parts > 1)
-    kernel->setAttr(kParts, builder.getI64IntegerAttr(parts));
-  if (band)
-    kernel->setAttr(kBand, band);
+  setUnless(kernel, kParts, parts, 1);
+  setOrRemove(kernel, kBand, band);
   if (keys)
     kernel->setAttr(kKeysAttr, keys);
+  setOrRemove(kernel, kInOrder, inOrder.empty() ? nullptr : toArray(kernel->getContext(), inOrder));
+  setUnless(kernel, kLanes, lanes, 0);
+}
+
+Schedule Schedule::ofOneTile() const {
+  Schedule own = *this;
+  own.parts = 1;
+  own.inOrder.clear();
+  return own;
+}
+
+bool Schedule::runsInOrder(KernelOp kernel, DimAttr dim) const {
+  return llvm::is_contained(inOrder, dim) ||
+         llvm::any_of(kernel.getResults(), [&](Value result) { return !typeOf(result).has(dim); });
 }
 
 bool Schedule::isPartlySkipped(Value result) const {
@@ -55,22 +88,20 @@ std::optional<RegisterTile> RegisterTile::of(Operation *op) {
   auto sizes = op->getAttrOfType<DenseI64ArrayAttr>(kRegisters);
   if (!sizes)
     return std::nullopt;
-  auto panels = op->getAttrOfType<IntegerAttr>(kOneRowPanels);
   return RegisterTile{.rows = sizes[0],
                       .columns = sizes[1],
                       .row = op->getAttrOfType<DimAttr>(kRow),
                       .byPanels = op->hasAttr(kByPanels),
-                      .oneRowPanels = panels ? panels.getInt() : 0};
+                      .oneRowPanels = integerOr(op, kOneRowPanels, 0),
+                      .unroll = integerOr(op, kUnrolled, kUnroll)};
 }
 
 void RegisterTile::applyTo(Operation *contract) const {
   contract->setAttr(kRegisters, DenseI64ArrayAttr::get(contract->getContext(), {rows, columns}));
-  if (row)
-    contract->setAttr(kRow, row);
-  if (oneRowPanels > 0)
-    contract->setAttr(kOneRowPanels, Builder(contract).getI64IntegerAttr(oneRowPanels));
-  if (byPanels)
-    contract->setAttr(kByPanels, UnitAttr::get(contract->getContext()));
+  setOrRemove(contract, kRow, row);
+  setUnless(contract, kOneRowPanels, oneRowPanels, 0);
+  setOrRemove(contract, kByPanels, byPanels ? UnitAttr::get(contract->getContext()) : nullptr);
+  setUnless(contract, kUnrolled, unroll, kUnroll);
 }
 
 } // namespace weft

@@ -7,6 +7,8 @@ namespace weft {
 struct Tiling {
   DimAttr dim;
   int64_t size = 0;
+
+  bool operator==(const Tiling &) const = default;
 };
 
 /// How a kernel is cut up. It lives in the kernel's attributes.
@@ -24,10 +26,17 @@ struct Schedule {
   DimAttr band;
   /// `weft.keys`: a dimension of which a tile computes only the stretch that its mask leaves.
   DimAttr keys;
+  /// `weft.in_order`: tiled dimensions that could run in parallel, and do not.
+  Dims inOrder;
+  /// `weft.lanes`: if not 0, the width of vectors outside register tiles, in place of the CPU's.
+  int64_t lanes = 0;
 
   static Schedule of(mlir::Operation *kernel);
   void applyTo(mlir::Operation *kernel) const;
 
+  /// Without what only the runtime reads, so that kernels which differ in that share a routine.
+  Schedule ofOneTile() const;
+  bool runsInOrder(KernelOp kernel, DimAttr dim) const;
   /// Whether tiles leave some of `result` unwritten, because it is zero there.
   bool isPartlySkipped(mlir::Value result) const;
   /// Whether `result` is a sum over tiles.
@@ -36,6 +45,8 @@ struct Schedule {
 
 /// `weft.registers`, on a contraction: the block of results that its inner loop keeps in registers.
 struct RegisterTile {
+  static constexpr int64_t kUnroll = 4;
+
   int64_t rows = 0;
   int64_t columns = 0;
   /// Null if the block is a single row.
@@ -45,6 +56,8 @@ struct RegisterTile {
   bool byPanels = false;
   /// `weft.one_row_panels`: if not 0, a call with a single row sums this many panels at once.
   int64_t oneRowPanels = 0;
+  /// `weft.unroll`: the terms in one turn of the inner loop, if that leaves no tail.
+  int64_t unroll = kUnroll;
 
   static std::optional<RegisterTile> of(mlir::Operation *op);
   void applyTo(mlir::Operation *contract) const;

@@ -119,11 +119,11 @@ private:
 
   void runExample(Arguments &arguments, int example, int64_t tile, int64_t part) const {
     std::span<int32_t> origins = std::span(arguments.scalars).subspan(launch.sizes.size());
-    std::optional<size_t> ordered;
+    int64_t steps = 1;
     for (size_t index = launch.axes.size(); index-- > 0;) {
       const Launch::Axis &axis = launch.axes[index];
       if (axis.inOrder) {
-        ordered = index;
+        steps *= tilesOf(axis, example);
         continue;
       }
       int64_t most = tileCounts[index];
@@ -133,15 +133,15 @@ private:
       tile /= most;
     }
     bind(arguments, example, part);
-    if (!ordered) {
-      routine(arguments.pointers.data());
-      return;
-    }
-    const Launch::Axis &axis = launch.axes[*ordered];
-    Range range = examplesInOrder ? shareOf(tilesOf(axis, example), 0, 1)
-                                  : shareOf(tilesOf(axis, example), part, launch.parts);
+    Range range = examplesInOrder ? shareOf(steps, 0, 1) : shareOf(steps, part, launch.parts);
     for (int64_t step = range.begin; step < range.end; ++step) {
-      origins[*ordered] = static_cast<int32_t>(step * axis.tile);
+      int64_t rest = step;
+      for (size_t index = launch.axes.size(); index-- > 0;) {
+        if (const Launch::Axis &axis = launch.axes[index]; axis.inOrder) {
+          origins[index] = static_cast<int32_t>(rest % tilesOf(axis, example) * axis.tile);
+          rest /= tilesOf(axis, example);
+        }
+      }
       routine(arguments.pointers.data());
     }
   }

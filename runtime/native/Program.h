@@ -18,7 +18,7 @@ struct Launch {
     std::optional<int> size;
     int32_t fixed = 0;
     int32_t tile = 0;
-    /// Its tiles add into the same results. At most one axis of a launch is in order.
+    /// One task walks all its tiles, which may then add into the same results.
     bool inOrder = false;
   };
   struct Operand {

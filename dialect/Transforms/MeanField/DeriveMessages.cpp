@@ -5,6 +5,7 @@
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/ReverseSweep.h"
 #include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/Stages.h"
 
 using namespace mlir;
 
@@ -63,27 +64,29 @@ private:
   Value expectedScore(TensorBuilder &t, FactorOp factor) {
     Value total = t.constant(t.getBuilder().getF32FloatAttr(0), {});
     for (const Piece &piece : pieces[factor])
-      total = t.add({}, {total, ProductTree(piece.terms, {}, sizes).build(t)});
+      total = t.add({}, {total, ProductTree(piece.terms, {}, sizes, factor).build(t)});
     return total;
   }
 
   /// Differentiates each piece by its terms, and carries that back through their views.
   Value derive(TensorBuilder &t, MessageOp message) {
     auto variable = message.getVariable().getDefiningOp<VariableOp>();
+    std::string step = "message(" + withoutNumbers(variable.getName()) + ")";
     SmallVector<Cotangent> seeds;
     for (Value factor : message.getFactors()) {
+      DerivedStage stage(factor.getDefiningOp(), step);
       TensorBuilder onBehalf(t.getBuilder(), factor.getDefiningOp());
       for (const Piece &piece : pieces[factor.getDefiningOp()]) {
-        ProductTree tree(piece.terms, {}, sizes);
+        ProductTree tree(piece.terms, {}, sizes, factor.getDefiningOp());
         for (auto [position, used] : llvm::enumerate(piece.variables))
           if (used == variable)
             seeds.push_back({piece.terms[position], tree.buildDerivative(onBehalf, position)});
       }
     }
     Value total = t.constant(t.getBuilder().getF32FloatAttr(0), dimsOf(variable));
-    [[maybe_unused]] LogicalResult swept =
-        buildReverseSweep(t.getBuilder(), block, variable.getResult(), seeds,
-                          [&](Cotangent done) { total = done.gradient; });
+    [[maybe_unused]] LogicalResult swept = buildReverseSweep(
+        t.getBuilder(), block, variable.getResult(), seeds,
+        [&](Cotangent done) { total = done.gradient; }, step);
     assert(succeeded(swept) && "views have gradients");
     return whereAllowed(t, variable, total);
   }

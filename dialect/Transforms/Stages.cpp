@@ -1,0 +1,45 @@
+#include "dialect/Transforms/Stages.h"
+
+#include "dialect/IR/SourceNames.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace weft {
+
+StringRef stageOf(Location loc) {
+  auto named = loc->findInstanceOf<NameLoc>();
+  return named ? named.getName().getValue() : "";
+}
+
+Location inStage(Location loc, const Twine &stage) {
+  auto named = dyn_cast<NameLoc>(loc);
+  return NameLoc::get(StringAttr::get(loc.getContext(), stage), named ? named.getChildLoc() : loc);
+}
+
+DerivedStage::DerivedStage(Operation *op, const Twine &step) : op(op), original(op->getLoc()) {
+  StringRef stage = stageOf(original);
+  op->setLoc(inStage(original, stage + (stage.empty() ? "" : ".") + step));
+}
+
+std::string withoutNumbers(StringRef name) {
+  SmallVector<StringRef> parts(llvm::split(name, '.'));
+  llvm::erase_if(parts, [](StringRef part) { return llvm::all_of(part, llvm::isDigit); });
+  return llvm::join(parts, ".");
+}
+
+std::string scheduleName(DimAttr dim) {
+  std::string whole = withoutNumbers(dim.getBaseName());
+  StringRef name = whole;
+  name.consume_back(".table");
+  // A mean-field factor is cut into pieces over dimensions such as `less4_seq`.
+  if (auto [cut, rest] = name.split('_'); cut.consume_front("less") && !cut.empty() &&
+                                          llvm::all_of(cut, llvm::isDigit) && !rest.empty())
+    name = rest;
+  if (StringRef copy = dim.getName().split('$').second; !llvm::all_of(copy, llvm::isDigit))
+    return (name + "." + copy).str();
+  return name.str() + std::string(copyOf(dim), '\'');
+}
+
+} // namespace weft

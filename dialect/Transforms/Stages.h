@@ -1,0 +1,33 @@
+#pragma once
+
+#include "dialect/IR/WeftOps.h"
+
+// The names by which schedules know a model's parts. A stage's name travels in a location.
+
+namespace weft {
+
+/// Such as `Layer.keys.k`. Empty if the location has no name.
+llvm::StringRef stageOf(mlir::Location loc);
+
+/// The same place in the source, under another name.
+mlir::Location inStage(mlir::Location loc, const llvm::Twine &stage);
+
+/// While it lives, what is built on behalf of `op` belongs to `op`'s stage with `.step` after it.
+class DerivedStage {
+public:
+  DerivedStage(mlir::Operation *op, const llvm::Twine &step);
+  DerivedStage(const DerivedStage &) = delete;
+  ~DerivedStage() { op->setLoc(original); }
+
+private:
+  mlir::Operation *op;
+  mlir::Location original;
+};
+
+/// `name` without the numbers that tell apart things of one name: `own.2.select` is `own.select`.
+std::string withoutNumbers(llvm::StringRef name);
+
+/// A dimension as a schedule spells it. Those that stand in for one of the model's have its name.
+std::string scheduleName(DimAttr dim);
+
+} // namespace weft
