@@ -43,6 +43,15 @@ bool isAffineIndex(mlir::Value index) {
          });
 }
 
+/// Clamping an index into an empty dimension makes up a position 0, where nothing is proved.
+bool mayMeetMadeUpPosition(mlir::Value index) {
+  return llvm::any_of(dimsOf(index), [&](DimAttr dim) {
+    return !dim.isStatic() && llvm::any_of(*index.getParentBlock(), [&](mlir::Operation &op) {
+      return movesAlong(&op, dim);
+    });
+  });
+}
+
 class AlgorithmWriter {
 public:
   Algorithm write(mlir::func::FuncOp routine) {
@@ -166,8 +175,8 @@ private:
       bool isAffine = isAffineIndex(index);
       // As in Halide's boundary conditions, the hint keeps the clamp out of a loop's middle.
       Expr hinted = isAffine ? Halide::likely_if_innermost(coordinate) : coordinate;
-      moved[dim] =
-          isAffine && !mayStray ? coordinate : Halide::max(Halide::min(hinted, sizeOf(dim) - 1), 0);
+      bool isInside = isAffine && !mayStray && !mayMeetMadeUpPosition(index);
+      moved[dim] = isInside ? coordinate : Halide::max(Halide::min(hinted, sizeOf(dim) - 1), 0);
     }
     return {std::move(moved), inRange};
   }

@@ -32,6 +32,10 @@ llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
                                 const AutoschedulerOptions &options, KernelOutput output,
                                 const std::string &path) {
   limitTime(options.seconds);
+  // Adams2019 asks for this: a loop that it unrolls may turn out to have no constant length.
+  setenv("HL_PERMIT_FAILED_UNROLL", "1", /*overwrite=*/1);
+  // Its cost model would start threads, and other kernels already have the other cores.
+  setenv("HL_NUM_THREADS", "1", /*overwrite=*/1);
   try {
     Halide::load_plugin(WEFT_HALIDE_PLUGINS "/libautoschedule_" +
                         llvm::StringRef(options.name).lower() + ".so");
