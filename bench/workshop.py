@@ -43,6 +43,12 @@ def config_flags(model: Model) -> Command:
 
 
 def build(workload: Workload, only: Iterable[str], precision: str = "f32") -> Path:
+    program = workload.folder / f"program-{precision}"
+    build_as(program, workload, only, [f"--precision={precision}"])
+    return program
+
+
+def build_as(program: Path, workload: Workload, only: Iterable[str], more: list[str]) -> None:
     settings = {
         "length": workload.length,
         "reuse": workload.reuse,
@@ -52,10 +58,8 @@ def build(workload: Workload, only: Iterable[str], precision: str = "f32") -> Pa
     flags = config_flags(workload.model)
     if workload.kind == "pretrain":
         flags += [f"-D{name}={value}" for name, value in settings.items()]
-    flags += [f"--only={','.join(only)}", f"--precision={precision}"]
-    program = workload.folder / f"program-{precision}"
+    flags += [f"--only={','.join(only)}", *more]
     run([WEFT, "build", workload.model.source, *flags, "-o", program])
-    return program
 
 
 def write_tokenizer(model: Model, markers: list[str]) -> Path:
