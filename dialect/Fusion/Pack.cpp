@@ -12,12 +12,57 @@ namespace weft {
 
 namespace {
 
+/// All turns but the first have few queries, often one.
+bool runsInTurns(func::FuncOp function) {
+  return llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned index) {
+    auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
+    return name && name == "until.done";
+  });
+}
+
+/// What `value` lays end to end, if it is an expanded join with a memory. Otherwise nothing.
+SmallVector<Value> joinedWithMemory(Value value) {
+  auto sum = value.getDefiningOp<MapOp>();
+  if (!sum || !isSum(sum))
+    return {};
+  SmallVector<Value> pieces;
+  for (Value placed : sum.getInputs()) {
+    auto gather = placed.getDefiningOp<GatherOp>();
+    if (!gather || !llvm::all_of(gather.getIndices(), dependsOnPositionsAlone))
+      return {};
+    pieces.push_back(gather.getSource());
+  }
+  auto isMemory = [](Value piece) {
+    return piece.getDefiningOp<LoadOp>() && typeOf(piece).isBatched();
+  };
+  return llvm::any_of(pieces, isMemory) ? pieces : SmallVector<Value>();
+}
+
+/// Makes a kernel read remembered keys and values where they lie, and pack them in its tiles.
+void takeInJoins(KernelOp kernel) {
+  OpBuilder builder = OpBuilder::atBlockBegin(kernel.getBody());
+  IRMapping inside;
+  for (unsigned index : llvm::seq(kernel->getNumOperands())) {
+    Value input = kernel.getOperand(index);
+    SmallVector<Value> pieces = joinedWithMemory(input);
+    if (pieces.empty())
+      continue;
+    for (Value piece : pieces)
+      inside.map(piece, addInput(kernel, piece));
+    kernel.getBody()->getArgument(index).replaceAllUsesWith(cloneBehind(builder, input, inside));
+  }
+}
+
 class Pack : public impl::PackPassBase<Pack> {
 public:
   using PackPassBase::PackPassBase;
 
   void runOnOperation() override {
     packs.clear();
+    if (runsInTurns(getOperation())) {
+      llvm::for_each(getOperation().getOps<KernelOp>(), takeInJoins);
+      eraseDeadOps(getOperation().front());
+    }
     for (Operation &op : getOperation().front()) {
       if (auto kernel = dyn_cast<KernelOp>(op))
         packInputs(kernel);

@@ -37,7 +37,7 @@ def predict(program: Program, task: str, lines, *flags) -> list[dict]:
 
 @pytest.fixture(scope="module")
 def gpt2(tokenizer, tmp_path_factory):
-    sizes = {"vocab_size": PIECES, "n_positions": 24, "n_embd": 12, "n_layer": 2, "n_head": 3}
+    sizes = {"vocab_size": PIECES, "n_positions": 24, "n_embd": 24, "n_layer": 2, "n_head": 3}
     config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=0)
     model = randomized(transformers.GPT2LMHeadModel(config))
     folder = tmp_path_factory.mktemp("gpt2")
