@@ -5,6 +5,7 @@
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Products.h"
 #include "lowering/Halide/Reductions.h"
+#include "lowering/Halide/Transposes.h"
 #include "lowering/Schedule/Legality.h"
 
 #include <numeric>
@@ -183,7 +184,9 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
   setenv("HL_LLVM_ARGS", "-vectorize-slp=false", /*overwrite=*/1);
   try {
     halide::RoutineEmitter emitter(routine.function.get(), target);
-    Halide::Pipeline(emitter.results)
+    Halide::Pipeline pipeline(emitter.results);
+    halide::transposeInRegisters(pipeline);
+    pipeline
         .compile_to_module(emitter.arguments, target.symbolOf(routine.name),
                            halide::halideTarget(target.cpu), Halide::LinkageType::ExternalPlusArgv)
         .compile({{halide::fileTypeOf(output), path}});

@@ -9,7 +9,7 @@ namespace weft::halide {
 
 namespace {
 
-/// Halide transposes with one shuffle of the whole block, and LLVM takes minutes over a large one.
+/// A transposed block is unrolled whole, and a large one takes long to compile.
 constexpr int kMostTransposedElements = 128;
 
 /// The dimension along which a product with these summed ones takes pairs, if it does.
@@ -67,7 +67,7 @@ private:
   }
 
   /// When the source's rows become a panel's columns, loads a vector of each and stores them
-  /// interleaved, which Halide does with shuffles. Returns false if the shapes do not allow that.
+  /// interleaved, which `transposeInRegisters` does. Returns false if the shapes do not allow that.
   bool writeTransposed(const Storage &packed) const {
     llvm::ArrayRef<DimAttr> dims = packed.getType().getDims();
     DimAttr along = dimsOf(source).back();
