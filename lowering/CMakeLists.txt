@@ -8,6 +8,7 @@ weft_add_library(WeftLowering
   Host/NativeManifest.cpp
   Plan/Launch.cpp
   Plan/Plan.cpp
+  Plan/Repeats.cpp
   Plan/Slots.cpp
   Schedule/DefaultSchedule.cpp
   Schedule/Legality.cpp
@@ -29,7 +30,8 @@ weft_add_library(WeftHalide
   Halide/Products.cpp
   Halide/Reductions.cpp
   Halide/ScalarMath.cpp
-  Halide/Storage.cpp)
+  Halide/Storage.cpp
+  Halide/Transposes.cpp)
 target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)
 set_property(SOURCE Autoschedule/Autoscheduler.cpp PROPERTY COMPILE_DEFINITIONS
   WEFT_HALIDE_PLUGINS="${WEFT_HALIDE_ROOT}/lib64")

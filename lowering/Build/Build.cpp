@@ -17,7 +17,6 @@ namespace weft {
 namespace {
 
 void writeHost(ModuleOp host, const Target &target, const Path &path) {
-  Timing::Phase phase("host program");
   SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
   if (llvm::Error error = writeHostObject(host, target, stream))
@@ -61,19 +60,25 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
 
   prepareToCompile(module);
   HostProgram host(module.getContext());
-  std::vector<Path> objects;
+  Path hostObject = Cache::draftOf(program).concat(".o");
+  llvm::FileRemover removeHost(hostObject.string());
+  std::vector<Path> objects = {hostObject};
   for (const Target &target : options.targets) {
-    OwningOpRef<ModuleOp> variant = module.clone();
-    schedule(*variant, target, options.autoscheduler);
-    Plan plan = makePlan(*variant, options.autoscheduler);
+    bool isLast = &target == &options.targets.back();
+    OwningOpRef<ModuleOp> copy = isLast ? nullptr : module.clone();
+    ModuleOp variant = isLast ? module : *copy;
+    schedule(variant, target, options.autoscheduler);
+    Plan plan = makePlan(variant, options.autoscheduler);
+    auto addToHost = [&] {
+      Timing::Stopwatch stopwatch;
+      host.addVariant(variant, plan, target);
+      if (isLast)
+        writeHost(*host.finish(), options.targets.front(), hostObject);
+      Timing::addPart("host program", stopwatch.seconds());
+    };
     llvm::append_range(objects, compileRoutines(plan.routines.getRoutines(), target, options,
-                                                KernelOutput::Object));
-    Timing::Phase phase("host program");
-    host.addVariant(*variant, plan, target);
+                                                KernelOutput::Object, addToHost));
   }
-  objects.push_back(Cache::draftOf(program).concat(".o"));
-  llvm::FileRemover removeHost(objects.back().string());
-  writeHost(*host.finish(), options.targets.front(), objects.back());
   link(objects, options.toolchain, program);
   return program;
 }

@@ -66,10 +66,16 @@ std::string adviceFor(const Routine &routine, const BuildOptions &options) {
          llvm::formatv(" {0}", routine.function.get()->getAttr(kEstimatesAttr)).str();
 }
 
+/// The largest start first, so that no core is left alone with a long one at the end.
+size_t countOps(const Routine &routine) {
+  return routine.function.get().front().getOperations().size();
+}
+
 } // namespace
 
 std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &target,
-                                  const BuildOptions &options, KernelOutput output) {
+                                  const BuildOptions &options, KernelOutput output,
+                                  function_ref<void()> meanwhile) {
   Timing::Phase phase("kernels");
   Cache cache(options.cacheFolder, options.toolchain.compiler);
   std::vector<Path> files;
@@ -81,6 +87,9 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
     if (!fs::exists(files.back()))
       missing.push_back(files.size() - 1);
   }
+  llvm::sort(missing, [&](size_t a, size_t b) {
+    return std::pair(countOps(routines[a]), a) > std::pair(countOps(routines[b]), b);
+  });
   auto compile = [&](size_t job) {
     return compileInto(files[missing[job]], routines[missing[job]], target, options, output);
   };
@@ -88,7 +97,8 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
     const Routine &routine = routines[missing[job]];
     Timing::addPart(routine.name + "  " + describeOrigin(routine.origin), seconds);
   };
-  if (std::optional<size_t> failure = runInChildren(missing.size(), options.jobs, compile, account))
+  if (std::optional<size_t> failure =
+          runInChildren(missing.size(), options.jobs, compile, account, meanwhile))
     failOn(routines[missing[*failure]], options, files[missing[*failure]]);
   return files;
 }

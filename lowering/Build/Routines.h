@@ -5,8 +5,10 @@
 
 namespace weft {
 
-/// Compiles those that the cache lacks, and returns the path of each there.
+/// Compiles those that the cache lacks, and returns the path of each there. This process does
+/// `meanwhile` as others compile.
 std::vector<Path> compileRoutines(llvm::ArrayRef<Routine> routines, const Target &target,
-                                  const BuildOptions &options, KernelOutput output);
+                                  const BuildOptions &options, KernelOutput output,
+                                  llvm::function_ref<void()> meanwhile = nullptr);
 
 } // namespace weft

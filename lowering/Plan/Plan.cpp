@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Manifest/Manifest.h"
+#include "lowering/Plan/Repeats.h"
 
 #include "llvm/Support/Path.h"
 
@@ -26,7 +27,8 @@ void refuseIfHuge(TensorType type, Location origin) {
 
 class Planner {
 public:
-  Planner(func::FuncOp function, RoutineSet &routines) : function(function), routines(routines) {}
+  Planner(func::FuncOp function, RoutineSet &routines)
+      : function(function), routines(routines), kernels(routines) {}
 
   FunctionPlan run() {
     plan.name = function.getName();
@@ -77,7 +79,7 @@ private:
   }
 
   void addKernel(KernelOp kernel) {
-    Step step{outlineKernel(kernel, routines), {}, kernel};
+    Step step{kernels.outline(kernel), {}, kernel};
     for (Launch::Operand operand : step.launch.operands)
       refuseIfHuge(operand.type, kernel.getLoc());
     for (Value input : kernel.getInputs())
@@ -111,6 +113,7 @@ private:
 
   func::FuncOp function;
   RoutineSet &routines;
+  RepeatedKernels kernels;
   FunctionPlan plan;
   SlotAllocator slots;
   DenseMap<Value, Place> places;

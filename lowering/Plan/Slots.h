@@ -23,7 +23,19 @@ public:
   std::vector<Slot> takeSlots() { return std::move(slots); }
 
 private:
+  /// What decides how well a tensor fits a slot.
+  struct Shape {
+    double nominalSize = 0;
+    Dims runTimeDims;
+
+    static Shape of(Room room);
+    /// 0 for a perfect fit.
+    std::optional<double> misfit(const Shape &tenant) const;
+  };
+
   std::vector<Slot> slots;
+  /// Of each slot's largest tenant.
+  std::vector<Shape> shapes;
   /// The latest is last, and is the likeliest to be in the cache.
   std::vector<size_t> vacant;
 };
