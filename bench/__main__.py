@@ -9,14 +9,14 @@ from pathlib import Path
 from bench.chart import draw_chart
 from bench.contests import measure_workload
 from bench.figures import FIGURES
-from bench.machine import describe_cpu, measure_roofline
+from bench.machine import best_roofline, describe_cpu, measure_roofline
 from bench.processes import BenchmarkError, Skipped, announce
 from bench.report import format_report, replace_between_markers
 from bench.turns import Settings
 from bench.verdicts import Record, judge
 from bench.workloads import ARTEFACTS, PEERS, ROOT, WORKLOADS, find_workload
 
-VERSION = 2
+VERSION = 3
 BENCHMARKS = [workload.name for workload in WORKLOADS] + list(FIGURES)
 PAGE = ROOT / "docs/performance.md"
 
@@ -63,19 +63,15 @@ def parse_options() -> argparse.Namespace:
 
 
 def measure_into(summary: Record, name: str, settings: Settings) -> None:
-    """The machine is measured before each benchmark, and all are judged by its best figures."""
-    machine = summary["machine"]
-    for figure, value in measure_roofline(settings.threads).items():
-        machine[figure] = max(value, machine.get(figure, 0))
     try:
         if name in FIGURES:
             summary["figures"].extend(map(asdict, FIGURES[name](settings)))
         else:
-            summary["workloads"][name] = measure_workload(name, settings)
+            result = summary["workloads"][name] = measure_workload(name, settings)
+            result["verdict"] = judge(result, find_workload(name, settings.tiny).target)
+            summary["machine"] |= best_roofline([summary["machine"], result["roofline"]])
     except BenchmarkError as error:
         summary["skipped" if isinstance(error, Skipped) else "failed"][name] = str(error)
-    for measured, result in summary["workloads"].items():
-        result["verdict"] = judge(result, find_workload(measured, settings.tiny).target, machine)
 
 
 def measure(options: argparse.Namespace) -> Record:
@@ -84,7 +80,7 @@ def measure(options: argparse.Namespace) -> Record:
     packages = ["transformers", "torch", *["onnxruntime"] * ("onnx" in settings.peers)]
     summary: Record = {
         "version": VERSION,
-        "machine": {"cpu": describe_cpu()},
+        "machine": {"cpu": describe_cpu(), **measure_roofline(settings.threads)},
         "settings": asdict(settings),
         "versions": {name: version(name) for name in packages},
         "workloads": {},

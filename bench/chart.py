@@ -17,12 +17,12 @@ def text(x: float, y: float, words: str, attributes: str = "") -> str:
     return f'<text x="{x:.0f}" y="{y:.0f}" {attributes}>{escape(words)}</text>'
 
 
-def draw_side(name: str, result: Record, machine: Record, y: int, scale: float) -> list[str]:
+def draw_side(name: str, result: Record, y: int, scale: float) -> list[str]:
     side = result["weft"] if name == "weft" else result["peers"][name]
     label = text(LEFT - 8, y + 10, TITLES[name], 'text-anchor="end"')
     if "failure" in side:
         return [label, text(LEFT + 6, y + 10, "failed", 'font-style="italic"')]
-    length = scale * share_of_machine(result, side["ms"], machine)
+    length = scale * share_of_machine(result, side["ms"])
     return [
         label,
         f'<rect x="{LEFT}" y="{y}" width="{length:.1f}" height="12" fill="{COLOURS[name]}"/>',
@@ -40,9 +40,9 @@ def draw_grid(bottom: int, scale: float) -> list[str]:
 
 
 def draw_chart(summary: Record) -> str:
-    machine, workloads = summary["machine"], summary["workloads"]
+    workloads = summary["workloads"]
     shares = [
-        share_of_machine(result, side["ms"], machine)
+        share_of_machine(result, side["ms"])
         for result in workloads.values()
         for side in [result["weft"], *result["peers"].values()]
         if "ms" in side
@@ -52,7 +52,7 @@ def draw_chart(summary: Record) -> str:
     for name, result in workloads.items():
         bars.append(text(2, y + 10, name, 'font-weight="bold" font-size="13"'))
         for side in ["weft", *result["peers"]]:
-            bars += draw_side(side, result, machine, y, scale)
+            bars += draw_side(side, result, y, scale)
             y += ROW
         y += GAP
     title = "Share of the f32 peak, or for generate of the read bandwidth (longer is faster)"

@@ -3,9 +3,11 @@
 import json
 import math
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
 from bench import workshop
+from bench.machine import best_roofline, measure_roofline
 from bench.peer_side import PeerSide
 from bench.processes import BenchmarkError, Command, Skipped, announce, run
 from bench.turns import Settings, Turn, WeftSide, take_turns
@@ -20,14 +22,14 @@ class ContestSide(WeftSide):
     """Makes sure that a step has the same tokens as the peers' steps."""
 
     def __init__(self, command: Command, tokens: float, steps_differ: bool) -> None:
-        super().__init__(command, TAGGING_WARMUP if steps_differ else 1)
-        self.tokens, self.fixed_steps = tokens, steps_differ
+        super().__init__(command, *((TAGGING_WARMUP, TAGGING_STEPS) if steps_differ else ()))
+        self.tokens = tokens
 
     def time_steps(self, steps: int) -> Turn:
-        report = self.report(TAGGING_STEPS if self.fixed_steps else steps)
-        if not math.isclose(report["mean_tokens"], self.tokens):
-            raise BenchmarkError(f"a step had {report['mean_tokens']} tokens, not {self.tokens}")
-        return Turn(report["mean_ms" if self.fixed_steps else "median_ms"], report["peak_mib"])
+        turn = super().time_steps(steps)
+        if not math.isclose(tokens := self.report["mean_tokens"], self.tokens):
+            raise BenchmarkError(f"a step had {tokens} tokens, not {self.tokens}")
+        return turn
 
 
 def count_tokens(workload: Workload) -> float:
@@ -101,11 +103,15 @@ def measure_workload(name: str, settings: Settings) -> dict[str, Any]:
     with ExitStack() as stack:
         peers = contest.start_peers(wanted, stack)
         announce(f"{name}: timing")
-        take_turns([weft, *peers.values()], settings)
+        rooflines = []
+        for _ in range(settings.turns):
+            rooflines.append(measure_roofline(settings.threads))
+            take_turns([weft, *peers.values()], replace(settings, turns=1))
     work = {"gflop": workload.gflop * (weft.tokens if workload.kind == "tag" else 1)}
     return {
         **({"gigabytes": workload.gigabytes} if workload.kind == "generate" else work),
         "tokens": weft.tokens,
+        "roofline": best_roofline(rooflines),
         "weft": weft.summary(),
         "peers": {peer: side.summary() for peer, side in peers.items()},
     }

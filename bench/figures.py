@@ -60,7 +60,8 @@ def threads(settings: Settings) -> Iterator[Figure]:
     for name in TYPICAL:
         contest = Contest(name, settings)
         one, two = contest.weft_side(threads=1), contest.weft_side(threads=2)
-        take_turns([one, two], settings)
+        # The target is within a tenth of the ideal, which is less than one turn's noise.
+        take_turns([one, two], replace(settings, turns=2 * settings.turns))
         yield ratio(f"`{name}`: speed of two threads over one", one.ms, two.ms, "ms", least=1.85)
 
 
@@ -93,18 +94,22 @@ def start(settings: Settings) -> Iterator[Figure]:
     yield Figure("That program, without weights", program.stat().st_size / 2**20, "MiB", most=15)
 
 
-def sized(contest: Contest, batch: int, warmup: int = 1, **sizes: int) -> WeftSide:
+def sized(
+    contest: Contest, batch: int, warmup: int = 1, steps: int | None = None, **sizes: int
+) -> WeftSide:
     """With fresh parameters, which unlike mapped ones are resident whatever the inputs are."""
     flags = [f"--size={dim}={size}" for dim, size in sizes.items()]
     flags += [f"--batch={batch}", f"--threads={contest.settings.threads}"]
-    return WeftSide([contest.program, "bench", contest.workload.kind, *flags], warmup)
+    return WeftSide([contest.program, "bench", contest.workload.kind, *flags], warmup, steps)
 
 
 def grow_batch(settings: Settings) -> Iterator[Figure]:
+    """Both turns last as long. A short step could dodge the slow spells that a long one meets."""
     for name in ["encode-128", "pretrain-small"]:
         contest = Contest(name, settings)
         batch, length = contest.workload.batch, contest.workload.length
-        usual, large = (sized(contest, batch * times, seq=length) for times in (1, GROWTH))
+        usual = sized(contest, batch, steps=GROWTH, seq=length)
+        large = sized(contest, GROWTH * batch, steps=1, seq=length)
         take_turns([usual, large], settings)
         title = f"`{name}` at ten times the batch"
         yield ratio(f"{title}: time", large.ms, usual.ms, "ms", most=PROPORTIONAL)
@@ -112,7 +117,7 @@ def grow_batch(settings: Settings) -> Iterator[Figure]:
 
 
 def grow_length(settings: Settings) -> Iterator[Figure]:
-    """One token's peak stands for the weights and the program."""
+    """The weights and the program are one token's peak, less the tables that grow with length."""
     contest = Contest("encode-512", settings)
     length = contest.workload.length
     least, usual = sized(contest, 1, seq=1), sized(contest, 1, seq=length)
@@ -120,7 +125,8 @@ def grow_length(settings: Settings) -> Iterator[Figure]:
     take_turns([least, usual, long], replace(settings, turns=1))
     title = "`encode-512` at ten times the length"
     yield ratio(f"{title}: time", long.ms, usual.ms, "ms")
-    beyond = [max(side.peak_mib - least.peak_mib, 1) for side in (long, usual)]
+    fixed = least.peak_mib - least.report["tables_mib"]
+    beyond = [max(side.peak_mib - fixed, 1) for side in (long, usual)]
     yield ratio(f"{title}: memory beyond the weights", beyond[0], beyond[1], "MiB", most=11)
 
 

@@ -7,6 +7,7 @@ from bench.processes import Command, ask
 from bench.workloads import ROOT
 from bench.workshop import WEFT
 
+ROOFLINE = ["peak_gflops", "read_gb_per_s"]
 BF16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
 
 
@@ -37,4 +38,8 @@ def has_bf16() -> bool:
 def measure_roofline(threads: int) -> dict[str, float]:
     flags: Command = ["bench", "--profile", "--json", f"--threads={threads}"]
     report = ask([WEFT, "run", ROOT / "bench/roofline.weft", "--", *flags])
-    return {figure: report[figure] for figure in ["peak_gflops", "read_gb_per_s"]}
+    return {figure: report[figure] for figure in ROOFLINE}
+
+
+def best_roofline(rooflines: list[dict[str, float]]) -> dict[str, float]:
+    return {figure: max(each[figure] for each in rooflines) for figure in ROOFLINE}

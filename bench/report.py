@@ -39,6 +39,12 @@ def times_row(name: str, result: Record) -> list[str]:
     return [f"`{name}`", describe_side(result["weft"]), *cells.values()]
 
 
+def describe_limit(result: Record) -> str:
+    if "gigabytes" in result:
+        return f"{result['roofline']['read_gb_per_s']:.1f} GB/s"
+    return f"{result['roofline']['peak_gflops']:.0f} GFLOP/s"
+
+
 def targets_row(name: str, result: Record) -> list[str]:
     verdict = result["verdict"]
     ratio = "none" if verdict["ratio"] is None else f"{verdict['ratio']:.2f}"
@@ -47,6 +53,7 @@ def targets_row(name: str, result: Record) -> list[str]:
         f"`{name}`",
         f"{ratio} ({verdict['least_ratio']:g})",
         f"{verdict['share']:.1%} ({verdict['least_share']:.0%})",
+        describe_limit(result),
         emphasize(verdict["speed"]),
         f"{result['weft']['peak_mib']:,.0f} ({most_mib})",
         emphasize(verdict["memory"]),
@@ -87,7 +94,7 @@ def format_report(summary: Record) -> str:
         [times_row(name, result) for name, result in workloads],
     )
     lines += table(
-        ["Measured (target)", "Ratio", "Share", "Speed", "Peak MiB", "Memory"],
+        ["Measured (target)", "Ratio", "Share", "Of", "Speed", "Peak MiB", "Memory"],
         [targets_row(name, result) for name, result in workloads],
     )
     lines += table(

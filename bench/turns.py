@@ -69,18 +69,17 @@ class Side(ABC):
 
 
 class WeftSide(Side):
-    """A program's own `bench`, started for each turn."""
+    """A program's own `bench`, started for each turn. With `steps`, a turn is the mean of those."""
 
-    def __init__(self, command: Command, warmup: int = 1) -> None:
+    def __init__(self, command: Command, warmup: int = 1, steps: int | None = None) -> None:
         super().__init__()
         self.command: Command = [*command, f"--warmup={warmup}", "--json"]
-
-    def report(self, steps: int) -> Any:
-        return ask([*self.command, f"--repeat={steps}"])
+        self.steps, self.fixed_steps = steps, steps is not None
+        self.report: dict[str, float] = {}
 
     def time_steps(self, steps: int) -> Turn:
-        report = self.report(steps)
-        return Turn(report["median_ms"], report["peak_mib"])
+        self.report = ask([*self.command, f"--repeat={self.steps or steps}"])
+        return Turn(self.report["mean_ms" if self.steps else "median_ms"], self.report["peak_mib"])
 
 
 def take_turns(sides: list[Side], settings: Settings) -> None:

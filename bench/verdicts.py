@@ -11,7 +11,8 @@ def peers_that_ran(result: Record) -> list[Record]:
     return [peer for peer in result["peers"].values() if "failure" not in peer]
 
 
-def share_of_machine(result: Record, ms: float, machine: Record) -> float:
+def share_of_machine(result: Record, ms: float) -> float:
+    machine = result["roofline"]
     if "gigabytes" in result:
         return float(result["gigabytes"] / machine["read_gb_per_s"] / (ms / 1000))
     return float(result["gflop"] / machine["peak_gflops"] / (ms / 1000))
@@ -32,10 +33,10 @@ def judge_limits(value: float, least: float | None, most: float | None) -> str:
     return "met" if met else "missed"
 
 
-def judge(result: Record, target: Target, machine: Record) -> Record:
+def judge(result: Record, target: Target) -> Record:
     weft, peers = result["weft"], peers_that_ran(result)
     ratio = min(peer["ms"] for peer in peers) / weft["ms"] if peers else None
-    share = share_of_machine(result, weft["ms"], machine)
+    share = share_of_machine(result, weft["ms"])
     most_mib = target.mib
     if target.memory_of_peer and peers:
         most_mib = target.memory_of_peer * min(peer["peak_mib"] for peer in peers)

@@ -66,12 +66,25 @@ double mean(const std::vector<double> &values) {
   return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
 }
 
+using Clock = std::chrono::steady_clock;
+
+double millisecondsSince(Clock::time_point start) {
+  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
+}
+
+/// What one step took and did.
+struct Work {
+  double milliseconds = 0, flops = 0;
+  int64_t tokens = 0;
+};
+
 class Benchmark {
 public:
   Benchmark(Session &session, const Options &options)
       : session(session), manifest(session.manifest()), options(options),
         seed(options.seed.value_or(0)) {
     chooseFunctions();
+    inTurns = task && !task->trains && takesTurns(manifest, *task);
     TypicalSizes sizes = parseSizes(session, options.sizes);
     if (!options.weights.empty())
       Weights(options.weights).loadSizes(session);
@@ -91,18 +104,12 @@ public:
         data->fill(data->stepsPerEpoch() + moment.step, batch);
       if (options.profile && moment.step == options.warmup)
         session.engine().startProfile();
-      auto start = std::chrono::steady_clock::now();
-      step(moment);
-      std::chrono::duration<double, std::milli> taken = std::chrono::steady_clock::now() - start;
+      Work work = inTurns ? timeTurns(moment) : timeCalls(moment);
       if (moment.step < options.warmup)
         continue;
-      double flops = 0;
-      for (int function : functions)
-        flops += session.countFlops(function);
-      flops = turns > 0 ? flopsOfTurns : flops;
-      milliseconds.push_back(taken.count());
-      gigaflops.push_back(flops / taken.count() / 1e6);
-      tokens.push_back(static_cast<double>(turns > 0 ? turns : countTokens(batch)));
+      milliseconds.push_back(work.milliseconds);
+      gigaflops.push_back(work.flops / work.milliseconds / 1e6);
+      tokens.push_back(static_cast<double>(work.tokens));
     }
     Report report;
     report.add("median_ms", median(milliseconds));
@@ -111,25 +118,50 @@ public:
     report.add("tokens_per_s", 1e3 * mean(tokens) / mean(milliseconds));
     report.add("gflops", median(gigaflops));
     report.add("peak_mib", static_cast<double>(peakResidentBytes()) / (1 << 20));
+    if (double bytes = tableBytes(); bytes > 0)
+      report.add("tables_mib", bytes / (1 << 20));
     return report;
   }
 
 private:
   bool trains() const { return task && task->trains; }
 
-  void step(const Moment &moment) {
-    if (task && !task->trains && takesTurns(manifest, *task)) {
-      turns = 0;
-      flopsOfTurns = 0;
-      runTurns(session, *task, batch, moment, [&](const Frame &, int row, int) {
-        ++turns;
-        flopsOfTurns += row == 0 ? session.countFlops(*task->predict) : 0;
-      });
-      return;
-    }
+  Work timeCalls(const Moment &moment) {
+    Clock::time_point start = Clock::now();
     session.run(functions.front(), batch, memory, moment);
     if (trains())
       session.run(task->update, moment);
+    Work work{.milliseconds = millisecondsSince(start), .tokens = countTokens(batch)};
+    for (int function : functions)
+      work.flops += session.countFlops(function);
+    return work;
+  }
+
+  /// Each turn has its own sizes, so the clock stops while its arithmetic is counted.
+  Work timeTurns(const Moment &moment) {
+    Work work;
+    Clock::time_point start = Clock::now();
+    runTurns(session, *task, batch, moment, [&](const Frame &, int row, int) {
+      work.milliseconds += millisecondsSince(start);
+      ++work.tokens;
+      work.flops += row == 0 ? session.countFlops(functions.front()) : 0;
+      start = Clock::now();
+    });
+    work.milliseconds += millisecondsSince(start);
+    return work;
+  }
+
+  /// Of what is prepared with the weights, but grows with the longest example.
+  double tableBytes() const {
+    auto isGrown = [&](DimId dim) {
+      return manifest.dims[dim].kind == Dim::Kind::Learned && !manifest.dims[dim].formula.empty();
+    };
+    size_t bytes = 0;
+    for (int global : manifest.functions[functions.front()].loads)
+      if (manifest.globals[global].role == Global::Role::Derived &&
+          std::ranges::any_of(manifest.globals[global].type.dims, isGrown))
+        bytes += session.read(global).size_bytes();
+    return static_cast<double>(bytes);
   }
 
   void chooseFunctions() {
@@ -159,7 +191,7 @@ private:
   void prepareInputs(TypicalSizes sizes) {
     const Function &function = manifest.functions[functions.front()];
     int examples = data ? data->batchSize() : batchSize();
-    if (task && task->carryMemory && (trains() || !takesTurns(manifest, *task)))
+    if (task && task->carryMemory && !inTurns)
       addMemoryLimits(manifest, function, sizes);
     Random random(seed, Purpose::SyntheticInput);
     if (std::ranges::any_of(manifest.dims, [&](const Dim &dim) {
@@ -185,9 +217,7 @@ private:
   std::unique_ptr<Dataset> data;
   Batch batch;
   Memory memory{Memory::Mode::Off};
-  /// Of the last step, over all its examples, if the task runs in turns.
-  int64_t turns = 0;
-  double flopsOfTurns = 0;
+  bool inTurns = false;
 };
 
 } // namespace

@@ -30,16 +30,20 @@ Profile::Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline 
   for (const KernelProfile &sum : sumAlike(kernels)) {
     double computing = sum.flops / roofline.flopsPerSecond,
            moving = sum.bytes / roofline.bytesPerSecond;
-    rows.push_back({.milliseconds = 1e3 * sum.seconds / steps,
-                    .percent = 100 * sum.seconds / total,
-                    .calls = static_cast<double>(sum.calls) / steps,
-                    .gigaflopsPerSecond = sum.flops / sum.seconds / 1e9,
-                    .megabytes = sum.bytes / steps / 1e6,
-                    .gigabytesPerSecond = sum.bytes / sum.seconds / 1e9,
-                    .percentOfRoofline = 100 * std::max(computing, moving) / sum.seconds,
-                    .bound = computing > moving ? "compute" : "memory",
-                    .origin = sum.origin,
-                    .kernel = sum.kernel});
+    // Operands that pass faster than memory delivers them were in a cache, or not all read.
+    bool isCached = moving > sum.seconds;
+    std::string_view bound = isCached ? "cache" : computing > moving ? "compute" : "memory";
+    rows.push_back(
+        {.milliseconds = 1e3 * sum.seconds / steps,
+         .percent = 100 * sum.seconds / total,
+         .calls = static_cast<double>(sum.calls) / steps,
+         .gigaflopsPerSecond = sum.flops / sum.seconds / 1e9,
+         .megabytes = sum.bytes / steps / 1e6,
+         .gigabytesPerSecond = sum.bytes / sum.seconds / 1e9,
+         .percentOfRoofline = 100 * std::max(computing, isCached ? 0 : moving) / sum.seconds,
+         .bound = bound,
+         .origin = sum.origin,
+         .kernel = sum.kernel});
   }
   std::ranges::sort(rows, std::greater(), &Row::milliseconds);
 }

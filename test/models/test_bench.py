@@ -13,7 +13,7 @@ from bench.peer_side import LONG_STEP_MS, PeerSide
 from bench.peers.serving import measure_error
 from bench.processes import BenchmarkError
 from bench.report import BEGIN, END, format_report, replace_between_markers
-from bench.turns import MOST_STEPS, TURN_MS, Settings, Side, Turn, take_turns
+from bench.turns import MOST_STEPS, TURN_MS, Settings, Side, Turn, WeftSide, take_turns
 from bench.verdicts import judge
 from bench.workloads import ROOT, Target, find_workload
 
@@ -29,7 +29,7 @@ def side(ms, mib=100):
 
 def result(weft, **peers):
     """Its share is 1,000 over the milliseconds."""
-    return {"gflop": 100, "weft": weft, "peers": peers}
+    return {"gflop": 100, "roofline": MACHINE, "weft": weft, "peers": peers}
 
 
 @pytest.mark.parametrize(
@@ -47,12 +47,12 @@ def result(weft, **peers):
 )
 def test_speed_is_met_by_ratio_or_by_share_ahead_of_every_peer(weft_ms, peers, verdict):
     measured = result(side(weft_ms)) | {"peers": dict(enumerate(peers))}
-    assert judge(measured, TARGET, MACHINE)["speed"] == verdict
+    assert judge(measured, TARGET)["speed"] == verdict
 
 
 def test_memory_is_judged_by_a_limit_or_by_the_leanest_peer():
     def memory(mib, target, **peers):
-        return judge(result(side(1, mib), **peers), target, MACHINE)["memory"]
+        return judge(result(side(1, mib), **peers), target)["memory"]
 
     assert [memory(mib, TARGET) for mib in (600, 601)] == ["met", "missed"]
     relative = Target(2, 0.8, memory_of_peer=0.5)
@@ -65,8 +65,8 @@ def test_generation_has_a_share_of_the_bandwidth():
     # GPT-2 small has 124,439,808 parameters. A token reads all but the positions and the last norm.
     gigabytes = find_workload("generate", tiny=False).gigabytes
     assert gigabytes == pytest.approx(128 * 4e-9 * (124_439_808 - 1026 * 768))
-    measured = {"gigabytes": 30, "weft": side(2000), "peers": {}}
-    assert judge(measured, TARGET, MACHINE)["share"] == 0.75
+    measured = {"gigabytes": 30, "roofline": MACHINE, "weft": side(2000), "peers": {}}
+    assert judge(measured, TARGET)["share"] == 0.75
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ def summary():
         "pretrain-small": result(side(2000), eager=side(5000), compiled=side(4000)),
     }
     for measured in workloads.values():
-        measured["verdict"] = judge(measured, TARGET, MACHINE)
+        measured["verdict"] = judge(measured, TARGET)
     figures = [ratio("Threads", 180, 100, "ms", least=1.85), Figure("Start", 0.5, "s", most=1)]
     return {
         "machine": MACHINE,
@@ -95,8 +95,10 @@ def test_the_report_gives_each_verdict_and_all_that_did_not_run(summary):
     assert set(lines) >= {
         "| `encode-128` | 1,250 (700) | 2,000 (900) | failed | not run |",
         "| `pretrain-small` | 2,000 (100) | 5,000 (100) | 4,000 (100) | n/a |",
-        "| `encode-128` | 1.60 (2) | 80.0% (80%) | met by share | 700 (600) | **missed** |",
-        "| `pretrain-small` | 2.00 (2) | 50.0% (80%) | met by ratio | 100 (600) | met |",
+        "| `encode-128` | 1.60 (2) | 80.0% (80%) | 100 GFLOP/s | met by share | 700 (600) "
+        "| **missed** |",
+        "| `pretrain-small` | 2.00 (2) | 50.0% (80%) | 100 GFLOP/s | met by ratio | 100 (600) "
+        "| met |",
         "| Threads | 1.80 times (180 over 100 ms) | at least 1.85 | **missed** |",
         "| Start | 0.50 s | at most 1 | met |",
         "- `encode-128`: torch.compile failed, and the verdicts leave it out: ran out of its 5 s",
@@ -150,6 +152,15 @@ def test_a_side_that_has_spent_its_budget_still_has_one_turn():
     steady = Steady(1, [])
     take_turns([steady], replace(SETTINGS, budget=0))
     assert len(steady.turns) == 1
+
+
+@pytest.mark.parametrize(("steps", "ms"), [(None, 2 * TURN_MS), (10, 10)])
+def test_a_turn_of_fixed_steps_is_their_mean(steps, ms):
+    script = f"""import json, sys
+print(json.dumps(dict(median_ms={2 * TURN_MS}, mean_ms=int(sys.argv[-1][9:]), peak_mib=1)))"""
+    weft = WeftSide([sys.executable, "-c", script], steps=steps)
+    weft.take_turn()
+    assert weft.ms == ms
 
 
 def run_peer(folder, script, limit=600, turns=3):

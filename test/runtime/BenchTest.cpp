@@ -47,6 +47,15 @@ TEST(Bench, AProfileListsTheSlowestKernelFirstAndNoneThatNeverRan) {
                "kernel\n  750.000  75.0      4      4.0   1500.00     2.0      50%  compute"));
 }
 
+TEST(Bench, OperandsThatOutrunMemoryAreNotJudgedByIt) {
+  Profile profile({{"product", "a", 1, 2, 4e9, 50e9}, {"lookup", "b", 1, 1, 0, 6e9}}, 1, kRoofline);
+  Json rows = Json::parse(profile.asJson());
+  EXPECT_EQ(rows[0]["bound"], "cache");
+  EXPECT_EQ(rows[0]["percent_of_roofline"], 25);
+  EXPECT_EQ(rows[1]["bound"], "cache");
+  EXPECT_EQ(rows[1]["percent_of_roofline"], 0);
+}
+
 TEST(Bench, AProfileSumsTheCallsOfOneKernelFromOneLine) {
   Profile profile({{"k", "a", 1, 1, 1e9, 2e9},
                    {"k", "b", 1, 1, 0, 0},
