@@ -1,7 +1,7 @@
 weft_tablegen(WeftFusionGenerated Passes.td Passes.h.inc "-gen-pass-decls -name Fusion")
 
 weft_add_library(WeftFusion
-  BoundKeys.cpp CopyResults.cpp Fuse.cpp Grouping.cpp Hoist.cpp Pack.cpp Shapes.cpp
+  BoundKeys.cpp CopyResults.cpp Fuse.cpp Grouping.cpp Hoist.cpp Pack.cpp Remarks.cpp Shapes.cpp
   ShareTables.cpp)
 add_dependencies(WeftFusion WeftFusionGenerated)
 weft_use_mlir(WeftFusion)

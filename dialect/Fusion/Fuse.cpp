@@ -76,7 +76,8 @@ struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
     auto originals = llvm::to_vector(llvm::make_pointer_range(block));
-    Grouping grouping(block);
+    bool explains = getOperation()->getParentOp()->hasAttr(kRemarksAttr);
+    Grouping grouping = explains ? Grouping(block, remarkOn) : Grouping(block);
 
     DenseMap<Operation *, std::unique_ptr<KernelBody>> bodies;
     DenseSet<Value> wanted;

@@ -89,6 +89,13 @@ bool runsInStrips(const Product &product) {
          feedsRowMaximum(op->getResult(0), product.column);
 }
 
+/// Empty if nothing is in the way.
+using MaybeObstacle = std::optional<Obstacle>;
+
+MaybeObstacle obstacleIf(bool condition, Obstacle obstacle) {
+  return condition ? MaybeObstacle(obstacle) : std::nullopt;
+}
+
 struct Group {
   SmallVector<Operation *> ops;
   /// What the ops read, seen through recomputed ops.
@@ -100,7 +107,7 @@ struct Group {
   Dims leading;
   size_t rank = 0;
   RowLayout layout;
-  bool fusible = false;
+  MaybeObstacle staysAlone;
   bool onlyMaps = false;
   bool sumsAcrossTiles = false;
   Operation *product = nullptr;
@@ -117,6 +124,24 @@ Dims leadingDims(Operation *op) {
 /// Such a result is whole only when every tile has run.
 bool reducesAcrossTiles(Operation *op) {
   return !intersect(leadingDims(op), reducedDims(op)).empty();
+}
+
+MaybeObstacle whyAlone(Operation *op) {
+  // Of the others, only a rename ever stands between two kernels.
+  if (!Grouping::isArithmetic(op))
+    return isa<KernelOp>(op) ? Obstacle::Attention : Obstacle::Renamed;
+  if (isa<PackOp, ScatterAddOp>(op))
+    return isa<PackOp>(op) ? Obstacle::Packed : Obstacle::Scatter;
+  if (std::optional<Product> product = Product::match(op))
+    return obstacleIf(product->sumsOverBatch(), Obstacle::WeightGradient);
+  auto reduce = dyn_cast<ReduceOp>(op);
+  return obstacleIf(reduce && reduce.getKind() != Reduction::Sum && reducesAcrossTiles(op),
+                    Obstacle::ReducedAcrossTiles);
+}
+
+/// Whether `op` is in a kernel of the model's own making, as a pack is not.
+bool computes(Operation *op) {
+  return op && (Grouping::isArithmetic(op) || isa<KernelOp>(op)) && !isa<PackOp>(op);
 }
 
 class Merger {
@@ -146,6 +171,22 @@ public:
     return result;
   }
 
+  /// Once all ops are added. Numbers cost nothing to pass, and are left out.
+  void forEachMissed(Block &block, function_ref<void(const MissedFusion &)> report) const {
+    for (Operation &op : block) {
+      Group *consumer = groupOf.lookup(&op);
+      if (!consumer || !(computes(&op) || isa<PackOp>(op)))
+        continue;
+      for (OpOperand &use : op.getOpOperands()) {
+        Value tensor = skipRenames(use.get());
+        Group *producer = groupOf.lookup(use.get().getDefiningOp());
+        if (computes(tensor.getDefiningOp()) && !grouping.isRecomputed(use) &&
+            producer != consumer && !withoutBatch(dimsOf(tensor)).empty())
+          report({tensor, &op, obstacleBetween(*producer, *consumer, tensor)});
+      }
+    }
+  }
+
 private:
   void collectReads(Operation *op, Group &group) const {
     group.layout.add(op);
@@ -163,19 +204,17 @@ private:
     group.place = group.lastOp = groups.size();
     collectReads(op, group);
     groupOf[op] = &group;
+    group.staysAlone = whyAlone(op);
     if (!Grouping::isArithmetic(op))
       return &group;
 
     std::optional<Product> product = Product::match(op);
-    auto reduce = dyn_cast<ReduceOp>(op);
     group.leading = leadingDims(op);
     group.rank = iterationDims(op).size();
     group.onlyMaps = isa<MapOp>(op);
     group.inStrips = product && runsInStrips(*product);
     group.product = product && !group.inStrips ? op : nullptr;
     group.sumsAcrossTiles = !product && reducesAcrossTiles(op);
-    group.fusible = !isa<PackOp, ScatterAddOp>(op) && !(product && product->sumsOverBatch()) &&
-                    !(reduce && reduce.getKind() != Reduction::Sum && group.sumsAcrossTiles);
     return &group;
   }
 
@@ -204,23 +243,23 @@ private:
     return found;
   }
 
-  /// Whether `consumer` can read all that it needs of `producer` inside one tile.
-  bool readsWithinTile(const Group &consumer, const Group &producer) const {
+  /// What keeps `consumer` from reading all that it needs of `producer` inside one tile.
+  MaybeObstacle checkReads(const Group &consumer, const Group &producer) const {
     auto fromProducer = [&](Value value) {
       return groupOf.lookup(value.getDefiningOp()) == &producer;
     };
+    for (Value value : llvm::make_filter_range(consumer.reads, fromProducer)) {
+      if (value.getDefiningOp()->hasAttr(kStoreHint))
+        return Obstacle::Scheduled;
+      if (!producer.product && reducesAcrossTiles(value.getDefiningOp()))
+        return Obstacle::ReducedAcrossTiles;
+    }
     for (Operation *op : consumer.ops)
       for (OpOperand &use : op->getOpOperands())
         if (fromProducer(use.get()) && needsMemory(use) &&
             !(producer.inStrips && picksWithinRow(op)))
-          return false;
-    if (llvm::any_of(consumer.reads, [&](Value value) {
-          return fromProducer(value) && value.getDefiningOp()->hasAttr(kStoreHint);
-        }))
-      return false;
-    return producer.product || llvm::none_of(consumer.reads, [&](Value value) {
-             return fromProducer(value) && reducesAcrossTiles(value.getDefiningOp());
-           });
+          return isa<GatherOp>(op) ? Obstacle::Gathered : Obstacle::ProductOperand;
+    return std::nullopt;
   }
 
   static bool picksWithinRow(Operation *op) {
@@ -229,25 +268,32 @@ private:
            weft::includes(dimsOf(gather.getSource()), dimsOf(gather));
   }
 
-  static bool joinsStrips(const Group &group) {
+  static MaybeObstacle checkBesideStrips(const Group &group) {
     // A sum too large for parts would leave the product to one thread.
     auto forcesOrder = [](Operation *op) {
       return reducesAcrossTiles(op) &&
              nominalElements(dimsOf(op->getResult(0))) > kLargestPartElements;
     };
-    return !group.product && !group.inStrips && !group.layout.isPerExample() &&
-           llvm::none_of(group.ops, forcesOrder);
+    if (group.product || group.inStrips)
+      return Obstacle::TwoProducts;
+    if (group.layout.isPerExample())
+      return Obstacle::PerExample;
+    return obstacleIf(llvm::any_of(group.ops, forcesOrder), Obstacle::SumTooLarge);
   }
 
-  static bool isEpilogue(const Group &maps, const Group &product) {
+  static MaybeObstacle checkEpilogue(const Group &maps, const Group &product) {
+    if (!maps.onlyMaps)
+      return maps.product ? Obstacle::TwoProducts : Obstacle::NotMaps;
+    for (Operation *op : maps.ops) {
+      if (dimsOf(op->getResult(0)) != dimsOf(product.product->getResult(0)))
+        return Obstacle::OtherShape;
+      // A map that is only summed belongs with its sum, which then stores nothing as large.
+      if (llvm::all_of(op->getUsers(), llvm::IsaPred<ReduceOp>))
+        return Obstacle::OnlySummed;
+    }
     RowLayout layout = product.layout;
     layout.add(maps.layout);
-    return maps.onlyMaps && layout.isPerExample() == product.layout.isPerExample() &&
-           llvm::all_of(maps.ops, [&](Operation *op) {
-             // A map that is only summed belongs with its sum, which then stores nothing as large.
-             return dimsOf(op->getResult(0)) == dimsOf(product.product->getResult(0)) &&
-                    !llvm::all_of(op->getUsers(), llvm::IsaPred<ReduceOp>);
-           });
+    return obstacleIf(layout.isPerExample() != product.layout.isPerExample(), Obstacle::PerExample);
   }
 
   /// Going example by example is only worth it for work as large as the rest.
@@ -256,24 +302,45 @@ private:
            (flat.sumsAcrossTiles || flat.rank > perExample.rank);
   }
 
-  bool fits(const Group &a, const Group &b) const {
-    if (!a.fusible || !b.fusible || a.ops.size() + b.ops.size() > kMostOps ||
-        !readsWithinTile(a, b) || !readsWithinTile(b, a))
-      return false;
+  static MaybeObstacle checkTiles(const Group &a, const Group &b) {
+    bool inStrips = a.inStrips || b.inStrips;
+    if (!inStrips && (a.product || b.product))
+      return a.product ? checkEpilogue(b, a) : checkEpilogue(a, b);
+    if (a.leading != b.leading)
+      return Obstacle::OtherTiles;
+    if (inStrips)
+      return checkBesideStrips(a.inStrips ? b : a);
+    return obstacleIf(wouldSlow(a, b) || wouldSlow(b, a), Obstacle::PerExample);
+  }
+
+  MaybeObstacle checkSize(const Group &a, const Group &b) const {
+    if (a.ops.size() + b.ops.size() > kMostOps)
+      return Obstacle::TooManyOps;
     auto isInput = [&](Value value) {
       Group *source = groupOf.lookup(value.getDefiningOp());
       return source != &a && source != &b;
     };
-    if (llvm::count_if(a.reads, isInput) + llvm::count_if(b.reads, isInput) >
-        ptrdiff_t{kMostInputs})
-      return false;
-    if (a.inStrips || b.inStrips)
-      return a.leading == b.leading && joinsStrips(a.inStrips ? b : a);
-    if (a.product)
-      return isEpilogue(b, a);
-    if (b.product)
-      return isEpilogue(a, b);
-    return a.leading == b.leading && !wouldSlow(a, b) && !wouldSlow(b, a);
+    return obstacleIf(llvm::count_if(a.reads, isInput) + llvm::count_if(b.reads, isInput) >
+                          ptrdiff_t{kMostInputs},
+                      Obstacle::TooManyInputs);
+  }
+
+  /// What keeps two groups from being one kernel, the most basic thing first.
+  MaybeObstacle checkFit(const Group &a, const Group &b) const {
+    MaybeObstacle found = a.staysAlone ? a.staysAlone : b.staysAlone;
+    found = found ? found : checkReads(a, b);
+    found = found ? found : checkReads(b, a);
+    found = found ? found : checkTiles(a, b);
+    return found ? found : checkSize(a, b);
+  }
+
+  Obstacle obstacleBetween(const Group &producer, const Group &consumer, Value value) const {
+    if (MaybeObstacle found = checkFit(consumer, producer))
+      return *found;
+    if (!commonPlace(producer, consumer))
+      return Obstacle::KernelBetween;
+    bool isFar = dimsOf(value).size() < consumer.rank && !isNear(producer, consumer);
+    return isFar ? Obstacle::TooFar : Obstacle::NotTriedAgain;
   }
 
   /// Where the two can run as one: `late` moved up to `early`, or `early` moved down to `late`.
@@ -292,7 +359,7 @@ private:
   }
 
   void tryMerge(Group &group, Group &other) {
-    if (!fits(group, other))
+    if (checkFit(group, other))
       return;
     std::optional<unsigned> place =
         group.place < other.place ? commonPlace(group, other) : commonPlace(other, group);
@@ -320,7 +387,7 @@ private:
 
 } // namespace
 
-Grouping::Grouping(Block &block) {
+Grouping::Grouping(Block &block, function_ref<void(const MissedFusion &)> report) {
   Merger merger(*this);
   // Loads come first, so that they never stand between two groups that could merge.
   auto isSource = [](Operation &op) { return isa<LoadOp, LiteralOp>(op); };
@@ -333,6 +400,8 @@ Grouping::Grouping(Block &block) {
       merger.add(&op);
   }
   groups = merger.finish();
+  if (report)
+    merger.forEachMissed(block, report);
 }
 
 bool Grouping::isRecomputed(OpOperand &use) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/IR/WeftOps.h"
+#include "dialect/Fusion/Remarks.h"
 
 #include <vector>
 
@@ -9,7 +9,9 @@ namespace weft {
 /// Decides which ops of a function share a kernel, and in what order the kernels run.
 class Grouping {
 public:
-  explicit Grouping(mlir::Block &block);
+  /// `report` hears of each tensor that passes from one kernel to another.
+  explicit Grouping(mlir::Block &block,
+                    llvm::function_ref<void(const MissedFusion &)> report = nullptr);
 
   /// The groups in an order that respects their dependencies. An op that is no arithmetic, such as
   /// a load or an existing kernel, is alone in its group.
