@@ -25,8 +25,9 @@ from bench.workloads import ARTEFACTS, WORKLOADS, Workload
 VERSION = 1
 AUTOSCHEDULERS = ["Mullapudi2016", "Adams2019", "Li2018"]
 USUAL_WORKLOADS = ["encode-512", "pretrain-small", "tag-ud"]
-# Sums in another order, through a softmax of large logits and back.
-TOLERANCE = 1e-3
+# No autoscheduler splits a sum, and millions of squares added one by one make the gradient's norm
+# wrong by a thousandth. Clipping passes that on to every moment.
+TOLERANCE = 1e-2
 
 Record = dict[str, Any]
 Tensors = dict[str, NDArray[Any]]

@@ -17,8 +17,12 @@ private:
 
   ir::Stmt visit(const ir::AssertStmt *check) override {
     const auto *report = check->message.as<ir::Call>();
-    mayOverreach |= report && report->name == "halide_error_access_out_of_bounds";
-    return ir::AssertStmt::make(check->condition, 1);
+    if (!report || report->name != "halide_error_access_out_of_bounds")
+      return ir::AssertStmt::make(check->condition, 1);
+    mayOverreach = true;
+    // Halide would refuse to read nothing, if that nothing lay outside the buffer.
+    const Expr &first = report->args[2], &last = report->args[3];
+    return ir::AssertStmt::make(check->condition || last < first, 1);
   }
 };
 
