@@ -29,7 +29,8 @@ bool needsMemory(OpOperand &use) {
 /// A weight gradient copies both operands in each tile, and can as well compute them there.
 bool canRecomputeFor(OpOperand &use) {
   std::optional<Product> product = Product::match(use.getOwner());
-  return !needsMemory(use) || (product && product->sumsOverBatch());
+  return !needsMemory(use) ||
+         (product && product->sumsOverBatch() && !use.getOwner()->hasAttr(kLibraryAttr));
 }
 
 bool isPerExample(Operation *op) {
@@ -132,6 +133,8 @@ MaybeObstacle whyAlone(Operation *op) {
     return isa<KernelOp>(op) ? Obstacle::Attention : Obstacle::Renamed;
   if (isa<PackOp, ScatterAddOp>(op))
     return isa<PackOp>(op) ? Obstacle::Packed : Obstacle::Scatter;
+  if (op->hasAttr(kLibraryAttr))
+    return Obstacle::Library;
   if (std::optional<Product> product = Product::match(op))
     return obstacleIf(product->sumsOverBatch(), Obstacle::WeightGradient);
   auto reduce = dyn_cast<ReduceOp>(op);

@@ -27,7 +27,7 @@ public:
     };
     auto hoisted =
         llvm::filter_to_vector(llvm::make_pointer_range(function.front()), [&](Operation *op) {
-          return isa<PackOp, ContractOp>(op) && isConstant(op) &&
+          return isConstant(op) && (isa<ContractOp>(op) || typeOf(op->getResult(0)).isPacked()) &&
                  !llvm::all_of(op->getUsers(), isConstant);
         });
     if (hoisted.empty())
@@ -80,13 +80,14 @@ private:
 
   /// Functions that pack a parameter the same way share the memory for it.
   StringAttr derivedGlobal(Operation *op) {
-    auto pack = dyn_cast<PackOp>(op);
-    auto load = pack ? skipRenames(pack.getInput()).getDefiningOp<LoadOp>() : nullptr;
-    if (!load)
+    Value packed = op->getResult(0);
+    Value input = op->getOperand(0);
+    auto load = skipRenames(input).getDefiningOp<LoadOp>();
+    if (!load || !typeOf(packed).isPacked())
       return addGlobal("computed", op, op->getParentOp());
-    StringAttr &name = derived[{load.getGlobalAttr(), pack.getInput().getType(), pack.getType()}];
+    StringAttr &name = derived[{load.getGlobalAttr(), input.getType(), packed.getType()}];
     if (!name)
-      name = addGlobal(("packed/" + load.getGlobal()).str(), pack,
+      name = addGlobal(("packed/" + load.getGlobal()).str(), op,
                        symbols.lookup(load.getGlobal())->getNextNode());
     return name;
   }

@@ -24,6 +24,8 @@ static StringRef explain(Obstacle obstacle) {
     return "an index may point outside the tile at hand";
   case Obstacle::Scatter:
     return "the gradient of a look-up adds into any row, so it runs alone";
+  case Obstacle::Library:
+    return "cuBLASLt computes that product, and nothing beside it";
   case Obstacle::WeightGradient:
     return "a product that sums over the batch runs alone";
   case Obstacle::ReducedAcrossTiles:

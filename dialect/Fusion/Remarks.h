@@ -16,6 +16,7 @@ enum class Obstacle : uint8_t {
   ProductOperand,
   Gathered,
   Scatter,
+  Library,
   WeightGradient,
   ReducedAcrossTiles,
   TwoProducts,

@@ -91,7 +91,7 @@ void RowLayout::add(TensorType type) {
   ArrayRef<DimAttr> dims = type.getDims();
   size_t leading = dims.size() > 1 && dims[1].isPerExample() ? 1 : 0;
   addRows(dims[leading]);
-  perExample |= type.isPacked() || anyPerExample(dims.drop_front(leading + 1));
+  perExample |= type.getPanelWidth() > 1 || anyPerExample(dims.drop_front(leading + 1));
 }
 
 void RowLayout::add(Operation *op) {

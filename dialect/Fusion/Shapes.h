@@ -9,6 +9,9 @@ namespace weft {
 /// A sum over tiles can be made in parts, and so by several threads, if it is no larger than this.
 inline constexpr int64_t kLargestPartElements = 1 << 16;
 
+/// On a contraction that a library computes, alone in its kernel.
+inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
+
 /// The dimensions that an op loops over, outermost first.
 Dims iterationDims(mlir::Operation *op);
 
