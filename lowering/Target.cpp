@@ -4,12 +4,16 @@
 
 namespace weft {
 
+const char *Target::name() const { return isGpu() ? nameOf(backend) : nameOf(cpu); }
+
 std::string Target::describe() const {
+  if (isGpu())
+    return llvm::formatv("{0} {1} library={2}", name(), nameOf(precision), usesLibrary);
   return llvm::formatv("{0} {1} lanes={2} registers={3} cache={4}", nameOf(cpu), nameOf(precision),
                        machine.lanes, machine.registers, machine.cacheBytes);
 }
 
-std::string Target::symbolOf(const std::string &name) const { return name + "_" + nameOf(cpu); }
+std::string Target::symbolOf(const std::string &base) const { return base + "_" + name(); }
 
 const char *Target::triple() const {
   return cpu == Cpu::Neon ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu";
@@ -30,6 +34,12 @@ Machine machineOf(Cpu cpu) {
   llvm_unreachable("every CPU has a case");
 }
 
-const char *nameOf(Precision precision) { return precision == Precision::Bf16 ? "bf16" : "f32"; }
+const char *nameOf(Precision precision) {
+  return std::array{"f32", "bf16", "tf32"}.at(static_cast<size_t>(precision));
+}
+
+const char *nameOf(Backend backend) {
+  return std::array{"cpu", "cuda", "opencl"}.at(static_cast<size_t>(backend));
+}
 
 } // namespace weft

@@ -9,7 +9,10 @@ namespace weft {
 using runtime::Cpu;
 
 /// What products multiply. Their sums, and the stored weights, are always f32.
-enum class Precision : uint8_t { F32, Bf16 };
+enum class Precision : uint8_t { F32, Bf16, Tf32 };
+
+/// Where kernels run.
+enum class Backend : uint8_t { Cpu, Cuda, OpenCl };
 
 /// What schedules are sized by.
 struct Machine {
@@ -29,18 +32,26 @@ struct Target {
   Cpu cpu = Cpu::Avx2;
   Machine machine;
   Precision precision = Precision::F32;
+  /// For a GPU, `machine` means nothing, and `cpu` only says what the host is.
+  Backend backend = Backend::Cpu;
+  /// Whether large products go to cuBLASLt.
+  bool usesLibrary = false;
 
+  bool isGpu() const { return backend != Backend::Cpu; }
+  /// Of the CPU's instructions, or of the GPU's back end.
+  const char *name() const;
   /// Whether products round as bf16 does, but with ordinary instructions.
   bool emulatesBf16() const { return precision == Precision::Bf16 && cpu != Cpu::Avx512Bf16; }
   /// Everything about the target that changes the code, for cache keys.
   std::string describe() const;
   /// A name for the linker, which may meet the same routine for several CPUs.
-  std::string symbolOf(const std::string &name) const;
+  std::string symbolOf(const std::string &base) const;
   const char *triple() const;
 };
 
 /// With the cache that such CPUs commonly have, whatever this machine's is.
 Machine machineOf(Cpu cpu);
 const char *nameOf(Precision precision);
+const char *nameOf(Backend backend);
 
 } // namespace weft

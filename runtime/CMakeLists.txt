@@ -5,6 +5,7 @@ find_library(WEFT_SENTENCEPIECE_TRAIN_LIBRARY sentencepiece_train REQUIRED)
 
 weft_add_library(WeftRuntime
   Buffer.cpp
+  DeviceMemory.cpp
   Engine.cpp
   Manifest.cpp
   commands/Bench.cpp
@@ -55,6 +56,7 @@ weft_add_library(WeftRuntime
   predict/Predictor.cpp
   predict/WordSplitter.cpp
   session/Batch.cpp
+  session/Mirror.cpp
   session/Outputs.cpp
   session/Session.cpp
   session/Sizes.cpp

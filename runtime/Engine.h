@@ -10,16 +10,21 @@ namespace weft::runtime {
 /// Kernels load whole vectors, so this many bytes before and after every tensor must be readable.
 inline constexpr size_t kSlackBytes = 1024;
 
+class DeviceMemory;
+
 /// Everything that one call of a function reads and writes. The caller owns all of it.
 struct Frame {
   int examples = 1;
   /// `sizes[dim][example]`, for every dimension of the manifest; 0 where the call has none.
   std::vector<std::vector<int32_t>> sizes;
   /// As `Function::inputs`, `outputs`, `loads` and `stores`. A store has the address of the load of
-  /// the same global, except for a memory, which is written to a second buffer.
+  /// the same global, except for a memory, which is written to a second buffer. Loads and
+  /// stores are in the engine's `deviceMemory`, if it has one.
   std::vector<void *> inputs, outputs, loads, stores;
   /// As `loads`: whether it is an unchanged mapping of a file, whose pages may be dropped.
   std::vector<bool> mapped;
+  /// The outputs are not needed until a later call without this has returned.
+  bool outputsCanWait = false;
 };
 
 /// The elements of one example of a tensor, with a panel's padding. Saturates, never overflows.
@@ -47,6 +52,9 @@ struct CodeSummary {
   std::vector<std::string> cpus;
   /// Empty if this CPU cannot run it.
   std::string chosenCpu;
+  /// As `--target` has it. A GPU program has no `cpus`, and lists the devices that it finds.
+  std::string target = "cpu";
+  std::vector<std::string> devices = {};
 };
 
 /// Runs a model's functions: compiled kernels, or the reference interpreter.
@@ -55,6 +63,10 @@ public:
   virtual ~Engine() = default;
   virtual std::optional<CodeSummary> describeCode() const { return std::nullopt; }
   virtual void setThreads(int threads) = 0;
+  /// Throws `UsageError` unless the engine runs on devices.
+  virtual void setDevice(int index);
+  /// Null if the engine computes in the host's memory.
+  virtual DeviceMemory *deviceMemory() { return nullptr; }
   virtual void run(int function, const Frame &frame) = 0;
   /// The floating-point operations of the products in such a call.
   virtual double countFlops(int function, const Frame &frame) = 0;

@@ -1,7 +1,7 @@
 #include "lowering/Halide/Elements.h"
 
+#include "dialect/Transforms/AffineIndex.h"
 #include "dialect/Transforms/Rewriting.h"
-#include "lowering/Halide/ScalarMath.h"
 
 namespace weft::halide {
 
@@ -12,9 +12,9 @@ Expr Elements::at(mlir::Value value, Position &position) const {
 Expr Elements::unconverted(mlir::Value value, Position &position) const {
   if (auto known = position.known.find(value); known != position.known.end())
     return known->second;
-  auto storage = stored.find(value);
-  Expr element = storage != stored.end() ? storage->second.read(position)
-                                         : compute(value.getDefiningOp(), position);
+  auto reader = readers.find(value);
+  Expr element =
+      reader != readers.end() ? reader->second(position) : compute(value.getDefiningOp(), position);
   position.known[value] = element;
   return element;
 }
@@ -28,7 +28,7 @@ Expr Elements::compute(mlir::Operation *op, Position &position) const {
       .Case([&](MapOp map) {
         auto inputs = llvm::map_to_vector(
             map.getInputs(), [&](mlir::Value input) { return unconverted(input, position); });
-        return evaluateBody(*map.getBody(), inputs);
+        return evaluateBody(*map.getBody(), inputs, exp);
       })
       .Case([&](RenameOp rename) {
         Position renamed = position.derive();
@@ -52,6 +52,19 @@ std::pair<Position, Expr> Elements::follow(mlir::ArrayAttr dims, mlir::ValueRang
                            : coordinate >= 0 && coordinate < span.size);
   }
   return {std::move(moved), inRange};
+}
+
+std::pair<Expr, Expr> Elements::reach(mlir::Value index) const {
+  // It is least and greatest at opposite corners.
+  Position least;
+  Position greatest;
+  for (DimAttr dim : dimsOf(index)) {
+    least.coordinates[dim] = tile[dim].origin;
+    greatest.coordinates[dim] = tile[dim].origin + tile[dim].extent - 1;
+    if (slopeAlong(index, dim).value_or(0) < 0)
+      std::swap(least.coordinates[dim], greatest.coordinates[dim]);
+  }
+  return {at(index, least), at(index, greatest) + 1};
 }
 
 Expr Elements::gather(GatherOp op, Position &position) const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/Halide/Storage.h"
+#include "lowering/Halide/ScalarMath.h"
 
 namespace weft::halide {
 
@@ -8,12 +8,17 @@ namespace weft::halide {
 /// they are not.
 class Elements {
 public:
-  explicit Elements(const Tile &tile) : tile(tile) {}
+  using Reader = std::function<Expr(const Position &)>;
+
+  explicit Elements(const Tile &tile, Exponential exp = exponential) : tile(tile), exp(exp) {}
 
   const Tile &getTile() const { return tile; }
   void setStorage(mlir::Value value, Storage storage) {
+    setReader(value, [storage](const Position &position) { return storage.read(position); });
     stored.emplace_or_assign(value, std::move(storage));
   }
+  /// For a tensor that is kept in something other than a `Storage`.
+  void setReader(mlir::Value value, Reader reader) { readers[value] = std::move(reader); }
   bool isStored(mlir::Value value) const { return stored.contains(value); }
   const Storage &storageOf(mlir::Value value) const { return stored.at(value); }
 
@@ -24,13 +29,18 @@ public:
   std::pair<Position, Expr> follow(mlir::ArrayAttr dims, mlir::ValueRange indices, bool inTile,
                                    Position &position) const;
 
+  /// The least value of an affine index in the tile, and 1 more than its greatest.
+  std::pair<Expr, Expr> reach(mlir::Value index) const;
+
 private:
   Expr unconverted(mlir::Value value, Position &position) const;
   Expr compute(mlir::Operation *op, Position &position) const;
   Expr gather(GatherOp op, Position &position) const;
 
   const Tile &tile;
+  Exponential exp;
   llvm::DenseMap<mlir::Value, Storage> stored;
+  llvm::DenseMap<mlir::Value, Reader> readers;
 };
 
 } // namespace weft::halide

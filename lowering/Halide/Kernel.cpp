@@ -1,6 +1,5 @@
 #include "lowering/Halide/Kernel.h"
 
-#include "dialect/Transforms/AffineIndex.h"
 #include "lowering/Halide/HalideTarget.h"
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Products.h"
@@ -49,16 +48,8 @@ private:
 
   void addSizes() {
     auto setSize = [&](DimAttr dim, const Expr &size) { tile.spans[dim] = {0, size, size, size}; };
-    auto addFixed = [&](DimAttr dim) {
-      if (dim.isStatic())
-        setSize(dim, static_cast<int>(dim.getSize()));
-    };
-    routine.getFunctionType().walk(addFixed);
-    for (mlir::Operation &op : routine.front()) {
-      op.getAttrDictionary().walk(addFixed);
-      for (mlir::Type type : op.getResultTypes())
-        type.walk(addFixed);
-    }
+    for (DimAttr dim : fixedDims(routine))
+      setSize(dim, static_cast<int>(dim.getSize()));
     for (DimAttr dim : toDims(routine->getAttrOfType<mlir::ArrayAttr>(kSizesAttr)))
       setSize(dim, addScalar("size_" + dim.getName().str()));
   }
@@ -71,18 +62,9 @@ private:
     span.capacity = size;
   }
 
-  /// An affine index is least and greatest at opposite corners of the tile.
   void narrowToBand(DimAttr band) {
-    mlir::Value index = findBandGather(routine.front(), band).getIndices().front();
-    Position least;
-    Position greatest;
-    for (DimAttr dim : dimsOf(index)) {
-      least.coordinates[dim] = tile[dim].origin;
-      greatest.coordinates[dim] = tile[dim].origin + tile[dim].extent - 1;
-      if (slopeAlong(index, dim).value_or(0) < 0)
-        std::swap(least.coordinates[dim], greatest.coordinates[dim]);
-    }
-    narrow(band, elements.at(index, least), elements.at(index, greatest) + 1);
+    auto [first, end] = elements.reach(findBandGather(routine.front(), band).getIndices().front());
+    narrow(band, first, end);
   }
 
   void narrowToVisible(DimAttr keys) {

@@ -1,6 +1,7 @@
 #include "lowering/Halide/Reductions.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "lowering/Halide/Combiner.h"
 
 namespace weft::halide {
 
@@ -9,36 +10,6 @@ namespace {
 /// Independent sums in flight, which hide the latency of an addition.
 constexpr int kChains = 2;
 constexpr int kShortSum = 4;
-
-struct Combiner {
-  Reduction kind;
-  Halide::Type type;
-
-  Expr identity() const {
-    if (kind == Reduction::Sum)
-      return Halide::Internal::make_zero(type);
-    // Kernels are compiled on the promise that they meet no infinity.
-    Expr highest = type.is_float() ? Expr(std::numeric_limits<float>::max()) : type.max();
-    if (kind == Reduction::Min)
-      return highest;
-    return type.is_float() ? Expr(std::numeric_limits<float>::lowest()) : type.min();
-  }
-
-  Expr operator()(const Expr &total, const Expr &term) const {
-    if (kind == Reduction::Sum)
-      return total + term;
-    return kind == Reduction::Max ? Halide::max(total, term) : Halide::min(total, term);
-  }
-};
-
-Expr termOf(mlir::Operation *op, Position &position, const Elements &elements) {
-  Expr product;
-  for (mlir::Value factor : op->getOperands()) {
-    Expr element = elements.at(factor, position);
-    product = product.defined() ? product * element : element;
-  }
-  return product;
-}
 
 Expr combineLanes(const Func &partial, int lanes, const Combiner &combine, const LoopNest &nest) {
   Halide::RDom across(0, lanes);
@@ -99,8 +70,7 @@ void Terms::unroll(Halide::Stage stage, int factor) const {
 Storage emitReduction(mlir::Operation *op, const Elements &elements) {
   const Tile &tile = elements.getTile();
   TensorType type = typeOf(op->getResult(0));
-  auto reduce = llvm::dyn_cast<ReduceOp>(op);
-  Combiner combine{reduce ? reduce.getKind() : Reduction::Sum, storedType(type.getElementType())};
+  Combiner combine(op);
 
   // Vectors run along the operands' rows. If those are what is summed, lanes are combined last.
   mlir::Value widest = *llvm::max_element(op->getOperands(), [](mlir::Value a, mlir::Value b) {

@@ -33,25 +33,11 @@ Expr polynomial(const Expr &x, std::initializer_list<float> highestFirst) {
   return sum;
 }
 
-/// `2^n * exp(rest)`, in two thirds of the instructions that Halide's takes. At the ends of the
-/// clamp, the bits of `2^n` are those of 0 and of infinity.
-Expr exponential(const Expr &x) {
-  // So few bits that its product with `n` is exact.
-  constexpr float kLn2High = 355.0F / 512;
-  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
-  Expr clamped = Halide::clamp(x, -88.0F, 89.0F);
-  Expr n = Halide::round(clamped * std::numbers::log2e_v<float>);
-  Expr rest = clamped - n * kLn2High - n * kLn2Low;
-  Expr power = Halide::reinterpret<float>((Halide::cast<int32_t>(n) + 127) << 23);
-  return Halide::Internal::common_subexpression_elimination(
-      polynomial(rest, {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1}) * power);
-}
-
 /// Halide's `tanh`, `sin` and `cos` call the C library lane by lane.
-Expr hyperbolicTangent(const Expr &x) {
+Expr hyperbolicTangent(const Expr &x, Exponential exp) {
   Expr series = x * polynomial(x * x, {-17.0F / 315, 2.0F / 15, -1.0F / 3, 1});
   return Halide::select(Halide::abs(x) < 0.125F, series,
-                        1 - 2 / (exponential(Halide::min(2 * x, 20.0F)) + 1));
+                        1 - 2 / (exp(Halide::min(2 * x, 20.0F)) + 1));
 }
 
 /// `sin(x + quarterTurns * pi / 2)`, from Taylor series over an eighth of a turn.
@@ -110,7 +96,7 @@ Expr compare(arith::CmpIPredicate predicate, const Expr &a, const Expr &b) {
   }
 }
 
-Expr evaluateReal(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
+Expr evaluateReal(mlir::Operation *op, llvm::ArrayRef<Expr> x, Exponential exp) {
   return llvm::TypeSwitch<mlir::Operation *, Expr>(op)
       .Case([&](arith::AddFOp) { return x[0] + x[1]; })
       .Case([&](arith::SubFOp) { return x[0] - x[1]; })
@@ -121,13 +107,13 @@ Expr evaluateReal(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
       .Case([&](arith::MinimumFOp) { return Halide::min(x[0], x[1]); })
       .Case([&](arith::CmpFOp cmp) { return compare(cmp.getPredicate(), x[0], x[1]); })
       .Case([&](arith::FPToSIOp) { return Halide::cast<int32_t>(x[0]); })
-      .Case([&](math::ExpOp) { return exponential(x[0]); })
+      .Case([&](math::ExpOp) { return exp(x[0]); })
       .Case([&](math::LogOp) { return Halide::log(x[0]); })
       .Case([&](math::SqrtOp) { return Halide::sqrt(x[0]); })
       .Case([&](math::RsqrtOp) { return 1 / Halide::sqrt(x[0]); })
       .Case([&](math::SinOp) { return sine(x[0], 0); })
       .Case([&](math::CosOp) { return sine(x[0], 1); })
-      .Case([&](math::TanhOp) { return hyperbolicTangent(x[0]); })
+      .Case([&](math::TanhOp) { return hyperbolicTangent(x[0], exp); })
       .Case([&](math::ErfOp) { return Halide::erf(x[0]); })
       .Case([&](math::PowFOp) { return Halide::pow(x[0], x[1]); })
       .Case([&](math::AbsFOp) { return Halide::abs(x[0]); })
@@ -157,15 +143,29 @@ Expr evaluateInteger(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
       .DefaultUnreachable("the verifier allows no other op on integers");
 }
 
-Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
+Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x, Exponential exp) {
   if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op))
     return constantOf(constant.getValue());
   if (llvm::isa<arith::SelectOp>(op))
     return choose(x[0], asSigned(x[1]), asSigned(x[2]));
-  return x[0].type().is_float() ? evaluateReal(op, x) : evaluateInteger(op, x);
+  return x[0].type().is_float() ? evaluateReal(op, x, exp) : evaluateInteger(op, x);
 }
 
 } // namespace
+
+/// `2^n * exp(rest)`, in two thirds of the instructions that Halide's takes. At the ends of the
+/// clamp, the bits of `2^n` are those of 0 and of infinity.
+Expr exponential(const Expr &x) {
+  // So few bits that its product with `n` is exact.
+  constexpr float kLn2High = 355.0F / 512;
+  constexpr auto kLn2Low = static_cast<float>(std::numbers::ln2 - kLn2High);
+  Expr clamped = Halide::clamp(x, -88.0F, 89.0F);
+  Expr n = Halide::round(clamped * std::numbers::log2e_v<float>);
+  Expr rest = clamped - n * kLn2High - n * kLn2Low;
+  Expr power = Halide::reinterpret<float>((Halide::cast<int32_t>(n) + 127) << 23);
+  return Halide::Internal::common_subexpression_elimination(
+      polynomial(rest, {1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 1.0F / 2, 1, 1}) * power);
+}
 
 Expr choose(const Expr &condition, const Expr &ifTrue, const Expr &ifFalse) {
   if (ifTrue.type().is_bool())
@@ -186,14 +186,14 @@ Expr constantOf(mlir::TypedAttr value) {
   return Expr(static_cast<int32_t>(bits.getSExtValue()));
 }
 
-Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs) {
+Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs, Exponential exp) {
   llvm::DenseMap<mlir::Value, Expr> values;
   for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
     values[argument] = input;
   for (mlir::Operation &op : body.without_terminator()) {
     auto operands = llvm::map_to_vector(op.getOperands(),
                                         [&](mlir::Value operand) { return values.at(operand); });
-    Expr result = evaluate(&op, operands);
+    Expr result = evaluate(&op, operands, exp);
     values[op.getResult(0)] = result;
   }
   return values.at(body.getTerminator()->getOperand(0));

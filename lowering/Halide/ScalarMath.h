@@ -6,11 +6,15 @@ namespace weft::halide {
 
 Expr constantOf(mlir::TypedAttr value);
 
+/// For a target that has no instruction for it.
+Expr exponential(const Expr &x);
+using Exponential = Expr (*)(const Expr &);
+
 /// The value of a map's body, given one element of each input.
 ///
 /// Halide assumes that signed integers never overflow, and simplifies indices on that ground. So
 /// integers are signed until they are mixed like a hash, and unsigned from then on.
-Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs);
+Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs, Exponential exp = exponential);
 
 /// An integer that may have become unsigned, as the signed one with the same bits.
 Expr asSigned(const Expr &value);

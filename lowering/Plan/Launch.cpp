@@ -88,6 +88,21 @@ TensorType multiplyAdds(KernelOp kernel, ContractOp contract, DimAttr band) {
 
 } // namespace
 
+Dims fixedDims(func::FuncOp routine) {
+  Dims fixed;
+  auto add = [&](DimAttr dim) {
+    if (dim.isStatic())
+      fixed = unite(fixed, dim);
+  };
+  routine.getFunctionType().walk(add);
+  for (Operation &op : routine.front()) {
+    op.getAttrDictionary().walk(add);
+    for (Type type : op.getResultTypes())
+      type.walk(add);
+  }
+  return fixed;
+}
+
 size_t RoutineSet::intern(OwningOpRef<func::FuncOp> function, Location origin) {
   std::string text;
   llvm::raw_string_ostream stream(text);

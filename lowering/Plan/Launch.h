@@ -25,6 +25,9 @@ struct Routine {
   mlir::Location origin;
 };
 
+/// The dimensions of a routine that are not in `kSizesAttr`.
+Dims fixedDims(mlir::func::FuncOp routine);
+
 class RoutineSet {
 public:
   /// Returns the index of the routine that equals `function`.

@@ -257,13 +257,15 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
                Path(argv[0]).filename());
   app.require_subcommand(0, 1);
   Options options;
-  std::optional<int> threads;
+  std::optional<int> threads, device;
   std::vector<Command> commands = commandsOf(manifest);
   for (const Command &command : commands) {
     Flags flags(*app.add_subcommand(command.name, command.summary), options);
     command.addFlags(flags, options);
     flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
                  kMaxThreads);
+    flags.number("--device", device, "Which GPU to use, as 'info' numbers them (default: 0)", 0,
+                 INT32_MAX);
     for (const Task &task : manifest.tasks)
       if (command.task ? command.task == &task
                        : command.run == runPredict || command.run == runBench)
@@ -283,6 +285,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     if (command.task)
       options.name = command.name;
     engine.setThreads(threads ? *threads : availableThreads());
+    if (device)
+      engine.setDevice(*device);
     Session session(std::move(manifest), engine);
     return command.run(session, options);
   }

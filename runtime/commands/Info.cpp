@@ -60,6 +60,17 @@ Json describeTask(const Manifest &manifest, const Task &task) {
   return json;
 }
 
+Json describeCode(const CodeSummary &code) {
+  Json json = {{"target", code.target}, {"precision", code.precision}};
+  if (code.cpus.empty()) {
+    json["devices"] = code.devices;
+  } else {
+    json["cpus"] = code.cpus;
+    json["chosen"] = code.chosenCpu.empty() ? Json() : Json(code.chosenCpu);
+  }
+  return json;
+}
+
 Json describeModel(const Session &session) {
   const Manifest &manifest = session.manifest();
   Json json = {{"model", manifest.model},
@@ -76,9 +87,7 @@ Json describeModel(const Session &session) {
   for (const Task &task : manifest.tasks)
     json["tasks"].push_back(describeTask(manifest, task));
   if (std::optional<CodeSummary> code = session.engine().describeCode())
-    json["code"] = {{"precision", code->precision},
-                    {"cpus", code->cpus},
-                    {"chosen", code->chosenCpu.empty() ? Json() : Json(code->chosenCpu)}};
+    json["code"] = describeCode(*code);
   return json;
 }
 
@@ -113,7 +122,18 @@ std::string formatTask(const Json &task) {
   return stages.empty() ? text : formatted("{}, stages {}", text, fmt::join(stages, ", "));
 }
 
+std::string formatDeviceCode(const Json &code) {
+  std::string text = formatted(
+      "code {} for {}{}\n", code["precision"].get<std::string>(), code["target"].get<std::string>(),
+      code["devices"].empty() ? "; this machine has no device for it" : "");
+  for (int index = 0; const Json &name : code["devices"])
+    text += formatted("device {} {}\n", index++, printable(name.get<std::string>()));
+  return text;
+}
+
 std::string formatCode(const Json &code) {
+  if (code.contains("devices"))
+    return formatDeviceCode(code);
   std::vector<std::string> cpus = code["cpus"];
   return formatted("code {} for {}; {}\n", code["precision"].get<std::string>(),
                    fmt::join(cpus, ", "),

@@ -190,12 +190,14 @@ private:
   double step() {
     metrics.clear();
     appendFormatted(metrics, "{{\"step\":{}", moment.step + 1);
-    const Function &gradient = manifest.functions[task.gradient];
-    double loss = record(gradient, data->feed(session, task.gradient, batch, memory, moment),
-                         findOutput(gradient, "loss"));
-    const Function &update = manifest.functions[task.update];
+    moment.outputsCanWait = true;
+    const Frame &losses = data->feed(session, task.gradient, batch, memory, moment);
+    moment.outputsCanWait = false;
     moment.plateaus = standing.plateaus;
     const Frame &frame = session.run(task.update, moment);
+    const Function &gradient = manifest.functions[task.gradient];
+    const Function &update = manifest.functions[task.update];
+    double loss = record(gradient, losses, findOutput(gradient, "loss"));
     for (int output = 0; output < std::ssize(update.outputs); ++output)
       record(update, frame, output);
     ++moment.step;

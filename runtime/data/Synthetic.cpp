@@ -29,7 +29,7 @@ void fillMemory(const Session &session, const TypicalSizes &sizes, int examples,
     Memory::Slot &slot = memory.slots[id];
     slot.rows = frame.sizes[global.type.dims.front()];
     size_t bytes = checkedBytes(global.name, global.type, frame);
-    std::generate_n(static_cast<float *>(slot.current.reserve(bytes)), bytes / sizeof(float),
+    std::generate_n(static_cast<float *>(slot.current.resize(bytes).write()), bytes / sizeof(float),
                     [&] { return randomReal(random); });
   }
 }

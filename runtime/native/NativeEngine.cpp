@@ -2,7 +2,6 @@
 
 #include "runtime/native/Roofline.h"
 #include "runtime/support/Files.h"
-#include "runtime/support/Messages.h"
 
 #include <chrono>
 
@@ -16,8 +15,7 @@ constexpr size_t kGapBetweenSlots = 3 * Buffer::kAlignment;
 } // namespace
 
 NativeEngine::NativeEngine(const Variants &variants)
-    : variants(variants),
-      program(parseProgram(variants.chosen().manifest, variants.chosen().nativeManifest)) {}
+    : PlanEngine(variants.chosen()), variants(variants) {}
 
 std::optional<CodeSummary> NativeEngine::describeCode() const {
   return CodeSummary{.precision = program.precision,
@@ -32,13 +30,8 @@ void NativeEngine::placeSlots(const NativeFunction &function) {
   size_t end = 0;
   for (const auto &slot : function.slots) {
     int64_t elements = 0;
-    for (NativeFunction::Room room : slot) {
-      if (extents.elements(room.type) > INT32_MAX)
-        fail("one tensor of this call would have {} elements, and the limit is {}; use a smaller "
-             "--batch or shorter examples",
-             extents.elements(room.type), INT32_MAX);
-      elements = std::max(elements, extents.elements(room.type) * room.copies);
-    }
+    for (NativeFunction::Room room : slot)
+      elements = std::max(elements, elementsOf(room));
     slotStarts.push_back(end);
     end += (elements * kElementBytes + kGapBetweenSlots) / Buffer::kAlignment * Buffer::kAlignment;
   }
@@ -58,7 +51,7 @@ void NativeEngine::run(int function, const Frame &frame) {
   for (int32_t &literal : native.literals)
     table.push_back(&literal);
   placeSlots(native);
-  variants.chosen().run(this, function);
+  variants.chosen().run(static_cast<PlanEngine *>(this), function);
 }
 
 void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operands) {
@@ -70,14 +63,8 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
   auto start = std::chrono::steady_clock::now();
   runGrid(launch, routine, buffers, extents, *pool);
   dropMappedOperands(launch, operands);
-  if (profile.empty())
-    return;
-  KernelProfile &entry = profile[index];
-  entry.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  entry.flops += flopsOf(launch);
-  ++entry.calls;
-  for (Launch::Operand operand : launch.operands)
-    entry.bytes += static_cast<double>(extents.elements(operand.type) * kElementBytes);
+  if (isProfiling())
+    charge(index, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
 }
 
 /// A function with no inputs packs weights, and later calls read only what it packed.
@@ -91,33 +78,6 @@ void NativeEngine::dropMappedOperands(const Launch &launch, const int32_t *opera
                  extents.elements(launch.operands[index].type) * kElementBytes});
 }
 
-double NativeEngine::flopsOf(const Launch &launch) const {
-  double flops = 0;
-  for (int type : launch.products)
-    flops += 2 * static_cast<double>(extents.elements(type));
-  return flops;
-}
-
-double NativeEngine::countFlops(int function, const Frame &frame) {
-  extents.measure(program.types, frame);
-  double flops = 0;
-  for (int index : program.functions[function].launches)
-    flops += flopsOf(program.launches[index]);
-  return flops;
-}
-
-void NativeEngine::startProfile() {
-  profile.clear();
-  for (const Launch &launch : program.launches)
-    profile.push_back({.kernel = launch.routine, .origin = launch.origin});
-}
-
-std::vector<KernelProfile> NativeEngine::takeProfile() { return std::exchange(profile, {}); }
-
 std::optional<Roofline> NativeEngine::measureRoofline() { return runtime::measureRoofline(*pool); }
 
 } // namespace weft::runtime
-
-void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands) {
-  static_cast<weft::runtime::NativeEngine *>(call)->launch(launch, routine, operands);
-}

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Buffer.h"
+#include "runtime/session/Mirror.h"
 
 #include <cstdint>
 #include <map>
@@ -21,7 +21,7 @@ struct Memory {
 
   struct Slot {
     /// A call reads `current` while it writes `next`.
-    Buffer current, next;
+    Mirror current, next;
     /// How many rows of `current` each example has. Examples past the end have none.
     std::vector<int32_t> rows;
   };

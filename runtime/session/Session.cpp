@@ -61,28 +61,38 @@ std::vector<int64_t> Session::shapeOf(int global) const {
   return shape;
 }
 
-std::span<const float> Session::read(int global) {
-  size_t bytes = checkedBytes(model.globals[global].name, model.globals[global].type, constants);
+size_t Session::bytesOf(int global) const {
+  return checkedBytes(model.globals[global].name, model.globals[global].type, constants);
+}
+
+Mirror &Session::edit(int global) {
   Storage &storage = globals[global];
-  const void *elements = storage.mapping ? storage.mapping.get() : storage.buffer.reserve(bytes);
+  storage.elements.resize(bytesOf(global));
+  if (std::shared_ptr<const void> mapping = std::exchange(storage.mapping, nullptr))
+    std::memcpy(storage.elements.write(), mapping.get(), bytesOf(global));
+  if (model.globals[global].role == Global::Role::Parameter)
+    ++parameterVersion;
+  return storage.elements;
+}
+
+std::span<const float> Session::read(int global) {
+  size_t bytes = bytesOf(global);
+  Storage &storage = globals[global];
+  const void *elements =
+      storage.mapping ? storage.mapping.get() : storage.elements.resize(bytes).read();
   return {static_cast<const float *>(elements), bytes / sizeof(float)};
 }
 
 std::span<float> Session::write(int global) {
-  std::span<const float> before = read(global);
-  Storage &storage = globals[global];
-  if (storage.mapping) {
-    std::memcpy(storage.buffer.reserve(before.size_bytes()), before.data(), before.size_bytes());
-    storage.mapping.reset();
-  }
-  if (model.globals[global].role == Global::Role::Parameter)
-    ++parameterVersion;
-  return {static_cast<float *>(storage.buffer.data()), before.size()};
+  return {static_cast<float *>(edit(global).write()), bytesOf(global) / sizeof(float)};
 }
 
 void Session::map(int parameter, std::shared_ptr<const void> elements) {
-  globals[parameter] = {Buffer(), std::move(elements)};
+  globals[parameter] = {Mirror(), std::move(elements)};
   ++parameterVersion;
+  // A device cannot read the file.
+  if (executor.deviceMemory())
+    edit(parameter);
 }
 
 void Session::checkLearnedSizes(const Function &function) const {
@@ -107,13 +117,15 @@ const Batch *Session::withSubsets(int function, const Batch &batch, const Moment
     extended.fields[name] = field;
 
   Memory none(Memory::Mode::Off);
+  Moment atOnce = moment;
+  atOnce.outputsCanWait = false;
   std::optional<DimId> selected;
   for (const Port &port : inputs) {
     if (!port.subset)
       continue;
     int selector = model.dims[*port.subset].selector.value();
     if (std::exchange(selected, port.subset) != port.subset)
-      run(selector, batch, none, moment);
+      run(selector, batch, none, atOnce);
     for (int example = 0; example < std::max(batch.examples, 1); ++example)
       addSubsetTable(port.source,
                      outputOf(model.functions[selector], calls[selector].frame, 0, example),
@@ -155,6 +167,7 @@ const Frame &Session::run(int function, const Batch &given, Memory &memory, cons
   if (signature.prepare && calls[*signature.prepare].parameterVersion != parameterVersion)
     run(*signature.prepare, moment);
   bindGlobals(signature, memory, call.frame);
+  call.frame.outputsCanWait = moment.outputsCanWait;
   executor.run(function, call.frame);
   call.parameterVersion = parameterVersion;
   if (memory.mode == Memory::Mode::Carried)
@@ -184,18 +197,24 @@ void Session::bindInputs(const Function &function, const Batch &batch, const Mom
 }
 
 void Session::bindGlobals(const Function &function, Memory &memory, Frame &frame) {
+  DeviceMemory *device = executor.deviceMemory();
   // Stores come first: one moves a mapped parameter, and its load must follow it.
   frame.stores.clear();
-  for (const auto &[global, type] : function.stores)
-    frame.stores.push_back(isMemory(global) ? memory.slots[global].next.reserve(checkedBytes(
-                                                  model.globals[global].name, type, frame))
-                                            : write(global).data());
+  for (const auto &[global, type] : function.stores) {
+    Mirror &elements = isMemory(global) ? memory.slots[global].next.resize(
+                                              checkedBytes(model.globals[global].name, type, frame))
+                                        : edit(global);
+    frame.stores.push_back(elements.lendToWrite(device));
+  }
   frame.loads.clear();
   frame.mapped.clear();
   for (int global : function.loads) {
-    frame.loads.push_back(isMemory(global) ? memory.slots[global].current.reserve(0)
-                                           : const_cast<float *>(read(global).data()));
-    frame.mapped.push_back(globals[global].mapping != nullptr);
+    Storage &storage = globals[global];
+    Mirror &elements =
+        isMemory(global) ? memory.slots[global].current : storage.elements.resize(bytesOf(global));
+    frame.loads.push_back(storage.mapping ? const_cast<void *>(storage.mapping.get())
+                                          : elements.lendToRead(device));
+    frame.mapped.push_back(storage.mapping != nullptr);
   }
 }
 
@@ -204,7 +223,7 @@ void Session::carry(const Function &function, const Frame &frame, Memory &memory
     if (!isMemory(global))
       continue;
     Memory::Slot &slot = memory.slots[global];
-    slot.current.swap(slot.next);
+    std::swap(slot.current, slot.next);
     slot.rows = frame.sizes[type.dims.front()];
   }
 }

@@ -20,6 +20,8 @@ struct Moment {
 
   /// If the call has only some examples of its batch: their positions there.
   std::span<const int> examples = {};
+  /// As in a `Frame`: so a step of several calls waits for a device only once.
+  bool outputsCanWait = false;
 };
 
 /// A model with its globals. It turns batches into frames and hands them to an engine.
@@ -55,7 +57,7 @@ public:
 
 private:
   struct Storage {
-    Buffer buffer;
+    Mirror elements;
     std::shared_ptr<const void> mapping;
   };
 
@@ -69,6 +71,9 @@ private:
     int64_t parameterVersion = -1;
   };
 
+  size_t bytesOf(int global) const;
+  /// The global's own elements, to which a mapped parameter moves.
+  Mirror &edit(int global);
   void findConstantSizes();
   void checkLearnedSizes(const Function &function) const;
   const Batch *withSubsets(int function, const Batch &batch, const Moment &moment);

@@ -50,7 +50,7 @@ void keepMemory(const Manifest &manifest, const Frame &frame, std::span<const in
       width *= frame.sizes[dim].front();
     std::vector<int64_t> starts(slot.rows.size());
     std::exclusive_scan(slot.rows.begin(), slot.rows.end(), starts.begin(), int64_t{0});
-    auto *elements = static_cast<float *>(slot.current.data());
+    auto *elements = static_cast<float *>(slot.current.write());
     int64_t kept = 0;
     for (size_t index = 0; int row : rows) {
       std::memmove(elements + kept * width, elements + starts[row] * width,

@@ -95,8 +95,8 @@ void restoreMemory(const Safetensors &state, const Session &session, int global,
     fail("{}: '{}' does not hold counts", state.path().string(), rows->name);
   const StoredTensor &tensor =
       expectTensor(state, declared.name, memoryShape(session, global, slot.rows));
-  state.readFloats(
-      tensor, static_cast<float *>(slot.current.reserve(tensor.elementCount() * sizeof(float))));
+  state.readFloats(tensor, static_cast<float *>(
+                               slot.current.resize(tensor.elementCount() * sizeof(float)).write()));
 }
 
 std::vector<StoredTensor> storedGlobals(Session &session, std::span<const int> globals,
@@ -123,7 +123,7 @@ std::vector<StoredTensor> storedState(Session &session, std::span<const int> opt
   for (const auto &[global, slot] : memory.slots) {
     const Global &declared = session.manifest().globals[global];
     tensors.push_back(StoredTensor::ofFloats(declared.name, memoryShape(session, global, slot.rows),
-                                             static_cast<const float *>(slot.current.data())));
+                                             static_cast<const float *>(slot.current.read())));
     tensors.push_back(
         {rowsName(declared),
          "I32",
