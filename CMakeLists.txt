@@ -17,6 +17,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(runtime/native)
+add_subdirectory(runtime/gpu)
 add_subdirectory(dialect)
 add_subdirectory(frontend)
 add_subdirectory(lowering)

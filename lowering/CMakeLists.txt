@@ -4,6 +4,10 @@ weft_add_library(WeftLowering
   Pipeline.cpp
   Target.cpp
   Autoschedule/WholeKernels.cpp
+  Gpu/BlockSchedule.cpp
+  Gpu/DefaultBlocks.cpp
+  Gpu/Library.cpp
+  Gpu/Sweeps.cpp
   Host/HostProgram.cpp
   Host/NativeManifest.cpp
   Plan/Launch.cpp
@@ -22,6 +26,15 @@ weft_add_library(WeftHalide
   Autoschedule/Algorithm.cpp
   Autoschedule/Autoscheduler.cpp
   Autoschedule/Entry.cpp
+  Gpu/BlockGrid.cpp
+  Gpu/BlockProduct.cpp
+  Gpu/Code.cpp
+  Gpu/GpuKernel.cpp
+  Gpu/Loops.cpp
+  Gpu/Memory.cpp
+  Gpu/Multiply.cpp
+  Gpu/Ptx.cpp
+  Gpu/Threads.cpp
   Halide/Elements.cpp
   Halide/HalideTarget.cpp
   Halide/Kernel.cpp

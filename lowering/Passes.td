@@ -23,4 +23,26 @@ def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {
   }];
 }
 
+def UseLibraryPass : Pass<"weft-use-library", "mlir::func::FuncOp"> {
+  let summary = "Marks the large products that cuBLASLt is to compute";
+  let description = [{
+    Accepts prepared IR, in the place of `weft-pack`. A contraction gets `weft.library` if it is one
+    matrix product over all examples, as its tensors lie, with no side under 256. In bf16 each
+    factor becomes a rounded copy, whose type has panels of 1, and which all its products share.
+  }];
+  let options = [Option<"bf16", "bf16", "bool", "false", "Round the factors">];
+}
+
+def ScheduleGpuPass : Pass<"weft-schedule-gpu", "mlir::func::FuncOp"> {
+  let summary = "Gives every kernel its default schedule for a GPU";
+  let description = [{
+    Accepts fused IR that was not packed, in the place of `weft-schedule`. A tile is a block of
+    threads, and `lowering/Gpu/BlockSchedule.h` describes the attributes that it adds to those of a
+    CPU. There are templates for products, attention, scatters and everything else.
+  }];
+  let options = [
+    Option<"mostInFlight", "most-in-flight", "int64_t", "16", "The most that loops are unrolled">,
+    Option<"bf16", "bf16", "bool", "false", "Shared memory holds twice as many terms">];
+}
+
 #endif

@@ -3,7 +3,29 @@
 
 namespace weft {
 
+/// An OpenCL driver compiles the source at each first run, and unrolls loops as it sees fit.
+constexpr int64_t kMostInFlightOfOpenCl = 2;
+
+static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) {
+  bool bf16 = target.precision == Precision::Bf16;
+  passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
+  if (target.usesLibrary)
+    passes.addNestedPass<mlir::func::FuncOp>(createUseLibraryPass({.bf16 = bf16}));
+  passes.addPass(createHoistPass());
+  mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
+  functions.addPass(createFusePass());
+  functions.addPass(createCopyResultsPass());
+  ScheduleGpuPassOptions options{.bf16 = bf16};
+  if (target.backend == Backend::OpenCl)
+    options.mostInFlight = kMostInFlightOfOpenCl;
+  functions.addPass(createScheduleGpuPass(options));
+}
+
 void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
+  if (target.isGpu()) {
+    buildGpuPipeline(passes, target);
+    return;
+  }
   const Machine &machine = target.machine;
   passes.addNestedPass<mlir::func::FuncOp>(
       createPackPass({.lanes = machine.lanes, .vectors = machine.panelVectors()}));

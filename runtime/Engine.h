@@ -73,6 +73,8 @@ public:
   /// Kernels are timed from the first of these to the second. An engine without kernels has none.
   virtual void startProfile() {}
   virtual std::vector<KernelProfile> takeProfile() { return {}; }
+  /// The most that has been in use of `deviceMemory`, if there is one.
+  virtual std::optional<size_t> peakDeviceBytes() const { return std::nullopt; }
   /// Takes a fraction of a second.
   virtual std::optional<Roofline> measureRoofline() { return std::nullopt; }
 };

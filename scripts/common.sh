@@ -52,7 +52,7 @@ install_build_tools() {
   install_packages clang-22 lld-22 cmake ninja-build \
     libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools \
     libcli11-dev libfmt-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev \
-    nlohmann-json3-dev zlib1g-dev "$@"
+    nlohmann-json3-dev opencl-c-headers zlib1g-dev "$@"
   install_halide
 }
 
@@ -79,6 +79,7 @@ build_targets() {
 }
 
 install_test_tools() {
-  install_build_tools clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev shellcheck
+  install_build_tools clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev \
+    ocl-icd-libopencl1 pocl-opencl-icd shellcheck
   install_python_environment
 }

@@ -4,6 +4,7 @@
 #include "lowering/Autoschedule/WholeKernels.h"
 #include "lowering/Build/Timing.h"
 #include "lowering/Build/Workers.h"
+#include "lowering/Gpu/GpuKernel.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -23,6 +24,8 @@ llvm::Error generateCode(const Routine &routine, const Target &target, const Bui
                          KernelOutput output, const Path &path) {
   if (options.autoscheduler)
     return autoscheduleRoutine(routine, target, *options.autoscheduler, output, path);
+  if (target.isGpu())
+    return compileGpuRoutine(routine, target, output, path);
   return compileRoutine(routine, target, output, path);
 }
 

@@ -22,6 +22,14 @@ namespace {
 
 constexpr StringLiteral kLaunch = "weft_launch";
 
+void defineText(OpBuilder &builder, const std::string &symbol, std::string text,
+                LLVM::Linkage linkage) {
+  text.push_back('\0');
+  LLVM::GlobalOp::create(builder, builder.getUnknownLoc(),
+                         LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
+                         /*isConstant=*/true, linkage, symbol, builder.getStringAttr(text));
+}
+
 /// Adds one variant to the host program.
 class VariantBuilder {
 public:
@@ -34,16 +42,12 @@ public:
     if (!launch)
       launch = declare(kLaunch.str(), nothing, {pointer, builder.getI32Type(), pointer, pointer});
     for (const Routine &routine : plan.routines.getRoutines())
-      routines.push_back(
-          declare(target.symbolOf(routine.name) + "_argv", builder.getI32Type(), pointer));
+      routines.push_back(declareRoutine(target.symbolOf(routine.name)));
   }
 
   /// Returns its symbol.
   std::string addText(const std::string &name, std::string text) {
-    text.push_back('\0');
-    LLVM::GlobalOp::create(builder, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
-                           /*isConstant=*/true, LLVM::Linkage::Private, target.symbolOf(name),
-                           builder.getStringAttr(text));
+    defineText(builder, target.symbolOf(name), std::move(text), LLVM::Linkage::Private);
     return target.symbolOf(name);
   }
 
@@ -56,7 +60,8 @@ public:
     for (const Step &step : plan.steps) {
       Value index = LLVM::ConstantOp::create(body, loc, body.getI32Type(),
                                              static_cast<int64_t>(manifest.launchIndex(step)));
-      Value routine = LLVM::AddressOfOp::create(body, loc, routines[step.launch.routine]);
+      Value routine =
+          LLVM::AddressOfOp::create(body, loc, pointer, routines[step.launch.routine].getValue());
       Value operands = LLVM::GEPOp::create(body, loc, pointer, body.getI32Type(), table,
                                            ArrayRef<LLVM::GEPArg>{offset});
       LLVM::CallOp::create(body, loc, launch,
@@ -95,6 +100,15 @@ private:
                                     LLVM::LLVMFunctionType::get(result, arguments));
   }
 
+  /// A function, or for a GPU a text. Returns its symbol.
+  StringAttr declareRoutine(const std::string &name) {
+    if (!target.isGpu())
+      return declare(name + "_argv", builder.getI32Type(), pointer).getNameAttr();
+    return LLVM::GlobalOp::create(builder, loc, builder.getI8Type(), /*isConstant=*/true,
+                                  LLVM::Linkage::External, name, Attribute())
+        .getNameAttr();
+  }
+
   LLVM::LLVMFuncOp define(const std::string &name, ArrayRef<Type> arguments) {
     LLVM::LLVMFuncOp function = declare(target.symbolOf(name), nothing, arguments);
     function.setLinkage(LLVM::Linkage::Internal);
@@ -119,7 +133,7 @@ private:
   const Target &target;
   Type pointer, nothing;
   LLVM::LLVMFuncOp launch;
-  SmallVector<LLVM::LLVMFuncOp> routines;
+  SmallVector<StringAttr> routines;
 };
 
 std::string toText(llvm::json::Object json) {
@@ -136,7 +150,7 @@ void HostProgram::addVariant(ModuleOp scheduled, const Plan &plan, const Target 
   NativeManifest native(plan, target);
   VariantBuilder builder(*host, plan, native, target);
   auto addFunction = [&](const FunctionPlan &function) { return builder.addFunction(function); };
-  variants.push_back({builder.addText("weft.cpu", nameOf(target.cpu)),
+  variants.push_back({builder.addText("weft.cpu", target.name()),
                       builder.addText("weft.manifest", toText(describeProgram(scheduled))),
                       builder.addText("weft.native_manifest", toText(native.toJson())),
                       builder.addDispatch(llvm::map_to_vector(plan.functions, addFunction))});
@@ -186,6 +200,15 @@ llvm::Error writeHostObject(ModuleOp host, const Target &target, llvm::raw_pwrit
   module->setDataLayout(machine->createDataLayout());
   passes.run(*module);
   return llvm::Error::success();
+}
+
+llvm::Error writeTextObject(MLIRContext *context, const std::string &symbol, std::string text,
+                            const Target &target, llvm::raw_pwrite_stream &stream) {
+  context->loadDialect<LLVM::LLVMDialect>();
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
+  OpBuilder builder = OpBuilder::atBlockEnd(module->getBody());
+  defineText(builder, symbol, std::move(text), LLVM::Linkage::External);
+  return writeHostObject(*module, target, stream);
 }
 
 } // namespace weft

@@ -25,4 +25,8 @@ private:
 llvm::Error writeHostObject(mlir::ModuleOp host, const Target &target,
                             llvm::raw_pwrite_stream &stream);
 
+/// An object whose one symbol is a C string.
+llvm::Error writeTextObject(mlir::MLIRContext *context, const std::string &symbol, std::string text,
+                            const Target &target, llvm::raw_pwrite_stream &stream);
+
 } // namespace weft

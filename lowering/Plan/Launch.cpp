@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
+#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Schedule/Legality.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -14,6 +15,8 @@ namespace weft {
 namespace {
 
 constexpr int64_t kMergeTileElements = 2048;
+/// A GPU's block has threads for this many parts and elements together.
+constexpr int64_t kMergeBlockElements = 8192;
 
 /// Names dimensions by the order in which they are met, and removes the batch.
 class Anonymizer {
@@ -86,6 +89,23 @@ TensorType multiplyAdds(KernelOp kernel, ContractOp contract, DimAttr band) {
   return contract.getType().withDims(dims);
 }
 
+/// A GPU's routine finds its own tile, so it must know what the CPU's runtime does.
+void describeGrid(func::FuncOp function, const Launch &launch, BlockSchedule block) {
+  Builder builder(function.getContext());
+  Schedule schedule = Schedule::of(function);
+  schedule.parts = launch.parts;
+  schedule.applyTo(function);
+  block.applyTo(function);
+  auto isBatched = [](Launch::Operand operand) { return operand.type.isBatched(); };
+  if (launch.perExample)
+    function->setAttr(kBatchedAttr, builder.getDenseBoolArrayAttr(
+                                        llvm::map_to_vector(launch.operands, isBatched)));
+  for (auto [index, result] :
+       llvm::enumerate(ArrayRef(launch.operands).take_back(function.getNumResults())))
+    if (result.inParts)
+      function.setResultAttr(index, kInPartsAttr, builder.getUnitAttr());
+}
+
 } // namespace
 
 Dims fixedDims(func::FuncOp routine) {
@@ -149,6 +169,9 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   for (ContractOp contract : kernel.getBody()->getOps<ContractOp>())
     launch.products.push_back(multiplyAdds(kernel, contract, schedule.band));
 
+  if (std::optional<BlockSchedule> block = BlockSchedule::of(kernel))
+    describeGrid(*function, launch, *block);
+
   Anonymizer anonymizer(!launch.perExample && layout.getRows() && layout.getRows().isBatch());
   anonymizer.apply(*function);
   launch.sizes = anonymizer.sizes;
@@ -156,22 +179,33 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   return launch;
 }
 
-Launch mergeParts(TensorType type, int64_t parts, Location origin, RoutineSet &routines) {
+Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines) {
   MLIRContext *context = type.getContext();
-  DimAttr part = DimAttr::get(context, "part", parts);
-  DimAttr element = DimAttr::get(context, "element", nominalElements(type.getDims()));
-  Tiling tiling{element, kMergeTileElements};
+  Location origin = kernel.getLoc();
+  int64_t parts = Schedule::of(kernel).parts;
+  std::optional<BlockSchedule> block = BlockSchedule::of(kernel);
+  Dims dims(type.getDims());
+  if (llvm::all_of(dims, std::mem_fn(&DimAttr::isStatic)))
+    dims = {DimAttr::get(context, "element", nominalElements(dims))};
+  Tiling tiling{dims.back(), kMergeTileElements};
+  if (block)
+    tiling.size = std::max<int64_t>(kWarpThreads, kMergeBlockElements / llvm::PowerOf2Ceil(parts));
 
   OwningOpRef<func::FuncOp> function = startRoutine(origin, 1);
   OpBuilder builder = OpBuilder::atBlockEnd(function->addEntryBlock());
-  Value input = function->front().addArgument(type.withDims({part, element}), origin);
-  Value sum = ReduceOp::create(builder, origin, type.withDims(element), Reduction::Sum, input);
+  Value input = function->front().addArgument(
+      type.withDims(unite(DimAttr::get(context, "$part", parts), dims)), origin);
+  Value sum = ReduceOp::create(builder, origin, type.withDims(dims), Reduction::Sum, input);
   func::ReturnOp::create(builder, origin, sum);
   Schedule{.tiles = {tiling}}.applyTo(*function);
-  Anonymizer(/*batchIsRows=*/false).apply(*function);
+  if (block)
+    BlockSchedule{.threads = block->threads, .inFlight = block->inFlight}.applyTo(*function);
+  Anonymizer anonymizer(/*batchIsRows=*/false);
+  anonymizer.apply(*function);
 
   return {.routine = routines.intern(std::move(function), origin),
           .origin = origin,
+          .sizes = anonymizer.sizes,
           .axes = {{tiling}},
           .operands = {{type}, {type}}};
 }

@@ -12,6 +12,11 @@ inline constexpr llvm::StringLiteral kSizesAttr = "weft.sizes";
 /// On a routine's result: it is added to what is there, which the runtime has set to zero.
 inline constexpr llvm::StringLiteral kAccumulatesAttr = "weft.accumulates";
 
+/// On a GPU routine's result: each part has a copy of its own.
+inline constexpr llvm::StringLiteral kInPartsAttr = "weft.in_parts";
+/// On a GPU routine that goes example by example: which arguments and results are batched.
+inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";
+
 /// A kernel with nothing left of the model in it: no batch, names or places. Kernels that compute
 /// the same thing, in any layer or function, become the same routine.
 ///
@@ -67,7 +72,7 @@ struct Launch {
 
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines);
 
-/// Adds up the `parts` copies of a tensor of fixed size.
-Launch mergeParts(TensorType type, int64_t parts, mlir::Location origin, RoutineSet &routines);
+/// Adds up the copies that the parts of `kernel` have of a result.
+Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines);
 
 } // namespace weft

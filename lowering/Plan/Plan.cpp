@@ -90,9 +90,7 @@ private:
       if (step.launch.operands[step.places.size()].inParts) {
         int64_t parts = step.launch.parts;
         Place partial{Place::Kind::Slot, slots.acquire({typeOf(result), parts})};
-        merges.push_back({mergeParts(typeOf(result), parts, kernel.getLoc(), routines),
-                          {partial, place},
-                          kernel});
+        merges.push_back({mergeParts(typeOf(result), kernel, routines), {partial, place}, kernel});
         place = partial;
       }
       step.places.push_back(place);

@@ -165,12 +165,7 @@ private:
       kernel.emitRemark()
           << "this attention reads across its queries, so it keeps all their scores";
     tile(strip, kStripRows);
-
-    for (GatherOp gather : kernel.getBody()->getOps<GatherOp>()) {
-      DimAttr dim = toDims(gather.getDims()).front();
-      if (dim != strip && findBandGather(*kernel.getBody(), dim) == gather)
-        schedule.band = dim;
-    }
+    schedule.band = findBand(kernel);
   }
 
   Value widestInnerTensor() const {

@@ -63,4 +63,14 @@ GatherOp findBandGather(Block &body, DimAttr dim) {
   return gather;
 }
 
+DimAttr findBand(KernelOp kernel) {
+  DimAttr band;
+  for (GatherOp gather : kernel.getBody()->getOps<GatherOp>()) {
+    DimAttr dim = toDims(gather.getDims()).front();
+    if (dim != kernel.getStripAttr() && findBandGather(*kernel.getBody(), dim) == gather)
+      band = dim;
+  }
+  return band;
+}
+
 } // namespace weft

@@ -15,4 +15,7 @@ bool canTileInParallel(KernelOp kernel, DimAttr dim);
 /// positions that are affine in its own. Whatever else runs over that dimension is zero outside.
 GatherOp findBandGather(mlir::Block &body, DimAttr dim);
 
+/// The dimension of which an attention kernel needs only a band, if any.
+DimAttr findBand(KernelOp kernel);
+
 } // namespace weft

@@ -7,6 +7,9 @@ set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
   WEFT_ARM64_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/arm64"
   WEFT_ARM64_SYSROOT="${PROJECT_SOURCE_DIR}/.deps/arm64"
   WEFT_CHECKPOINT_HELPER="${CMAKE_CURRENT_SOURCE_DIR}/checkpoints.py"
+  WEFT_CUDA_ARCHIVE="$<$<TARGET_EXISTS:WeftCuda>:${CMAKE_ARCHIVE_OUTPUT_DIRECTORY}/libWeftCuda.a>"
+  WEFT_GPU_ARCHIVE="$<TARGET_FILE:WeftGpu>"
+  WEFT_OPENCL_ARCHIVE="$<TARGET_FILE:WeftOpenCl>"
   WEFT_PYTHON="${PROJECT_SOURCE_DIR}/.deps/venv/bin/python"
   WEFT_LIBRARY="${PROJECT_SOURCE_DIR}/frontend/stdlib"
   WEFT_LINKER="${CMAKE_CXX_COMPILER}"
@@ -16,6 +19,9 @@ set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
 
 weft_add_tool(weft Main.cpp)
 target_link_libraries(weft PRIVATE CLI11::CLI11 WeftDriver)
-add_dependencies(weft WeftNative)
+add_dependencies(weft WeftNative WeftOpenCl)
+if(TARGET WeftCuda)
+  add_dependencies(weft WeftCuda)
+endif()
 # CLI11 takes a minute to optimise, and runs once.
 set_property(SOURCE Main.cpp PROPERTY COMPILE_OPTIONS -O0)

@@ -24,8 +24,21 @@ static Toolchain hostToolchain() {
                         "-lsentencepiece", "-lz"}};
 }
 
+static Path archiveOf(Backend backend) {
+  if (backend == Backend::OpenCl)
+    return WEFT_OPENCL_ARCHIVE;
+  if (Path(WEFT_CUDA_ARCHIVE).empty())
+    runtime::fail("this weft was built without the CUDA toolkit's headers; install the toolkit, or "
+                  "name its folder in CUDA_HOME, and run scripts/build again");
+  return WEFT_CUDA_ARCHIVE;
+}
+
 Toolchain toolchainFor(const Target &target) {
   Toolchain toolchain = hostToolchain();
+  // These come first, so that their `main` is the one that is linked.
+  if (target.isGpu())
+    toolchain.archives.insert(toolchain.archives.begin(),
+                              {archiveOf(target.backend), WEFT_GPU_ARCHIVE});
   if (target.cpu != Cpu::Neon)
     return toolchain;
   for (Path &archive : toolchain.archives)
@@ -37,7 +50,8 @@ Toolchain toolchainFor(const Target &target) {
 
 void checkRuntime(const Toolchain &toolchain) {
   Toolchain host = hostToolchain();
-  for (auto [archive, ofHost] : llvm::zip(toolchain.archives, host.archives))
+  for (auto [archive, ofHost] :
+       llvm::zip(llvm::reverse(toolchain.archives), llvm::reverse(host.archives)))
     if (archive != ofHost &&
         (!exists(archive) || last_write_time(archive) < last_write_time(ofHost)))
       runtime::fail("the runtime for AArch64 is {}; this builds it: {} build",

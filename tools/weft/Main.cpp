@@ -113,7 +113,7 @@ private:
         ->delimiter(',')
         ->allow_extra_args(false);
     addChoice(command, "--precision", targetFlags.precision,
-              {nameOf(Precision::F32), nameOf(Precision::Bf16)},
+              {nameOf(Precision::F32), nameOf(Precision::Bf16), nameOf(Precision::Tf32)},
               "What products multiply (default: f32)");
     command.add_flag("--emulate-bf16", targetFlags.emulatesBf16,
                      "Round as bf16 does on a CPU without its instructions");
@@ -121,7 +121,11 @@ private:
         ->type_name("NAME,...")
         ->delimiter(',')
         ->allow_extra_args(false);
-    command.add_option("--target", "Where kernels run")->check(CLI::IsMember({"cpu"}));
+    addChoice(command, "--target", targetFlags.backend,
+              {nameOf(Backend::Cpu), nameOf(Backend::Cuda), nameOf(Backend::OpenCl)},
+              "Where kernels run (default: cpu)");
+    command.add_flag("--no-cublas", targetFlags.withoutLibrary,
+                     "On CUDA, generate the large products too, and need only the driver");
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();

@@ -66,9 +66,27 @@ void refuseEmulation(const TargetFlags &flags, Cpu cpu) {
                    nameOf(cpu), kAboutEmulation);
 }
 
+Target gpuTarget(const TargetFlags &flags, Backend backend) {
+  if (!flags.cpus.empty() || flags.scheduleFor || flags.emulatesBf16)
+    fail<UsageError>("--cpu, --schedule-for and --emulate-bf16 go only with --target cpu");
+  Precision precision = flags.precision.value_or(Precision::F32);
+  if (backend == Backend::OpenCl && precision != Precision::F32)
+    fail<UsageError>("--precision {} needs tensor cores, which only --target cuda uses",
+                     nameOf(precision));
+  return {.precision = precision,
+          .backend = backend,
+          .usesLibrary = backend == Backend::Cuda && !flags.withoutLibrary};
+}
+
 } // namespace
 
 std::vector<Target> chooseTargets(const TargetFlags &flags) {
+  if (flags.withoutLibrary && flags.backend != Backend::Cuda)
+    fail<UsageError>("--no-cublas goes only with --target cuda");
+  if (Backend backend = flags.backend.value_or(Backend::Cpu); backend != Backend::Cpu)
+    return {gpuTarget(flags, backend)};
+  if (flags.precision == Precision::Tf32)
+    fail<UsageError>("--precision tf32 goes only with --target cuda");
   Precision precision = choosePrecision(flags);
   std::vector<Target> targets =
       flags.cpus.empty() ? std::vector{hostTarget(precision)} : namedTargets(flags.cpus, precision);

@@ -14,7 +14,8 @@ struct TargetFlags {
   std::vector<std::string> cpus;
   std::optional<Cpu> scheduleFor;
   std::optional<Precision> precision;
-  bool emulatesBf16 = false;
+  std::optional<Backend> backend;
+  bool emulatesBf16 = false, withoutLibrary = false;
 };
 
 /// The variants that a program is to hold, the best first.

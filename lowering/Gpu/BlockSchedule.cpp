@@ -1,0 +1,116 @@
+#include "lowering/Gpu/BlockSchedule.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+constexpr StringLiteral kThreads = "weft.threads";
+constexpr StringLiteral kInFlight = "weft.in_flight";
+constexpr StringLiteral kOwners = "weft.owners";
+constexpr StringLiteral kTerms = "weft.terms";
+
+int64_t integerOf(Operation *op, StringRef name) {
+  auto value = op->getAttrOfType<IntegerAttr>(name);
+  return value ? value.getInt() : 1;
+}
+
+void setInteger(Operation *op, StringRef name, int64_t value) {
+  op->setAttr(name, Builder(op).getI64IntegerAttr(value));
+}
+
+std::optional<std::string> checkPowerOfTwo(StringRef what, int64_t value, int64_t least,
+                                           int64_t most) {
+  if (value >= least && value <= most && llvm::isPowerOf2_64(value))
+    return std::nullopt;
+  return llvm::formatv("{0} must be a power of two from {1} to {2}, not {3}", what, least, most,
+                       value);
+}
+
+std::optional<std::string> checkSharedTile(SharedTile tile, int64_t threads) {
+  for (auto [what, size] : {std::pair("a block's rows", tile.rows),
+                            {"a block's columns", tile.columns},
+                            {"the terms in shared memory", tile.terms}})
+    if (auto fault = checkPowerOfTwo(what, size, 16, 128))
+      return fault;
+  if (int64_t sums = tile.rows * tile.columns / threads; sums < 4 || sums > 32)
+    return llvm::formatv("{0} by {1} results over {2} threads are not from 4 to 32 for each",
+                         tile.rows, tile.columns, threads);
+  if (std::min(tile.rows, tile.columns) * tile.terms < 2 * threads)
+    return llvm::formatv("{0} terms are too few for {1} threads to stage", tile.terms, threads);
+  // With their padding, either then takes at most 36 KiB.
+  if (std::max(tile.rows * tile.columns, (tile.rows + tile.columns) * tile.terms) > 8192)
+    return llvm::formatv("{0} by {1} results of {2} terms do not fit in shared memory", tile.rows,
+                         tile.columns, tile.terms);
+  return std::nullopt;
+}
+
+} // namespace
+
+std::optional<BlockSchedule> BlockSchedule::of(Operation *kernel) {
+  if (!kernel->hasAttr(kThreads))
+    return std::nullopt;
+  return BlockSchedule{.threads = integerOf(kernel, kThreads),
+                       .inFlight = integerOf(kernel, kInFlight),
+                       .owners = integerOf(kernel, kOwners)};
+}
+
+void BlockSchedule::applyTo(Operation *kernel) const {
+  setInteger(kernel, kThreads, threads);
+  setInteger(kernel, kInFlight, inFlight);
+  if (owners > 1)
+    setInteger(kernel, kOwners, owners);
+  else
+    kernel->removeAttr(kOwners);
+}
+
+std::optional<SharedTile> SharedTile::of(Operation *op) {
+  std::optional<RegisterTile> registers = RegisterTile::of(op);
+  if (!registers)
+    return std::nullopt;
+  return SharedTile{registers->rows, registers->columns, integerOf(op, kTerms)};
+}
+
+void SharedTile::applyTo(Operation *contract) const {
+  RegisterTile{.rows = rows, .columns = columns}.applyTo(contract);
+  setInteger(contract, kTerms, terms);
+}
+
+std::optional<std::string> findBlockFault(KernelOp kernel) {
+  BlockSchedule block = BlockSchedule::of(kernel).value_or(BlockSchedule());
+  if (auto fault = checkPowerOfTwo("the threads of a block", block.threads, kWarpThreads, 1024))
+    return fault;
+  if (auto fault = checkPowerOfTwo("the elements in flight", block.inFlight, 1, 32))
+    return fault;
+  if (auto fault = checkPowerOfTwo("the owners of a scatter", block.owners, 1, 4096))
+    return fault;
+  Schedule schedule = Schedule::of(kernel);
+  auto isSummed = [&](Tiling tile) { return schedule.runsInOrder(kernel, tile.dim); };
+  if (!schedule.inOrder.empty() || llvm::count_if(schedule.tiles, isSummed) > 1)
+    return "on a GPU only one dimension runs in order, and only if results are summed over it";
+  auto isScatter = [](Value result) { return result.getDefiningOp<ScatterAddOp>(); };
+  if (block.owners > 1 &&
+      !llvm::all_of(kernel.getBody()->getTerminator()->getOperands(), isScatter))
+    return "only a scatter has owners";
+  for (Operation &op : *kernel.getBody())
+    if (std::optional<SharedTile> tile = SharedTile::of(&op))
+      if (auto fault = checkSharedTile(*tile, block.threads))
+        return fault;
+  return std::nullopt;
+}
+
+MatrixProduct::MatrixProduct(ContractOp contract)
+    : tall(contract.getOperand(0)), wide(contract.getOperand(1)) {
+  ArrayRef<DimAttr> kept = dimsOf(contract);
+  if (!kept.empty() && typeOf(tall).has(kept.back()))
+    std::swap(tall, wide);
+  rows = subtract(kept, dimsOf(wide));
+  columns = subtract(kept, dimsOf(tall));
+  stack = subtract(subtract(kept, rows), columns);
+  terms = subtract(dimsOf(tall), kept);
+}
+
+} // namespace weft

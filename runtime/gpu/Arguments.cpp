@@ -1,0 +1,81 @@
+#include "runtime/gpu/Arguments.h"
+
+#include "runtime/support/Messages.h"
+
+#include <algorithm>
+
+namespace weft::runtime {
+
+constexpr int64_t kWarp = 32;
+
+void ExtentTable::clear() {
+  table.clear();
+  rows.clear();
+}
+
+int32_t ExtentTable::rowOf(Launch::Size size) {
+  return rowOf(size.ofExample ? Holds::Sizes : Holds::Total, size.type);
+}
+
+int32_t ExtentTable::rowOfStarts(int type) { return rowOf(Holds::Starts, type); }
+
+int32_t ExtentTable::rowOf(Holds holds, int type) {
+  size_t key = (type * size_t{3}) + static_cast<size_t>(holds);
+  rows.resize(std::max(rows.size(), key + 1), -1);
+  if (rows[key] >= 0)
+    return rows[key];
+  rows[key] = static_cast<int32_t>(table.size());
+  for (int example = 0; example < extents.examples(); ++example) {
+    int64_t size = holds == Holds::Sizes ? extents.elements(type, example) : extents.elements(type);
+    table.push_back(
+        static_cast<int32_t>(holds == Holds::Starts ? extents.start(type, example) : size));
+  }
+  return rows[key];
+}
+
+void Arguments::measure(const Launch &launch, const Extents &extents) {
+  sizes.clear();
+  for (Launch::Size size : launch.sizes) {
+    int64_t most = size.ofExample ? 0 : extents.elements(size.type);
+    for (int example = 0; size.ofExample && example < extents.examples(); ++example)
+      most = std::max(most, extents.elements(size.type, example));
+    sizes.push_back(static_cast<int32_t>(most));
+  }
+}
+
+void Arguments::layOut(const Launch &launch, const KernelCode &code, int blocksAtOnce,
+                       const Extents &extents, ExtentTable &table) {
+  scalars = sizes;
+  int examples = launch.perExample ? extents.examples() : 1;
+  bool examplesInOrder = false;
+  if (launch.perExample) {
+    std::ranges::transform(launch.sizes, scalars.begin(),
+                           [&](Launch::Size size) { return table.rowOf(size); });
+    for (Launch::Operand operand : launch.operands) {
+      if (extents.isBatched(operand.type))
+        scalars.push_back(table.rowOfStarts(operand.type));
+      else
+        examplesInOrder |= operand.accumulates;
+    }
+  }
+  int64_t tasks = int64_t{code.owners} * launch.parts * (examplesInOrder ? 1 : examples);
+  for (const Launch::Axis &axis : launch.axes) {
+    int64_t tiles =
+        (int64_t{axis.size ? sizes[*axis.size] : axis.fixed} + axis.tile - 1) / axis.tile;
+    scalars.push_back(static_cast<int32_t>(tiles));
+    tasks = std::min<int64_t>(tasks * (axis.inOrder ? 1 : tiles), UINT32_MAX);
+  }
+  int64_t ofBlock = 0;
+  for (const Count &room : code.workspace)
+    ofBlock += std::min<int64_t>(room.of(sizes, kWarp), UINT32_MAX);
+  if (std::max(tasks, ofBlock) > INT32_MAX)
+    fail("{}: this call is too large for one kernel; use a smaller --batch or shorter examples",
+         launch.origin);
+  blocks = static_cast<int>(
+      ofBlock == 0 ? tasks : std::min({tasks, int64_t{blocksAtOnce}, INT32_MAX / ofBlock}));
+  workspaceElements = blocks * ofBlock;
+  scalars.insert(scalars.end(),
+                 {examples, static_cast<int32_t>(tasks), blocks, static_cast<int32_t>(ofBlock)});
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,16 @@
+weft_add_library(WeftGpu Arguments.cpp Device.cpp GpuEngine.cpp Main.cpp Routine.cpp)
+target_link_libraries(WeftGpu PUBLIC WeftNative)
+
+# Only headers are needed here: a program opens its driver when it starts.
+find_path(WEFT_OPENCL_HEADERS CL/cl.h REQUIRED)
+weft_add_library(WeftOpenCl OpenCl.cpp)
+target_compile_definitions(WeftOpenCl PRIVATE CL_TARGET_OPENCL_VERSION=120)
+target_include_directories(WeftOpenCl SYSTEM PRIVATE ${WEFT_OPENCL_HEADERS})
+target_link_libraries(WeftOpenCl PUBLIC WeftGpu)
+
+find_path(WEFT_CUDA_HEADERS cublasLt.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+if(WEFT_CUDA_HEADERS)
+  weft_add_library(WeftCuda Cublas.cpp Cuda.cpp)
+  target_include_directories(WeftCuda SYSTEM PRIVATE ${WEFT_CUDA_HEADERS})
+  target_link_libraries(WeftCuda PUBLIC WeftGpu)
+endif()

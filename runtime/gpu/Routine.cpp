@@ -1,0 +1,43 @@
+#include "runtime/gpu/Routine.h"
+
+#include <nlohmann/json.hpp>
+
+namespace weft::runtime {
+
+using nlohmann::json;
+
+static Count parseCount(const json &entry) {
+  return {.factor = entry.at("factor"), .sizes = entry.at("sizes")};
+}
+
+static LibraryCall::Factor parseFactor(const json &entry) {
+  return {.operand = entry.at("operand"), .termsInner = entry.at("terms_inner")};
+}
+
+int64_t Count::of(std::span<const int32_t> values, int64_t unit) const {
+  int64_t count = factor;
+  for (int size : sizes)
+    if (__builtin_mul_overflow(count, (values[size] + unit - 1) / unit * unit, &count))
+      return INT64_MAX;
+  return count;
+}
+
+RoutineCode parseRoutine(const char *text) {
+  json entry = json::parse(text);
+  if (!entry.contains("source"))
+    return {.library = LibraryCall{.rows = parseCount(entry.at("rows")),
+                                   .columns = parseCount(entry.at("columns")),
+                                   .terms = parseCount(entry.at("terms")),
+                                   .tall = parseFactor(entry.at("tall")),
+                                   .wide = parseFactor(entry.at("wide"))}};
+  KernelCode kernel{.name = entry.at("name"),
+                    .source = entry.at("source"),
+                    .threads = entry.at("threads"),
+                    .owners = entry.at("owners"),
+                    .sharedBytes = entry.at("shared_bytes")};
+  for (const json &room : entry.at("workspace"))
+    kernel.workspace.push_back(parseCount(room));
+  return {.kernel = std::move(kernel)};
+}
+
+} // namespace weft::runtime

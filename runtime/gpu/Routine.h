@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weft::runtime {
+
+/// `factor`, times some of a launch's sizes.
+struct Count {
+  int64_t factor = 1;
+  std::vector<int> sizes;
+
+  /// Each size is first rounded up to a multiple of `unit`.
+  int64_t of(std::span<const int32_t> values, int64_t unit = 1) const;
+};
+
+/// A kernel in which a block of threads computes a task.
+///
+/// Its buffers are the launch's operands, the table of extents, and the workspace. Its scalars are:
+/// - the sizes, or for a launch by example the rows of the table that hold them;
+/// - for such a launch, the row that holds where each batched operand's examples start;
+/// - the most tiles along each axis;
+/// - the examples, the tasks, the blocks, and the workspace's elements for each block.
+///
+/// Tasks count the tiles of the parallel axes, then owners, parts, and examples unless those add
+/// into one result. With a workspace, a block takes every `blocks`th task.
+struct KernelCode {
+  std::string name;
+  /// PTX or OpenCL C.
+  std::string source;
+  int threads = 0, owners = 1, sharedBytes = 0;
+  /// Of one block, in elements. Sizes count in whole warps.
+  std::vector<Count> workspace;
+};
+
+/// `result[rows, columns] = tall[rows, terms] * wide[terms, columns]`. The result is the launch's
+/// last operand.
+struct LibraryCall {
+  struct Factor {
+    int operand = 0;
+    /// Otherwise the terms are its outer dimension.
+    bool termsInner = false;
+  };
+
+  Count rows, columns, terms;
+  Factor tall, wide;
+};
+
+/// What the compiler made of one routine for a GPU: one of the two.
+struct RoutineCode {
+  std::optional<KernelCode> kernel;
+  std::optional<LibraryCall> library;
+};
+
+RoutineCode parseRoutine(const char *text);
+
+} // namespace weft::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "runtime/support/Messages.h"
+
+#include <dlfcn.h>
+
+namespace weft::runtime {
+
+/// A library that is opened when first needed, so that a program can say that it is missing.
+class SharedLibrary {
+public:
+  SharedLibrary(const char *file, std::string_view advice)
+      : file(file), handle(dlopen(file, RTLD_NOW)) {
+    if (!handle)
+      fail("{} ({})", advice, dlerror());
+  }
+
+  template <typename Function>
+  Function find(const char *name) const {
+    void *address = dlsym(handle, name);
+    if (!address)
+      fail("{} is too old: it lacks {}", file, name);
+    return reinterpret_cast<Function>(address);
+  }
+
+private:
+  const char *file;
+  void *handle;
+};
+
+} // namespace weft::runtime
+
+#define WEFT_QUOTE(text) #text
+/// A member of a `SharedLibrary`, with the type and the versioned name that its header declares.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): a name cannot be in parentheses
+#define WEFT_IMPORT(name) decltype(&::name) name = find<decltype(&::name)>(WEFT_QUOTE(name))
