@@ -44,8 +44,11 @@ Expr hyperbolicTangent(const Expr &x, Exponential exp) {
 Expr sine(const Expr &x, int quarterTurns) {
   Expr turns = Halide::round(x * static_cast<float>(2 / std::numbers::pi));
   // Doubles keep the remainder exact to a float's precision for any argument that means anything.
-  Expr rest = Halide::cast<float>(Halide::cast<double>(x) -
-                                  Halide::cast<double>(turns) * Expr(std::numbers::pi / 2));
+  // The quarter turn comes in two floats, because Halide writes OpenCL's constants as floats.
+  constexpr float kQuarter = std::numbers::pi_v<float> / 2;
+  constexpr auto kMissing = static_cast<float>(std::numbers::pi / 2 - kQuarter);
+  Expr wide = Halide::cast<double>(turns);
+  Expr rest = Halide::cast<float>(Halide::cast<double>(x) - wide * kQuarter - wide * kMissing);
   Expr square = rest * rest;
   Expr odd = rest * polynomial(square, {1.0F / 362880, -1.0F / 5040, 1.0F / 120, -1.0F / 6, 1});
   Expr even = polynomial(square, {1.0F / 40320, -1.0F / 720, 1.0F / 24, -1.0F / 2, 1});
