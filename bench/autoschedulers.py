@@ -130,7 +130,9 @@ def format_results(workloads: dict[str, Record], names: list[str]) -> str:
         cells = [f"{ms:,.0f}" if ms else "failed" for ms in times.values()]
         rows.append([f"`{workload}`", *cells, f"{best / times['default']:.1f}" if best else "none"])
         failures += [
-            f"- {name} on `{workload}`: {sides[name]['failure']}" for name in names if not times[name]
+            f"- {name} on `{workload}`: {sides[name]['failure']}"
+            for name in names
+            if not times[name]
         ]
     headings = ["Workload", "Default, ms", *names, "Best of them over the default"]
     return "\n".join([*table(headings, rows), *failures]).rstrip()

@@ -42,6 +42,16 @@ def config_flags(model: Model) -> Command:
     return ["--config", weights_of(model)] if model.layers else []
 
 
+def recipe_of(workload: Workload) -> dict[str, int]:
+    settings = {
+        "length": workload.length,
+        "reuse": workload.reuse,
+        "memory_length": workload.memory,
+        "predictions": workload.targets,
+    }
+    return settings if workload.kind == "pretrain" else {}
+
+
 def build(workload: Workload, only: Iterable[str], precision: str = "f32") -> Path:
     program = workload.folder / f"program-{precision}"
     build_as(program, workload, only, [f"--precision={precision}"])
@@ -49,15 +59,8 @@ def build(workload: Workload, only: Iterable[str], precision: str = "f32") -> Pa
 
 
 def build_as(program: Path, workload: Workload, only: Iterable[str], more: list[str]) -> None:
-    settings = {
-        "length": workload.length,
-        "reuse": workload.reuse,
-        "memory_length": workload.memory,
-        "predictions": workload.targets,
-    }
     flags = config_flags(workload.model)
-    if workload.kind == "pretrain":
-        flags += [f"-D{name}={value}" for name, value in settings.items()]
+    flags += [f"-D{name}={value}" for name, value in recipe_of(workload).items()]
     flags += [f"--only={','.join(only)}", *more]
     run([WEFT, "build", workload.model.source, *flags, "-o", program])
 

@@ -26,6 +26,7 @@ weft_add_library(WeftHalide
   Autoschedule/Algorithm.cpp
   Autoschedule/Autoscheduler.cpp
   Autoschedule/Entry.cpp
+  Gpu/Barriers.cpp
   Gpu/BlockGrid.cpp
   Gpu/BlockProduct.cpp
   Gpu/Code.cpp

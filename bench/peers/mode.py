@@ -11,6 +11,7 @@ from torch._inductor import config
 class Mode:
     compiles: bool
     bf16: bool
+    device: str = "cpu"
 
     def compile(self, function: Any, dynamic: bool = False, frozen: bool = False) -> Any:
         """Frozen weights are constants, which Inductor folds and packs."""
@@ -21,4 +22,4 @@ class Mode:
         return torch.compile(function, dynamic=dynamic)
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast("cpu", torch.bfloat16, enabled=self.bf16)
+        return torch.autocast(self.device, torch.bfloat16, enabled=self.bf16)

@@ -56,6 +56,8 @@ def export(workload: Workload) -> None:
     path.with_name("draft.onnx").rename(path)
 
 
-def make_subject(workload: Workload, compiles: bool, precision: str) -> Subject:
-    subject = SUBJECTS[workload.kind](workload, Mode(compiles, precision == "bf16"))
+def make_subject(
+    workload: Workload, compiles: bool, precision: str, device: str = "cpu"
+) -> Subject:
+    subject = SUBJECTS[workload.kind](workload, Mode(compiles, precision == "bf16", device))
     return replace(subject, count_compilations=lambda: counters["stats"]["unique_graphs"])

@@ -27,7 +27,8 @@ from bench.peers.tagger import (
 from bench.workloads import TAGGING_STEPS, TAGGING_WARMUP, TREEBANK, Model, Workload
 from bench.workshop import read_lines, weights_of
 
-CHUNK_CELLS = 256
+# A GPU is bound by its launches, so it takes a batch as one chunk.
+CHUNK_CELLS = {"cpu": 256, "cuda": 2**30}
 
 
 def read_treebank() -> list[Sentence]:
@@ -82,14 +83,17 @@ def training(workload: Workload, mode: Mode) -> Subject:
     with torch.no_grad():
         logits = model.eval()(model.unary[checked.words], checked)
 
-    model.train()
+    model.to(mode.device).train()
     model.messages = mode.compile(model.messages, dynamic=True)  # type: ignore[method-assign]
     optimizer = torch.optim.Adam(
         model.parameters(), lr=6.2e-3, eps=1e-9, weight_decay=2.2e-6, fused=True
     )
     sentences, size = read_lines(workload.corpus), workload.batch
     starts = (size * (TAGGING_WARMUP + step) for step in range(TAGGING_STEPS))
-    batches = [make_chunks(sentences[at : at + size], CHUNK_CELLS) for at in starts]
+    cut = (make_chunks(sentences[at : at + size], CHUNK_CELLS[mode.device]) for at in starts)
+    batches = [
+        [Chunk(*(part.to(mode.device) for part in chunk)) for chunk in chunks] for chunks in cut
+    ]
 
     def steps() -> None:
         for chunks in batches:

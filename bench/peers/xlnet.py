@@ -34,9 +34,11 @@ def write_checkpoint(model: Model, folder: Path) -> None:
     XLNetLMHeadModel(config).save_pretrained(folder)
 
 
-def read_batch(workload: Workload) -> dict[str, Tensor]:
+def read_batch(workload: Workload, device: str = "cpu") -> dict[str, Tensor]:
     examples = read_lines(workload.examples)
-    return {name: torch.tensor([each[name] for each in examples]) for name in examples[0]}
+    return {
+        name: torch.tensor([each[name] for each in examples], device=device) for name in examples[0]
+    }
 
 
 class Encoder(nn.Module):
@@ -50,12 +52,12 @@ class Encoder(nn.Module):
 
 
 def encoding(workload: Workload, mode: Mode) -> Subject:
-    encoder = Encoder(workload).to(torch.bfloat16 if mode.bf16 else torch.float32)
-    encode, batch = mode.compile(encoder, frozen=True), read_batch(workload)
+    encoder = Encoder(workload).to(mode.device, torch.bfloat16 if mode.bf16 else torch.float32)
+    encode, batch = mode.compile(encoder, frozen=True), read_batch(workload, mode.device)
 
     def step() -> Any:
         with torch.inference_mode(), mode.autocast():
-            return encode(**batch).float().numpy()
+            return encode(**batch).float().cpu().numpy()
 
     return Subject(step)
 
@@ -69,7 +71,8 @@ def pretraining(workload: Workload, mode: Mode) -> Subject:
     model = XLNetLMHeadModel.from_pretrained(
         workload.model.checkpoint, mem_len=workload.memory, reuse_len=workload.reuse
     )
-    batch = read_batch(workload)
+    nn.Module.to(model, mode.device)
+    batch = read_batch(workload, mode.device)
     inputs = {"input_ids": batch["tokens"], "token_type_ids": batch["segments"]}
     inputs |= dense_order(batch["ranks"], batch["targets"])
     labels = batch["tokens"].gather(1, batch["targets"])
@@ -80,7 +83,7 @@ def pretraining(workload: Workload, mode: Mode) -> Subject:
     forward = mode.compile(model.train())
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-4, fused=True)
     shape = (workload.memory, workload.batch, workload.model.width)
-    memory = [torch.randn(shape) for _ in range(workload.model.layers)]
+    memory = [torch.randn(shape, device=mode.device) for _ in range(workload.model.layers)]
 
     def step() -> None:
         with mode.autocast():
@@ -91,4 +94,4 @@ def pretraining(workload: Workload, mode: Mode) -> Subject:
         optimizer.zero_grad()
         memory[:] = output.mems
 
-    return Subject(step, losses.numpy())
+    return Subject(step, losses.cpu().numpy())

@@ -1,5 +1,6 @@
 #include "lowering/Gpu/GpuKernel.h"
 
+#include "lowering/Gpu/Barriers.h"
 #include "lowering/Gpu/Block.h"
 #include "lowering/Gpu/BlockGrid.h"
 #include "lowering/Gpu/Library.h"
@@ -26,6 +27,8 @@ public:
     statement = code.capture([&] { emitTask(blockIndex()); });
     if (!memory->rooms.empty())
       statement = code.capture([&] { emitTasksInTurn(); });
+    if (target.backend == Backend::OpenCl)
+      statement = makeBarriersUnconditional(statement, threadIndex(), threads());
     statement = internal::Allocate::make(kShared, Halide::Int(32), Halide::MemoryType::GPUShared,
                                          {memory->sharedWords}, internal::const_true(), statement);
     enter(threadName(), threads(), internal::ForType::GPUThread);
@@ -66,6 +69,7 @@ private:
   static std::string blockName() { return "grid" + internal::gpu_block_name(0); }
   static std::string threadName() { return "block" + internal::gpu_thread_name(0); }
   static Expr blockIndex() { return internal::Variable::make(Halide::Int(32), blockName()); }
+  static Expr threadIndex() { return internal::Variable::make(Halide::Int(32), threadName()); }
   int threads() const { return static_cast<int>(schedule.threads); }
 
   void enter(const std::string &name, const Expr &count, internal::ForType kind) {
@@ -112,7 +116,7 @@ private:
                 tile,
                 elements,
                 target,
-                {internal::Variable::make(Halide::Int(32), threadName()), threads()},
+                {threadIndex(), threads()},
                 static_cast<int>(schedule.inFlight)};
     for (const Sweep &sweep : sweeps) {
       Sink sink{sweep.values, {}};

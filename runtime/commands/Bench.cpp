@@ -118,6 +118,8 @@ public:
     report.add("tokens_per_s", 1e3 * mean(tokens) / mean(milliseconds));
     report.add("gflops", median(gigaflops));
     report.add("peak_mib", static_cast<double>(peakResidentBytes()) / (1 << 20));
+    if (std::optional<size_t> bytes = session.engine().peakDeviceBytes())
+      report.add("peak_device_mib", static_cast<double>(*bytes) / (1 << 20));
     if (double bytes = tableBytes(); bytes > 0)
       report.add("tables_mib", bytes / (1 << 20));
     return report;
@@ -128,7 +130,9 @@ private:
 
   Work timeCalls(const Moment &moment) {
     Clock::time_point start = Clock::now();
-    session.run(functions.front(), batch, memory, moment);
+    Moment first = moment;
+    first.outputsCanWait = trains();
+    session.run(functions.front(), batch, memory, first);
     if (trains())
       session.run(task->update, moment);
     Work work{.milliseconds = millisecondsSince(start), .tokens = countTokens(batch)};

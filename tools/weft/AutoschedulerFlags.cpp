@@ -11,8 +11,8 @@ std::optional<AutoschedulerOptions> chooseAutoscheduler(const AutoschedulerFlags
                                                         const Target &target) {
   if (flags.name.empty())
     return std::nullopt;
-  if (target.precision != Precision::F32)
-    runtime::fail<runtime::UsageError>("--autoscheduler schedules only f32");
+  if (target.precision != Precision::F32 || target.isGpu())
+    runtime::fail<runtime::UsageError>("--autoscheduler schedules only f32, on a CPU");
   AutoschedulerOptions options{.name = flags.name, .seconds = flags.seconds};
   options.parameters["parallelism"] = std::to_string(runtime::availableThreads());
   for (llvm::StringRef parameter : flags.parameters) {

@@ -1,0 +1,1 @@
+"""Checks and times GPU programs on a machine that need not have the compiler."""
