@@ -14,7 +14,7 @@ Scope &Evaluator::makeScope(Scope::Kind kind, Scope *parent) {
 }
 
 void Evaluator::bind(Scope &scope, Name name, Value value, bool fixed) {
-  if (listing)
+  if (listing && !fixed)
     listing->note(name.range, name.text, value);
   Binding binding{std::move(value), name.range, fixed || scope.kind != Scope::Kind::Code};
   auto [existing, isNew] = scope.bindings.try_emplace(name.text, binding);

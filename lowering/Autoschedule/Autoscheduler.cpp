@@ -26,12 +26,26 @@ void limitTime(int seconds) {
   setitimer(ITIMER_PROF, &timer, nullptr);
 }
 
+/// A plugin complains of its parameters from a destructor, where nothing can catch it.
+void reportUncaughtErrors() {
+  std::set_terminate([] {
+    try {
+      if (std::exception_ptr thrown = std::current_exception())
+        std::rethrow_exception(thrown);
+    } catch (const Halide::Error &error) {
+      llvm::errs() << kFailureMark << error.what() << "\n";
+    }
+    _exit(1);
+  });
+}
+
 } // namespace
 
 llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
                                 const AutoschedulerOptions &options, KernelOutput output,
                                 const std::string &path) {
   limitTime(options.seconds);
+  reportUncaughtErrors();
   // Adams2019 asks for this: a loop that it unrolls may turn out to have no constant length.
   setenv("HL_PERMIT_FAILED_UNROLL", "1", /*overwrite=*/1);
   // Its cost model would start threads, and other kernels already have the other cores.

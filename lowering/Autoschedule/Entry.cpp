@@ -66,18 +66,23 @@ ir::Stmt withShape(const Halide::Argument &argument, const Expr &host,
   return ir::LetStmt::make(argument.name + ".shaped.buffer", buffer.build(), body);
 }
 
+Expr isEmpty(const Algorithm::Operand &operand) {
+  Expr empty = ir::const_false();
+  for (const Expr &extent : operand.extents)
+    empty = empty || extent == 0;
+  return empty;
+}
+
 /// An empty input is replaced by scratch memory, whose elements are read but never used.
 ir::Stmt withInput(const Algorithm::Operand &input, const ir::Stmt &body) {
-  Expr isEmpty = ir::const_false();
   std::vector<Expr> extents;
-  for (const Expr &extent : input.extents) {
-    isEmpty = isEmpty || extent == 0;
+  for (const Expr &extent : input.extents)
     extents.push_back(Halide::max(extent, 1));
-  }
   std::string spare = input.argument.name + ".spare";
-  Expr host = ir::Select::make(isEmpty, ir::Variable::make(Halide::Handle(), spare), hostOf(input));
-  return ir::Allocate::make(spare, input.argument.type, Halide::MemoryType::Heap, extents, isEmpty,
-                            withShape(input.argument, host, extents, body));
+  Expr host =
+      ir::Select::make(isEmpty(input), ir::Variable::make(Halide::Handle(), spare), hostOf(input));
+  return ir::Allocate::make(spare, input.argument.type, Halide::MemoryType::Heap, extents,
+                            isEmpty(input), withShape(input.argument, host, extents, body));
 }
 
 /// Calls each of `versions` until one takes the sizes.
@@ -97,9 +102,12 @@ ir::Stmt callFirstThatFits(const Algorithm &algorithm, llvm::ArrayRef<Halide::Mo
     body = ir::IfThenElse::make(call(version.name(), values) != 0, body);
   for (const Algorithm::Operand &input : algorithm.inputs)
     body = withInput(input, body);
-  for (const Algorithm::Operand &result : algorithm.results)
+  Expr hasWork = ir::const_false();
+  for (const Algorithm::Operand &result : algorithm.results) {
     body = withShape(result.argument, hostOf(result), result.extents, body);
-  return body;
+    hasWork = hasWork || !isEmpty(result);
+  }
+  return ir::IfThenElse::make(hasWork, body);
 }
 
 } // namespace

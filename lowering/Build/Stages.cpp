@@ -30,7 +30,7 @@ constexpr std::array<std::pair<StringLiteral, Stage>, 12> kStages = {
      {"llvm", Stage::Llvm},
      {"assembly", Stage::Assembly}}};
 
-constexpr size_t kChoicesShown = 12;
+constexpr size_t kChoicesShown = 3;
 
 void printAfterPass(ModuleOp module, const Emission &emission, const BuildOptions &options,
                     raw_ostream &stream) {
@@ -92,11 +92,16 @@ void printSteps(Plan &plan, const Picked &picked, raw_ostream &stream) {
 void expectOneRoutine(const Plan &plan, const Picked &picked) {
   if (picked.size() == 1)
     return;
-  std::string message = llvm::formatv(
-      "--emit html shows one routine, and there are {0}; pick one with --kernel", picked.size());
-  for (const auto &[index, kernels] : picked.getArrayRef().take_front(kChoicesShown))
-    message += "\n  " + describeRoutine(plan.routines.getRoutines()[index], kernels);
-  throw NothingToPrint(picked.size() > kChoicesShown ? message + "\n  ..." : message);
+  std::vector<std::string> choices;
+  for (const auto &[index, kernels] : picked.getArrayRef().take_front(kChoicesShown)) {
+    bool packs = typeOf(kernels.front()->getResult(0)).isPacked();
+    choices.push_back(llvm::formatv("{0} ({1}{2})", plan.routines.getRoutines()[index].name,
+                                    packs ? "packs for " : "",
+                                    describeOrigin(kernels.front()->getLoc())));
+  }
+  throw NothingToPrint(
+      llvm::formatv("--emit html shows one routine, not {0}; pick one with --kernel, such as {1}",
+                    picked.size(), llvm::join(choices, " or ")));
 }
 
 KernelOutput outputFor(Stage stage) {

@@ -1,5 +1,6 @@
 // RUN: weft-opt %s --weft-check-preserved="pipeline=func.func(weft-fuse,weft-copy-results)" \
 // RUN:   | FileCheck %s
+// RUN: weft-opt %s --weft-fuse --weft-copy-results="in-place=false" | FileCheck %s --check-prefix=APART
 
 !row = !weft.tensor<f32, [width=4]>
 !renamed = !weft.tensor<f32, [width$1=4]>
@@ -49,6 +50,11 @@ func.func @a_renamed_result_needs_no_copy(%x: !row) -> !renamed {
 // CHECK-NEXT:    %[[OLD:.+]] = weft.load @w
 // CHECK-NEXT:    %[[NEW:.+]] = weft.kernel(%[[OLD]],
 // CHECK:         weft.store @w, %[[NEW]]
+// APART-LABEL: func.func @an_elementwise_update_is_in_place
+// APART:         %[[NEW:.+]] = weft.kernel
+// APART:         %[[COPY:.+]] = weft.kernel(%[[NEW]])
+// APART:         weft.store @w, %[[COPY]]
+// APART-LABEL: func.func @an_update_that_moves_elements_is_copied
 func.func @an_elementwise_update_is_in_place(%step: !row) {
   %old = weft.load @w : !row
   %new = weft.map(%old, %step) : (!row, !row) -> !row {
