@@ -1,5 +1,5 @@
 weft_add_library(WeftFrontend
-  Diagnostics.cpp Frontend.cpp Listing.cpp Source.cpp
+  Diagnostics.cpp Frontend.cpp ScheduleFile.cpp Listing.cpp Source.cpp
   check/Calls.cpp check/CheckpointBlock.cpp check/Declarations.cpp check/Expressions.cpp
   check/Fields.cpp
   check/Modules.cpp check/Program.cpp check/Settings.cpp check/Statements.cpp check/Tasks.cpp

@@ -14,9 +14,17 @@ weft_add_library(WeftLowering
   Plan/Plan.cpp
   Plan/Repeats.cpp
   Plan/Slots.cpp
+  Schedule/Apply.cpp
   Schedule/DefaultSchedule.cpp
+  Schedule/Describe.cpp
+  Schedule/Directives.cpp
+  Schedule/KernelDirectives.cpp
   Schedule/Legality.cpp
-  Schedule/Schedule.cpp)
+  Schedule/Names.cpp
+  Schedule/ProductDirectives.cpp
+  Schedule/Schedule.cpp
+  Schedule/TensorDirectives.cpp
+  Schedule/Tiles.cpp)
 add_dependencies(WeftLowering WeftLoweringGenerated)
 weft_use_mlir(WeftLowering)
 target_link_libraries(WeftLowering PUBLIC WeftFusion WeftManifest WeftTransforms)
@@ -63,3 +71,5 @@ weft_add_library(WeftBuild
   Build/Workers.cpp)
 weft_use_mlir(WeftBuild)
 target_link_libraries(WeftBuild PUBLIC WeftHalide)
+
+add_subdirectory(Tune)

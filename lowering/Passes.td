@@ -45,4 +45,37 @@ def ScheduleGpuPass : Pass<"weft-schedule-gpu", "mlir::func::FuncOp"> {
     Option<"bf16", "bf16", "bool", "false", "Shared memory holds twice as many terms">];
 }
 
+def ApplySumsPass : Pass<"weft-apply-sums", "mlir::ModuleOp"> {
+  let summary = "Carries out the orders of sums in the module's schedule";
+  let description = [{
+    Accepts the frontend's IR, with the rules of a schedule in `weft.schedule`. A contraction or a
+    factor that a `contract` directive names gets `weft.sum_order`.
+
+    This pass and the two below report a directive that they refuse, go on without it, and list it
+    in `weft.refused`. The last of them fails if any was refused.
+  }];
+}
+
+defvar ApplyOptions = [
+  Option<"target", "target", "std::string", [{"avx2"}], "The name that a `for` must list">,
+  Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
+  Option<"pairs", "pairs", "bool", "false", "Whether products take terms in pairs of bf16">];
+
+def ApplyTensorsPass : Pass<"weft-apply-tensors", "mlir::ModuleOp"> {
+  let summary = "Carries out what the module's schedule says of layouts, packing and fusion";
+  let description = [{
+    Accepts prepared IR. It changes layouts, and leaves the hints of `dialect/Fusion/Hints.h`.
+  }];
+  let options = ApplyOptions;
+}
+
+def ApplyKernelsPass : Pass<"weft-apply-kernels", "mlir::ModuleOp"> {
+  let summary = "Carries out the rest of the module's schedule, and names the kernels";
+  let description = [{
+    Accepts kernels with their default schedule, and changes its attributes. Each kernel's location
+    gets the name by which a schedule knows it.
+  }];
+  let options = ApplyOptions;
+}
+
 #endif

@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "lowering/Passes.h"
+#include "lowering/Schedule/Apply.h"
 
 namespace weft {
 
@@ -27,6 +28,8 @@ void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
     return;
   }
   const Machine &machine = target.machine;
+  Limits limits = limitsOf(target);
+  passes.addPass(createApplyTensorsPass({limits.target, limits.lanes, limits.pairs}));
   passes.addNestedPass<mlir::func::FuncOp>(
       createPackPass({.lanes = machine.lanes, .vectors = machine.panelVectors()}));
   passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
@@ -38,6 +41,7 @@ void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
   int64_t cacheBytes = machine.cacheBytes * (target.precision == Precision::Bf16 ? 2 : 1);
   functions.addPass(createSchedulePass(
       {.lanes = machine.lanes, .registers = machine.registers, .cacheBytes = cacheBytes}));
+  passes.addPass(createApplyKernelsPass({limits.target, limits.lanes, limits.pairs}));
 }
 
 } // namespace weft

@@ -26,6 +26,7 @@ weft_add_library(WeftTransforms
   ProductTree.cpp
   ReverseSweep.cpp
   Rewriting.cpp
+  Rules.cpp
   ScalarFolding.cpp
   ScalarGradient.cpp
   ScatterToGather.cpp

@@ -11,7 +11,7 @@ namespace weft {
 static bool isAt(Location loc, StringRef pattern) {
   if (auto stage = loc->findInstanceOf<NameLoc>()) {
     StringRef rest = stage.getName();
-    if (rest.consume_front(pattern) && (rest.empty() || rest.front() == '.'))
+    if (rest.consume_front(pattern) && (rest.empty() || StringRef(".:[@").contains(rest.front())))
       return true;
   }
   auto place = loc->findInstanceOf<FileLineColLoc>();

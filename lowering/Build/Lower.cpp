@@ -5,6 +5,7 @@
 #include "lowering/Autoschedule/WholeKernels.h"
 #include "lowering/Build/Timing.h"
 #include "lowering/Passes.h"
+#include "lowering/Schedule/Apply.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -21,7 +22,10 @@ void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses) {
   // Verifying after every pass would take longer than the passes do.
   passes.enableVerifier(false);
   addPasses(passes);
-  if (failed(passes.run(module)) || failed(verify(module)))
+  LogicalResult result = passes.run(module);
+  if (!refusedIn(module).empty())
+    throw std::runtime_error("the schedule does not fit the model");
+  if (failed(result) || failed(verify(module)))
     throw CompilerFault("a pass failed");
 }
 
@@ -31,6 +35,7 @@ void prepare(ModuleOp module) { runPasses(module, buildPreparePipeline); }
 
 void prepareToCompile(ModuleOp module) {
   runPasses(module, [](PassManager &passes) {
+    passes.addPass(createApplySumsPass());
     passes.addPass(createShareTablesPass());
     buildPreparePipeline(passes);
   });

@@ -6,11 +6,10 @@
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/LoadedModel.h"
 
-#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileUtilities.h"
-#include "llvm/Support/Path.h"
 
 #include <unistd.h>
 
@@ -20,47 +19,6 @@ namespace fs = std::filesystem;
 namespace weft::tools {
 
 namespace {
-
-/// A model's IR, from its source or from what `--emit ir` printed.
-class LoadedModel {
-public:
-  explicit LoadedModel(const frontend::SourceOptions &source) {
-    Timing::Phase phase("frontend");
-    context.loadDialect<WeftDialect>();
-    context.printOpOnDiagnostic(false);
-    if (llvm::sys::path::extension(source.path) == ".mlir") {
-      module = parseSourceFile<ModuleOp>(source.path, ParserConfig(&context));
-      files = {source.path};
-    } else if (std::optional<frontend::Model> model = frontend::compileSource(context, source)) {
-      module = std::move(model->module);
-      files = std::move(model->files);
-      listing = std::move(model->listing);
-    }
-    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
-  }
-
-  /// Kernels compile in forked processes, which threads would not survive.
-  MLIRContext context{MLIRContext::Threading::DISABLED};
-  /// Null if the source has faults, which are already reported.
-  OwningOpRef<ModuleOp> module;
-  std::vector<std::string> files;
-  std::string listing;
-
-private:
-  /// Layers repeat what passes have to say, so each thing is said once.
-  void report(Diagnostic &diagnostic) {
-    std::string place;
-    if (auto loc = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
-      place = llvm::formatv("{0}:{1}:{2}: ", loc.getFilename().strref(), loc.getLine(),
-                            loc.getColumn());
-    bool isError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-    std::string line = place + (isError ? "error: " : "remark: ") + diagnostic.str();
-    if (reported.insert(line).second)
-      runtime::tell(line);
-  }
-
-  std::set<std::string> reported;
-};
 
 std::vector<const char *> commandLine(const std::string &name,
                                       const std::vector<std::string> &arguments) {
@@ -145,15 +103,13 @@ int check(const Request &request) { return LoadedModel(request.source).module ? 
 int build(const Request &request) {
   checkEmission(request);
   TimingFlag timing(request);
-  LoadedModel model(request.source);
+  LoadedModel model(request.source, request.schedule);
   if (!model.module)
     return 1;
   checkEstimates(*model.module, request.build);
-  std::error_code missing;
-  for (const std::string &file : model.files)
-    if (fs::equivalent(file, request.output, missing))
-      runtime::fail<runtime::UsageError>("-o {} would overwrite the model's source",
-                                         request.output);
+  model.protectSources(request.output);
+  if (std::error_code missing; fs::equivalent(request.schedule, request.output, missing))
+    runtime::fail<runtime::UsageError>("-o {} would overwrite the schedule", request.output);
   if (!request.emit) {
     checkRuntime(request.build.toolchain);
     Path destination = runtime::replaceable(request.output);
@@ -169,7 +125,7 @@ int run(const Request &request) {
     runtime::fail<runtime::UsageError>(
         "a program for AArch64 cannot run on this machine; write it with 'weft build -o OUT'");
   TimingFlag timing(request);
-  LoadedModel model(request.source);
+  LoadedModel model(request.source, request.schedule);
   if (!model.module)
     return 1;
   checkEstimates(*model.module, request.build);
@@ -183,7 +139,7 @@ int run(const Request &request) {
 }
 
 int interpret(const Request &request) {
-  LoadedModel model(request.source);
+  LoadedModel model(request.source, request.schedule);
   if (!model.module)
     return 1;
   prepare(*model.module);

@@ -7,6 +7,8 @@ namespace weft::tools {
 
 struct Request {
   frontend::SourceOptions source;
+  /// The path of a schedule file, or empty for the default.
+  std::string schedule;
   BuildOptions build;
   /// Print this stage, and make no program.
   std::optional<Emission> emit;

@@ -5,6 +5,7 @@
 #include "tools/weft/Export.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/Schedules.h"
 #include "tools/weft/TargetFlags.h"
 
 #include <CLI/CLI.hpp>
@@ -43,6 +44,9 @@ public:
     addBuildFlags(builder);
     builder.add_option("-o,--output", request.output, "The program, or the file for --emit");
     addEmitFlags(builder);
+
+    addScheduleFlags(addCommand("schedule", "Print the chosen schedule, as --schedule reads it",
+                                [this] { return printSchedule(withTarget(), scheduleFlags); }));
 
     CLI::App &importer =
         addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
@@ -117,6 +121,8 @@ private:
               "What products multiply (default: f32)");
     command.add_flag("--emulate-bf16", targetFlags.emulatesBf16,
                      "Round as bf16 does on a CPU without its instructions");
+    command.add_option("--schedule", request.schedule, "How kernels run, where not by default")
+        ->type_name("FILE");
     command.add_option("--only", request.source.only, "Leave out all other entries and tasks")
         ->type_name("NAME,...")
         ->delimiter(',')
@@ -137,6 +143,7 @@ private:
     CLI::Option *name =
         command
             .add_option("--autoscheduler", autoscheduler.name, "Let Halide schedule the kernels")
+            ->excludes("--schedule")
             ->check(CLI::IsMember(
                 std::vector<std::string>(kAutoschedulers.begin(), kAutoschedulers.end())));
     command.add_option("--autoscheduler-param", autoscheduler.parameters, "A setting of its own")
@@ -173,6 +180,28 @@ private:
         ->allow_extra_args(false);
   }
 
+  void addScheduleFlags(CLI::App &command) {
+    addBuildFlags(command);
+    command.add_option("-o,--output", request.output, "The file to write (default: print it)");
+    command.add_option("--in", scheduleFlags.functions, "Only these functions")
+        ->type_name("FUNCTION,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    CLI::Option *naive =
+        command.add_flag("--naive", scheduleFlags.naive, "One thread, and no tiles or epilogues");
+    CLI::Option *random =
+        command.add_option("--random", scheduleFlags.seed, "Make random legal changes")
+            ->type_name("SEED")
+            ->excludes(naive);
+    command.add_option("--changes", scheduleFlags.changes, "How many kernels --random changes")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str()
+        ->needs(random);
+    command
+        .add_flag("--choices", scheduleFlags.choices, "List each kernel's choices as JSON Lines")
+        ->excludes(naive, random);
+  }
+
   void addModelArguments(CLI::App &command) {
     addBuildFlags(command);
     command.footer("Arguments after -- go to the model: weft " + command.get_name() +
@@ -191,6 +220,7 @@ private:
   std::string checkpoint, python = defaultPython();
   TargetFlags targetFlags;
   AutoschedulerFlags autoscheduler;
+  ScheduleFlags scheduleFlags;
   std::function<int()> action;
 };
 

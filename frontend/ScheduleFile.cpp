@@ -1,0 +1,214 @@
+#include "frontend/ScheduleFile.h"
+
+#include "frontend/emit/Dimensions.h"
+#include "frontend/syntax/Lexer.h"
+
+namespace weft::frontend {
+namespace {
+
+class ScheduleParser {
+public:
+  ScheduleParser(mlir::MLIRContext &context, const SourceFile &file, Diagnostics &diagnostics)
+      : context(context), diagnostics(diagnostics), tokens(lex(file, diagnostics)) {}
+
+  Rules run() {
+    parseVersion();
+    while (peek().kind != Token::Kind::End)
+      parseItem({});
+    return std::move(rules);
+  }
+
+private:
+  const Token &peek() const { return tokens[position]; }
+
+  bool accept(llvm::StringRef text) {
+    bool follows = peek().text() == text;
+    position += follows;
+    return follows;
+  }
+
+  [[noreturn]] void fail(Range range, const llvm::Twine &message) {
+    diagnostics.report(Fault::Syntax, range, message);
+    throw Abandon();
+  }
+
+  [[noreturn]] void expected(const llvm::Twine &what) {
+    if (peek().kind == Token::Kind::Invalid)
+      throw Abandon();
+    bool atEnd = peek().kind == Token::Kind::End;
+    fail(peek().range, "expected " + what + ", but found " +
+                           (atEnd ? "the end of the file" : "'" + peek().text().str() + "'"));
+  }
+
+  void expect(llvm::StringRef text) {
+    if (!accept(text))
+      expected("'" + text + "'");
+  }
+
+  std::string parseWord(const llvm::Twine &what) {
+    if (peek().kind != Token::Kind::Word)
+      expected(what);
+    return tokens[position++].text().str();
+  }
+
+  int64_t parseNumber() {
+    int32_t number = 0;
+    if (peek().kind != Token::Kind::Integer || peek().text().getAsInteger(10, number))
+      expected("a whole number below 2^31");
+    ++position;
+    return number;
+  }
+
+  int64_t parseCountAfter(llvm::StringRef sign) {
+    if (!accept(sign))
+      return 0;
+    if (peek().text().ltrim('0').empty())
+      expected("a number from 1 on");
+    return parseNumber();
+  }
+
+  /// With commas between them, and perhaps after the last.
+  void parseItemsUntil(llvm::StringRef close, llvm::function_ref<void()> item) {
+    while (!accept(close)) {
+      item();
+      if (peek().text() != close && !accept(","))
+        expected("',' or '" + close + "'");
+    }
+  }
+
+  void parseVersion() {
+    if (!accept("schedule") || !accept("version"))
+      expected(llvm::formatv("the first line 'schedule version {0}'", kScheduleVersion));
+    Range range = peek().range;
+    if (int64_t version = parseNumber(); version != kScheduleVersion)
+      fail(range, llvm::formatv("this schedule has version {0}, and this Weft reads version {1}",
+                                version, kScheduleVersion));
+  }
+
+  /// Words and stars with no space between them, such as `*_norm`.
+  std::string parsePattern(const llvm::Twine &what) {
+    auto isPart = [&] {
+      return peek().kind == Token::Kind::Word || peek().text().starts_with("*");
+    };
+    if (!isPart())
+      expected(what);
+    std::string pattern;
+    do
+      pattern += tokens[position++].text();
+    while (isPart() && tokens[position - 1].range.end == peek().range.begin);
+    return pattern;
+  }
+
+  /// Such as `Layer.*.grad(weight)`.
+  std::string parsePath(const llvm::Twine &what) {
+    std::string path = parsePattern(what);
+    while (accept(".")) {
+      path += "." + parsePattern("a name after the dot");
+      if (accept("(")) {
+        path += "(" + parsePattern("the name of a parameter or a variable") + ")";
+        expect(")");
+      }
+    }
+    return path;
+  }
+
+  std::string parseDimension() {
+    std::string name = parseWord("a name or a number");
+    while (accept("."))
+      name += "." + (peek().kind == Token::Kind::Integer ? std::to_string(parseNumber())
+                                                         : parseWord("a name after the dot"));
+    while (accept("'"))
+      name += "'";
+    return name;
+  }
+
+  Selector parseSelector() {
+    Selector selector{.stage = parsePath("the name of a stage")};
+    if (accept(":"))
+      selector.kind = parseWord("a kind of operation, such as dot");
+    if (accept("[")) {
+      selector.dims.emplace();
+      parseItemsUntil("]", [&] { selector.dims->push_back(parseDimension()); });
+    }
+    selector.ordinal = parseCountAfter("@");
+    selector.variant = parseCountAfter("/");
+    return selector;
+  }
+
+  Arg parseArg() {
+    if (peek().kind != Token::Kind::Word)
+      return {"", parseNumber()};
+    Arg arg{parseDimension()};
+    if (accept(":"))
+      arg.number = parseNumber();
+    return arg;
+  }
+
+  void parseDirective(Rule &rule) {
+    Range range = peek().range;
+    Directive directive{.name = parseWord("a directive or '}'"), .loc = locate(&context, range)};
+    if (llvm::is_contained(llvm::map_range(rule.directives, std::mem_fn(&Directive::name)),
+                           directive.name))
+      fail(range, "this rule already has a '" + directive.name + "'");
+    if (accept("("))
+      parseItemsUntil(")", [&] { directive.args.push_back(parseArg()); });
+    rule.directives.push_back(std::move(directive));
+    accept(",");
+  }
+
+  bool parseList(llvm::StringRef keyword, std::vector<std::string> &names, llvm::StringRef what) {
+    Range range = peek().range;
+    if (!accept(keyword))
+      return false;
+    if (!names.empty())
+      fail(range, "one '" + keyword + "' cannot stand inside another");
+    do
+      names.push_back(parsePath(what));
+    while (accept(","));
+    return true;
+  }
+
+  /// A rule, or a block of them. `rule` has the lists of the blocks around it.
+  void parseItem(Rule rule) {
+    bool isBlock = parseList("for", rule.targets, "a target, such as avx2");
+    isBlock |= parseList("in", rule.functions, "a function, such as an entry's name");
+    if (isBlock) {
+      expect("{");
+      while (!accept("}"))
+        parseItem(rule);
+      return;
+    }
+    rule.loc = locate(&context, peek().range);
+    rule.selector = parseSelector();
+    expect("{");
+    while (!accept("}"))
+      parseDirective(rule);
+    rules.push_back(std::move(rule));
+  }
+
+  mlir::MLIRContext &context;
+  Diagnostics &diagnostics;
+  std::vector<Token> tokens;
+  size_t position = 0;
+  Rules rules;
+};
+
+} // namespace
+
+std::optional<Rules> readSchedule(mlir::MLIRContext &context, const std::string &path,
+                                  const std::string &encoding) {
+  Diagnostics diagnostics;
+  Rules rules;
+  try {
+    if (std::optional<std::string> text = readText(path, encoding, diagnostics)) {
+      SourceFile file{path, std::move(*text)};
+      attempt([&] { rules = ScheduleParser(context, file, diagnostics).run(); });
+    }
+  } catch (const Halt &) {
+    assert(diagnostics.count() > 0 && "halted with no error");
+  }
+  diagnostics.print(llvm::errs());
+  return diagnostics.count() == 0 ? std::optional(std::move(rules)) : std::nullopt;
+}
+
+} // namespace weft::frontend

@@ -1,0 +1,334 @@
+#include "lowering/Schedule/Apply.h"
+
+#include "dialect/Transforms/Stages.h"
+#include "lowering/Passes.h"
+#include "lowering/Schedule/Names.h"
+#include "lowering/Schedule/Tiles.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace weft {
+
+#define GEN_PASS_DEF_APPLYSUMSPASS
+#define GEN_PASS_DEF_APPLYTENSORSPASS
+#define GEN_PASS_DEF_APPLYKERNELSPASS
+#include "lowering/Passes.h.inc"
+
+namespace {
+
+constexpr StringLiteral kRefusedAttr = "weft.refused";
+constexpr size_t kMostListedNames = 8;
+
+std::string listOf(ArrayRef<std::string> names) {
+  return llvm::join(names.take_front(kMostListedNames), ", ") +
+         (names.size() > kMostListedNames ? ", ..." : "");
+}
+
+/// A hint can make a kernel whose default tiles would be wrong for it.
+void dropIllegalDefaults(KernelOp kernel, const Limits &limits) {
+  Schedule schedule = Schedule::of(kernel);
+  llvm::erase_if(schedule.tiles, [&](Tiling tiling) {
+    return !whyNotTile(kernel, tiling.dim).empty() ||
+           tiling.size % tileStep(kernel, tiling.dim, limits.pairs) != 0;
+  });
+  if (!whyNotParts(kernel, schedule).empty())
+    schedule.parts = 1;
+  schedule.applyTo(kernel);
+}
+
+/// Carries out one phase of a module's rules.
+class Applier {
+public:
+  Applier(ModuleOp module, const std::deque<FunctionScope> &scopes, Phase phase, Limits limits)
+      : module(module), scopes(scopes), phase(phase), limits(std::move(limits)),
+        rules(rulesOf(module)), faulty(refusedIn(module)) {}
+
+  void run() {
+    for (size_t index : llvm::seq(rules.size()))
+      if (checkSpelling(index) && (phase == Phase::Sums || isFor(rules[index], limits)))
+        select(index);
+    for (const DirectiveKind *kind : directiveKinds()) {
+      if (kind == &directives::tile && phase == Phase::Kernels && !limits.isGpu())
+        for (const FunctionScope &scope : scopes)
+          for (KernelOp kernel : scope.getKernels())
+            dropIllegalDefaults(kernel, limits);
+      applySlot(kind->name);
+    }
+    for (const auto &[index, verdict] : passedOver)
+      if (!used.contains(index))
+        refuse(index, verdict.reason);
+    record();
+  }
+
+private:
+  /// One directive's claim on one op.
+  struct Claim {
+    /// A kernel's own name counts for more than that of something in it.
+    bool isDirect = false;
+    DirectiveIndex index;
+    const OpName *name = nullptr;
+
+    auto rank() const { return std::pair(isDirect, index); }
+  };
+  struct Match {
+    Operation *op;
+    const OpName *name;
+    const FunctionScope *scope;
+  };
+
+  const Directive &at(DirectiveIndex index) const {
+    return rules[index.rule].directives[index.directive];
+  }
+
+  void report(LocationAttr loc, const Twine &message) const {
+    emitError(loc ? Location(loc) : module->getLoc(), message);
+  }
+
+  void refuse(DirectiveIndex index, const Twine &message) {
+    if (faulty.insert(index).second)
+      report(at(index).loc, message);
+  }
+
+  void refuseRule(size_t rule, const Twine &message) {
+    bool isNew = false;
+    for (size_t directive : llvm::seq(std::max<size_t>(rules[rule].directives.size(), 1)))
+      isNew |= faulty.insert({rule, directive}).second;
+    if (isNew)
+      report(rules[rule].loc, message);
+  }
+
+  void record() {
+    SmallVector<int64_t> numbers;
+    for (DirectiveIndex index : faulty)
+      numbers.append({static_cast<int64_t>(index.rule), static_cast<int64_t>(index.directive)});
+    if (!numbers.empty())
+      module->setAttr(kRefusedAttr, DenseI64ArrayAttr::get(module.getContext(), numbers));
+  }
+
+  bool checkSpelling(size_t index) {
+    const Rule &rule = rules[index];
+    std::vector<std::string> targets(runtime::kCpuNames.begin(), runtime::kCpuNames.end());
+    targets.insert(targets.end(), {"cuda", "opencl"});
+    for (const std::string &target : rule.targets) {
+      if (llvm::none_of(targets, std::bind_front(matchesPattern, target))) {
+        refuseRule(index, "there is no target '" + target + "', only " + listOf(targets));
+        return false;
+      }
+    }
+    for (auto [position, directive] : llvm::enumerate(rule.directives)) {
+      const DirectiveKind *kind = findDirective(directive.name);
+      if (std::string fault = whyMisspelt(directive); !fault.empty())
+        refuse({index, position}, fault);
+      else if (kind->onSums && !rule.targets.empty())
+        refuse({index, position}, "all targets share the order of sums; move it out of the 'for'");
+      else if (!kind->onKernels && rule.selector.variant != 0)
+        refuse({index, position},
+               "'" + directive.name + "' acts before there are kernels, so its name takes no '/'");
+    }
+    return true;
+  }
+
+  bool actsNow(DirectiveIndex index) const {
+    return !faulty.contains(index) && findDirective(at(index).name)->in(phase);
+  }
+
+  void select(size_t index) {
+    const Rule &rule = rules[index];
+    auto acts = [&](size_t position) { return actsNow({index, position}); };
+    if (rule.directives.empty() ? phase != Phase::Kernels
+                                : llvm::none_of(llvm::seq(rule.directives.size()), acts))
+      return;
+    if (!checkFunctions(index))
+      return;
+    std::vector<Match> &found = matches[index];
+    for (const FunctionScope &scope : scopes)
+      if (isIn(rule, scope.getName()))
+        for (const OpName &name : scope.getNames())
+          if (name.matches(rule.selector))
+            for (Operation *op : name.ops)
+              if (phase != Phase::Kernels || rule.selector.variant == 0 ||
+                  rule.selector.variant == scope.variantOf(op))
+                found.push_back({op, &name, &scope});
+    if (found.empty())
+      refuseRule(index, "'" + rule.selector.str() + "' names nothing" + whatThereIs(rule));
+  }
+
+  /// Whether the rule is in a function that is being built.
+  bool checkFunctions(size_t index) {
+    auto names = llvm::map_to_vector(scopes, std::mem_fn(&FunctionScope::getName));
+    for (const std::string &function : rules[index].functions) {
+      if (!module->hasAttr(kPartialAttr) &&
+          llvm::none_of(names, std::bind_front(matchesPattern, function))) {
+        // The rules of one block share the fault, and the first of them reports it.
+        if (unknownFunctions.insert(function).second)
+          refuseRule(index, "there is no function '" + function + "', only " + listOf(names));
+        return false;
+      }
+    }
+    return llvm::any_of(names, std::bind_front(isIn, std::cref(rules[index])));
+  }
+
+  std::string whatThereIs(const Rule &rule) const {
+    llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> stages, alike;
+    for (const FunctionScope &scope : scopes) {
+      for (const OpName &name : scope.getNames()) {
+        if (!isIn(rule, scope.getName()))
+          continue;
+        stages.insert(name.full.stage);
+        if (name.matches({rule.selector.stage}) || name.matches({rule.selector.stage + ".*"}))
+          alike.insert(name.brief.str());
+      }
+    }
+    std::string text = rule.functions.empty() ? "" : " in " + llvm::join(rule.functions, ", ");
+    if (!alike.empty())
+      return text + "; there is " + listOf(alike.getArrayRef());
+    std::string guess = nearestTo(rule.selector.stage, stages.getArrayRef());
+    return text + (guess.empty() ? "; 'weft schedule' prints the names" : guess);
+  }
+
+  /// A kernel goes by its anchor. Where a rule names no anchor, as when a later default fuses more,
+  /// it means the kernels that compute what it names.
+  void claimKernels(ArrayRef<Match> found, DirectiveIndex index,
+                    llvm::MapVector<Operation *, SmallVector<Claim, 1>> &claims) const {
+    auto isAnchor = [](const Match &match) { return anchorOf(kernelOf(match.op)) == match.op; };
+    SmallPtrSet<const FunctionScope *, 4> anchored;
+    for (const Match &match : llvm::make_filter_range(found, isAnchor))
+      anchored.insert(match.scope);
+    for (const Match &match : found) {
+      KernelOp kernel = kernelOf(match.op);
+      if (isAnchor(match) || !anchored.contains(match.scope))
+        claims[kernel].push_back({isAnchor(match), index, &match.scope->nameOf(anchorOf(kernel))});
+    }
+  }
+
+  void applySlot(StringRef slot) {
+    llvm::MapVector<Operation *, SmallVector<Claim, 1>> claims;
+    for (const auto &[rule, found] : matches) {
+      for (size_t position : llvm::seq(rules[rule].directives.size())) {
+        DirectiveIndex index{rule, position};
+        if (!actsNow(index) || findDirective(at(index).name)->slot != slot)
+          continue;
+        if (findDirective(at(index).name)->ofKernel)
+          claimKernels(found, index, claims);
+        else
+          for (const Match &match : found)
+            claims[match.op].push_back({true, index, match.name});
+      }
+    }
+    for (auto &[op, contenders] : claims)
+      settle(op, contenders);
+  }
+
+  /// The latest directive that concerns `op` has its way.
+  void settle(Operation *op, MutableArrayRef<Claim> contenders) {
+    std::ranges::sort(contenders, std::greater(), &Claim::rank);
+    bool isSettled = false;
+    for (const Claim &claim : contenders) {
+      const DirectiveKind *kind = findDirective(at(claim.index).name);
+      if (isSettled || isForEarlierTiles(op, claim, kind)) {
+        used.insert(claim.index);
+        continue;
+      }
+      Verdict verdict = kind->in(phase)(at(claim.index).args, op, limits);
+      verdict.reason = claim.name->brief.str() + ": " + verdict.reason;
+      isSettled = verdict.isDone();
+      if (verdict.kind == Verdict::Refused)
+        refuse(claim.index, verdict.reason);
+      else if (isSettled)
+        used.insert(claim.index);
+      else if (auto [entry, isNew] = passedOver.try_emplace(claim.index, verdict);
+               verdict.kind > entry->second.kind)
+        entry->second = verdict;
+      if (isSettled && kind == &directives::tile)
+        tilers[op] = {claim.isDirect, claim.index.rule};
+    }
+  }
+
+  /// A `tile` starts the grid afresh.
+  bool isForEarlierTiles(Operation *op, const Claim &claim, const DirectiveKind *kind) const {
+    return (kind == &directives::parallel || kind == &directives::parts) &&
+           std::pair(claim.isDirect, claim.index.rule) < tilers.lookup(op);
+  }
+
+  ModuleOp module;
+  const std::deque<FunctionScope> &scopes;
+  Phase phase;
+  Limits limits;
+  Rules rules;
+  std::set<DirectiveIndex> faulty, used;
+  std::set<std::string> unknownFunctions;
+  std::map<DirectiveIndex, Verdict> passedOver;
+  std::map<size_t, std::vector<Match>> matches;
+  DenseMap<Operation *, std::pair<bool, size_t>> tilers;
+};
+
+void applyEarly(ModuleOp module, Phase phase, Limits limits) {
+  if (!rulesOf(module).empty())
+    Applier(module, scopesOf(module), phase, std::move(limits)).run();
+}
+
+struct ApplySums : impl::ApplySumsPassBase<ApplySums> {
+  void runOnOperation() override { applyEarly(getOperation(), Phase::Sums, {}); }
+};
+
+struct ApplyTensors : impl::ApplyTensorsPassBase<ApplyTensors> {
+  using ApplyTensorsPassBase::ApplyTensorsPassBase;
+
+  void runOnOperation() override {
+    applyEarly(getOperation(), Phase::Tensors, {target, lanes, pairs});
+  }
+};
+
+struct ApplyKernels : impl::ApplyKernelsPassBase<ApplyKernels> {
+  using ApplyKernelsPassBase::ApplyKernelsPassBase;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    std::deque<FunctionScope> scopes = scopesOf(module);
+    Limits limits{target, lanes, pairs};
+    if (Rules rules = rulesOf(module); !rules.empty()) {
+      if (llvm::none_of(rules, [&](const Rule &rule) { return isFor(rule, limits); }))
+        emitWarning(rules.front().loc ? Location(rules.front().loc) : module.getLoc())
+            << "no rule of this schedule is for " << limits.target << ", which keeps its default";
+      Applier(module, scopes, Phase::Kernels, limits).run();
+    }
+    for (const FunctionScope &scope : scopes)
+      for (KernelOp kernel : scope.getKernels())
+        kernel->setLoc(
+            inStage(anchorOf(kernel)->getLoc(), scope.nameOf(anchorOf(kernel)).brief.str()));
+    if (!refusedIn(module).empty())
+      signalPassFailure();
+  }
+};
+
+} // namespace
+
+std::set<DirectiveIndex> refusedIn(ModuleOp module) {
+  std::set<DirectiveIndex> indices;
+  if (auto numbers = module->getAttrOfType<DenseI64ArrayAttr>(kRefusedAttr))
+    for (int64_t at = 0; at + 1 < numbers.size(); at += 2)
+      indices.insert({static_cast<size_t>(numbers[at]), static_cast<size_t>(numbers[at + 1])});
+  return indices;
+}
+
+Limits limitsOf(const Target &target) {
+  return {.target = nameOf(target.cpu),
+          .lanes = target.machine.lanes,
+          .pairs = target.precision == Precision::Bf16};
+}
+
+bool isFor(const Rule &rule, const Limits &limits) {
+  return rule.targets.empty() || llvm::any_of(rule.targets, [&](const std::string &pattern) {
+           return matchesPattern(pattern, limits.target);
+         });
+}
+
+bool isIn(const Rule &rule, const std::string &scope) {
+  return rule.functions.empty() || llvm::any_of(rule.functions, [&](const std::string &pattern) {
+           return matchesPattern(pattern, scope);
+         });
+}
+
+} // namespace weft

@@ -1,0 +1,85 @@
+#include "lowering/Schedule/Describe.h"
+
+#include "llvm/Support/Path.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+/// As one reads them: the grid, then a product's loops, then where things are kept.
+const std::array kPrintingOrder = {
+    &directives::tile,    &directives::parallel,  &directives::parts,     &directives::band,
+    &directives::skip,    &directives::vectorize, &directives::registers, &directives::order,
+    &directives::unroll,  &directives::singleRow, &directives::pack,      &directives::fuse,
+    &directives::layout,  &directives::store,     &directives::recompute, &directives::place,
+    &directives::contract};
+
+bool actsOnKernels(const Directive &directive) { return findDirective(directive.name)->onKernels; }
+
+/// One rule, unless the kernels that hold the name's ops differ in what they chose.
+void describeName(const OpName &name, const FunctionScope &scope, Phase phase, const Limits &limits,
+                  Rules &rules) {
+  std::map<int64_t, std::vector<Directive>> variants;
+  std::set<int64_t> seen;
+  for (Operation *op : name.ops)
+    if (seen.insert(scope.variantOf(op)).second)
+      if (std::vector<Directive> directives = directivesOf(op, phase, limits); !directives.empty())
+        variants[scope.variantOf(op)] = std::move(directives);
+  if (variants.empty())
+    return;
+  Rule shared = ruleFor(name, scope, phase, limits);
+  shared.directives = variants.begin()->second;
+  if (llvm::all_equal(llvm::make_second_range(variants))) {
+    rules.push_back(shared);
+    return;
+  }
+  llvm::erase_if(shared.directives, actsOnKernels);
+  if (!shared.directives.empty())
+    rules.push_back(shared);
+  for (auto &[variant, directives] : variants) {
+    Rule own = shared;
+    own.selector.variant = variant;
+    own.directives = std::move(directives);
+    llvm::erase_if(own.directives, std::not_fn(actsOnKernels));
+    if (!own.directives.empty())
+      rules.push_back(std::move(own));
+  }
+}
+
+} // namespace
+
+std::vector<Directive> directivesOf(Operation *op, Phase phase, const Limits &limits) {
+  std::vector<Directive> directives;
+  KernelOp kernel = kernelOf(op);
+  bool isAnchor = kernel && anchorOf(kernel) == op;
+  for (const DirectiveKind *kind : kPrintingOrder)
+    if ((phase == Phase::Sums) == (kind->onSums != nullptr) && (isAnchor || !kind->ofKernel))
+      if (std::optional<Args> args = kind->current(kind->ofKernel ? kernel : op, limits))
+        directives.push_back({kind->name.str(), std::move(*args)});
+  return directives;
+}
+
+Rule ruleFor(const OpName &name, const FunctionScope &scope, Phase phase, const Limits &limits) {
+  Rule rule{.functions = {scope.getName()}, .selector = name.brief};
+  if (phase != Phase::Sums)
+    rule.targets = {limits.target};
+  if (auto place = name.ops.front()->getLoc()->findInstanceOf<FileLineColLoc>()) {
+    rule.comment =
+        llvm::formatv("{0}:{1}", llvm::sys::path::filename(place.getFilename()), place.getLine());
+    // A file's name may hold anything, even the end of a line.
+    std::ranges::replace_if(rule.comment, [](char c) { return c < ' ' || c > '~'; }, '?');
+  }
+  return rule;
+}
+
+Rules describeSchedule(ModuleOp module, Phase phase, const Limits &limits) {
+  Rules rules;
+  for (const FunctionScope &scope : scopesOf(module))
+    for (const OpName &name : scope.getNames())
+      describeName(name, scope, phase, limits, rules);
+  return rules;
+}
+
+} // namespace weft

@@ -1,0 +1,307 @@
+// Where a tensor is kept, in what order its elements lie, and the order of a contraction's sums.
+
+#include "dialect/Fusion/Hints.h"
+#include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/MeanField/Pieces.h"
+#include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/Stages.h"
+#include "lowering/Schedule/Directives.h"
+#include "lowering/Schedule/Names.h"
+
+using namespace mlir;
+
+namespace weft {
+
+namespace {
+
+std::optional<Args> ifHinted(Operation *op, StringRef hint) {
+  return op->hasAttr(hint) ? std::optional(Args()) : std::nullopt;
+}
+
+/// Done if fusion decides where the result of `op` goes.
+Verdict checkBetweenKernels(Operation *op) {
+  if (isa<KernelOp, PackOp>(op))
+    return {Verdict::OtherKind, "its result is always in memory, as its readers want it"};
+  if (isInAttention(op))
+    return unfit("it is inside an attention, where 'place' says how it is kept");
+  return {};
+}
+
+Verdict hintStore(const Args &, Operation *op, const Limits &) {
+  if (Verdict verdict = checkBetweenKernels(op); !verdict.isDone())
+    return verdict;
+  op->removeAttr(kRecomputeHint);
+  op->setAttr(kStoreHint, UnitAttr::get(op->getContext()));
+  return {};
+}
+
+/// For a product, `fuse(none)` says the same.
+std::optional<Args> currentStore(Operation *op, const Limits &limits) {
+  return directives::fuse.current(op, limits) ? std::nullopt : ifHinted(op, kStoreHint);
+}
+
+bool readsByElement(OpOperand &use) {
+  Operation *user = use.getOwner();
+  if (std::optional<Product> product = Product::match(user))
+    return product->sumsOverBatch();
+  return isa<MapOp, ReduceOp, ContractOp, ScatterAddOp, YieldOp>(user) ||
+         (isa<GatherOp>(user) && use.getOperandNumber() > 0);
+}
+
+Verdict hintRecompute(const Args &, Operation *op, const Limits &) {
+  if (!isa<MapOp>(op))
+    return {Verdict::OtherKind, "only a map can be computed again by its readers"};
+  if (Verdict verdict = checkBetweenKernels(op); !verdict.isDone())
+    return verdict;
+  if (llvm::none_of(op->getUses(), readsByElement))
+    return unfit("all its readers need it in memory");
+  op->removeAttr(kStoreHint);
+  op->setAttr(kRecomputeHint, UnitAttr::get(op->getContext()));
+  return {};
+}
+
+bool isRealPointwise(Operation *op) {
+  return isa<MapOp, GatherOp>(op) && typeOf(op->getResult(0)).getElementType().isF32();
+}
+
+std::vector<Args> onlyForRealMaps(Operation *op, const Limits &) {
+  return isa<MapOp>(op) && isRealPointwise(op) ? std::vector<Args>{{}} : std::vector<Args>();
+}
+
+Verdict hintPlace(const Args &args, Operation *op, const Limits &limits) {
+  const std::string &where = args.front().word;
+  if (where != "scratch" && where != "inline")
+    return refused("a tensor is placed in 'scratch' or 'inline', not '{0}'", where);
+  if (limits.isGpu())
+    return {Verdict::OtherKind, "that is for a CPU"};
+  if (!isRealPointwise(op))
+    return {Verdict::OtherKind, "only a map or a gather of reals has a choice of place"};
+  auto feedsRows = [](OpOperand &use) {
+    std::optional<Product> product = Product::match(use.getOwner());
+    return product && product->tall == &use;
+  };
+  if (where == "inline" && llvm::any_of(op->getUses(), feedsRows))
+    return unfit("the inner loop of a product reads it, so it must be in scratch memory");
+  op->setAttr(kPlaceHint, StringAttr::get(op->getContext(), where));
+  return {};
+}
+
+std::optional<Args> currentPlace(Operation *op, const Limits &) {
+  return op->hasAttr(kPlaceHint) ? std::optional(Args{{hintOf(op, kPlaceHint).str()}})
+                                 : std::nullopt;
+}
+
+/// A result that nothing else in its kernel reads has nothing to gain.
+std::vector<Args> placeOptions(Operation *op, const Limits &) {
+  if (llvm::all_of(op->getUsers(), llvm::IsaPred<YieldOp>))
+    return {};
+  return {{{"scratch"}}, {{"inline"}}};
+}
+
+/// Whether a reader of `value` goes by the positions of its dimensions, and not by their names.
+bool hasFixedLayout(Value value) {
+  return llvm::any_of(value.getUses(), [](OpOperand &use) {
+    if (auto kernel = dyn_cast<KernelOp>(use.getOwner()))
+      return hasFixedLayout(kernel.getBody()->getArgument(use.getOperandNumber()));
+    return isa<RenameOp, StoreOp, YieldOp, func::ReturnOp>(use.getOwner());
+  });
+}
+
+Verdict applyLayout(const Args &args, Operation *op, const Limits &) {
+  if (Verdict verdict = checkBetweenKernels(op); !verdict.isDone())
+    return {verdict.kind, "an attention chooses the layouts of its own tensors"};
+  Value value = op->getResult(0);
+  ArrayRef<DimAttr> own = withoutBatch(dimsOf(value));
+  Dims dims = subtract(dimsOf(value), own);
+  for (const Arg &arg : args)
+    if (DimAttr dim = findDim(own, arg.word))
+      dims = unite(dims, dim);
+  if (args.size() != own.size() || dims.size() != dimsOf(value).size())
+    return unfit("a layout names each of its dimensions, which are {0}", spellDims(own));
+  if (hasFixedLayout(value))
+    return unfit("its layout is fixed, since it is returned, stored or renamed");
+  value.setType(typeOf(value).withDims(dims));
+  for (OpOperand &use : value.getUses())
+    if (auto kernel = dyn_cast<KernelOp>(use.getOwner()))
+      kernel.getBody()->getArgument(use.getOperandNumber()).setType(value.getType());
+  op->setAttr(kLayoutHint, UnitAttr::get(op->getContext()));
+  return {};
+}
+
+Args layoutArgs(ArrayRef<DimAttr> dims) {
+  Args args;
+  for (DimAttr dim : withoutBatch(dims))
+    args.push_back({spellAmong(dims, dim)});
+  return args;
+}
+
+std::optional<Args> currentLayout(Operation *op, const Limits &) {
+  return op->hasAttr(kLayoutHint) ? std::optional(layoutArgs(dimsOf(op->getResult(0))))
+                                  : std::nullopt;
+}
+
+/// Each way to swap two of them.
+std::vector<Args> swapsOf(const Args &args) {
+  std::vector<Args> options;
+  for (size_t second : llvm::seq(args.size())) {
+    for (size_t first : llvm::seq(second)) {
+      Args &swapped = options.emplace_back(args);
+      std::swap(swapped[first], swapped[second]);
+    }
+  }
+  return options;
+}
+
+std::vector<Args> layoutOptions(Operation *op, const Limits &) {
+  return checkBetweenKernels(op).isDone() ? swapsOf(layoutArgs(dimsOf(op->getResult(0))))
+                                          : std::vector<Args>();
+}
+
+bool namesOneOf(const Args &args, ArrayRef<DimAttr> dims) {
+  return llvm::any_of(args, [&](const Arg &arg) { return findDim(dims, arg.word); });
+}
+
+/// The factors of `op`, with those of each contraction among them that sums a named dimension.
+SmallVector<Value> factorsToOrder(const Args &args, ContractOp op) {
+  SmallVector<Value> factors(op.getFactors());
+  for (size_t index = 0; index < factors.size();) {
+    auto inner = factors[index].getDefiningOp<ContractOp>();
+    // A name that the inner product sums over may mean another axis in the outer one.
+    if (!inner || !namesOneOf(args, reducedDims(inner)) ||
+        !intersect(reducedDims(inner), alignedDims(factors)).empty()) {
+      ++index;
+      continue;
+    }
+    factors.insert(factors.erase(factors.begin() + index), inner.getFactors().begin(),
+                   inner.getFactors().end());
+  }
+  return factors;
+}
+
+void setSumOrder(Operation *op, const Args &args) {
+  op->setAttr(kSumOrderAttr, Builder(op).getStrArrayAttr(llvm::map_to_vector(
+                                 args, [](const Arg &arg) { return StringRef(arg.word); })));
+}
+
+Verdict applyContract(const Args &args, Operation *op, const Limits &) {
+  if (!isa<ContractOp, FactorOp>(op))
+    return {Verdict::OtherKind, "only a dot or a factor has sums to order"};
+  auto contract = dyn_cast<ContractOp>(op);
+  SmallVector<Value> factors =
+      contract ? factorsToOrder(args, contract) : SmallVector<Value>(cast<FactorOp>(op).getTerms());
+  ArrayRef<DimAttr> kept = dimsOf(op->getResult(0));
+  Dims summed = subtract(alignedDims(factors), kept);
+  for (const Arg &arg : args)
+    if (!namesOneOf({arg}, summed))
+      return unfit("it does not sum '{0}', only {1}", arg.word, spellDims(summed));
+  if (factors.size() < 3)
+    return unfit("it is a single product, which takes all its sums at once");
+  if (factors.size() > ProductTree::kMaxExactFactors)
+    return refused("an order is for at most {0} factors", ProductTree::kMaxExactFactors);
+  setSumOrder(op, args);
+  if (!contract)
+    return {};
+  NominalSizes sizes(op->getParentOfType<ModuleOp>());
+  if (!ProductTree(factors, kept, sizes, op).keepsOrder()) {
+    op->removeAttr(kSumOrderAttr);
+    return refused("no tree of products takes the sums in this order");
+  }
+  op->setOperands(factors);
+  return {};
+}
+
+/// The sets of factors that each become one tree. Empty if the compiler may yet regroup them.
+std::vector<SmallVector<Value>> treesOf(Operation *op, const NominalSizes &sizes) {
+  std::vector<SmallVector<Value>> trees;
+  auto isNested = [](Value factor) { return factor.getDefiningOp<ContractOp>(); };
+  if (isa<ContractOp>(op) && llvm::none_of(op->getOperands(), isNested))
+    trees.emplace_back(op->getOperands());
+  if (auto factor = dyn_cast<FactorOp>(op))
+    for (const meanfield::Piece &piece :
+         meanfield::cutIntoPieces(factor, sizes, DeriveMessagesOptions().copyCost))
+      trees.push_back(piece.terms);
+  return trees;
+}
+
+/// An order under which every tree of `op` stays as the compiler would choose it, if there is one.
+/// This leaves dead ops behind.
+std::optional<Args> currentContract(Operation *op, const Limits &) {
+  if (auto given = op->getAttrOfType<ArrayAttr>(kSumOrderAttr)) {
+    Args args;
+    for (StringRef word : given.getAsValueRange<StringAttr>())
+      args.push_back({word.str()});
+    return args;
+  }
+  if (!isa<ContractOp, FactorOp>(op) || op->getNumOperands() < 3 ||
+      op->getNumOperands() > ProductTree::kMaxExactFactors)
+    return std::nullopt;
+  NominalSizes sizes(op->getParentOfType<ModuleOp>());
+  ArrayRef<DimAttr> kept = dimsOf(op->getResult(0));
+  Dims own = alignedDims(op->getOperands());
+  std::vector<SmallVector<Value>> trees = treesOf(op, sizes);
+  for (ArrayRef<Value> leader : trees) {
+    Args args;
+    for (DimAttr dim : ProductTree(leader, kept, sizes).sumOrder())
+      if (Arg arg{scheduleName(dim)}; findDim(own, arg.word) && !llvm::is_contained(args, arg))
+        args.push_back(arg);
+    setSumOrder(op, args);
+    bool keepsAll = llvm::all_of(trees, [&](ArrayRef<Value> factors) {
+      ProductTree free(factors, kept, sizes), ordered(factors, kept, sizes, op);
+      return free.getCost() == ordered.getCost() && free.sumOrder() == ordered.sumOrder();
+    });
+    op->removeAttr(kSumOrderAttr);
+    if (keepsAll && args.size() > 1)
+      return args;
+  }
+  return std::nullopt;
+}
+
+std::vector<Args> contractOptions(Operation *op, const Limits &limits) {
+  return swapsOf(currentContract(op, limits).value_or(Args()));
+}
+
+} // namespace
+
+namespace directives {
+
+const DirectiveKind store = {.name = "store",
+                             .shape = "()",
+                             .example = "store, with no arguments",
+                             .onTensors = hintStore,
+                             .current = currentStore,
+                             .options = onlyForRealMaps};
+
+const DirectiveKind recompute = {
+    .name = "recompute",
+    .shape = "()",
+    .example = "recompute, with no arguments",
+    .slot = "store",
+    .onTensors = hintRecompute,
+    .current = [](Operation *op, const Limits &) { return ifHinted(op, kRecomputeHint); },
+    .options = onlyForRealMaps};
+
+const DirectiveKind place = {.name = "place",
+                             .shape = "w",
+                             .example = "place(scratch) or place(inline)",
+                             .onKernels = hintPlace,
+                             .current = currentPlace,
+                             .options = placeOptions};
+
+const DirectiveKind layout = {.name = "layout",
+                              .shape = "w+",
+                              .example = "layout(seq, depth, head)",
+                              .rewrites = true,
+                              .onTensors = applyLayout,
+                              .current = currentLayout,
+                              .options = layoutOptions};
+
+const DirectiveKind contract = {.name = "contract",
+                                .shape = "ww+",
+                                .example = "contract(label', seq')",
+                                .rewrites = true,
+                                .onSums = applyContract,
+                                .current = currentContract,
+                                .options = contractOptions};
+
+} // namespace directives
+} // namespace weft

@@ -1,0 +1,57 @@
+#include "lowering/Tune/Workbench.h"
+
+#include "lowering/Build/Lower.h"
+#include "lowering/Passes.h"
+#include "lowering/Schedule/Apply.h"
+
+using namespace mlir;
+
+namespace weft::tune {
+
+OwningOpRef<ModuleOp> preparedCopy(ModuleOp source) {
+  OwningOpRef<ModuleOp> copy = source.clone();
+  prepareToCompile(*copy);
+  return copy;
+}
+
+OwningOpRef<ModuleOp> withSumsOrdered(ModuleOp source) {
+  OwningOpRef<ModuleOp> copy = source.clone();
+  PassManager passes(source.getContext());
+  passes.addPass(createApplySumsPass());
+  if (failed(passes.run(*copy)))
+    throw CompilerFault("a pass failed");
+  return copy;
+}
+
+Workbench::Workbench(ModuleOp source, const Target &target)
+    : target(target), limits(limitsOf(target)), prepared(preparedCopy(source)) {
+  if (!rulesOf(source).empty())
+    schedule(*OwningOpRef<ModuleOp>(prepared->clone()), target);
+}
+
+Lowered Workbench::lower(const Rules &rules) const {
+  Lowered lowered{.module = prepared.get().clone()};
+  ModuleOp module = *lowered.module;
+  setRules(module, rules);
+  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) { return success(); });
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  buildKernelPipeline(passes, target);
+  if (failed(passes.run(module)) && refusedIn(module).empty())
+    throw CompilerFault("a pass failed");
+
+  std::set<DirectiveIndex> refused = refusedIn(module);
+  for (auto [index, rule] : llvm::enumerate(rules)) {
+    Rule kept = rule;
+    kept.directives.clear();
+    for (auto [position, directive] : llvm::enumerate(rule.directives))
+      if (!refused.contains({index, position}))
+        kept.directives.push_back(directive);
+    if (!kept.directives.empty())
+      lowered.accepted.push_back(std::move(kept));
+  }
+  lowered.scopes = scopesOf(module);
+  return lowered;
+}
+
+} // namespace weft::tune
