@@ -18,8 +18,8 @@ struct Frame {
   /// `sizes[dim][example]`, for every dimension of the manifest; 0 where the call has none.
   std::vector<std::vector<int32_t>> sizes;
   /// As `Function::inputs`, `outputs`, `loads` and `stores`. A store has the address of the load of
-  /// the same global, except for a memory, which is written to a second buffer. Loads and
-  /// stores are in the engine's `deviceMemory`, if it has one.
+  /// the same global, except for a memory, which has a second buffer unless its old rows all stay.
+  /// Loads and stores are in the engine's `deviceMemory`, if it has one.
   std::vector<void *> inputs, outputs, loads, stores;
   /// As `loads`: whether it is an unchanged mapping of a file, whose pages may be dropped.
   std::vector<bool> mapped;

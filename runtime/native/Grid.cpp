@@ -57,6 +57,7 @@ public:
                         std::ranges::any_of(launch.operands, [&](Launch::Operand operand) {
                           return operand.accumulates && !extents.isBatched(operand.type);
                         })) {
+    keptRows = countKeptRows();
     tileCounts.clear();
     for (const Launch::Axis &axis : launch.axes)
       tasksPerExample *= tileCounts.emplace_back(axis.inOrder ? 1 : mostTiles(axis));
@@ -94,8 +95,32 @@ private:
     return size.ofExample ? extents.elements(size.type, example) : extents.elements(size.type);
   }
 
+  /// A memory that is stored over itself already has its old rows. They can be skipped if the
+  /// launch is cut along its rows, and nothing else in it runs along them.
+  int64_t countKeptRows() const {
+    if (launch.axes.size() != 1 || !launch.axes.front().size || launch.axes.front().inOrder)
+      return 0;
+    int rows = launch.sizes[*launch.axes.front().size].type;
+    // The batch itself is no dimension here.
+    if (extents.dimsOf(rows).empty())
+      return 0;
+    DimId dim = extents.dimsOf(rows).front();
+    int64_t kept = 0;
+    for (size_t index = 0; index < buffers.size(); ++index) {
+      int type = launch.operands[index].type;
+      if (std::ranges::count(extents.dimsOf(type), dim) == 0)
+        continue;
+      int old = launch.operands[std::ranges::find(buffers, buffers[index]) - buffers.begin()].type;
+      if (extents.elements(old) >= extents.elements(type) || extents.dimsOf(type).front() != dim)
+        return 0;
+      kept = extents.elements(old) * extents.elements(rows) / extents.elements(type);
+    }
+    return kept;
+  }
+
   int64_t tilesOf(const Launch::Axis &axis, int example) const {
-    return divideUp(axis.size ? sizeOf(launch.sizes[*axis.size], example) : axis.fixed, axis.tile);
+    int64_t size = axis.size ? sizeOf(launch.sizes[*axis.size], example) : axis.fixed;
+    return divideUp(size - keptRows, axis.tile);
   }
 
   int64_t mostTiles(const Launch::Axis &axis) const {
@@ -129,7 +154,7 @@ private:
       int64_t most = tileCounts[index];
       if (tile % most >= tilesOf(axis, example))
         return;
-      origins[index] = static_cast<int32_t>(tile % most * axis.tile);
+      origins[index] = static_cast<int32_t>(keptRows + tile % most * axis.tile);
       tile /= most;
     }
     bind(arguments, example, part);
@@ -154,7 +179,7 @@ private:
   std::vector<int64_t> &tileCounts;
   int examples;
   bool examplesInOrder;
-  int64_t tasksPerExample = 1;
+  int64_t keptRows = 0, tasksPerExample = 1;
 };
 
 void clear(void *buffer, int64_t elements, ThreadPool &pool) {

@@ -18,6 +18,7 @@ public:
 
   int examples() const { return count; }
   bool isBatched(int type) const { return measured[type].batched; }
+  std::span<const DimId> dimsOf(int type) const { return measured[type].dims; }
   int64_t start(int type, int example) const { return isBatched(type) ? at(type, example) : 0; }
   int64_t elements(int type, int example) const {
     return at(type, example + 1) - at(type, example);

@@ -20,8 +20,9 @@ struct Memory {
   };
 
   struct Slot {
-    /// A call reads `current` while it writes `next`.
+    /// A call reads `current` while it writes `next`, unless it only `appends` rows.
     Mirror current, next;
+    bool appends = false;
     /// How many rows of `current` each example has. Examples past the end have none.
     std::vector<int32_t> rows;
   };

@@ -35,6 +35,15 @@ static void addSubsetTable(Port::Source source, std::span<const int32_t> chosen,
   }
 }
 
+/// Whether a memory's old rows stay where they are: no example follows them, and none is dropped.
+static bool keepsItsRows(const Manifest &manifest, const TensorType &stored, const Frame &frame) {
+  DimId rows = stored.dims.front();
+  return frame.examples == 1 &&
+         std::ranges::none_of(manifest.dims[rows].formula, [&](const LinearSize &bound) {
+           return bound.factors.empty() && bound.constant <= frame.sizes[rows].front();
+         });
+}
+
 Session::Session(Manifest manifest, Engine &engine)
     : model(std::move(manifest)), executor(engine), globals(model.globals.size()),
       calls(model.functions.size()) {
@@ -201,10 +210,16 @@ void Session::bindGlobals(const Function &function, Memory &memory, Frame &frame
   // Stores come first: one moves a mapped parameter, and its load must follow it.
   frame.stores.clear();
   for (const auto &[global, type] : function.stores) {
-    Mirror &elements = isMemory(global) ? memory.slots[global].next.resize(
-                                              checkedBytes(model.globals[global].name, type, frame))
-                                        : edit(global);
-    frame.stores.push_back(elements.lendToWrite(device));
+    if (!isMemory(global)) {
+      frame.stores.push_back(edit(global).lendToWrite(device));
+      continue;
+    }
+    Memory::Slot &slot = memory.slots[global];
+    size_t bytes = checkedBytes(model.globals[global].name, type, frame);
+    slot.appends = memory.mode == Memory::Mode::Carried && !device &&
+                   keepsItsRows(model, type, frame) && slot.current.fitsOnHost(bytes);
+    Mirror &elements = slot.appends ? slot.current : slot.next;
+    frame.stores.push_back(elements.resize(bytes).lendToWrite(device));
   }
   frame.loads.clear();
   frame.mapped.clear();
@@ -223,7 +238,8 @@ void Session::carry(const Function &function, const Frame &frame, Memory &memory
     if (!isMemory(global))
       continue;
     Memory::Slot &slot = memory.slots[global];
-    std::swap(slot.current, slot.next);
+    if (!slot.appends)
+      std::swap(slot.current, slot.next);
     slot.rows = frame.sizes[type.dims.front()];
   }
 }

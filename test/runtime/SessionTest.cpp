@@ -61,6 +61,23 @@ TEST_F(Sessions, CarryEachExamplesMemoryUpToItsLimit) {
   EXPECT_EQ(run({{}, {}, {}}).sizes[kPast], (Ints{40, 3, 0}));
 }
 
+TEST_F(Sessions, AppendInPlaceOnlyWhereOldRowsStay) {
+  for (int examples : {1, 2}) {
+    memory = Memory(Memory::Mode::Carried);
+    int appended = 0;
+    for (int turn = 0; turn < 60; ++turn) {
+      const Frame &frame = run(std::vector<Ints>(examples, {turn % 7}));
+      int rows = frame.sizes[kNext][0], first = turn + 1 - rows;
+      for (int row = 0; row < examples * rows; ++row)
+        ASSERT_EQ(static_cast<float *>(frame.stores[1])[row], (first + row % rows) % 7);
+      bool inPlace = frame.stores[1] == frame.loads[1];
+      EXPECT_FALSE(inPlace && (examples > 1 || first > 0));
+      appended += inPlace ? 1 : 0;
+    }
+    EXPECT_EQ(appended > 30, examples == 1);
+  }
+}
+
 TEST_F(Sessions, SpareTheWorkOfAMemoryThatIsOff) {
   memory.mode = Memory::Mode::Off;
   run({{1, 2}});
