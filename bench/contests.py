@@ -27,7 +27,7 @@ class ContestSide(WeftSide):
 
     def time_steps(self, steps: int) -> Turn:
         turn = super().time_steps(steps)
-        if not math.isclose(tokens := self.report["mean_tokens"], self.tokens):
+        if not math.isclose(tokens := self.figures["mean_tokens"], self.tokens):
             raise BenchmarkError(f"a step had {tokens} tokens, not {self.tokens}")
         return turn
 

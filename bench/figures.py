@@ -125,7 +125,7 @@ def grow_length(settings: Settings) -> Iterator[Figure]:
     take_turns([least, usual, long], replace(settings, turns=1))
     title = "`encode-512` at ten times the length"
     yield ratio(f"{title}: time", long.ms, usual.ms, "ms")
-    fixed = least.peak_mib - least.report["tables_mib"]
+    fixed = least.peak_mib - least.figures["tables_mib"]
     beyond = [max(side.peak_mib - fixed, 1) for side in (long, usual)]
     yield ratio(f"{title}: memory beyond the weights", beyond[0], beyond[1], "MiB", most=11)
 

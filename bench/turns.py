@@ -75,11 +75,15 @@ class WeftSide(Side):
         super().__init__()
         self.command: Command = [*command, f"--warmup={warmup}", "--json"]
         self.steps, self.fixed_steps = steps, steps is not None
-        self.report: dict[str, float] = {}
+        self.figures: dict[str, float] = {}
+        """Of the last turn."""
+
+    def report(self, steps: int) -> Any:
+        return ask([*self.command, f"--repeat={steps}"])
 
     def time_steps(self, steps: int) -> Turn:
-        self.report = ask([*self.command, f"--repeat={self.steps or steps}"])
-        return Turn(self.report["mean_ms" if self.steps else "median_ms"], self.report["peak_mib"])
+        self.figures = figures = self.report(self.steps or steps)
+        return Turn(figures["mean_ms" if self.steps else "median_ms"], figures["peak_mib"])
 
 
 def take_turns(sides: list[Side], settings: Settings) -> None:
