@@ -15,6 +15,7 @@ from bench.workloads import ROOT, Model, Workload, find_workload
 BUNDLE = ROOT / "build/gpu-check"
 LIBRARIES = BUNDLE / "lib"
 SEED, STEPS, BATCH = 7, 20, 3
+WORDS, TAGS = 307, 11
 # Debian's, which the other machine may lack.
 CARRIED = ("libsentencepiece", "libprotobuf")
 
@@ -36,6 +37,8 @@ class Specimen:
     task: str
     settings: dict[str, float]
     targets: tuple[str, ...]
+    addition: str = ""
+    """Source that follows the example's."""
 
     @property
     def folder(self) -> Path:
@@ -44,38 +47,60 @@ class Specimen:
     @property
     def source(self) -> Command:
         defines = [f"-D{name}={value}" for name, value in self.settings.items()]
-        return [Model(self.example).source, *defines, f"--only={self.entry},{self.task}"]
+        return [self.folder / "model.weft", *defines, f"--only={self.entry},{self.task}"]
+
+    @property
+    def start(self) -> Command:
+        """Sizes that are learned from data come with weights."""
+        weights = [f"--weights={self.folder / 'start'}"] if self.task == "tag" else []
+        return [f"--seed={SEED}", f"--batch={BATCH}", *weights]
 
     def call(self, gradients: Path) -> Command:
         flags = [f"--input={self.folder / 'batch.jsonl'}", f"--grad={gradients}"]
-        return ["call", self.entry, f"--seed={SEED}", f"--batch={BATCH}", *flags]
+        return ["call", self.entry, *self.start, *flags]
+
+    @property
+    def data(self) -> Path:
+        return self.folder / ("data.conllu" if self.task == "tag" else "data.jsonl")
 
     def train(self, out: Path) -> Command:
-        flags = [f"--data={self.folder / 'data.jsonl'}", f"--steps={STEPS}", f"--out={out}"]
+        flags = [f"--data={self.data}", f"--steps={STEPS}", f"--out={out}"]
         return ["train", self.task, f"--seed={SEED}", f"--batch={BATCH}", *flags]
 
     def draw(self, length: int, draws: random.Random) -> dict[str, Any]:
-        vocab = int(self.settings["vocab"])
         if self.task == "tag":
-            words = draws.choices(range(vocab), k=length)
-            return {"words": words, "tags": [word % int(self.settings["tag"]) for word in words]}
+            words = draws.choices(range(WORDS // 2), k=length)
+            return {"words": words, "tags": [word % TAGS for word in words]}
         workload = replace(
             find_workload("pretrain-small", tiny=False),
-            model=Model(self.example, vocab=vocab),
+            model=Model(self.example, vocab=WORDS),
             length=length,
             targets=1 + length // 6,
         )
         return workshop.random_example(workload, draws)
 
 
-XLNET_SIZES = {"layers": 2, "width": 258, "head": 3, "depth": 86, "inner": 301, "vocab": 307}
-TAGGER_SIZES = {"label": 37, "channel": 5, "vocab": 1901, "tag": 11}
-SPECIMENS = [
-    Specimen("xlnet", "predict", "pretrain", {**XLNET_SIZES, "warmup": 3}, tuple(TARGETS)),
-    Specimen(
-        "probabilistic_transformer", "tagger", "tag", {**TAGGER_SIZES}, ("f32", "tf32", "opencl")
-    ),
-]
+XLNET = Specimen(
+    "xlnet",
+    "predict",
+    "pretrain",
+    {"layers": 2, "width": 258, "head": 3, "depth": 86, "inner": 301, "vocab": WORDS, "warmup": 3},
+    tuple(TARGETS),
+)
+TAGGER = Specimen(
+    "probabilistic_transformer",
+    "score",
+    "tag",
+    {"label": 37, "channel": 5},
+    ("f32", "tf32", "opencl"),
+    """
+entry score(words: vocab[seq], tags: tag[seq]) -> (logits: [seq, tag], loss: [seq]) {
+  logits, parents = tagger(words)
+  return logits, cross_entropy(logits, tags, tag)
+}
+""",
+)
+SPECIMENS = [XLNET, TAGGER]
 WORKLOADS = [
     replace(find_workload("pretrain-base", tiny=False), batch=32),
     find_workload("encode-4096", tiny=False),
@@ -89,19 +114,32 @@ def build(source: Command, target: str, program: Path) -> None:
     run(["strip", program])
 
 
+def write_examples(path: Path, examples: list[dict[str, Any]]) -> None:
+    def as_text(example: dict[str, Any]) -> str:
+        if path.suffix == ".jsonl":
+            return json.dumps(example) + "\n"
+        rows = enumerate(zip(example["words"], example["tags"], strict=True), start=1)
+        lines = (f"{at}\tw{word}\t_\t_\tt{tag}" + "\t_" * 5 + "\n" for at, (word, tag) in rows)
+        return "".join(lines) + "\n"
+
+    path.write_text("".join(map(as_text, examples)))
+
+
 def pack_specimen(specimen: Specimen) -> None:
     folder, draws = specimen.folder, random.Random(SEED)
     folder.mkdir()
     ragged = [draws.randint(1, 80) for _ in range(STEPS * BATCH // 2)]
     # The second half repeats one shape, and so is replayed.
-    for name, lengths in {"batch": [67, 1, 18], "data": ragged + [70] * len(ragged)}.items():
-        lines = (json.dumps(specimen.draw(length, draws)) + "\n" for length in lengths)
-        (folder / f"{name}.jsonl").write_text("".join(lines))
+    data = ragged + [70] * len(ragged)
+    for path, lengths in {folder / "batch.jsonl": [67, 1, 18], specimen.data: data}.items():
+        write_examples(path, [specimen.draw(length, draws) for length in lengths])
+    (folder / "model.weft").write_text(Model(specimen.example).source.read_text() + specimen.addition)
+    run([workshop.WEFT, "run", *specimen.source, "--", *specimen.train(folder / "start")])
+    (folder / "start/metrics.jsonl").rename(folder / "metrics.jsonl")
+    if specimen.task != "tag":
+        shutil.rmtree(folder / "start")
     call = specimen.call(folder / "gradients.safetensors")
     run([workshop.WEFT, "interpret", *specimen.source, "--", *call], folder / "outputs.jsonl")
-    run([workshop.WEFT, "run", *specimen.source, "--", *specimen.train(folder / "run")])
-    (folder / "run/metrics.jsonl").rename(folder / "metrics.jsonl")
-    shutil.rmtree(folder / "run")
     for target in specimen.targets:
         build(specimen.source, target, folder / target)
 

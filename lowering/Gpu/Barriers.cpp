@@ -40,7 +40,9 @@ struct BarrierRewriter {
       return rewrite(branch->then_case, both(reached, branch->condition));
     if (const auto *loop = statement.as<For>()) {
       bool isEntered = is_positive_const(loop->extent);
-      return For::make(loop->name, 0, isEntered ? loop->extent : Halide::max(loop->extent, 1),
+      // The length of a loop that was not reached may be anything.
+      Expr length = reached.defined() ? Halide::select(reached, loop->extent, 1) : loop->extent;
+      return For::make(loop->name, 0, isEntered ? loop->extent : Halide::max(length, 1),
                        loop->for_type, loop->partition_policy, loop->device_api,
                        rewrite(loop->body, isEntered ? reached : both(reached, loop->extent > 0)));
     }
