@@ -21,3 +21,5 @@ config.environment["PATH"] = os.pathsep.join(
 )
 if config.has_googletest:
     config.available_features.add("googletest")
+if config.has_cuda:
+    config.available_features.add("cuda")

@@ -133,7 +133,9 @@ def pack_specimen(specimen: Specimen) -> None:
     data = ragged + [70] * len(ragged)
     for path, lengths in {folder / "batch.jsonl": [67, 1, 18], specimen.data: data}.items():
         write_examples(path, [specimen.draw(length, draws) for length in lengths])
-    (folder / "model.weft").write_text(Model(specimen.example).source.read_text() + specimen.addition)
+    (folder / "model.weft").write_text(
+        Model(specimen.example).source.read_text() + specimen.addition
+    )
     run([workshop.WEFT, "run", *specimen.source, "--", *specimen.train(folder / "start")])
     (folder / "start/metrics.jsonl").rename(folder / "metrics.jsonl")
     if specimen.task != "tag":

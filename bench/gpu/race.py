@@ -22,14 +22,8 @@ WARMUP = 4
 
 
 class GpuSide(WeftSide):
-    def __init__(self, command: Command, steps_differ: bool) -> None:
-        super().__init__(command, TAGGING_WARMUP if steps_differ else WARMUP)
-        self.fixed_steps = steps_differ
-
     def time_steps(self, steps: int) -> Turn:
-        report = self.report(TAGGING_STEPS if self.fixed_steps else steps)
-        ms = report["mean_ms" if self.fixed_steps else "median_ms"]
-        return Turn(ms, report["peak_device_mib"])
+        return Turn(super().time_steps(steps).ms, self.figures["peak_device_mib"])
 
 
 class Race:
@@ -48,10 +42,13 @@ class Race:
             flags.append(f"--weights={workshop.weights_of(workload.model)}")
         elif tags:
             flags[-1] = f"--data={TREEBANK}"
-        self.weft = GpuSide([BUNDLE / workload.name, "bench", workload.kind, *flags], tags)
+        command: Command = [BUNDLE / workload.name, "bench", workload.kind, *flags]
+        self.weft = (
+            GpuSide(command, TAGGING_WARMUP, TAGGING_STEPS) if tags else GpuSide(command, WARMUP)
+        )
         self.peers: dict[str, PeerSide] = {}
         for peer in settings.peers:
-            command: Command = [sys.executable, "-m", "bench.gpu.peer", workload.name, peer]
+            command = [sys.executable, "-m", "bench.gpu.peer", workload.name, peer]
             side = PeerSide(command, workload.folder / f"{peer}-gpu.log", settings.limit)
             self.peers[peer] = stack.enter_context(closing(side))
 

@@ -93,6 +93,8 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
   llvm::sort(missing, [&](size_t a, size_t b) {
     return std::pair(countOps(routines[a]), a) > std::pair(countOps(routines[b]), b);
   });
+  if (target.isGpu() && !missing.empty())
+prepareGpuCompiler(target);
   auto compile = [&](size_t job) {
     return compileInto(files[missing[job]], routines[missing[job]], target, options, output);
   };

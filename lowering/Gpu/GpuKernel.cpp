@@ -8,6 +8,9 @@
 #include "lowering/Host/HostProgram.h"
 #include "lowering/Schedule/Legality.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Compression.h"
+
 #include <sstream>
 
 namespace weft::gpu {
@@ -15,6 +18,24 @@ namespace weft::gpu {
 namespace {
 
 namespace internal = Halide::Internal;
+
+std::string asText(llvm::json::Object json) {
+return llvm::formatv("{0}", llvm::json::Value(std::move(json)));
+}
+
+/// It takes one kernel, so each process may use it once.
+internal::CodeGen_GPU_Dev &generatorFor(Backend backend) {
+  static std::map<Backend, std::unique_ptr<internal::CodeGen_GPU_Dev>> generators;
+  auto &generator = generators[backend];
+  if (!generator) {
+    Halide::Target host(Halide::Target::Linux, Halide::Target::X86, 64,
+                        {Halide::Target::CUDACapability80, Halide::Target::CLDoubles});
+    generator = backend == Backend::Cuda ? internal::new_CodeGen_PTX_Dev(host)
+                                         : internal::new_CodeGen_OpenCL_Dev(host);
+    generator->init_module();
+  }
+  return *generator;
+}
 
 /// The statement that every thread of a launch runs.
 class GpuEmitter {
@@ -42,27 +63,27 @@ public:
   }
 
   std::string source(const std::string &name) const {
-    Halide::Target host(Halide::Target::Linux, Halide::Target::X86, 64,
-                        {Halide::Target::CUDACapability80, Halide::Target::CLDoubles});
-    bool isCuda = target.backend == Backend::Cuda;
-    auto generator =
-        isCuda ? internal::new_CodeGen_PTX_Dev(host) : internal::new_CodeGen_OpenCL_Dev(host);
-    generator->init_module();
-    generator->add_kernel(statement, name, grid.arguments);
-    std::string text = generator->compile_to_src().data();
-    return isCuda ? ptx::complete(text, threads()) : text;
+    internal::CodeGen_GPU_Dev &generator = generatorFor(target.backend);
+    generator.add_kernel(statement, name, grid.arguments);
+    std::string text = generator.compile_to_src().data();
+    return target.backend == Backend::Cuda ? ptx::complete(text, threads()) : text;
   }
 
-  llvm::json::Object describe(const std::string &name) const {
+  std::string describe(const std::string &name) const {
+std::string text = source(name);
+llvm::SmallVector<uint8_t> packed;
+llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed);
     llvm::json::Array workspace;
     for (const BlockMemory::Room &room : memory->rooms)
       workspace.push_back(describeCount(routine, room.dims, room.factor));
-    return llvm::json::Object{{"name", name},
-                              {"source", source(name)},
+    llvm::json::Object header{{"name", name},
+                              {"packed_bytes", packed.size()},
+{"source_bytes", text.size()},
                               {"threads", threads()},
                               {"owners", schedule.owners},
                               {"shared_bytes", memory->sharedWords * sizeof(float)},
                               {"workspace", std::move(workspace)}};
+return asText(std::move(header)) + '\0' + llvm::toStringRef(packed).str();
   }
 
 private:
@@ -119,6 +140,8 @@ private:
                 {threadIndex(), threads()},
                 static_cast<int>(schedule.inFlight)};
     for (const Sweep &sweep : sweeps) {
+      if (target.backend == Backend::Cuda)
+block.all.index = code.let(ptx::threadIndex(threads()));
       Sink sink{sweep.values, {}};
       for (unsigned result : sweep.results)
         sink.views.push_back(grid.operands[routine.getNumArguments() + result]);
@@ -197,9 +220,6 @@ private:
 
 std::string textOf(const Routine &routine, const Target &target, KernelOutput output) {
   mlir::func::FuncOp function = routine.function.get();
-  auto asText = [](llvm::json::Object json) {
-    return llvm::formatv("{0}", llvm::json::Value(std::move(json))).str();
-  };
   if (libraryProductIn(function.front())) {
     std::string call = asText(describeLibraryCall(function));
     return output == KernelOutput::Object ? call
@@ -207,13 +227,15 @@ std::string textOf(const Routine &routine, const Target &target, KernelOutput ou
   }
   GpuEmitter emitter(function, target);
   if (output == KernelOutput::Object)
-    return asText(emitter.describe(routine.name));
+    return emitter.describe(routine.name);
   return output == KernelOutput::Statement ? emitter.listing(routine.name)
                                            : emitter.source(routine.name);
 }
 
 } // namespace
 } // namespace weft::gpu
+
+void weft::prepareGpuCompiler(const Target &target) { gpu::generatorFor(target.backend); }
 
 llvm::Error weft::compileGpuRoutine(const Routine &routine, const Target &target,
                                     KernelOutput output, const std::string &path) {

@@ -10,7 +10,7 @@ using Halide::Internal::Call;
 
 namespace {
 
-constexpr llvm::StringLiteral kPair = "weft_bf16_pair";
+constexpr llvm::StringLiteral kPair = "weft_bf16_pair", kThread = "weft_thread";
 
 std::string multiplierName(Precision precision) {
   return std::string("weft_mma_") + nameOf(precision);
@@ -19,7 +19,7 @@ std::string multiplierName(Precision precision) {
 /// Arguments are `%x0` and so on, and so are the words of the result.
 std::string bodyOf(llvm::StringRef name, int arguments, llvm::StringRef instruction,
                    llvm::StringRef result) {
-  std::string body = llvm::formatv("{{\n\t.reg .b32 %x<{0}>;\n", arguments);
+  std::string body = llvm::formatv("{{\n\t.reg .b32 %x<{0}>;\n", std::max(arguments, 1));
   for (int index = 0; index < arguments; ++index)
     body += llvm::formatv("\tld.param.b32 %x{0}, [{1}_param_{0}];\n", index, name);
   return body + llvm::formatv("\t{0};\n\tst.param{1};\n\tret;\n}", instruction, result).str();
@@ -39,6 +39,10 @@ void define(std::string &module, llvm::StringRef name, const std::string &body) 
 Expr exponential(const Expr &x) {
   return Call::make(Halide::Float(32), "llvm.nvvm.ex2.approx.ftz.f",
                     {x * std::numbers::log2e_v<float>}, Call::PureExtern);
+}
+
+Expr threadIndex(int threads) {
+  return Call::make(Halide::Int(32), kThread.str(), std::vector<Expr>(), Call::Extern) & (threads - 1);
 }
 
 Expr exchange(const Expr &value, int mask) {
@@ -72,6 +76,7 @@ std::array<Expr, 4> multiplyAdd(Code &code, Precision precision, llvm::ArrayRef<
 }
 
 std::string complete(std::string module, int threads) {
+  define(module, kThread, bodyOf(kThread, 0, "mov.u32 %x0, %tid.x", ".b32 [func_retval0], %x0"));
   define(module, kPair,
          bodyOf(kPair, 2, "cvt.rn.bf16x2.f32 %x0, %x1, %x0", ".b32 [func_retval0], %x0"));
   for (Precision precision : {Precision::Tf32, Precision::Bf16}) {

@@ -8,6 +8,10 @@ namespace weft::gpu::ptx {
 
 Expr exponential(const Expr &x);
 
+/// The thread's index, read afresh. LLVM would otherwise compute the addresses of all of a kernel's
+/// sweeps ahead of its outermost loop, and run out of registers to keep them in.
+Expr threadIndex(int threads);
+
 /// `value` as the thread has it whose place in the warp differs in the bits of `mask`.
 Expr exchange(const Expr &value, int mask);
 

@@ -3,6 +3,8 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
+#include <cmath>
+
 namespace weft::runtime {
 
 static std::vector<KernelProfile> sumAlike(const std::vector<KernelProfile> &kernels) {
@@ -33,6 +35,8 @@ Profile::Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline 
     // Operands that pass faster than memory delivers them were in a cache, or not all read.
     bool isCached = moving > sum.seconds;
     std::string_view bound = isCached ? "cache" : computing > moving ? "compute" : "memory";
+    if (roofline.flopsPerSecond == 0)
+ bound = "unknown";
     rows.push_back(
         {.milliseconds = 1e3 * sum.seconds / steps,
          .percent = 100 * sum.seconds / total,
@@ -57,9 +61,9 @@ std::string Profile::asTable() const {
                 "calls", "GFLOP/s", "MB", "GB/s", "roofline", "bound", "origin", width);
   for (const Row &row : rows)
     appendFormatted(text,
-                    "{:9.3f} {:5.1f} {:6g} {:8.1f} {:9.2f} {:7.1f} {:7.0f}%  {:7}  {:{}}  {}\n",
+                    "{:9.3f} {:5.1f} {:6g} {:8.1f} {:9.2f} {:7.1f} {:>8}  {:7}  {:{}}  {}\n",
                     row.milliseconds, row.percent, row.calls, row.gigaflopsPerSecond, row.megabytes,
-                    row.gigabytesPerSecond, row.percentOfRoofline, row.bound, printable(row.origin),
+                    row.gigabytesPerSecond, std::isfinite(row.percentOfRoofline) ? formatted("{:.0f}%", row.percentOfRoofline) : "-", row.bound, printable(row.origin),
                     width, row.kernel);
   return text;
 }

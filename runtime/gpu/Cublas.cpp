@@ -28,32 +28,37 @@ public:
         computeType(precision == "tf32" ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F),
         workspace(owned.reserve(device, kLibraryWorkspaceBytes)) {
     check(cublasLtCreate(&handle));
+    check(cublasLtMatmulPreferenceCreate(&preference));
+    uint64_t bytes = kLibraryWorkspaceBytes;
+    check(cublasLtMatmulPreferenceSetAttribute(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES,
+                                               &bytes, sizeof(bytes)));
   }
   Cublas(const Cublas &) = delete;
-  ~Cublas() override { cublasLtDestroy(handle); }
+  ~Cublas() override { cublasLtMatmulPreferenceDestroy(preference); cublasLtDestroy(handle); }
 
   void multiply(const Multiplication &product) override {
     Shape shape{product.rows, product.columns, product.terms, product.tallHasTermsInner,
                 product.wideHasTermsInner};
     if (plans.size() == kMostPlans)
       plans.clear();
-    auto [entry, isNew] = plans.try_emplace(shape);
-    Plan &plan = entry->second;
-    if (isNew)
-      describe(product, plan);
+    auto entry = plans.find(shape);
+    if (entry == plans.end())
+      entry = plans.emplace(shape, makePlan(product)).first;
+    const Plan &plan = entry->second;
     constexpr float kOne = 1, kZero = 0;
-    check(cublasLtMatmul(handle, &plan.operation, &kOne, product.wide, &plan.wide, product.tall,
-                         &plan.tall, &kZero, product.result, &plan.result, product.result,
-                         &plan.result, &plan.choice.algo, workspace, kLibraryWorkspaceBytes,
-                         stream));
+    check(cublasLtMatmul(handle, plan.operation.get(), &kOne, product.wide, plan.wide.get(),
+                         product.tall, plan.tall.get(), &kZero, product.result, plan.result.get(),
+                         product.result, plan.result.get(), &plan.choice.algo, workspace,
+                         kLibraryWorkspaceBytes, stream));
   }
 
 private:
   using Shape = std::tuple<int64_t, int64_t, int64_t, bool, bool>;
+  using Layout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
   struct Plan {
-    cublasLtMatmulDescOpaque_t operation;
-    cublasLtMatrixLayoutOpaque_t tall, wide, result;
-    cublasLtMatmulHeuristicResult_t choice;
+    std::shared_ptr<cublasLtMatmulDescOpaque_t> operation;
+    Layout tall, wide, result;
+    cublasLtMatmulHeuristicResult_t choice{};
   };
 
   void check(cublasStatus_t status) const {
@@ -61,51 +66,48 @@ private:
       fail("cuBLASLt cannot multiply: {}", cublasLtGetStatusString(status));
   }
 
-  void layOut(cublasLtMatrixLayoutOpaque_t &layout, cudaDataType type, int64_t inner,
-              int64_t outer) const {
-    check(cublasLtMatrixLayoutInit_internal(&layout, sizeof(layout), type, inner, outer, inner));
+  Layout layOut(cudaDataType type, int64_t inner, int64_t outer) const {
+    cublasLtMatrixLayout_t layout = nullptr;
+    check(cublasLtMatrixLayoutCreate(&layout, type, inner, outer, inner));
+    return {layout, cublasLtMatrixLayoutDestroy};
   }
 
-  void layOutFactor(cublasLtMatrixLayoutOpaque_t &layout, int64_t side, int64_t terms,
-                    bool termsInner) const {
-    layOut(layout, factorType, termsInner ? terms : side, termsInner ? side : terms);
+  Layout layOutFactor(int64_t side, int64_t terms, bool termsInner) const {
+    return layOut(factorType, termsInner ? terms : side, termsInner ? side : terms);
   }
 
-  void setTransposed(Plan &plan, cublasLtMatmulDescAttributes_t factor, bool transposed) const {
-    int32_t operation = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
-    check(cublasLtMatmulDescSetAttribute(&plan.operation, factor, &operation, sizeof(operation)));
-  }
-
-  void describe(const Multiplication &product, Plan &plan) const {
-    check(cublasLtMatmulDescInit_internal(&plan.operation, sizeof(plan.operation), computeType,
-                                          CUDA_R_32F));
-    setTransposed(plan, CUBLASLT_MATMUL_DESC_TRANSA, product.wideHasTermsInner);
-    setTransposed(plan, CUBLASLT_MATMUL_DESC_TRANSB, !product.tallHasTermsInner);
-    layOutFactor(plan.wide, product.columns, product.terms, product.wideHasTermsInner);
-    layOutFactor(plan.tall, product.rows, product.terms, product.tallHasTermsInner);
-    layOut(plan.result, CUDA_R_32F, product.columns, product.rows);
-
-    cublasLtMatmulPreferenceOpaque_t preference;
-    check(cublasLtMatmulPreferenceInit_internal(&preference, sizeof(preference)));
-    uint64_t bytes = kLibraryWorkspaceBytes;
-    check(cublasLtMatmulPreferenceSetAttribute(
-        &preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, &bytes, sizeof(bytes)));
+  Plan makePlan(const Multiplication &product) const {
+    cublasLtMatmulDesc_t operation = nullptr;
+    check(cublasLtMatmulDescCreate(&operation, computeType, CUDA_R_32F));
+    Plan plan{.operation = {operation, cublasLtMatmulDescDestroy},
+              .tall = layOutFactor(product.rows, product.terms, product.tallHasTermsInner),
+              .wide = layOutFactor(product.columns, product.terms, product.wideHasTermsInner),
+              .result = layOut(CUDA_R_32F, product.columns, product.rows)};
+    for (auto [factor, transposed] : {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, product.wideHasTermsInner),
+                                      {CUBLASLT_MATMUL_DESC_TRANSB, !product.tallHasTermsInner}}) {
+      int32_t transform = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
+      check(cublasLtMatmulDescSetAttribute(operation, factor, &transform, sizeof(transform)));
+    }
     int found = 0;
-    check(cublasLtMatmulAlgoGetHeuristic(handle, &plan.operation, &plan.wide, &plan.tall,
-                                         &plan.result, &plan.result, &preference, 1, &plan.choice,
-                                         &found));
+    check(cublasLtMatmulAlgoGetHeuristic(handle, operation, plan.wide.get(), plan.tall.get(),
+                                         plan.result.get(), plan.result.get(), preference, 1,
+                                         &plan.choice, &found));
     if (found == 0)
       fail("cuBLASLt has no kernel for {} by {} results of {} terms; build with --no-cublas",
            product.rows, product.columns, product.terms);
+    return plan;
   }
 
   WEFT_IMPORT(cublasLtCreate);
   WEFT_IMPORT(cublasLtDestroy);
   WEFT_IMPORT(cublasLtGetStatusString);
-  WEFT_IMPORT(cublasLtMatrixLayoutInit_internal);
-  WEFT_IMPORT(cublasLtMatmulDescInit_internal);
+  WEFT_IMPORT(cublasLtMatrixLayoutCreate);
+  WEFT_IMPORT(cublasLtMatrixLayoutDestroy);
+  WEFT_IMPORT(cublasLtMatmulDescCreate);
+  WEFT_IMPORT(cublasLtMatmulDescDestroy);
   WEFT_IMPORT(cublasLtMatmulDescSetAttribute);
-  WEFT_IMPORT(cublasLtMatmulPreferenceInit_internal);
+  WEFT_IMPORT(cublasLtMatmulPreferenceCreate);
+  WEFT_IMPORT(cublasLtMatmulPreferenceDestroy);
   WEFT_IMPORT(cublasLtMatmulPreferenceSetAttribute);
   WEFT_IMPORT(cublasLtMatmulAlgoGetHeuristic);
   WEFT_IMPORT(cublasLtMatmul);
@@ -116,6 +118,7 @@ private:
   DeviceBuffer owned;
   void *workspace;
   cublasLtHandle_t handle = nullptr;
+cublasLtMatmulPreference_t preference = nullptr;
   std::map<Shape, Plan> plans;
 };
 

@@ -1,6 +1,8 @@
 #include "runtime/gpu/Routine.h"
 
+#include <cstring>
 #include <nlohmann/json.hpp>
+#include <zlib.h>
 
 namespace weft::runtime {
 
@@ -14,6 +16,13 @@ static LibraryCall::Factor parseFactor(const json &entry) {
   return {.operand = entry.at("operand"), .termsInner = entry.at("terms_inner")};
 }
 
+static std::string unpack(const char *packed, uLong packedBytes, uLong bytes) {
+  std::string source(bytes, '\0');
+  if (uncompress(reinterpret_cast<Bytef *>(source.data()), &bytes, reinterpret_cast<const Bytef *>(packed), packedBytes) != Z_OK)
+    throw std::logic_error("a kernel's source is damaged");
+  return source;
+}
+
 int64_t Count::of(std::span<const int32_t> values, int64_t unit) const {
   int64_t count = factor;
   for (int size : sizes)
@@ -24,14 +33,14 @@ int64_t Count::of(std::span<const int32_t> values, int64_t unit) const {
 
 RoutineCode parseRoutine(const char *text) {
   json entry = json::parse(text);
-  if (!entry.contains("source"))
+  if (!entry.contains("source_bytes"))
     return {.library = LibraryCall{.rows = parseCount(entry.at("rows")),
                                    .columns = parseCount(entry.at("columns")),
                                    .terms = parseCount(entry.at("terms")),
                                    .tall = parseFactor(entry.at("tall")),
                                    .wide = parseFactor(entry.at("wide"))}};
   KernelCode kernel{.name = entry.at("name"),
-                    .source = entry.at("source"),
+                    .source = unpack(text + std::strlen(text) + 1, entry.at("packed_bytes"), entry.at("source_bytes")),
                     .threads = entry.at("threads"),
                     .owners = entry.at("owners"),
                     .sharedBytes = entry.at("shared_bytes")};

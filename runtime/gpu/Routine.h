@@ -55,6 +55,7 @@ struct RoutineCode {
   std::optional<LibraryCall> library;
 };
 
+/// `text` is JSON. A kernel's source follows its closing zero, compressed by zlib.
 RoutineCode parseRoutine(const char *text);
 
 } // namespace weft::runtime

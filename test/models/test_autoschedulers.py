@@ -24,7 +24,12 @@ def test_kernels_agree_at_sizes_above_and_below_their_estimates(autoscheduler, b
 
 
 def test_an_autoscheduler_that_fails_is_listed_and_is_not_the_best():
-    sides = {"default": {"ms": 10}, "a": {"failure": "it crashed"}, "b": {"ms": 35}, "c": {"ms": 50}}
+    sides = {
+        "default": {"ms": 10},
+        "a": {"failure": "it crashed"},
+        "b": {"ms": 35},
+        "c": {"ms": 50},
+    }
     text = format_results({"some": sides, "all": sides | dict.fromkeys("bc", sides["a"])}, [*"abc"])
     assert "| `some` | 10 | failed | 35 | 50 | 3.5 |" in text
     assert "| `all` | 10 | failed | failed | failed | none |" in text

@@ -1,0 +1,137 @@
+"""GPU programs: run through OpenCL on whatever device there is, and assembled for CUDA."""
+
+import json
+import os
+import re
+import shutil
+import zlib
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from agreement import assert_agree
+from bench.gpu import bundle, parity
+from programs import EXAMPLES, WEFT, attempt, read_losses, read_weights, run
+from test_kernels import BATCHES, assert_compiled_agrees
+from tiny_lm import SOURCE as TINY_LM
+
+needs_toolkit = pytest.mark.skipif(not shutil.which("ptxas"), reason="there is no CUDA toolkit")
+
+# Without dropout, training has the kernels of the call. The tagger keeps its own.
+ODD_XLNET = {"width": 18, "head": 3, "depth": 9, "inner": 37, "drop": 0}
+# These reach what the two models do not: scatters within a tile, subsets and hidden keys.
+QUICK = ["indexing", "integers", "window"]
+
+
+@pytest.fixture(scope="module")
+def opencl_lm(tmp_path_factory):
+    path = tmp_path_factory.mktemp("opencl") / "tiny_lm"
+    run(WEFT, "build", TINY_LM, "--target=opencl", "-o", path)
+    return path
+
+
+@pytest.mark.parametrize("specimen", bundle.SPECIMENS, ids=lambda specimen: specimen.example)
+def test_outputs_gradients_and_training_agree(specimen, tmp_path, monkeypatch):
+    monkeypatch.setattr(bundle, "BUNDLE", tmp_path)
+    sizes = ODD_XLNET if specimen is bundle.XLNET else {}
+    specimen = replace(specimen, settings=specimen.settings | sizes, targets=("opencl",))
+    bundle.pack_specimen(specimen)
+    verdict = parity.compare(specimen, "opencl")
+    assert verdict["holds"], verdict
+
+
+def test_parity_notices_a_wrong_or_missing_number():
+    expected = {"large": [3e6, 4e6], "small": [3.0, 4.0]}
+    assert parity.distance(expected | {"small": [3.0, 4.5]}, expected) == pytest.approx(0.1)
+    assert parity.distance(expected | {"small": [*parity.flatten([3, None])]}, expected) > 1
+
+
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name in QUICK else pytest.mark.exhaustive) for name in BATCHES],
+)
+def test_kernels_agree_with_the_interpreter(name, tmp_path):
+    assert_compiled_agrees(BATCHES[name], tmp_path, "--target=opencl")
+
+
+def test_a_run_moves_between_a_cpu_and_a_device(opencl_lm, text, tmp_path):
+    on_cpu = [WEFT, "run", TINY_LM, "--"]
+
+    def train(command, out, steps):
+        run(*command, "train", "--data", text, "--out", tmp_path / out, "--steps", steps)
+
+    for steps, command in zip([3, 6, 9], [on_cpu, [opencl_lm], on_cpu], strict=True):
+        train(command, "moved", steps)
+        train(on_cpu, "stayed", steps)
+    assert read_losses(tmp_path / "moved") == pytest.approx(read_losses(tmp_path / "stayed"), 1e-4)
+    assert_agree(read_weights(tmp_path / "moved"), read_weights(tmp_path / "stayed"))
+
+
+def refusal(program, *flags, **environment):
+    arguments = [program, "call", "f", "--seed=0", *flags]
+    result = attempt(*arguments, input='{"x": [1]}\n', env=os.environ | environment)
+    assert (result.returncode, result.stdout) == (1, "")
+    return result.stderr
+
+
+def build_sum(folder, target, width=4):
+    source = folder / "sum.weft"
+    source.write_text(
+        f"use nn (normal)\ndim seq, width = {width}\nparam w: [width] ~ normal(1)\n"
+        "entry f(x: [seq]) -> (y: [seq]) { return x * sum(w) }\n"
+    )
+    run(WEFT, "build", source, "--target", target, "-o", folder / "sum")
+    return folder / "sum"
+
+
+def test_a_program_says_which_is_missing(tmp_path):
+    program = build_sum(tmp_path, "opencl", width=2**29)
+    (tmp_path / "vendors").mkdir()
+    assert "no driver" in refusal(program, OCL_ICD_VENDORS=str(tmp_path / "vendors"))
+    assert "--device 99: this machine has only" in refusal(program, "--device=99")
+    if "(a CPU)" in json.loads(run(program, "info", "--json"))["code"]["devices"][0]:
+        assert "out of memory on" in refusal(program, POCL_MEMORY_LIMIT="1")
+
+
+@needs_toolkit
+def test_a_cuda_program_without_a_gpu_says_so(tmp_path):
+    message = refusal(build_sum(tmp_path, "cuda"), CUDA_VISIBLE_DEVICES="")
+    assert "no NVIDIA driver" in message or "finds no GPU" in message
+
+
+@needs_toolkit
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--precision=bf16"],
+        pytest.param(["--precision=tf32", "--no-cublas"], marks=pytest.mark.exhaustive),
+        pytest.param(["--no-cublas"], marks=pytest.mark.exhaustive),
+    ],
+    ids=" ".join,
+)
+def test_every_example_links_and_assembles_without_spills(flags, tmp_path):
+    sources = sorted(EXAMPLES.glob("*.weft"))
+    kernels = {}
+    for source in sources:
+        run(WEFT, "build", source, "--target=cuda", *flags, "-o", tmp_path / "program")
+        # The very text that the driver is given.
+        program = (tmp_path / "program").read_bytes()
+        for found in re.finditer(rb'\{"name":"weft_kernel_[^\0]*', program):
+            header, start = json.loads(found[0]), found.end() + 1
+            kernels[header["name"]] = zlib.decompress(
+                program[start : start + header["packed_bytes"]]
+            )
+    assert len(kernels) > len(sources)
+
+    def spills(name):
+        (tmp_path / f"{name}.ptx").write_bytes(kernels[name])
+        for architecture in ["sm_80", "sm_90"]:
+            flags = ["-v", f"-arch={architecture}", "-o", tmp_path / f"{name}.cubin"]
+            result = attempt("ptxas", *flags, tmp_path / f"{name}.ptx")
+            if set(re.findall(r"(\d+) bytes spill", result.stderr)) != {"0"} or result.returncode:
+                return result.stderr
+        return None
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        assert list(filter(None, pool.map(spills, kernels))) == []
