@@ -72,4 +72,5 @@ weft_add_library(WeftBuild
 weft_use_mlir(WeftBuild)
 target_link_libraries(WeftBuild PUBLIC WeftHalide)
 
+add_subdirectory(Report)
 add_subdirectory(Tune)

@@ -15,8 +15,8 @@ namespace {
 /// CPU time, so that a busy machine fails nothing.
 void limitTime(int seconds) {
   static std::string message;
-  message = llvm::formatv("\n{0}it took more than the {1} s of --autoscheduler-limit\n",
-                          kFailureMark, seconds);
+  message = llvm::formatv("{0}it took more than the {1} s of --autoscheduler-limit\n", kFailureMark,
+                          seconds);
   std::signal(SIGPROF, [](int) {
     // NOLINTNEXTLINE(bugprone-signal-handler): the string no longer changes.
     std::ignore = write(STDERR_FILENO, message.data(), message.size());

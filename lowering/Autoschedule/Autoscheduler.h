@@ -5,8 +5,8 @@
 
 namespace weft {
 
-/// Starts the line of standard error on which a kernel's process says why it failed.
-inline constexpr llvm::StringLiteral kFailureMark = "failed: ";
+/// Starts the paragraph of standard error in which a kernel's process says why it failed.
+inline constexpr llvm::StringLiteral kFailureMark = "\nfailed: ";
 
 /// As `compileRoutine`, for a routine that computes a whole kernel and has its estimates. Meant for
 /// a process of its own, which ends with a message if the time limit passes.

@@ -26,19 +26,26 @@ private:
   }
 };
 
-void guardTails(const Halide::Pipeline &pipeline) {
+void forEachStage(const Halide::Pipeline &pipeline,
+                  llvm::function_ref<void(ir::StageSchedule &)> change) {
   std::vector<ir::Function> results;
   for (const Func &result : pipeline.outputs())
     results.push_back(result.function());
-  auto guard = [](ir::Definition &stage) {
-    for (ir::Split &split : stage.schedule().splits())
-      split.tail = Halide::TailStrategy::GuardWithIf;
-  };
   for (auto &[name, function] : ir::build_environment(results)) {
-    guard(function.definition());
+    change(function.definition().schedule());
     for (int index = 0; index < std::ssize(function.updates()); ++index)
-      guard(function.update(index));
+      change(function.update(index).schedule());
   }
+}
+
+void guardTails(ir::StageSchedule &stage) {
+  for (ir::Split &split : stage.splits())
+    split.tail = Halide::TailStrategy::GuardWithIf;
+}
+
+void keepTailsInLoops(ir::StageSchedule &stage) {
+  for (ir::Dim &dim : stage.dims())
+    dim.partition_policy = Halide::Partition::Never;
 }
 
 Expr bufferNamed(const std::string &name) {
@@ -129,8 +136,14 @@ Halide::Module lowerWithEntry(Algorithm &algorithm, const std::string &name,
   };
   addVersion("_as_scheduled");
   if (checks.mayOverreach) {
-    guardTails(algorithm.pipeline);
-    addVersion("_guarded");
+    forEachStage(algorithm.pipeline, guardTails);
+    try {
+      addVersion("_guarded");
+    } catch (const Halide::CompileError &) {
+      // Halide 21 may peel off a tail that never runs, and then refuse its negative allocation.
+      forEachStage(algorithm.pipeline, keepTailsInLoops);
+      addVersion("_guarded");
+    }
   }
 
   for (const Algorithm::Operand &result : algorithm.results)

@@ -36,7 +36,7 @@ bool compileInto(const Path &path, const Routine &routine, const Target &target,
   std::string log = path.string() + ".log";
   dup2(creat(log.c_str(), S_IRUSR | S_IWUSR), STDERR_FILENO);
   if (llvm::Error error = generateCode(routine, target, options, output, draft)) {
-    llvm::errs() << kFailureMark << toString(std::move(error)) << "\n"
+    llvm::errs() << kFailureMark << toString(std::move(error)) << "\n\n"
                  << routine.function.get() << "\n";
     return false;
   }
@@ -45,10 +45,11 @@ bool compileInto(const Path &path, const Routine &routine, const Target &target,
 
 std::string reasonIn(const std::string &log) {
   std::ifstream file(log);
-  for (std::string line; std::getline(file, line);)
-    if (StringRef rest = line; rest.consume_front(kFailureMark))
-      return rest.trim().str();
-  return "it crashed";
+  std::string text(std::istreambuf_iterator<char>(file), {});
+  // Halide's message may run over several lines, up to an empty one.
+  SmallVector<StringRef> words;
+  llvm::SplitString(StringRef(text).split(kFailureMark).second.split("\n\n").first, words);
+  return words.empty() ? "it crashed" : llvm::join(words, " ");
 }
 
 [[noreturn]] void failOn(const Routine &routine, const BuildOptions &options, const Path &file) {

@@ -1,5 +1,6 @@
 #include "lowering/Build/Stages.h"
 
+#include "dialect/Fusion/Remarks.h"
 #include "dialect/Transforms/MeanField/PrintUpdates.h"
 #include "lowering/Build/Lower.h"
 #include "lowering/Build/Routines.h"
@@ -174,6 +175,18 @@ std::optional<Emission> Emission::parse(const std::string &name) {
 }
 
 std::string Emission::stageNames() { return llvm::join(llvm::make_first_range(kStages), ", "); }
+
+void remarkOnFusion(ModuleOp module, const KernelFilter &filter, const BuildOptions &options) {
+  // On a copy, since a program that is in the cache goes through no pass.
+  OwningOpRef<ModuleOp> copy = module.clone();
+  copy.get()->setAttr(kRemarksAttr, UnitAttr::get(module.getContext()));
+  ScopedDiagnosticHandler dropOthers(module.getContext(), [&](Diagnostic &diagnostic) {
+    return success(diagnostic.getSeverity() == DiagnosticSeverity::Remark &&
+                   !filter.picks(diagnostic.getLocation()));
+  });
+  prepareToCompile(*copy);
+  schedule(*copy, options.targets.front(), options.autoscheduler);
+}
 
 void printStage(ModuleOp module, const Emission &emission, const KernelFilter &filter,
                 const BuildOptions &options, raw_ostream &stream) {

@@ -40,6 +40,10 @@ struct NothingToPrint : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Emits a remark for each missed fusion of a tensor that `filter` picks, on the first of the
+/// targets.
+void remarkOnFusion(mlir::ModuleOp module, const KernelFilter &filter, const BuildOptions &options);
+
 /// For the first of the targets, and any stage but the source.
 void printStage(mlir::ModuleOp module, const Emission &emission, const KernelFilter &filter,
                 const BuildOptions &options, llvm::raw_ostream &stream);

@@ -125,6 +125,9 @@ public:
     return report;
   }
 
+  /// Once it has run.
+  std::string stepAsJson() const { return describeStep(manifest, functions, *lastCall); }
+
 private:
   bool trains() const { return task && task->trains; }
 
@@ -132,7 +135,7 @@ private:
     Clock::time_point start = Clock::now();
     Moment first = moment;
     first.outputsCanWait = trains();
-    session.run(functions.front(), batch, memory, first);
+    lastCall = &session.run(functions.front(), batch, memory, first);
     if (trains())
       session.run(task->update, moment);
     Work work{.milliseconds = millisecondsSince(start), .tokens = countTokens(batch)};
@@ -145,7 +148,8 @@ private:
   Work timeTurns(const Moment &moment) {
     Work work;
     Clock::time_point start = Clock::now();
-    runTurns(session, *task, batch, moment, [&](const Frame &, int row, int) {
+    runTurns(session, *task, batch, moment, [&](const Frame &frame, int row, int) {
+      lastCall = &frame;
       work.milliseconds += millisecondsSince(start);
       ++work.tokens;
       work.flops += row == 0 ? session.countFlops(functions.front()) : 0;
@@ -222,12 +226,14 @@ private:
   Batch batch;
   Memory memory{Memory::Mode::Off};
   bool inTurns = false;
+  const Frame *lastCall = nullptr;
 };
 
 } // namespace
 
 int runBench(Session &session, const Options &options) {
-  Report report = Benchmark(session, options).run();
+  Benchmark benchmark(session, options);
+  Report report = benchmark.run();
   if (!options.profile) {
     report.print(options.json);
     return 0;
@@ -240,7 +246,8 @@ int runBench(Session &session, const Options &options) {
   }
   Profile profile(session.engine().takeProfile(), options.repeat, roofline.value_or(Roofline()));
   if (options.json) {
-    emit(report.asJson("\"profile\":" + profile.asJson()) + "\n");
+    emit(report.asJson("\"step\":" + benchmark.stepAsJson() + ",\"profile\":" + profile.asJson()) +
+         "\n");
   } else {
     emit(profile.asTable() + "\n");
     report.print(false);

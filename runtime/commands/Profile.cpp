@@ -84,4 +84,15 @@ std::string Profile::asJson() const {
   return list.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string describeStep(const Manifest &manifest, const std::vector<int> &functions,
+                         const Frame &frame) {
+  Json step = {{"examples", frame.examples}, {"sizes", Json::object()}};
+  for (int function : functions)
+    step["functions"].push_back(manifest.functions[function].name);
+  for (size_t dim = 0; dim < manifest.dims.size(); ++dim)
+    if (manifest.dims[dim].kind != Dim::Kind::Fixed)
+      step["sizes"][manifest.dims[dim].name] = frame.sizes[dim];
+  return step.dump();
+}
+
 } // namespace weft::runtime

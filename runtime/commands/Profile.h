@@ -25,4 +25,8 @@ private:
   std::vector<Row> rows;
 };
 
+/// As JSON: the functions that a step runs, and the sizes of each example in one of its calls.
+std::string describeStep(const Manifest &manifest, const std::vector<int> &functions,
+                         const Frame &frame);
+
 } // namespace weft::runtime

@@ -54,9 +54,9 @@ void checkEstimates(ModuleOp module, const BuildOptions &options) {
 }
 
 void checkEmission(const Request &request) {
-  if (!request.kernels.empty() && !(request.emit && request.emit->hasKernels()))
+  if (!request.kernels.empty() && !request.remarks && !(request.emit && request.emit->hasKernels()))
     runtime::fail<runtime::UsageError>(
-        "--kernel needs --emit kernels, plan, halide, html, llvm or assembly");
+        "--kernel needs --remarks, or --emit kernels, plan, halide, html, llvm or assembly");
   if (!request.emit)
     return;
   if (request.emit->stage > Stage::Prepared && request.build.targets.size() > 1)
@@ -100,6 +100,13 @@ private:
 
 } // namespace
 
+void checkAgainstModel(const LoadedModel &model, const Request &request) {
+  checkEstimates(*model.module, request.build);
+  model.protectSources(request.output);
+  if (std::error_code missing; fs::equivalent(request.schedule, request.output, missing))
+    runtime::fail<runtime::UsageError>("-o {} would overwrite the schedule", request.output);
+}
+
 int check(const Request &request) { return LoadedModel(request.source).module ? 0 : 1; }
 
 int build(const Request &request) {
@@ -108,10 +115,9 @@ int build(const Request &request) {
   LoadedModel model(request.source, request.schedule);
   if (!model.module)
     return 1;
-  checkEstimates(*model.module, request.build);
-  model.protectSources(request.output);
-  if (std::error_code missing; fs::equivalent(request.schedule, request.output, missing))
-    runtime::fail<runtime::UsageError>("-o {} would overwrite the schedule", request.output);
+  checkAgainstModel(model, request);
+  if (request.remarks)
+    remarkOnFusion(*model.module, KernelFilter(request.kernels), request.build);
   if (!request.emit) {
     checkRuntime(request.build.toolchain);
     Path destination = runtime::replaceable(request.output);
@@ -130,7 +136,9 @@ int run(const Request &request) {
   LoadedModel model(request.source, request.schedule);
   if (!model.module)
     return 1;
-  checkEstimates(*model.module, request.build);
+  checkAgainstModel(model, request);
+  if (request.remarks)
+    remarkOnFusion(*model.module, KernelFilter(), request.build);
   Path program = buildProgram(*model.module, request.build);
   timing.finish();
   std::string name = Path(request.source.path).stem();

@@ -14,11 +14,16 @@ struct Request {
   std::optional<Emission> emit;
   /// The patterns of a `KernelFilter`.
   std::vector<std::string> kernels;
-  bool timing = false;
+  bool timing = false, remarks = false;
   std::string output;
   /// For the model's own command line.
   std::vector<std::string> arguments;
 };
+
+class LoadedModel;
+
+/// Refuses, as wrong usage, estimates that the model has no use for and an output that is an input.
+void checkAgainstModel(const LoadedModel &model, const Request &request);
 
 // Each returns the exit status.
 int check(const Request &request);

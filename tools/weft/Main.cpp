@@ -5,6 +5,7 @@
 #include "tools/weft/Export.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/Report.h"
 #include "tools/weft/Schedules.h"
 #include "tools/weft/TargetFlags.h"
 
@@ -63,6 +64,9 @@ public:
     exporter.remove_option(exporter.get_option("--config"));
     exporter.add_option("DIR", checkpoint, "A run's --out, or an import")->required();
     exporter.add_option("-o,--output", request.output, "The folder to make")->required();
+
+    addReportFlags(addCommand("report", "Time a model, and show its kernels on an HTML page",
+                              [this] { return writeReport(withTarget(), baseline); }));
 
     addModelArguments(addCommand("run", "Build a model, through the cache, and run it",
                                  [this] { return run(withTarget()); }));
@@ -135,7 +139,6 @@ private:
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();
-    command.add_flag("--timing", request.timing, "Show where the time of compilation went");
     addAutoschedulerFlags(command);
   }
 
@@ -162,7 +165,21 @@ private:
         ->needs(name);
   }
 
+  void addCommentaryFlags(CLI::App &command) {
+    command.add_flag("--remarks", request.remarks, "Say why each fusion was missed");
+    command.add_flag("--timing", request.timing, "Show where the time of compilation went");
+  }
+
+  void addReportFlags(CLI::App &command) {
+    addBuildFlags(command);
+    command.add_option("-o,--output", request.output, "The page to write")->required();
+    command.add_option("--baseline", baseline, "The schedule to compare with, if not the default")
+        ->type_name("FILE");
+    command.footer("Arguments after -- say which step to time, as they do for a program's bench");
+  }
+
   void addEmitFlags(CLI::App &command) {
+    addCommentaryFlags(command);
     auto choose = [this](const std::string &name) {
       request.emit = Emission::parse(name);
       if (!request.emit)
@@ -204,6 +221,7 @@ private:
 
   void addModelArguments(CLI::App &command) {
     addBuildFlags(command);
+    addCommentaryFlags(command);
     command.footer("Arguments after -- go to the model: weft " + command.get_name() +
                    " FILE -- --help");
   }
@@ -217,7 +235,7 @@ private:
 
   CLI::App app{"Weft compiles a model into a native program that trains and runs it.", "weft"};
   Request request;
-  std::string checkpoint, python = defaultPython();
+  std::string baseline, checkpoint, python = defaultPython();
   TargetFlags targetFlags;
   AutoschedulerFlags autoscheduler;
   ScheduleFlags scheduleFlags;

@@ -1,0 +1,214 @@
+#include "lowering/Report/Measurement.h"
+
+#include "dialect/IR/SourceNames.h"
+#include "lowering/Schedule/Apply.h"
+#include "lowering/Schedule/Describe.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+namespace json = llvm::json;
+
+namespace weft::report {
+
+namespace {
+
+constexpr double kMibPerElement = 4.0 / (1 << 20);
+
+/// A figure that is not finite is printed as null.
+double numberIn(const json::Object &object, StringRef key) {
+  return object.getNumber(key).value_or(0);
+}
+
+/// The sizes that the program's last call had.
+class CallSizes {
+public:
+  explicit CallSizes(const json::Object &step)
+      : examples(*step.getInteger("examples")), sizes(*step.getObject("sizes")) {}
+
+  double mibOf(Room room) const {
+    ArrayRef<DimAttr> dims = withoutBatch(room.type.getDims());
+    double total = 0;
+    for (int64_t example = 0; example < (room.type.isBatched() ? examples : 1); ++example) {
+      double elements = 1;
+      for (DimAttr dim : dims) {
+        int64_t size = dim.isStatic()
+                           ? dim.getSize()
+                           : *(*sizes.getArray(dim.getBaseName()))[example].getAsInteger();
+        bool isPadded = room.type.isPacked() && dim == dims.back();
+        elements *=
+            static_cast<double>(llvm::alignTo(size, isPadded ? room.type.getPanelWidth() : 1));
+      }
+      total += elements;
+    }
+    return total * static_cast<double>(room.copies) * kMibPerElement;
+  }
+
+  double arenaMib(const FunctionPlan &function) const {
+    double total = 0;
+    for (const Slot &slot : function.slots)
+      total +=
+          *llvm::max_element(llvm::map_to_vector(slot, [&](Room room) { return mibOf(room); }));
+    return total;
+  }
+
+private:
+  int64_t examples;
+  const json::Object &sizes;
+};
+
+class Joiner {
+public:
+  Joiner(ModuleOp module, const Plan &plan, const Target *target, const json::Object &bench)
+      : plan(plan), target(target), bench(bench), sizes(*bench.getObject("step")),
+        scopes(scopesOf(module)) {}
+
+  Measurement run() {
+    result.ms = numberIn(bench, "median_ms");
+    result.gflops = numberIn(bench, "gflops");
+    result.processMib = numberIn(bench, "peak_mib");
+    result.peakGflops = numberIn(bench, "peak_gflops");
+    result.readGbPerSecond = numberIn(bench, "read_gb_per_s");
+    for (const json::Value &name : *bench.getObject("step")->getArray("functions"))
+      addFunction(*llvm::find_if(plan.functions, [&](const FunctionPlan &function) {
+        return function.name == name.getAsString();
+      }));
+    for (const json::Value &row : *bench.getArray("profile"))
+      addCosts(*row.getAsObject());
+    layOutInTime();
+    return std::move(result);
+  }
+
+private:
+  /// A tensor in some place, from the launch that writes it to the last that reads it.
+  struct Tenant {
+    size_t kernel = 0, lastLaunch = 0;
+    double mib = 0;
+  };
+
+  void addFunction(const FunctionPlan &function) {
+    result.arenaMib = std::max(result.arenaMib, sizes.arenaMib(function));
+    std::map<size_t, Tenant> tenants;
+    for (const Step &step : function.steps) {
+      size_t kernel = kernelOf(step), now = result.memory.size();
+      result.memory.push_back({.kernel = kernel});
+      unsigned inputs = routineOf(step).function.get().getNumArguments();
+      for (auto [index, place, operand] : llvm::enumerate(step.places, step.launch.operands)) {
+        if (index >= inputs) {
+          Room room{operand.type, operand.inParts ? step.launch.parts : 1};
+          double mib = place.kind == Place::Kind::Slot ? sizes.mibOf(room) : 0;
+          tenants[function.tableIndex(place)] = {kernel, now, mib};
+          result.memory.back().mib += mib;
+        } else if (auto found = tenants.find(function.tableIndex(place)); found != tenants.end()) {
+          result.kernels[kernel].sources.insert(found->second.kernel);
+          keepAlive(found->second, now);
+        }
+      }
+    }
+  }
+
+  void keepAlive(Tenant &tenant, size_t until) {
+    while (tenant.lastLaunch < until)
+      result.memory[++tenant.lastLaunch].mib += tenant.mib;
+  }
+
+  const Routine &routineOf(const Step &step) const {
+    return plan.routines.getRoutines()[step.launch.routine];
+  }
+
+  size_t kernelOf(const Step &step) {
+    std::string origin = describeOrigin(step.launch.origin);
+    auto [entry, isNew] = indices.try_emplace(
+        {routineOf(step).name, json::isUTF8(origin) ? origin : json::fixUTF8(origin)},
+        result.kernels.size());
+    if (!isNew)
+      return entry->second;
+    KernelCost &cost = result.kernels.emplace_back();
+    cost.routine = routineOf(step).name;
+    if (auto stage = step.launch.origin->findInstanceOf<NameLoc>())
+      cost.stage = stage.getName().str();
+    cost.place = StringRef(origin).drop_front(cost.stage.size()).trim();
+    auto written =
+        ArrayRef(step.launch.operands).drop_front(routineOf(step).function.get().getNumArguments());
+    auto spell = [](Launch::Operand operand) {
+      return sourceName(withoutBatch(operand.type.getDims())) +
+             (operand.type.isPacked() ? " packed" : "");
+    };
+    cost.results = llvm::join(llvm::map_range(written, spell), " ");
+    // The kernel that adds up parts, which follows theirs, has no schedule of its own.
+    if (target && described.insert(step.kernel).second)
+      addDirectives(step.kernel, cost);
+    return entry->second;
+  }
+
+  void addDirectives(KernelOp kernel, KernelCost &cost) const {
+    const FunctionScope &scope = *llvm::find_if(scopes, [&](const FunctionScope &candidate) {
+      return llvm::is_contained(candidate.getKernels(), kernel);
+    });
+    Operation *anchor = anchorOf(kernel);
+    auto add = [&](Operation *op) {
+      for (const Directive &directive : directivesOf(op, Phase::Kernels, limitsOf(*target))) {
+        if (op == anchor)
+          cost.directives.push_back(directive.str());
+        else
+          cost.innerDirectives.push_back(scope.nameOf(op).brief.str() + " " + directive.str());
+      }
+    };
+    if (anchor == kernel)
+      add(kernel);
+    for (Operation &op : kernel.getBody()->without_terminator())
+      add(&op);
+  }
+
+  /// What runs only now and then, as a subset's condition does, is in no function of the step.
+  void addCosts(const json::Object &row) {
+    auto index = indices.find({row.getString("kernel")->str(), row.getString("origin")->str()});
+    if (index == indices.end())
+      return;
+    KernelCost &cost = result.kernels[index->second];
+    cost.ms = numberIn(row, "ms");
+    cost.calls = numberIn(row, "calls");
+    cost.gflops = numberIn(row, "gflops");
+    cost.megabytes = numberIn(row, "mb");
+    cost.percentOfRoofline = numberIn(row, "percent_of_roofline");
+    cost.bound = *row.getString("bound");
+  }
+
+  /// A kernel's launches share its time equally.
+  void layOutInTime() {
+    std::vector<double> launches(result.kernels.size());
+    for (const MemoryUse &use : result.memory)
+      ++launches[use.kernel];
+    double now = 0;
+    for (MemoryUse &use : result.memory) {
+      use.startMs = now;
+      use.endMs = now += result.kernels[use.kernel].ms / launches[use.kernel];
+    }
+  }
+
+  const Plan &plan;
+  const Target *target;
+  const json::Object &bench;
+  CallSizes sizes;
+  std::deque<FunctionScope> scopes;
+  Measurement result;
+  /// By routine and origin.
+  std::map<std::pair<std::string, std::string>, size_t> indices;
+  DenseSet<Operation *> described;
+};
+
+} // namespace
+
+double Measurement::liveMib() const {
+  double most = 0;
+  for (const MemoryUse &use : memory)
+    most = std::max(most, use.mib);
+  return most;
+}
+
+Measurement measure(ModuleOp scheduled, const Plan &plan, const Target *target,
+                    const json::Object &bench) {
+  return Joiner(scheduled, plan, target, bench).run();
+}
+
+} // namespace weft::report
