@@ -15,6 +15,7 @@ weft_add_library(WeftLowering
   Plan/Repeats.cpp
   Plan/Slots.cpp
   Schedule/Apply.cpp
+  Schedule/BlockDirectives.cpp
   Schedule/DefaultSchedule.cpp
   Schedule/Describe.cpp
   Schedule/Directives.cpp

@@ -22,14 +22,8 @@ static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) 
   functions.addPass(createScheduleGpuPass(options));
 }
 
-void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
-  if (target.isGpu()) {
-    buildGpuPipeline(passes, target);
-    return;
-  }
+static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) {
   const Machine &machine = target.machine;
-  Limits limits = limitsOf(target);
-  passes.addPass(createApplyTensorsPass({limits.target, limits.lanes, limits.pairs}));
   passes.addNestedPass<mlir::func::FuncOp>(
       createPackPass({.lanes = machine.lanes, .vectors = machine.panelVectors()}));
   passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
@@ -41,6 +35,15 @@ void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
   int64_t cacheBytes = machine.cacheBytes * (target.precision == Precision::Bf16 ? 2 : 1);
   functions.addPass(createSchedulePass(
       {.lanes = machine.lanes, .registers = machine.registers, .cacheBytes = cacheBytes}));
+}
+
+void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
+  Limits limits = limitsOf(target);
+  passes.addPass(createApplyTensorsPass({limits.target, limits.lanes, limits.pairs}));
+  if (target.isGpu())
+    buildGpuPipeline(passes, target);
+  else
+    buildCpuPipeline(passes, target);
   passes.addPass(createApplyKernelsPass({limits.target, limits.lanes, limits.pairs}));
 }
 

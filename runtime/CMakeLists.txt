@@ -14,6 +14,7 @@ weft_add_library(WeftRuntime
   commands/Commands.cpp
   commands/Eval.cpp
   commands/Evaluation.cpp
+  commands/Fingerprint.cpp
   commands/Info.cpp
   commands/Metrics.cpp
   commands/Predict.cpp

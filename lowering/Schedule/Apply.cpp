@@ -1,9 +1,11 @@
 #include "lowering/Schedule/Apply.h"
 
 #include "dialect/Transforms/Stages.h"
+#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Names.h"
 #include "lowering/Schedule/Tiles.h"
+#include "lowering/Schedule/Undo.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -50,11 +52,17 @@ public:
       if (checkSpelling(index) && (phase == Phase::Sums || isFor(rules[index], limits)))
         select(index);
     for (const DirectiveKind *kind : directiveKinds()) {
-      if (kind == &directives::tile && phase == Phase::Kernels && !limits.isGpu())
+      if (kind == &directives::tile && phase == Phase::Kernels)
         for (const FunctionScope &scope : scopes)
           for (KernelOp kernel : scope.getKernels())
             dropIllegalDefaults(kernel, limits);
       applySlot(kind->name);
+    }
+    for (auto &[kernel, block] : blocks) {
+      if (block->culprit)
+        refuse(*block->culprit, block->fault);
+      else
+        block->undo.dismiss();
     }
     for (const auto &[index, verdict] : passedOver)
       if (!used.contains(index))
@@ -71,6 +79,15 @@ private:
     const OpName *name = nullptr;
 
     auto rank() const { return std::pair(isDirect, index); }
+  };
+  /// A GPU's kernel, whose numbers must fit together in the end, but need not on the way.
+  struct ChangedBlock {
+    explicit ChangedBlock(KernelOp kernel) : undo(kernel) {}
+
+    Undo undo;
+    /// The directive since which it has had a fault.
+    std::optional<DirectiveIndex> culprit;
+    std::string fault;
   };
   struct Match {
     Operation *op;
@@ -221,6 +238,20 @@ private:
       settle(op, contenders);
   }
 
+  Verdict carryOut(const Claim &claim, Operation *op) {
+    DirectiveKind::Apply apply = findDirective(at(claim.index).name)->in(phase);
+    if (!limits.isGpu() || phase != Phase::Kernels)
+      return apply(at(claim.index).args, op, limits);
+    std::unique_ptr<ChangedBlock> &block = blocks[kernelOf(op)];
+    if (!block)
+      block = std::make_unique<ChangedBlock>(kernelOf(op));
+    Verdict verdict = apply(at(claim.index).args, op, limits);
+    std::optional<std::string> fault = findBlockFault(kernelOf(op));
+    block->culprit = fault ? std::optional(block->culprit.value_or(claim.index)) : std::nullopt;
+    block->fault = claim.name->brief.str() + ": " + fault.value_or("");
+    return verdict;
+  }
+
   /// The latest directive that concerns `op` has its way.
   void settle(Operation *op, MutableArrayRef<Claim> contenders) {
     std::ranges::sort(contenders, std::greater(), &Claim::rank);
@@ -231,7 +262,7 @@ private:
         used.insert(claim.index);
         continue;
       }
-      Verdict verdict = kind->in(phase)(at(claim.index).args, op, limits);
+      Verdict verdict = carryOut(claim, op);
       verdict.reason = claim.name->brief.str() + ": " + verdict.reason;
       isSettled = verdict.isDone();
       if (verdict.kind == Verdict::Refused)
@@ -246,8 +277,10 @@ private:
     }
   }
 
-  /// A `tile` starts the grid afresh.
+  /// A `tile` starts the grid afresh, and one on a kernel's own name leaves no say to other names.
   bool isForEarlierTiles(Operation *op, const Claim &claim, const DirectiveKind *kind) const {
+    if (!claim.isDirect && tilers.lookup(op).first)
+      return true;
     return (kind == &directives::parallel || kind == &directives::parts) &&
            std::pair(claim.isDirect, claim.index.rule) < tilers.lookup(op);
   }
@@ -262,6 +295,7 @@ private:
   std::map<DirectiveIndex, Verdict> passedOver;
   std::map<size_t, std::vector<Match>> matches;
   DenseMap<Operation *, std::pair<bool, size_t>> tilers;
+  llvm::MapVector<Operation *, std::unique_ptr<ChangedBlock>> blocks;
 };
 
 void applyEarly(ModuleOp module, Phase phase, Limits limits) {
@@ -314,9 +348,9 @@ std::set<DirectiveIndex> refusedIn(ModuleOp module) {
 }
 
 Limits limitsOf(const Target &target) {
-  return {.target = nameOf(target.cpu),
+  return {.target = target.name(),
           .lanes = target.machine.lanes,
-          .pairs = target.precision == Precision::Bf16};
+          .pairs = !target.isGpu() && target.precision == Precision::Bf16};
 }
 
 bool isFor(const Rule &rule, const Limits &limits) {

@@ -11,7 +11,8 @@ namespace {
 /// As one reads them: the grid, then a product's loops, then where things are kept.
 const std::array kPrintingOrder = {
     &directives::tile,    &directives::parallel,  &directives::parts,     &directives::band,
-    &directives::skip,    &directives::vectorize, &directives::registers, &directives::order,
+    &directives::skip,    &directives::vectorize, &directives::threads,   &directives::inFlight,
+    &directives::owners,  &directives::block,     &directives::registers, &directives::order,
     &directives::unroll,  &directives::singleRow, &directives::pack,      &directives::fuse,
     &directives::layout,  &directives::store,     &directives::recompute, &directives::place,
     &directives::contract};
@@ -74,11 +75,17 @@ Rule ruleFor(const OpName &name, const FunctionScope &scope, Phase phase, const 
   return rule;
 }
 
+Rules describeScope(const FunctionScope &scope, Phase phase, const Limits &limits) {
+  Rules rules;
+  for (const OpName &name : scope.getNames())
+    describeName(name, scope, phase, limits, rules);
+  return rules;
+}
+
 Rules describeSchedule(ModuleOp module, Phase phase, const Limits &limits) {
   Rules rules;
   for (const FunctionScope &scope : scopesOf(module))
-    for (const OpName &name : scope.getNames())
-      describeName(name, scope, phase, limits, rules);
+    llvm::append_range(rules, describeScope(scope, phase, limits));
   return rules;
 }
 

@@ -14,6 +14,7 @@ Rule ruleFor(const OpName &name, const FunctionScope &scope, Phase phase, const 
 
 /// Rules that choose again all that has been chosen by the end of `phase`. For the first phase
 /// this leaves dead ops in the module.
+Rules describeScope(const FunctionScope &scope, Phase phase, const Limits &limits);
 Rules describeSchedule(mlir::ModuleOp module, Phase phase, const Limits &limits);
 
 } // namespace weft

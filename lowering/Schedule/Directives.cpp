@@ -9,9 +9,10 @@ namespace weft {
 
 ArrayRef<const DirectiveKind *> directiveKinds() {
   using namespace directives;
-  static constexpr std::array kKinds = {&contract,  &layout, &store,     &recompute, &fuse, &pack,
-                                        &registers, &order,  &singleRow, &skip,      &band, &tile,
-                                        &parallel,  &parts,  &vectorize, &unroll,    &place};
+  static constexpr std::array kKinds = {
+      &contract,  &layout,    &store, &recompute, &fuse,     &pack,     &registers,
+      &order,     &singleRow, &skip,  &band,      &tile,     &parallel, &parts,
+      &vectorize, &unroll,    &place, &threads,   &inFlight, &owners,   &block};
   return kKinds;
 }
 

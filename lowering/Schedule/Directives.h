@@ -94,6 +94,7 @@ namespace directives {
 extern const DirectiveKind contract, layout, store, recompute, place;
 extern const DirectiveKind registers, order, unroll, singleRow, pack, fuse;
 extern const DirectiveKind tile, parallel, parts, vectorize, band, skip;
+extern const DirectiveKind threads, inFlight, owners, block;
 } // namespace directives
 
 } // namespace weft

@@ -21,7 +21,7 @@ namespace {
 constexpr int64_t kLongestTile = 1 << 16;
 /// Of the tiled dimensions whose size is not fixed, together.
 constexpr int64_t kMostTilePositions = 1 << 22;
-constexpr int64_t kMostParts = 256;
+constexpr int64_t kMostParts = 1024;
 /// A reduction keeps two vectors, and buffers have slack for 64 elements.
 constexpr int64_t kMostLanes = 32;
 

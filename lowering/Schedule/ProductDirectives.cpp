@@ -25,18 +25,18 @@ Verdict notAProduct(Operation *op) {
   return {Verdict::OtherKind, "it is not a product"};
 }
 
-/// Gives the three functions of a directive the product that they are about.
-template <Verdict (*Apply)(const Args &, const Product &, Operation *, const Limits &)>
+/// Give the functions of a directive the product that they are about.
+template <auto Apply, bool OnGpu = false>
 Verdict onProduct(const Args &args, Operation *op, const Limits &limits) {
   std::optional<Product> product = Product::match(op);
-  if (product && limits.isGpu())
-    return {Verdict::OtherKind, "that is for a CPU"};
+  if (product && limits.isGpu() && !OnGpu)
+    return unfit("that is for a CPU, and a GPU has 'block' and 'threads'");
   return product ? Apply(args, *product, op, limits) : notAProduct(op);
 }
 
-template <auto Function>
+template <auto Function, bool OnGpu = false>
 auto ofProduct(Operation *op, const Limits &limits) {
-  std::optional<Product> product = limits.isGpu() ? std::nullopt : Product::match(op);
+  std::optional<Product> product = limits.isGpu() && !OnGpu ? std::nullopt : Product::match(op);
   return product ? Function(*product, op, limits) : decltype(Function(*product, op, limits))();
 }
 
@@ -279,6 +279,8 @@ std::vector<Args> packOptions(const Product &, Operation *, const Limits &) {
 StringRef whyAlone(const Product &product, Operation *op) {
   if (isInAttention(op))
     return "an attention is always one kernel";
+  if (op->hasAttr(kLibraryAttr))
+    return "cuBLASLt computes it";
   return product.sumsOverBatch() ? "its sum over the batch is whole only after its last tile" : "";
 }
 
@@ -358,9 +360,9 @@ const DirectiveKind pack = {.name = "pack",
 const DirectiveKind fuse = {.name = "fuse",
                             .shape = "w",
                             .example = "fuse(none), fuse(maps) or fuse(rows)",
-                            .onTensors = onProduct<hintFuse>,
-                            .current = ofProduct<currentFuse>,
-                            .options = ofProduct<fuseOptions>};
+                            .onTensors = onProduct<hintFuse, true>,
+                            .current = ofProduct<currentFuse, true>,
+                            .options = ofProduct<fuseOptions, true>};
 
 } // namespace directives
 } // namespace weft

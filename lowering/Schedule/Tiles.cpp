@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/Stages.h"
+#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Schedule/Names.h"
 
 #include "mlir/IR/Matchers.h"
@@ -82,6 +83,9 @@ Dims loopDims(KernelOp kernel) {
 }
 
 std::string whyNotTile(KernelOp kernel, DimAttr dim) {
+  auto isLibrarys = [](Operation &op) { return op.hasAttr(kLibraryAttr); };
+  if (llvm::any_of(*kernel.getBody(), isLibrarys))
+    return "cuBLASLt computes all of the product in one call";
   Shares shares;
   for (Operation &op : kernel.getBody()->without_terminator()) {
     bool reduces = llvm::is_contained(reducedDims(&op), dim);
@@ -106,6 +110,8 @@ std::string whyNotTile(KernelOp kernel, DimAttr dim) {
 }
 
 int64_t tileStep(KernelOp kernel, DimAttr dim, bool pairs) {
+  if (BlockSchedule::of(kernel))
+    return 1;
   int64_t step = 1;
   auto fit = [&](ArrayRef<DimAttr> summed, DimAttr column, int64_t width) {
     if (column == dim)
@@ -139,13 +145,13 @@ std::string whyNotParts(KernelOp kernel, const Schedule &schedule) {
     if (!schedule.isSummedOverTiles(result) && (!perExample || isBatched))
       continue;
     anyShared |= !isBatched;
-    if (isBatched ? !perExample : !llvm::all_of(dimsOf(result), std::mem_fn(&DimAttr::isStatic)))
+    if (isBatched && !perExample)
       return "each part needs a copy of the result over " + spellDims(dimsOf(result)) +
-             ", whose size is not fixed";
+             ", which grows with the batch";
     if (!isBatched && nominalElements(dimsOf(result)) > INT32_MAX / schedule.parts)
       return "the copies of the result over " + spellDims(dimsOf(result)) + " would be too large";
   }
-  return anyShared ? "" : "no result of fixed size is a sum over its tiles or its examples";
+  return anyShared ? "" : "no result is a sum over its tiles or its examples";
 }
 
 } // namespace weft

@@ -1,6 +1,8 @@
 #include "lowering/Tune/Space.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Tiles.h"
 
 #include <numeric>
@@ -24,9 +26,14 @@ int64_t registerRowsAlong(KernelOp kernel, DimAttr dim) {
 }
 
 /// How much a directive matters, roughly, beside the others.
-double weightOf(const Choice &choice) {
-  if (choice.kind == &directives::registers)
+double weightOf(const NominalSizes &sizes, const Choice &choice) {
+  if (llvm::is_contained({&directives::registers, &directives::band, &directives::skip},
+                         choice.kind))
     return 3;
+  if (choice.kind == &directives::singleRow) {
+    DimAttr row = RegisterTile::of(choice.op)->row;
+    return extentOf(kernelOf(choice.op), row, sizes) > 1 ? 0.2 : 3;
+  }
   bool isOfOneTensor = llvm::is_contained(
       {&directives::store, &directives::recompute, &directives::place}, choice.kind);
   return isOfOneTensor ? 0.15 : 1;
@@ -42,18 +49,14 @@ size_t Dice::weighted(ArrayRef<double> weights) {
   return chosen;
 }
 
-Undo::Undo(KernelOp kernel) {
-  saved.emplace_back(kernel, kernel->getDiscardableAttrDictionary());
-  for (Operation &op : *kernel.getBody())
-    saved.emplace_back(&op, op.getDiscardableAttrDictionary());
-}
-
-Undo::~Undo() {
-  for (auto [op, attributes] : saved)
-    op->setDiscardableAttrs(attributes);
-}
-
 double extentOf(KernelOp kernel, DimAttr dim, const NominalSizes &sizes) {
+  // A table of distances is as long as the calls so far have made it.
+  if (dim.isLearned() && kernel.getStripAttr() && dim == findBand(kernel)) {
+    double distances = 0;
+    for (DimAttr end : withoutBatch(dimsOf(findBandGather(*kernel.getBody(), dim).getIndices()[0])))
+      distances += sizes.of(end);
+    return distances;
+  }
   bool spansExamples = dim.isPerExample() && !RowLayout::of(kernel).isPerExample();
   return sizes.of(dim) * (spansExamples ? sizes.of(DimAttr::getBatch(dim.getContext())) : 1);
 }
@@ -61,8 +64,13 @@ double extentOf(KernelOp kernel, DimAttr dim, const NominalSizes &sizes) {
 bool Space::apply(const DirectiveKind &kind, const Args &args, Operation *op) const {
   // What only checks the outcome of a hint has no outcome to see yet.
   bool onlyHints = !kind.onKernels || &kind == &directives::skip;
-  return (!kind.onTensors || kind.onTensors(args, op, limits).isDone()) &&
-         (onlyHints || kind.onKernels(args, op, limits).isDone());
+  Undo undo(kernel);
+  bool isLegal = (!kind.onTensors || kind.onTensors(args, op, limits).isDone()) &&
+                 (onlyHints || kind.onKernels(args, op, limits).isDone()) &&
+                 !(limits.isGpu() && findBlockFault(kernel));
+  if (isLegal)
+    undo.dismiss();
+  return isLegal;
 }
 
 std::vector<Choice> Space::choices() const {
@@ -73,7 +81,7 @@ std::vector<Choice> Space::choices() const {
       Undo undo(kernel);
       return !apply(*kind, args, op);
     });
-    if (choice.options.size() > (kind->current(op, limits) || kind == &directives::parts ? 1 : 0))
+    if (choice.options.size() > (kind->current(op, limits) || kind->ofKernel ? 1 : 0))
       found.push_back(std::move(choice));
   };
   for (const DirectiveKind *kind : directiveKinds()) {
@@ -146,7 +154,8 @@ void Space::mutate(Dice &dice) const {
   }
   if (others.empty())
     return;
-  const Choice &choice = others[dice.weighted(llvm::map_to_vector(others, weightOf))];
+  const Choice &choice = others[dice.weighted(
+      llvm::map_to_vector(others, std::bind_front(weightOf, std::cref(sizes))))];
   apply(*choice.kind, dice.pick(choice.options), choice.op);
   if (choice.kind != &directives::registers)
     return;

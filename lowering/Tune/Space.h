@@ -3,6 +3,7 @@
 #include "dialect/Transforms/NominalSizes.h"
 #include "lowering/Schedule/Describe.h"
 #include "lowering/Schedule/Schedule.h"
+#include "lowering/Schedule/Undo.h"
 
 #include <random>
 
@@ -27,17 +28,6 @@ public:
 
 private:
   std::mt19937_64 engine;
-};
-
-/// Puts the attributes of a kernel and its ops back as they were, when its scope ends.
-class Undo {
-public:
-  explicit Undo(KernelOp kernel);
-  Undo(const Undo &) = delete;
-  ~Undo();
-
-private:
-  llvm::SmallVector<std::pair<mlir::Operation *, mlir::DictionaryAttr>> saved;
 };
 
 /// One directive on one op, and the arguments that it would take there.

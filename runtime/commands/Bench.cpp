@@ -1,4 +1,5 @@
 #include "runtime/commands/Commands.h"
+#include "runtime/commands/Fingerprint.h"
 #include "runtime/commands/Profile.h"
 #include "runtime/commands/Report.h"
 #include "runtime/commands/TaskOptions.h"
@@ -128,16 +129,24 @@ public:
   /// Once it has run.
   std::string stepAsJson() const { return describeStep(manifest, functions, *lastCall); }
 
+  Fingerprint fingerprint;
+
 private:
+  void notice(int function, const Frame &frame, const Moment &moment) {
+    if (options.fingerprint && moment.step == 0)
+      fingerprint.add(session, function, frame);
+  }
+
   bool trains() const { return task && task->trains; }
 
   Work timeCalls(const Moment &moment) {
     Clock::time_point start = Clock::now();
     Moment first = moment;
-    first.outputsCanWait = trains();
+    first.outputsCanWait = trains() && !options.fingerprint;
     lastCall = &session.run(functions.front(), batch, memory, first);
+    notice(functions.front(), *lastCall, moment);
     if (trains())
-      session.run(task->update, moment);
+      notice(task->update, session.run(task->update, moment), moment);
     Work work{.milliseconds = millisecondsSince(start), .tokens = countTokens(batch)};
     for (int function : functions)
       work.flops += session.countFlops(function);
@@ -153,6 +162,8 @@ private:
       work.milliseconds += millisecondsSince(start);
       ++work.tokens;
       work.flops += row == 0 ? session.countFlops(functions.front()) : 0;
+      if (row == 0)
+        notice(functions.front(), frame, moment);
       start = Clock::now();
     });
     work.milliseconds += millisecondsSince(start);
@@ -232,10 +243,17 @@ private:
 } // namespace
 
 int runBench(Session &session, const Options &options) {
+  if (options.fingerprint && !options.json)
+    fail<UsageError>("--fingerprint needs --json");
   Benchmark benchmark(session, options);
   Report report = benchmark.run();
+  std::string digest =
+      options.fingerprint ? "\"fingerprint\":" + benchmark.fingerprint.asJson() : "";
   if (!options.profile) {
-    report.print(options.json);
+    if (options.json)
+      emit(report.asJson(digest) + "\n");
+    else
+      report.print(false);
     return 0;
   }
   // This fills a large buffer, so it comes after the report has its peak memory.
@@ -246,7 +264,8 @@ int runBench(Session &session, const Options &options) {
   }
   Profile profile(session.engine().takeProfile(), options.repeat, roofline.value_or(Roofline()));
   if (options.json) {
-    emit(report.asJson("\"step\":" + benchmark.stepAsJson() + ",\"profile\":" + profile.asJson()) +
+    emit(report.asJson(digest + (digest.empty() ? "" : ",") + "\"step\":" +
+                       benchmark.stepAsJson() + ",\"profile\":" + profile.asJson()) +
          "\n");
   } else {
     emit(profile.asTable() + "\n");

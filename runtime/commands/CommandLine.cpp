@@ -216,6 +216,8 @@ void addBenchFlags(Flags &flags, Options &options) {
                formatted("Steps before the timing (default: {})", options.warmup), 0);
   flags.number("--repeat", options.repeat, formatted("Timed steps (default: {})", options.repeat));
   flags.toggle("--profile", options.profile, "Also print where the time goes, kernel by kernel");
+  flags.toggle("--fingerprint", options.fingerprint,
+               "Add to the JSON a digest of the first step's results");
   flags.json();
   flags.seed("Seeds parameters and inputs (default: 0)");
   flags.tokenizer();

@@ -150,13 +150,15 @@ int run(const Request &request) {
 
 int interpret(const Request &request) {
   LoadedModel model(request.source, request.schedule);
-  if (!model.module)
-    return 1;
-  prepare(*model.module);
-  std::string manifest = llvm::formatv("{0}", llvm::json::Value(describeProgram(*model.module)));
+  return model.module ? interpretModule(*model.module, request) : 1;
+}
+
+int interpretModule(ModuleOp module, const Request &request) {
+  prepare(module);
+  std::string manifest = llvm::formatv("{0}", llvm::json::Value(describeProgram(module)));
   std::string name = Path(request.source.path).stem();
   std::vector<const char *> words = commandLine(name, request.arguments);
-  return runtime::runCommandLine(manifest, *makeInterpreterEngine(*model.module),
+  return runtime::runCommandLine(manifest, *makeInterpreterEngine(module),
                                  static_cast<int>(words.size()), words.data());
 }
 

@@ -30,5 +30,7 @@ int check(const Request &request);
 int build(const Request &request);
 int run(const Request &request);
 int interpret(const Request &request);
+/// Prepares the frontend's `module` in place, and runs the model's command line on it.
+int interpretModule(mlir::ModuleOp module, const Request &request);
 
 } // namespace weft::tools

@@ -49,6 +49,9 @@ public:
     addScheduleFlags(addCommand("schedule", "Print the chosen schedule, as --schedule reads it",
                                 [this] { return printSchedule(withTarget(), scheduleFlags); }));
 
+    addTuneFlags(addCommand("tune", "Search for a faster schedule",
+                            [this] { return tuneSchedule(withTarget(), tuneFlags); }));
+
     CLI::App &importer =
         addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
           return importCheckpoint(request.source, checkpoint, request.output, python);
@@ -219,6 +222,26 @@ private:
         ->excludes(naive, random);
   }
 
+  void addTuneFlags(CLI::App &command) {
+    addBuildFlags(command);
+    command.add_option("-o,--output", request.output, "The schedule to write")->required();
+    command.add_option("--budget", tuneFlags.budget, "For the whole search")
+        ->type_name("SECONDS")
+        ->check(CLI::PositiveNumber)
+        ->required();
+    command.add_option("--limit", tuneFlags.limit, "For building or running one candidate")
+        ->type_name("SECONDS")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str();
+    command.add_option("--log", tuneFlags.log, "Every trial (default: the output, with .jsonl)")
+        ->type_name("FILE");
+    command.add_option("--seed", tuneFlags.seed, "Seeds the search")->capture_default_str();
+    command.add_option("--check-size", tuneFlags.checkSize, "The length of interpreted examples")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str();
+    command.footer("Arguments after -- say which step to tune, as they do for a program's bench");
+  }
+
   void addModelArguments(CLI::App &command) {
     addBuildFlags(command);
     addCommentaryFlags(command);
@@ -239,6 +262,7 @@ private:
   TargetFlags targetFlags;
   AutoschedulerFlags autoscheduler;
   ScheduleFlags scheduleFlags;
+  TuneFlags tuneFlags;
   std::function<int()> action;
 };
 

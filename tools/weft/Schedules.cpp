@@ -1,7 +1,8 @@
 #include "tools/weft/Schedules.h"
 
-#include "lowering/Schedule/Apply.h"
+#include "frontend/ScheduleFile.h"
 #include "lowering/Tune/Bases.h"
+#include "lowering/Tune/Tuner.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/LoadedModel.h"
@@ -48,6 +49,56 @@ int printSchedule(const Request &request, const ScheduleFlags &flags) {
   else
     runtime::writeFile(request.output, text);
   return 0;
+}
+
+static void checkTuning(const Request &request) {
+  if (request.arguments.empty() || request.arguments.front().starts_with("-"))
+    fail<UsageError>("say which step to tune, as for bench: -- ENTRY|TASK [--size DIM=N]...");
+  if (request.build.autoscheduler)
+    fail<UsageError>("tune searches Weft's own schedules; leave out --autoscheduler");
+  if (request.build.targets.size() > 1)
+    fail<UsageError>("tune measures one CPU at a time; give it one --cpu");
+  if (request.build.targets.front().isGpu())
+    fail<UsageError>("tune has a cost model only for CPUs; for a GPU, search from a script with "
+                     "'weft schedule --choices'");
+}
+
+static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags) {
+  tune::Workload workload(*model.module, request.arguments, flags.checkSize);
+  Path output = runtime::replaceable(request.output);
+  Path logPath = flags.log.empty() ? request.output + ".jsonl" : flags.log;
+  if (absolute(logPath).lexically_normal() == absolute(output).lexically_normal())
+    fail<UsageError>("--log and -o name the same file");
+  tune::Log log(logPath, tune::subjectOf(*model.module, request.build.targets.front(), workload));
+  tune::TuneOptions options{
+      .build = request.build, .budget = flags.budget, .limit = flags.limit, .seed = flags.seed};
+  options.interpreter = [&](const std::vector<std::string> &arguments) {
+    request.arguments = arguments;
+    return interpretModule(*model.module, request);
+  };
+  options.save = [&](const Rules &rules) { runtime::writeFile(output, toText(rules)); };
+  if (!log.getEarlier().empty() && exists(output) &&
+      !(options.resumed = frontend::readSchedule(model.context, output, "")))
+    return 1;
+  tune::tune(*model.module, workload, options, log);
+  return 0;
+}
+
+int tuneSchedule(Request request, const TuneFlags &flags) {
+  checkTuning(request);
+  if (request.source.only.empty() && Path(request.source.path).extension() != ".mlir")
+    request.source.only = {request.arguments.front()};
+  LoadedModel model(request.source, request.schedule);
+  if (!model.module)
+    return 1;
+  model.protectSources(request.output);
+  try {
+    return tuneModel(model, request, flags);
+  } catch (const tune::BadWorkload &error) {
+    throw UsageError(error.what());
+  } catch (const tune::Interrupted &) {
+    fail("interrupted; the same command goes on from the best schedule so far");
+  }
 }
 
 } // namespace weft::tools

@@ -1,0 +1,18 @@
+"""A few of the random schedules that `random_schedules.py` runs by the hundred."""
+
+import pytest
+
+from random_schedules import SUBJECTS, assert_same, check_seed, fingerprint, interpreted
+
+
+@pytest.mark.parametrize("subject", SUBJECTS[:2], ids=lambda subject: subject.example)
+@pytest.mark.parametrize("turn", range(3))
+def test_a_random_schedule_agrees_with_the_interpreter(subject, turn, tmp_path):
+    check_seed(turn * len(SUBJECTS) + SUBJECTS.index(subject), tmp_path)
+
+
+def test_fingerprints_show_a_small_change_of_meaning():
+    subject = SUBJECTS[0]
+    changed = fingerprint(subject, "interpret", "-D", "epsilon=1e-6")
+    with pytest.raises(AssertionError, match="is off by"):
+        assert_same(changed, interpreted(subject))
