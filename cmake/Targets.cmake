@@ -1,6 +1,18 @@
+# Under CMAKE_UNITY_BUILD a folder's files are one unit, since they instantiate the same templates.
+function(weft_group_by_folder name)
+  get_target_property(sources ${name} SOURCES)
+  foreach(source IN LISTS sources)
+    get_filename_component(folder ${name}/${source} DIRECTORY)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 function(weft_configure_target name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_compile_options(${name} PRIVATE -Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
+  weft_group_by_folder(${name})
 endfunction()
 
 function(weft_add_library name)

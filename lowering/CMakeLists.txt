@@ -49,7 +49,8 @@ weft_add_library(WeftHalide
   Halide/HalideTarget.cpp
   Halide/Kernel.cpp
   Halide/LoopNest.cpp
-  Halide/Pairs.cpp Halide/Placement.cpp
+  Halide/Pairs.cpp
+  Halide/Placement.cpp
   Halide/Products.cpp
   Halide/Reductions.cpp
   Halide/ScalarMath.cpp

@@ -1,7 +1,5 @@
 #include "runtime/Engine.h"
 
-#include "runtime/Error.h"
-
 #include <algorithm>
 
 namespace weft::runtime {
@@ -26,10 +24,6 @@ int64_t elementCount(const TensorType &type, const Frame &frame) {
   for (int example = 0; example < (type.batched ? frame.examples : 1); ++example)
     count = std::min(count + elementCount(type, frame, example), kSaturated);
   return count;
-}
-
-void Engine::setDevice(int /*index*/) {
-  throw UsageError("--device is for a program built with --target cuda or --target opencl");
 }
 
 } // namespace weft::runtime

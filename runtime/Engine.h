@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/Error.h"
 #include "runtime/Manifest.h"
 
 #include <cstddef>
@@ -63,8 +64,9 @@ public:
   virtual ~Engine() = default;
   virtual std::optional<CodeSummary> describeCode() const { return std::nullopt; }
   virtual void setThreads(int threads) = 0;
-  /// Throws `UsageError` unless the engine runs on devices.
-  virtual void setDevice(int index);
+  virtual void setDevice(int /*index*/) {
+    throw UsageError("--device is for a program built with --target cuda or --target opencl");
+  }
   /// Null if the engine computes in the host's memory.
   virtual DeviceMemory *deviceMemory() { return nullptr; }
   virtual void run(int function, const Frame &frame) = 0;

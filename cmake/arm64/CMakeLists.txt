@@ -18,6 +18,7 @@ set(PROJECT_SOURCE_DIR ${root})
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Text is read, and samples are drawn, exactly as on x86-64.
 add_compile_options(-O1 -fsigned-char -ffp-contract=off)
@@ -31,13 +32,3 @@ find_package(ZLIB REQUIRED)
 include(${root}/cmake/Targets.cmake)
 add_subdirectory(${root}/runtime runtime)
 add_subdirectory(${root}/runtime/native native)
-
-# Nobody edits in this tree, so a folder is compiled as one unit, which takes much less time.
-get_target_property(sources WeftRuntime SOURCES)
-foreach(source IN LISTS sources)
-  get_filename_component(folder runtime/${source} DIRECTORY)
-  string(MAKE_C_IDENTIFIER ${folder} group)
-  set_source_files_properties(${root}/runtime/${source} TARGET_DIRECTORY WeftRuntime
-    PROPERTIES UNITY_GROUP ${group})
-endforeach()
-set_target_properties(WeftRuntime PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)

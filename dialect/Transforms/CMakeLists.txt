@@ -14,7 +14,7 @@ weft_add_library(WeftTransforms
   MeanField/Distances.cpp
   MeanField/Independence.cpp
   MeanField/IndexForms.cpp
-    MeanField/Notation.cpp
+  MeanField/Notation.cpp
   MeanField/Pieces.cpp
   MeanField/PrintUpdates.cpp
   MeanField/Scores.cpp

@@ -95,7 +95,7 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
     return std::pair(countOps(routines[a]), a) > std::pair(countOps(routines[b]), b);
   });
   if (target.isGpu() && !missing.empty())
-prepareGpuCompiler(target);
+    prepareGpuCompiler(target);
   auto compile = [&](size_t job) {
     return compileInto(files[missing[job]], routines[missing[job]], target, options, output);
   };

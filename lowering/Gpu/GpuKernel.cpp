@@ -20,7 +20,7 @@ namespace {
 namespace internal = Halide::Internal;
 
 std::string asText(llvm::json::Object json) {
-return llvm::formatv("{0}", llvm::json::Value(std::move(json)));
+  return llvm::formatv("{0}", llvm::json::Value(std::move(json)));
 }
 
 /// It takes one kernel, so each process may use it once.
@@ -70,20 +70,20 @@ public:
   }
 
   std::string describe(const std::string &name) const {
-std::string text = source(name);
-llvm::SmallVector<uint8_t> packed;
-llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed);
+    std::string text = source(name);
+    llvm::SmallVector<uint8_t> packed;
+    llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed);
     llvm::json::Array workspace;
     for (const BlockMemory::Room &room : memory->rooms)
       workspace.push_back(describeCount(routine, room.dims, room.factor));
     llvm::json::Object header{{"name", name},
                               {"packed_bytes", packed.size()},
-{"source_bytes", text.size()},
+                              {"source_bytes", text.size()},
                               {"threads", threads()},
                               {"owners", schedule.owners},
                               {"shared_bytes", memory->sharedWords * sizeof(float)},
                               {"workspace", std::move(workspace)}};
-return asText(std::move(header)) + '\0' + llvm::toStringRef(packed).str();
+    return asText(std::move(header)) + '\0' + llvm::toStringRef(packed).str();
   }
 
 private:
@@ -141,7 +141,7 @@ private:
                 static_cast<int>(schedule.inFlight)};
     for (const Sweep &sweep : sweeps) {
       if (target.backend == Backend::Cuda)
-block.all.index = code.let(ptx::threadIndex(threads()));
+        block.all.index = code.let(ptx::threadIndex(threads()));
       Sink sink{sweep.values, {}};
       for (unsigned result : sweep.results)
         sink.views.push_back(grid.operands[routine.getNumArguments() + result]);

@@ -42,7 +42,8 @@ Expr exponential(const Expr &x) {
 }
 
 Expr threadIndex(int threads) {
-  return Call::make(Halide::Int(32), kThread.str(), std::vector<Expr>(), Call::Extern) & (threads - 1);
+  return Call::make(Halide::Int(32), kThread.str(), std::vector<Expr>(), Call::Extern) &
+         (threads - 1);
 }
 
 Expr exchange(const Expr &value, int mask) {

@@ -9,6 +9,7 @@ namespace {
 
 using namespace Halide::Internal;
 using Halide::Expr;
+using Halide::Internal::Block;
 
 const Ramp *stridedIndex(const Stmt &statement) {
   const auto *store = statement.as<Store>();

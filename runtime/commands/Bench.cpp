@@ -264,8 +264,8 @@ int runBench(Session &session, const Options &options) {
   }
   Profile profile(session.engine().takeProfile(), options.repeat, roofline.value_or(Roofline()));
   if (options.json) {
-    emit(report.asJson(digest + (digest.empty() ? "" : ",") + "\"step\":" +
-                       benchmark.stepAsJson() + ",\"profile\":" + profile.asJson()) +
+    emit(report.asJson(digest + (digest.empty() ? "" : ",") + "\"step\":" + benchmark.stepAsJson() +
+                       ",\"profile\":" + profile.asJson()) +
          "\n");
   } else {
     emit(profile.asTable() + "\n");

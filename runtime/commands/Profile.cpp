@@ -36,7 +36,7 @@ Profile::Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline 
     bool isCached = moving > sum.seconds;
     std::string_view bound = isCached ? "cache" : computing > moving ? "compute" : "memory";
     if (roofline.flopsPerSecond == 0)
- bound = "unknown";
+      bound = "unknown";
     rows.push_back(
         {.milliseconds = 1e3 * sum.seconds / steps,
          .percent = 100 * sum.seconds / total,
@@ -60,11 +60,12 @@ std::string Profile::asTable() const {
       formatted("{:>9} {:>5} {:>6} {:>8} {:>9} {:>7} {:>8}  {:7}  {:{}}  kernel\n", "ms", "%",
                 "calls", "GFLOP/s", "MB", "GB/s", "roofline", "bound", "origin", width);
   for (const Row &row : rows)
-    appendFormatted(text,
-                    "{:9.3f} {:5.1f} {:6g} {:8.1f} {:9.2f} {:7.1f} {:>8}  {:7}  {:{}}  {}\n",
-                    row.milliseconds, row.percent, row.calls, row.gigaflopsPerSecond, row.megabytes,
-                    row.gigabytesPerSecond, std::isfinite(row.percentOfRoofline) ? formatted("{:.0f}%", row.percentOfRoofline) : "-", row.bound, printable(row.origin),
-                    width, row.kernel);
+    appendFormatted(
+        text, "{:9.3f} {:5.1f} {:6g} {:8.1f} {:9.2f} {:7.1f} {:>8}  {:7}  {:{}}  {}\n",
+        row.milliseconds, row.percent, row.calls, row.gigaflopsPerSecond, row.megabytes,
+        row.gigabytesPerSecond,
+        std::isfinite(row.percentOfRoofline) ? formatted("{:.0f}%", row.percentOfRoofline) : "-",
+        row.bound, printable(row.origin), width, row.kernel);
   return text;
 }
 

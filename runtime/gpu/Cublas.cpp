@@ -34,7 +34,10 @@ public:
                                                &bytes, sizeof(bytes)));
   }
   Cublas(const Cublas &) = delete;
-  ~Cublas() override { cublasLtMatmulPreferenceDestroy(preference); cublasLtDestroy(handle); }
+  ~Cublas() override {
+    cublasLtMatmulPreferenceDestroy(preference);
+    cublasLtDestroy(handle);
+  }
 
   void multiply(const Multiplication &product) override {
     Shape shape{product.rows, product.columns, product.terms, product.tallHasTermsInner,
@@ -83,8 +86,9 @@ private:
               .tall = layOutFactor(product.rows, product.terms, product.tallHasTermsInner),
               .wide = layOutFactor(product.columns, product.terms, product.wideHasTermsInner),
               .result = layOut(CUDA_R_32F, product.columns, product.rows)};
-    for (auto [factor, transposed] : {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, product.wideHasTermsInner),
-                                      {CUBLASLT_MATMUL_DESC_TRANSB, !product.tallHasTermsInner}}) {
+    for (auto [factor, transposed] :
+         {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, product.wideHasTermsInner),
+          {CUBLASLT_MATMUL_DESC_TRANSB, !product.tallHasTermsInner}}) {
       int32_t transform = transposed ? CUBLAS_OP_T : CUBLAS_OP_N;
       check(cublasLtMatmulDescSetAttribute(operation, factor, &transform, sizeof(transform)));
     }
@@ -118,7 +122,7 @@ private:
   DeviceBuffer owned;
   void *workspace;
   cublasLtHandle_t handle = nullptr;
-cublasLtMatmulPreference_t preference = nullptr;
+  cublasLtMatmulPreference_t preference = nullptr;
   std::map<Shape, Plan> plans;
 };
 

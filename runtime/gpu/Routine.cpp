@@ -18,7 +18,8 @@ static LibraryCall::Factor parseFactor(const json &entry) {
 
 static std::string unpack(const char *packed, uLong packedBytes, uLong bytes) {
   std::string source(bytes, '\0');
-  if (uncompress(reinterpret_cast<Bytef *>(source.data()), &bytes, reinterpret_cast<const Bytef *>(packed), packedBytes) != Z_OK)
+  if (uncompress(reinterpret_cast<Bytef *>(source.data()), &bytes,
+                 reinterpret_cast<const Bytef *>(packed), packedBytes) != Z_OK)
     throw std::logic_error("a kernel's source is damaged");
   return source;
 }
@@ -40,7 +41,8 @@ RoutineCode parseRoutine(const char *text) {
                                    .tall = parseFactor(entry.at("tall")),
                                    .wide = parseFactor(entry.at("wide"))}};
   KernelCode kernel{.name = entry.at("name"),
-                    .source = unpack(text + std::strlen(text) + 1, entry.at("packed_bytes"), entry.at("source_bytes")),
+                    .source = unpack(text + std::strlen(text) + 1, entry.at("packed_bytes"),
+                                     entry.at("source_bytes")),
                     .threads = entry.at("threads"),
                     .owners = entry.at("owners"),
                     .sharedBytes = entry.at("shared_bytes")};

@@ -1,6 +1,8 @@
 weft_add_library(WeftNative
   Grid.cpp Loops.cpp Main.cpp NativeEngine.cpp PlanEngine.cpp Program.cpp Roofline.cpp Scratch.cpp
   ThreadPool.cpp Variants.cpp)
+# A GPU's program takes only some of these, and has its own `main`.
+set_target_properties(WeftNative PROPERTIES UNITY_BUILD OFF)
 set_source_files_properties(Roofline.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # Only for the layout of halide_buffer_t.
 target_include_directories(WeftNative SYSTEM PRIVATE ${WEFT_HALIDE_ROOT}/include)

@@ -1,6 +1,7 @@
-weft_add_library(WeftDriver AutoschedulerFlags.cpp Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
-  Installation.cpp LoadedModel.cpp
-  Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
+weft_add_library(WeftDriver
+  AutoschedulerFlags.cpp Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
+  Installation.cpp LoadedModel.cpp Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp
+  Unigram.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftFrontend WeftInterpreter WeftReport WeftRuntime WeftTune)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS

@@ -61,8 +61,10 @@ void checkEmission(const Request &request) {
     return;
   if (request.emit->stage > Stage::Prepared && request.build.targets.size() > 1)
     runtime::fail<runtime::UsageError>("this stage differs between CPUs; give --emit one --cpu");
-  if (request.build.targets.front().isGpu() && llvm::is_contained({Stage::Html, Stage::Llvm}, request.emit->stage))
-runtime::fail<runtime::UsageError>("a GPU's kernels have no such stage; --emit halide and assembly show them");
+  if (request.build.targets.front().isGpu() &&
+      llvm::is_contained({Stage::Html, Stage::Llvm}, request.emit->stage))
+    runtime::fail<runtime::UsageError>(
+        "a GPU's kernels have no such stage; --emit halide and assembly show them");
   if (request.emit->stage == Stage::Source && Path(request.source.path).extension() == ".mlir")
     runtime::fail<runtime::UsageError>("--emit source needs a .weft file");
 }
