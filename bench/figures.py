@@ -117,16 +117,13 @@ def grow_batch(settings: Settings) -> Iterator[Figure]:
 
 
 def grow_length(settings: Settings) -> Iterator[Figure]:
-    """The weights and the program are one token's peak, less the tables that grow with length."""
     contest = Contest("encode-512", settings)
     length = contest.workload.length
-    least, usual = sized(contest, 1, seq=1), sized(contest, 1, seq=length)
-    long = sized(contest, 1, warmup=0, seq=GROWTH * length)
-    take_turns([least, usual, long], replace(settings, turns=1))
+    usual, long = sized(contest, 1, seq=length), sized(contest, 1, warmup=0, seq=GROWTH * length)
+    take_turns([usual, long], replace(settings, turns=1))
     title = "`encode-512` at ten times the length"
     yield ratio(f"{title}: time", long.ms, usual.ms, "ms")
-    fixed = least.peak_mib - least.figures["tables_mib"]
-    beyond = [max(side.peak_mib - fixed, 1) for side in (long, usual)]
+    beyond = [side.peak_mib - side.figures["weights_mib"] for side in (long, usual)]
     yield ratio(f"{title}: memory beyond the weights", beyond[0], beyond[1], "MiB", most=11)
 
 

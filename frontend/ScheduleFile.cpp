@@ -46,7 +46,8 @@ private:
   }
 
   std::string parseWord(const llvm::Twine &what) {
-    if (peek().kind != Token::Kind::Word)
+    // The keywords of models are ordinary words here.
+    if (peek().kind != Token::Kind::Word && peek().kind != Token::Kind::Keyword)
       expected(what);
     return tokens[position++].text().str();
   }

@@ -168,6 +168,10 @@ bool Product::packsInEachTile() const {
 int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
   if (auto hint = wide->getOwner()->getAttrOfType<IntegerAttr>(kPanelHint))
     return hint.getInt();
+  // A wider panel wastes more at the end of a short row, and is slower to transpose and to pack.
+  constexpr int64_t kWidestOfData = 32;
+  if (!column.isStatic() || sumsOverBatch())
+    vectors = std::min(vectors, kWidestOfData / lanes);
   if (!column.isStatic())
     return lanes * vectors;
   return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));

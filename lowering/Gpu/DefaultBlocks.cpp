@@ -119,6 +119,8 @@ private:
       }
     }
     tile(strip, kStripQueries);
+    // Its epilogues are long, and with more the registers spill.
+    block.inFlight = std::min<int64_t>(block.inFlight, 8);
     schedule.band = findBand(kernel);
   }
 

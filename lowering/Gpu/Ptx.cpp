@@ -89,8 +89,9 @@ std::string complete(std::string module, int threads) {
     define(module, name,
            bodyOf(name, 10, instruction, ".v4.b32 [func_retval0], {%x0, %x1, %x2, %x3}"));
   }
+  // Without the second bound, ptxas spills a few registers to fit one more block on a processor.
   module.insert(module.find("\n{", module.find(".entry")),
-                llvm::formatv("\n.maxntid {0}", threads));
+                llvm::formatv("\n.maxntid {0}\n.minnctapersm 1", threads));
   return module;
 }
 

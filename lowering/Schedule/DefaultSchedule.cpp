@@ -15,13 +15,15 @@ namespace {
 constexpr int64_t kElementBytes = 4;
 /// Elements of the largest tensor in one tile of a plain kernel: about a first-level cache.
 constexpr int64_t kPlainTileElements = 8192;
-constexpr int64_t kMostRegisterRows = 12;
+constexpr int64_t kMostRegisterRows = 12, kEvenRows = 8;
 constexpr int64_t kProductRows = 96;
 constexpr int64_t kMostProductColumns = 256;
 /// A weight gradient packs both operands in each tile, so its tiles are large and square.
-constexpr int64_t kGradientRows = 132;
+constexpr int64_t kGradientRows = 128;
 constexpr int64_t kGradientColumns = 256;
 constexpr int64_t kGradientTerms = 128;
+/// A weight with this many tiles can do with half as many, if those fit the cache.
+constexpr int64_t kManyGradientTiles = 8;
 constexpr int64_t kStripRows = 48;
 /// Enough to hide the latency of a multiply-add.
 constexpr int64_t kOneRowSums = 8;
@@ -76,6 +78,9 @@ private:
     if (!product.row)
       return {.rows = 1, .columns = columns, .row = nullptr};
     int64_t rows = std::min(kMostRegisterRows, machine.accumulators() * machine.lanes / columns);
+    // These rows are packed, or are those of a strip, and then a power of two leaves no tail.
+    if (rows > kEvenRows && (product.sumsOverBatch() || KernelOp(kernel).getStripAttr()))
+      rows = kEvenRows;
     if (product.row.isStatic())
       rows = std::min(rows, product.row.getSize());
     return {.rows = rows, .columns = columns, .row = product.row};
@@ -105,6 +110,13 @@ private:
            kernel->getOperand(input.getArgNumber()).getDefiningOp<LoadOp>();
   }
 
+  int64_t gradientRows(Value gradient, const RegisterTile &registers) const {
+    constexpr int64_t kTile = kGradientRows * kGradientColumns;
+    bool doubles = nominalElements(dimsOf(gradient)) >= kManyGradientTiles * kTile &&
+                   8 * kTile * kElementBytes <= machine.cacheBytes;
+    return llvm::alignTo(kGradientRows * (doubles ? 2 : 1), registers.rows);
+  }
+
   void scheduleProduct(const Product &product) {
     Operation *contract = product.wide->getOwner();
     ArrayRef<DimAttr> kept = dimsOf(contract->getResult(0));
@@ -123,7 +135,7 @@ private:
     RegisterTile registers = registerTile(product);
     if (product.packsInEachTile()) {
       width = kGradientColumns;
-      rows = isGradient ? kGradientRows : rows;
+      rows = isGradient ? gradientRows(contract->getResult(0), registers) : rows;
     } else if (readsPreparedWeights(product)) {
       registers.oneRowPanels =
           std::min(kOneRowSums / machine.panelVectors(),

@@ -19,15 +19,21 @@ const std::array kPrintingOrder = {
 
 bool actsOnKernels(const Directive &directive) { return findDirective(directive.name)->onKernels; }
 
+bool isAnchor(Operation *op) { return kernelOf(op) && anchorOf(kernelOf(op)) == op; }
+
 /// One rule, unless the kernels that hold the name's ops differ in what they chose.
 void describeName(const OpName &name, const FunctionScope &scope, Phase phase, const Limits &limits,
                   Rules &rules) {
   std::map<int64_t, std::vector<Directive>> variants;
-  std::set<int64_t> seen;
-  for (Operation *op : name.ops)
-    if (seen.insert(scope.variantOf(op)).second)
-      if (std::vector<Directive> directives = directivesOf(op, phase, limits); !directives.empty())
-        variants[scope.variantOf(op)] = std::move(directives);
+  std::set<std::pair<int64_t, bool>> seen;
+  for (Operation *op : name.ops) {
+    // A kernel may hold several ops of one name, and only its anchor speaks for it.
+    int64_t variant = scope.variantOf(op);
+    if (seen.contains({variant, true}) || !seen.emplace(variant, isAnchor(op)).second)
+      continue;
+    if (std::vector<Directive> directives = directivesOf(op, phase, limits); !directives.empty())
+      variants[variant] = std::move(directives);
+  }
   if (variants.empty())
     return;
   Rule shared = ruleFor(name, scope, phase, limits);
@@ -54,9 +60,8 @@ void describeName(const OpName &name, const FunctionScope &scope, Phase phase, c
 std::vector<Directive> directivesOf(Operation *op, Phase phase, const Limits &limits) {
   std::vector<Directive> directives;
   KernelOp kernel = kernelOf(op);
-  bool isAnchor = kernel && anchorOf(kernel) == op;
   for (const DirectiveKind *kind : kPrintingOrder)
-    if ((phase == Phase::Sums) == (kind->onSums != nullptr) && (isAnchor || !kind->ofKernel))
+    if ((phase == Phase::Sums) == (kind->onSums != nullptr) && (!kind->ofKernel || isAnchor(op)))
       if (std::optional<Args> args = kind->current(kind->ofKernel ? kernel : op, limits))
         directives.push_back({kind->name.str(), std::move(*args)});
   return directives;

@@ -121,8 +121,7 @@ public:
     report.add("peak_mib", static_cast<double>(peakResidentBytes()) / (1 << 20));
     if (std::optional<size_t> bytes = session.engine().peakDeviceBytes())
       report.add("peak_device_mib", static_cast<double>(*bytes) / (1 << 20));
-    if (double bytes = tableBytes(); bytes > 0)
-      report.add("tables_mib", bytes / (1 << 20));
+    report.add("weights_mib", weightBytes() / (1 << 20));
     return report;
   }
 
@@ -170,16 +169,19 @@ private:
     return work;
   }
 
-  /// Of what is prepared with the weights, but grows with the longest example.
-  double tableBytes() const {
+  /// With their packed copies, but without tables that grow with the longest example.
+  double weightBytes() const {
     auto isGrown = [&](DimId dim) {
       return manifest.dims[dim].kind == Dim::Kind::Learned && !manifest.dims[dim].formula.empty();
     };
-    size_t bytes = 0;
+    std::vector<int> weights = globalsWith(manifest, Global::Role::Parameter);
     for (int global : manifest.functions[functions.front()].loads)
       if (manifest.globals[global].role == Global::Role::Derived &&
-          std::ranges::any_of(manifest.globals[global].type.dims, isGrown))
-        bytes += session.read(global).size_bytes();
+          std::ranges::none_of(manifest.globals[global].type.dims, isGrown))
+        weights.push_back(global);
+    size_t bytes = 0;
+    for (int global : weights)
+      bytes += session.bytesOf(global);
     return static_cast<double>(bytes);
   }
 

@@ -49,6 +49,7 @@ public:
 
   /// The sizes of a global. A memory's rows, and a size that is yet to be learned, are 0.
   std::vector<int64_t> shapeOf(int global) const;
+  size_t bytesOf(int global) const;
   /// The elements of a global other than a memory, which are zeros until something sets them.
   std::span<const float> read(int global);
   std::span<float> write(int global);
@@ -71,7 +72,6 @@ private:
     int64_t parameterVersion = -1;
   };
 
-  size_t bytesOf(int global) const;
   /// The global's own elements, to which a mapped parameter moves.
   Mirror &edit(int global);
   void findConstantSizes();

@@ -19,7 +19,9 @@ ROOT = Path(__file__).resolve().parents[2]
 WEFT = ROOT / "build/bin/weft"
 TOLERANCE = 1e-4
 LAYER = "layers=1 width=24 head=2 depth=12 inner=40 vocab=50"
-FIELD = "label=10 channel=3 rank=9"
+# At their usual first values, attention is nearly uniform, and would hide a wrong score.
+SHARP = f"{LAYER} deviation=0.3"
+FIELD = "label=10 channel=3"
 
 Fingerprint = dict[str, list[float]]
 
@@ -44,13 +46,13 @@ class Subject:
 
 
 SUBJECTS = [
-    Subject("xlnet", "encode", f"{LAYER} one_way=true"),
+    Subject("xlnet", "encode", f"{SHARP} one_way=true"),
     Subject("probabilistic_transformer", "tag", FIELD, "seq=11 vocab=30 tag=9", trains=True),
-    Subject("xlnet", "pretrain", f"{LAYER} layers=2", "seq=19 past=9 target=5", trains=True),
-    Subject("bert", "encode", LAYER),
-    Subject("gpt2", "pretrain", LAYER, "seq=21", trains=True),
+    Subject("xlnet", "pretrain", f"{SHARP} layers=2", "seq=19 past=9 target=5", trains=True),
+    Subject("bert", "encode", SHARP),
+    Subject("gpt2", "pretrain", SHARP, "seq=21", trains=True),
     Subject("transformer_xl", "score", f"{LAYER} cut1=20 cut2=35", "seq=23 past=10"),
-    Subject("probabilistic_tagger", "tagger", f"{FIELD} scores=uv", "seq=13 vocab=30 tag=9"),
+    Subject("probabilistic_tagger", "tagger", f"{FIELD} rank=9 scores=uv", "seq=13 vocab=30 tag=9"),
     Subject("chain_crf", "tag", "sweeps=2", "seq=17 vocab=30 tag=11", trains=True),
     Subject("grid_crf", "denoise", "sweeps=2", "row=9 column=19"),
     Subject(

@@ -41,7 +41,8 @@ def refusal(*command) -> tuple[int, str]:
 
 def test_it_says_what_it_holds_and_chooses_the_best(tiny_lm):
     best = "avx512" if "avx512bw" in Path("/proc/cpuinfo").read_text().split() else "avx2"
-    assert describe_code(tiny_lm) == {"precision": "f32", "cpus": CPUS, "chosen": best}
+    code = {"target": "cpu", "precision": "f32", "cpus": CPUS, "chosen": best}
+    assert describe_code(tiny_lm) == code
     assert f"code f32 for avx512, avx2, sse4; using {best}\n" in run(tiny_lm, "info")
 
 

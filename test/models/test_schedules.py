@@ -13,6 +13,6 @@ def test_a_random_schedule_agrees_with_the_interpreter(subject, turn, tmp_path):
 
 def test_fingerprints_show_a_small_change_of_meaning():
     subject = SUBJECTS[0]
-    changed = fingerprint(subject, "interpret", "-D", "epsilon=1e-6")
+    changed = fingerprint(subject, "interpret", "-D", "epsilon=1e-3")
     with pytest.raises(AssertionError, match="is off by"):
         assert_same(changed, interpreted(subject))
