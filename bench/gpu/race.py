@@ -12,7 +12,7 @@ from bench.turns import Settings, Turn, WeftSide, take_turns
 from bench.workloads import TAGGING_STEPS, TAGGING_WARMUP, TREEBANK, Workload
 
 # The least ratio to each peer.
-GOALS = {
+GOALS: dict[str, dict[str, float]] = {
     "pretrain-base": {"eager": 2, "compiled": 1.3},
     "encode-4096": {"eager": 3, "compiled": 3},
     "tag-ud": {"eager": 3, "compiled": 3},

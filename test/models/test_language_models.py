@@ -54,8 +54,9 @@ def test_it_learns_and_continues_a_text(request, example):
     assert 0.95 * least < model.evaluate()["bits_per_character"] < 3 * least
     generator = dataclasses.replace(model, task="generate")
     for first, second in RHYMES:
-        prompt = f"{first} in {second} , {first}"
-        text = generator.predict(prompt, "--greedy", "--length=20")
+        # Training hardly ever sees a shorter or a longer context.
+        prompt = f"on log\n{first} in {second} , {first}"
+        text = generator.predict("", "--prompt", prompt, "--greedy", "--length=20")
         assert text.startswith(f"{prompt} on {second}")
 
 
