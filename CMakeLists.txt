@@ -12,6 +12,14 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # Assertions stay on. The time goes into LLVM and into generated kernels, not into this code.
 add_compile_options(-O1)
 
+set(WEFT_SANITIZE "" CACHE STRING "Sanitizers for the compiler and the runtime, as clang lists them")
+set(WEFT_SANITIZER_FLAG -fno-sanitize=all)
+if(WEFT_SANITIZE)
+  set(WEFT_SANITIZER_FLAG -fsanitize=${WEFT_SANITIZE})
+  add_compile_options(${WEFT_SANITIZER_FLAG} -fno-sanitize-recover=all -gline-tables-only)
+  add_link_options(${WEFT_SANITIZER_FLAG})
+endif()
+
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 

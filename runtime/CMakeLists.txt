@@ -50,6 +50,11 @@ weft_add_library(WeftRuntime
   generate/Descriptions.cpp
   generate/Prompts.cpp
   generate/TextTask.cpp
+  parallel/Agreement.cpp
+  parallel/GradientPass.cpp
+  parallel/GradientSums.cpp
+  parallel/Ranks.cpp
+  parallel/Slices.cpp
   predict/Annotation.cpp
   predict/Annotator.cpp
   predict/Drawing.cpp

@@ -4,6 +4,7 @@
 #include "runtime/Manifest.h"
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 
 namespace weft::runtime {
@@ -12,6 +13,16 @@ namespace weft::runtime {
 inline constexpr size_t kSlackBytes = 1024;
 
 class DeviceMemory;
+struct Frame;
+
+/// Follows a call, to use some of its results while the others are computed. Not every engine
+/// tells.
+class CallListener {
+public:
+  virtual ~CallListener() = default;
+  /// The call will not touch the `finished` positions of `Frame::stores` again.
+  virtual void betweenKernels(const Frame &frame, std::span<const int> finished) = 0;
+};
 
 /// Everything that one call of a function reads and writes. The caller owns all of it.
 struct Frame {
@@ -26,6 +37,7 @@ struct Frame {
   std::vector<bool> mapped;
   /// The outputs are not needed until a later call without this has returned.
   bool outputsCanWait = false;
+  CallListener *listener = nullptr;
 };
 
 /// The elements of one example of a tensor, with a panel's padding. Saturates, never overflows.

@@ -10,6 +10,12 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+/// What a program built with `--find-nan` finds.
+class NotFiniteError : public UserError {
+public:
+  using UserError::UserError;
+};
+
 /// A command line that cannot be obeyed. The exit status is 2.
 class UsageError : public std::runtime_error {
 public:

@@ -115,7 +115,7 @@ private:
     Port port{json.at("name"), parseTensorType(manifest, json.at("type")),
               parseEnum<Port::Source>(json.value("source", "caller"),
                                       {"caller", "example_key", "seed_key", "step", "steps",
-                                       "plateaus", "option", "members", "places"}),
+                                       "plateaus", "share", "option", "members", "places"}),
               dims.optional(json, "range")};
     if (port.source == Port::Source::Members || port.source == Port::Source::Places)
       port.subset = dims.at(port.name.substr(0, port.name.rfind('.')));
@@ -183,6 +183,7 @@ private:
     task.trains = json.contains("gradient");
     for (const auto &[name, option] : member(json, "options").items())
       task.options.push_back(parseOption(name, option));
+    task.accumulate = functions.optional(json, "accumulate");
     task.predict = functions.optional(json, "predict");
     for (const auto &[name, kind] : member(json, "metrics").items())
       task.metrics[name] =

@@ -66,6 +66,7 @@ struct Port {
     Step,
     Steps,
     Plateaus,
+    Share,
     Option,
     /// The positions that a subset has, and for each position of the whole 1 more than its place
     /// among them, or 0.
@@ -172,6 +173,8 @@ struct Task {
   /// If not, it only predicts, and has none of the three functions of training.
   bool trains = true;
   std::vector<TaskOption> options = {};
+  /// The function that adds to each gradient the global of the same parameter that it also loads.
+  std::optional<int> accumulate = {};
 };
 
 /// What the runtime knows of a model. `docs/formats.md` describes the JSON that it is read from.

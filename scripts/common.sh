@@ -72,14 +72,25 @@ install_python_packages() {
   "$venv/bin/python" -m pip install --quiet --requirement "$1"
 }
 
+# Builds the default CMake preset, or that which the variable `preset` names.
 build_targets() {
+  local name=${preset:-default} folder=build
+  [[ $name == default ]] || folder=build-$name
   say "Building $*"
-  cmake --preset default --log-level=WARNING >/dev/null
-  ninja -C build -j "$(nproc)" "$@" >&2
+  cmake --preset "$name" --log-level=WARNING >/dev/null
+  ninja -C "$folder" -j "$(nproc)" "$@" >&2
 }
 
 install_test_tools() {
   install_build_tools clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev \
-    ocl-icd-libopencl1 pocl-opencl-icd shellcheck
+    ocl-icd-libopencl1 openmpi-bin pocl-opencl-icd shellcheck
   install_python_environment
+}
+
+install_sanitizers() {
+  install_test_tools
+  install_packages libclang-rt-22-dev
+  # LLVM's libraries are not instrumented, so they never undo what its headers poison. The compiler
+  # leaves its memory to the end of the process.
+  export ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0
 }

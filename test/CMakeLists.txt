@@ -15,6 +15,8 @@ endforeach()
 add_library(weft-count-allocations MODULE models/CountAllocations.cpp)
 weft_configure_target(weft-count-allocations)
 
+add_subdirectory(fuzz)
+
 if(GTest_FOUND)
   weft_add_tool(weft-engine-tests dialect/Interpreter/EngineTest.cpp)
   weft_use_mlir(weft-engine-tests)

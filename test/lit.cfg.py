@@ -12,13 +12,16 @@ build = Path(config.weft_build_root)
 config.name = "Weft"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".weft", ".test"]
-config.excludes = ["Inputs", "models"]
+config.excludes = ["Inputs", "fuzz", "models"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 config.substitutions.append(("%{root}", str(source)))
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools, config.environment["PATH"]]
 )
+for name in ["ASAN_OPTIONS", "XDG_CACHE_HOME"]:
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
 if config.has_googletest:
     config.available_features.add("googletest")
 if config.has_cuda:

@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/Stages.h"
 
 #include <deque>
 
@@ -50,6 +51,8 @@ bool isPerExampleIndex(Value value) {
 
 /// An op is cheap if computing it again reads far less than reading its result would.
 bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
+  if (llvm::any_of(op->getUsers(), [&](Operation *user) { return isCheckedBefore(op, user); }))
+    return false;
   if (op->hasAttr(kStoreHint) || op->hasAttr(kRecomputeHint))
     return op->hasAttr(kRecomputeHint);
   if (isa<ConstantOp, IotaOp, SizeOp>(op) ||
@@ -257,6 +260,11 @@ private:
       if (!producer.product && reducesAcrossTiles(value.getDefiningOp()))
         return Obstacle::ReducedAcrossTiles;
     }
+    for (Operation *op : consumer.ops)
+      if (llvm::any_of(op->getOperands(), [&](Value value) {
+            return fromProducer(value) && isCheckedBefore(value.getDefiningOp(), op);
+          }))
+        return Obstacle::Scheduled;
     for (Operation *op : consumer.ops)
       for (OpOperand &use : op->getOpOperands())
         if (fromProducer(use.get()) && needsMemory(use) &&

@@ -61,10 +61,10 @@ static LogicalResult verifyPortAttribute(Operation *op, NamedAttribute attribute
     return expect(text || isa<DimAttr>(attribute.getValue()), op, attribute, "a dimension");
   if (attribute.getName() == kSourceAttr)
     return expect(text && llvm::is_contained({"example_key", "seed_key", "step", "steps",
-                                              "plateaus", "option", "members", "places"},
+                                              "plateaus", "share", "option", "members", "places"},
                                              text.getValue()),
                   op, attribute,
-                  "example_key, seed_key, step, steps, plateaus, option, members or places");
+                  "example_key, seed_key, step, steps, plateaus, share, option, members or places");
   return success();
 }
 

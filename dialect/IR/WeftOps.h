@@ -18,13 +18,18 @@ namespace weft {
 inline constexpr llvm::StringLiteral kNameAttr = "weft.name";
 /// On an integer argument: the dimension whose positions it holds.
 inline constexpr llvm::StringLiteral kRangeAttr = "weft.range";
-/// On a scalar argument that the runtime supplies: "example_key", the only one that differs between
-/// examples, "seed_key", "step", "steps" or "plateaus".
+/// On an argument that the runtime supplies: one of the sources in docs/dialect.md.
 inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
+/// An argument of the caller's has the empty source.
+inline bool differsBetweenExamples(llvm::StringRef source) {
+  return llvm::is_contained({"", "example_key", "members", "places"}, source);
+}
 /// On a function: the name of the result whose mean over the batch autodiff differentiates.
 inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
 /// On a function: the function that must have run since the parameters last changed.
 inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
+/// On the module: no kernel computes the reals of two source lines, and the runtime checks each.
+inline constexpr llvm::StringLiteral kFindNanAttr = "weft.find_nan";
 /// On the module: a dictionary of the manifest's keys that the IR itself does not give.
 inline constexpr llvm::StringLiteral kInterfaceAttr = "weft.interface";
 

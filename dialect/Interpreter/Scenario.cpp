@@ -121,6 +121,11 @@ Elements Scenario::draw(const Source &source, const Sizes &all, int example) con
     double unit = random::uniform(key, example, index);
     if (supplied.ends_with("key"))
       element = wrap(static_cast<int64_t>(unit * UINT32_MAX));
+    else if (supplied == "share")
+      element = 1;
+    // A subset's tables need only be in range, for its function to have a value and a gradient.
+    else if (supplied == "members" || supplied == "places")
+      element = supplied == "places" && unit < 0.5 ? 1 : 0;
     else if (!supplied.empty())
       element = supplied == "step" ? kStep : kSteps;
     else if (!type.isF32())
@@ -181,8 +186,7 @@ Call Scenario::call(func::FuncOp function, int first, int count) const {
     auto attributes = DictionaryAttr::get(module.getContext(),
                                           function_interface_impl::getArgAttrs(function, index));
     StringRef supplied = runtimeSource(attributes);
-    bool shared =
-        batched ? !typeOf(argument).isBatched() : !supplied.empty() && supplied != "example_key";
+    bool shared = batched ? !typeOf(argument).isBatched() : !differsBetweenExamples(supplied);
     call.inputs.push_back(make({"%" + std::to_string(index), typeOf(argument), attributes, module,
                                 argument.getLoc(), shared, false},
                                all, first, count));

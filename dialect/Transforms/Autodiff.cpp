@@ -23,8 +23,17 @@ FailureOr<Value> findObjective(func::FuncOp function) {
   return function.emitError() << "there is no real result named " << name << " to differentiate";
 }
 
-/// The gradient of the mean of all elements of `objective`.
-Value buildSeed(TensorBuilder &t, Value objective) {
+/// Null if the call always has its whole batch.
+Value findShare(func::FuncOp function) {
+  for (BlockArgument argument : function.getArguments())
+    if (auto source = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr);
+        source && source == "share")
+      return argument;
+  return nullptr;
+}
+
+/// The gradient of the mean of all elements of `objective`, times `share` if there is one.
+Value buildSeed(TensorBuilder &t, Value objective, Value share) {
   Dims batch = intersect(dimsOf(objective), DimAttr::getBatch(objective.getContext()));
   SmallVector<Value> sizes;
   for (DimAttr dim : subtract(dimsOf(objective), batch))
@@ -39,6 +48,9 @@ Value buildSeed(TensorBuilder &t, Value objective) {
     Value one = s.real(1);
     return s.div(one, s.create<arith::MaximumFOp>(x[0], one));
   });
+  if (share)
+    weight =
+        t.map({}, {weight, share}, [](ScalarBuilder s, ValueRange x) { return s.mul(x[0], x[1]); });
   return t.broadcast(weight, dimsOf(objective));
 }
 
@@ -67,7 +79,7 @@ LogicalResult differentiate(func::FuncOp function, const Gradients &gradients) {
     GlobalOp global = gradients.lookup(done.primal.getDefiningOp<LoadOp>().getGlobalAttr());
     StoreOp::create(builder, done.gradient.getLoc(), global.getSymName(), done.gradient);
   };
-  Cotangent seed{*objective, buildSeed(t, *objective)};
+  Cotangent seed{*objective, buildSeed(t, *objective, findShare(function))};
   return buildReverseSweep(builder, body, parameters, seed, store);
 }
 

@@ -46,7 +46,7 @@ void propagate(Block &block) {
 
 bool differsBetweenExamples(func::FuncOp function, BlockArgument argument) {
   auto source = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr);
-  return !source || llvm::is_contained({"example_key", "members", "places"}, source.getValue());
+  return weft::differsBetweenExamples(source ? source.getValue() : "");
 }
 
 void batch(func::FuncOp function) {

@@ -1,6 +1,7 @@
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/ScalarFolding.h"
+#include "dialect/Transforms/Stages.h"
 #include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
@@ -130,7 +131,7 @@ bool readsExampleLayout(MapOp map) {
 }
 
 bool shouldMerge(MapOp producer, MapOp user) {
-  if (!producer->hasOneUse())
+  if (!producer->hasOneUse() || isCheckedBefore(producer, user))
     return false;
   llvm::SmallDenseSet<Value, 16> inputs(llvm::from_range, user.getInputs());
   inputs.insert_range(producer.getInputs());

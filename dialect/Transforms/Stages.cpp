@@ -13,6 +13,19 @@ StringRef stageOf(Location loc) {
   return named ? named.getName().getValue() : "";
 }
 
+bool isCheckedBefore(mlir::Operation *producer, mlir::Operation *user) {
+  auto lineOf = [](mlir::Operation *op) {
+    auto place = op->getLoc()->findInstanceOf<mlir::FileLineColLoc>();
+    return place ? std::pair(place.getFilename(), place.getLine())
+                 : std::pair(mlir::StringAttr(), 0U);
+  };
+  return mlir::isa<MapOp, ReduceOp, ContractOp, ScatterAddOp>(producer) &&
+         mlir::isa<mlir::func::FuncOp>(producer->getParentOp()) &&
+         producer->getParentOp()->getParentOp()->hasAttr(kFindNanAttr) &&
+         typeOf(producer->getResult(0)).getElementType().isF32() &&
+         lineOf(producer) != lineOf(user);
+}
+
 Location inStage(Location loc, const Twine &stage) {
   auto named = dyn_cast<NameLoc>(loc);
   return NameLoc::get(StringAttr::get(loc.getContext(), stage), named ? named.getChildLoc() : loc);

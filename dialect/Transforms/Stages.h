@@ -2,12 +2,17 @@
 
 #include "dialect/IR/WeftOps.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 // The names by which schedules know a model's parts. A stage's name travels in a location.
 
 namespace weft {
 
 /// Such as `Layer.keys.k`. Empty if the location has no name.
 llvm::StringRef stageOf(mlir::Location loc);
+
+/// Whether `--find-nan` must see the real result of `producer` before `user` reads it.
+bool isCheckedBefore(mlir::Operation *producer, mlir::Operation *user);
 
 /// The same place in the source, under another name.
 mlir::Location inStage(mlir::Location loc, const llvm::Twine &stage);

@@ -48,7 +48,7 @@ public:
       checkParts(function);
     description.set("name", builder.getStringAttr(task.name()));
     if (trains(task))
-      for (llvm::StringRef part : {"gradient", "update", "evaluate"})
+      for (llvm::StringRef part : {"gradient", "accumulate", "update", "evaluate"})
         description.set(part, builder.getStringAttr(symbol(part)));
     if (said.contains(Kind::Predict))
       description.set("predict", builder.getStringAttr(symbol("predict")));
@@ -189,6 +189,18 @@ private:
     llvm::SaveAndRestore<Directives *> directing(evaluator.directives, nullptr);
     evaluator.perform(optimizer, scope);
     update.finish();
+    emitAccumulation(optimizer.range);
+  }
+
+  /// Adds the gradients of a batch's earlier slices to those of the last.
+  void emitAccumulation(Range range) {
+    Emitter adder(context, Purpose::Update, symbol("accumulate"), {"accumulate", range});
+    for (const Global *parameter : context.recipe.trained) {
+      Global *latest = context.companion(*parameter, Role::Gradient, "gradient");
+      Global *earlier = context.companion(*parameter, Role::Optimizer, "earlier");
+      adder.store(*latest, {apply(adder, "+", {{latest, range}, {earlier, range}}), range});
+    }
+    adder.finish();
   }
 
   mlir::StringAttr expectField(const Operand &operand) {

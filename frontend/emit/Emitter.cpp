@@ -415,6 +415,9 @@ mlir::func::FuncOp Emitter::finish() {
   // An entry's inputs are its interface; a task's are whatever its stages happen to make.
   if (purpose != Purpose::Entry)
     dropUnusedInputs();
+  // Autodiff weighs the gradient by it.
+  if (purpose == Purpose::Train)
+    supplied("share", "loss.share", Element::Real);
   function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
                                            mlir::ValueRange(results).getTypes()));
   function.setAllResultAttrs(resultAttrs);

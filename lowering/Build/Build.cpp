@@ -37,7 +37,8 @@ void link(ArrayRef<Path> objects, const Toolchain &toolchain, const Path &progra
   llvm::append_range(words, toolchain.linkFlags);
   if (llvm::sys::ExecuteAndWait(toolchain.linker, llvm::to_vector_of<StringRef>(words)) != 0)
     throw std::runtime_error("linking with " + toolchain.linker + " failed");
-  fs::rename(draft, program);
+  if (std::error_code error = Cache::publish(draft, program))
+    throw fs::filesystem_error("cannot write", program, error);
 }
 
 } // namespace
@@ -54,8 +55,8 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
     targets += target.describe() + "\n";
   if (options.autoscheduler)
     targets += options.autoscheduler->describe();
-  Path program = Cache(options.cacheFolder, tools).entry("programs", {source, targets});
-  if (fs::exists(program))
+  Path program = Cache(options.cacheFolder, tools).entry(Cache::kPrograms, {source, targets});
+  if (Cache::holds(program))
     return program;
 
   prepareToCompile(module);

@@ -2,8 +2,12 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/xxhash.h"
 
+#include <random>
 #include <unistd.h>
 
 namespace weft {
@@ -27,8 +31,43 @@ Path Cache::entry(llvm::StringRef kind, llvm::ArrayRef<llvm::StringRef> ingredie
   return folder / kind.str() / llvm::toHex(hash.final<16>(), /*LowerCase=*/true);
 }
 
+bool Cache::isWritable(const Path &folder) {
+  return llvm::all_of(std::array{kKernels, kPrograms}, [&](llvm::StringRef kind) {
+    std::error_code error;
+    fs::create_directories(folder / kind.str(), error);
+    return !error && access((folder / kind.str()).c_str(), W_OK | X_OK) == 0;
+  });
+}
+
+static std::string checksumPath(const Path &entry) { return entry.string() + ".sum"; }
+
+/// A program that has lost its permission to run is damaged too.
+static std::optional<std::string> checksumOf(const Path &path) {
+  auto contents = llvm::MemoryBuffer::getFile(path.string());
+  if (!contents)
+    return std::nullopt;
+  return llvm::formatv("{0:x} {1}", llvm::xxh3_64bits((*contents)->getBuffer()),
+                       llvm::sys::fs::can_execute(path.string()));
+}
+
+bool Cache::holds(const Path &entry) {
+  auto stored = llvm::MemoryBuffer::getFile(checksumPath(entry));
+  return stored && checksumOf(entry) == (*stored)->getBuffer();
+}
+
 Path Cache::draftOf(const Path &path) {
-  return path.string() + ".draft-" + std::to_string(getpid());
+  // Containers that share a cache may also share process numbers.
+  return llvm::formatv("{0}.draft-{1:x-}", path.string(), std::random_device()()).str();
+}
+
+std::error_code Cache::publish(const Path &draft, const Path &entry) {
+  auto write = [&](llvm::raw_ostream &file) {
+    file << checksumOf(draft).value_or("");
+    return llvm::Error::success();
+  };
+  if (llvm::Error error = llvm::writeToOutput(checksumPath(entry), write))
+    return llvm::errorToErrorCode(std::move(error));
+  return llvm::sys::fs::rename(draft.string(), entry.string());
 }
 
 } // namespace weft

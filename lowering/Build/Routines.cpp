@@ -14,7 +14,6 @@
 #include <unistd.h>
 
 using namespace mlir;
-namespace fs = std::filesystem;
 
 namespace weft {
 
@@ -40,7 +39,7 @@ bool compileInto(const Path &path, const Routine &routine, const Target &target,
                  << routine.function.get() << "\n";
     return false;
   }
-  return !llvm::sys::fs::rename(draft.string(), path.string()) && !llvm::sys::fs::remove(log);
+  return !Cache::publish(draft, path) && !llvm::sys::fs::remove(log);
 }
 
 std::string reasonIn(const std::string &log) {
@@ -86,9 +85,9 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
   std::vector<size_t> missing;
   for (const Routine &routine : routines) {
     files.push_back(
-        cache.entry("kernels", {routine.name, target.describe(), adviceFor(routine, options),
-                                std::to_string(static_cast<int>(output))}));
-    if (!fs::exists(files.back()))
+        cache.entry(Cache::kKernels, {routine.name, target.describe(), adviceFor(routine, options),
+                                      std::to_string(static_cast<int>(output))}));
+    if (!Cache::holds(files.back()))
       missing.push_back(files.size() - 1);
   }
   llvm::sort(missing, [&](size_t a, size_t b) {

@@ -148,6 +148,7 @@ HostProgram::HostProgram(MLIRContext *context) : host(ModuleOp::create(UnknownLo
 
 void HostProgram::addVariant(ModuleOp scheduled, const Plan &plan, const Target &target) {
   NativeManifest native(plan, target);
+  native.findsNan = scheduled->hasAttr(kFindNanAttr);
   VariantBuilder builder(*host, plan, native, target);
   auto addFunction = [&](const FunctionPlan &function) { return builder.addFunction(function); };
   variants.push_back({builder.addText("weft.cpu", target.name()),

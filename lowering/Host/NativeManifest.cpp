@@ -18,7 +18,7 @@ size_t NativeManifest::typeIndex(TensorType type) {
   return types.try_emplace(type, types.size()).first->second;
 }
 
-Object NativeManifest::describe(const Launch &launch, llvm::StringRef routine) {
+Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
   // A size is the number of elements of a tensor that runs over that dimension alone.
   auto sizeOf = [&](DimAttr dim) {
     Dims dims{dim};
@@ -49,17 +49,21 @@ Object NativeManifest::describe(const Launch &launch, llvm::StringRef routine) {
   Array products;
   for (TensorType type : launch.products)
     products.push_back(typeIndex(type));
-  return Object{{"routine", routine.str()},         {"origin", describeOrigin(launch.origin)},
-                {"per_example", launch.perExample}, {"sizes", std::move(sizes)},
-                {"axes", std::move(axes)},          {"parts", launch.parts},
-                {"operands", std::move(operands)},  {"products", std::move(products)}};
+  return Object{{"routine", routine.name},
+                {"inputs", routine.function.get().getNumArguments()},
+                {"origin", describeOrigin(launch.origin)},
+                {"per_example", launch.perExample},
+                {"sizes", std::move(sizes)},
+                {"axes", std::move(axes)},
+                {"parts", launch.parts},
+                {"operands", std::move(operands)},
+                {"products", std::move(products)}};
 }
 
 Object NativeManifest::describe(const FunctionPlan &function, const RoutineSet &routines) {
   Array steps;
   for (const Step &step : function.steps) {
-    llvm::json::Value launch =
-        describe(step.launch, routines.getRoutines()[step.launch.routine].name);
+    llvm::json::Value launch = describe(step.launch, routines.getRoutines()[step.launch.routine]);
     auto [entry, isNew] =
         launchOfText.try_emplace(llvm::formatv("{0}", launch).str(), launches.size());
     if (isNew)
@@ -74,8 +78,15 @@ Object NativeManifest::describe(const FunctionPlan &function, const RoutineSet &
       rooms.push_back(Object{{"type", typeIndex(room.type)}, {"copies", room.copies}});
     slots.push_back(std::move(rooms));
   }
-  return Object{
-      {"launches", std::move(steps)}, {"literals", function.literals}, {"slots", std::move(slots)}};
+  std::vector<size_t> lastUses(function.counts.at(static_cast<size_t>(Place::Kind::Store)));
+  for (auto [index, step] : llvm::enumerate(function.steps))
+    for (Place place : step.places)
+      if (place.kind == Place::Kind::Store)
+        lastUses[place.index] = index;
+  return Object{{"launches", std::move(steps)},
+                {"literals", function.literals},
+                {"slots", std::move(slots)},
+                {"last_uses", lastUses}};
 }
 
 Object NativeManifest::toJson() const {
@@ -83,6 +94,7 @@ Object NativeManifest::toJson() const {
   for (TensorType type : llvm::make_first_range(types))
     described.push_back(describeType(type));
   return Object{{"precision", nameOf(precision)},
+                {"finds_nan", findsNan},
                 {"types", std::move(described)},
                 {"launches", Array(launches)},
                 {"functions", Array(functions)}};

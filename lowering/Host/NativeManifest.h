@@ -16,9 +16,11 @@ public:
   size_t launchIndex(const Step &step) const { return launchOfStep.at(&step); }
   llvm::json::Object toJson() const;
 
+  bool findsNan = false;
+
 private:
   size_t typeIndex(TensorType type);
-  llvm::json::Object describe(const Launch &launch, llvm::StringRef routine);
+  llvm::json::Object describe(const Launch &launch, const Routine &routine);
   llvm::json::Object describe(const FunctionPlan &function, const RoutineSet &routines);
 
   Precision precision;

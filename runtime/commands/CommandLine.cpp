@@ -1,5 +1,6 @@
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/TaskOptions.h"
+#include "runtime/parallel/Ranks.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
@@ -127,6 +128,8 @@ void addTrainFlags(Flags &flags, Options &options) {
   flags.number("--epochs", options.epochs, "Or in passes over the data (default: the task's)")
       ->excludes(steps);
   flags.batch("the task's");
+  flags.number("--accumulate", options.accumulate,
+               "Compute each rank's part of a batch in this many slices, to need less memory");
   flags.number("--save-every", options.saveEvery,
                formatted("Steps between checkpoints (default: {})", options.saveEvery));
   flags.seed("Seeds the parameters, dropout and sampling (default: 0)");
@@ -286,7 +289,10 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
       continue;
     if (command.task)
       options.name = command.name;
-    engine.setThreads(threads ? *threads : availableThreads());
+    std::optional<LocalRank> rank = LocalRank::find();
+    engine.setThreads(threads ? *threads : availableThreads("/", rank ? rank->count : 1));
+    if (rank && !device && engine.describeCode().value_or(CodeSummary()).target != "cpu")
+      device = rank->index;
     if (device)
       engine.setDevice(*device);
     Session session(std::move(manifest), engine);
@@ -297,6 +303,7 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
 }
 
 int report(std::string_view message, int status) {
+  silenceTelling(false);
   tell(formatted("error: {}", message));
   return status;
 }

@@ -20,7 +20,7 @@ struct Options {
   std::optional<uint64_t> seed;
   std::optional<double> threshold;
   ColumnFlags columns;
-  int saveEvery = 500, show = 0, warmup = 2, repeat = 10, sentence = 1;
+  int saveEvery = 500, accumulate = 1, show = 0, warmup = 2, repeat = 10, sentence = 1;
   bool json = false, profile = false, carryMemory = false, conllu = false, markers = false;
   bool fingerprint = false;
 };

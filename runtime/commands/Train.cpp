@@ -2,14 +2,14 @@
 #include "runtime/commands/Evaluation.h"
 #include "runtime/commands/Progress.h"
 #include "runtime/data/JsonExamples.h"
-#include "runtime/session/Outputs.h"
+#include "runtime/parallel/Agreement.h"
+#include "runtime/parallel/GradientPass.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
+#include "runtime/support/StopRequest.h"
 #include "runtime/weights/RunFolder.h"
 
-#include <atomic>
 #include <cmath>
-#include <csignal>
 
 namespace weft::runtime {
 namespace {
@@ -17,67 +17,55 @@ namespace {
 /// That of `eval`, so that the two agree, and runs with different seeds can be compared.
 constexpr uint64_t kValidationSeed = 0;
 
-/// While this exists, a first SIGINT or SIGTERM is only noted. A second ends the process.
-class StopRequest {
-public:
-  StopRequest() {
-    received = 0;
-    handleWith(note);
-  }
-  StopRequest(const StopRequest &) = delete;
-  ~StopRequest() { handleWith(SIG_DFL); }
-
-  /// 0 if none has come.
-  int signal() const { return received; }
-
-private:
-  static void handleWith(void (*handler)(int)) {
-    std::signal(SIGINT, handler);
-    std::signal(SIGTERM, handler);
-  }
-
-  static void note(int signal) {
-    received = signal;
-    handleWith(SIG_DFL);
-  }
-
-  static inline std::atomic<int> received;
-};
-
+/// Every rank reads all the data and holds all the weights. Only the leader opens `--out`, reads
+/// weights from files and validates.
 class Trainer {
 public:
-  Trainer(Session &session, const Options &options)
+  Trainer(Session &session, const Options &options, Ranks &ranks)
       : session(session), manifest(session.manifest()), options(options),
-        task(chooseTask(manifest, options.name)), folder(options.out, manifest, task),
-        memory(Memory::carriedIf(task.carryMemory)), standing(folder.savedStanding()) {}
+        task(chooseTask(manifest, options.name)), ranks(ranks) {}
 
   int run() {
+    expectLeadersProgram(ranks, session);
+    Memory memory = Memory::carriedIf(task.carryMemory);
     // Faults in the weights show before the slow work on the text.
-    if (folder.savedStep() > 0)
-      folder.restore(session, memory);
-    else if (!options.weights.empty())
-      start.emplace(options.weights).asStartFor(manifest).loadSizes(session);
+    if (ranks.leads())
+      openWeights(memory);
+    ranks.follow(savedStep);
+    ranks.follow(standing);
+    followLearnedSizes(ranks, session);
     openData();
-    moment = {identity.seed, folder.savedStep(), plannedSteps()};
-    if (moment.step > 0)
-      folder.checkIdentity(identity);
+    moment = {identity.seed, savedStep, plannedSteps()};
+    expectLeadersPlan();
+    if (folder && savedStep > 0)
+      folder->checkIdentity(identity);
     setLearnedSizes(session, *data);
-    if (moment.step == 0)
+    if (folder && savedStep == 0)
       setFirstParameters();
     if (isFinished()) {
-      emit(formatted("The run in {} is already finished, at step {}.\n", printable(options.out),
-                     moment.step));
+      announce(formatted("The run in {} is already finished, at step {}.\n", printable(options.out),
+                         moment.step));
       return 0;
     }
-    if (moment.step > 0)
-      announceResuming();
-    if (task.keep && !validation)
-      notice("without --valid, the last weights are kept and there are no plateaus");
-    folder.begin(session, identity);
+    if (folder)
+      begin();
+    followWeights(ranks, session, task);
+    slices.emplace(ranks, data->batchSize(), options.accumulate, memory.mode);
+    slices->scatterMemory(session, std::move(memory));
     return train();
   }
 
 private:
+  void openWeights(Memory &memory) {
+    folder.emplace(options.out, manifest, task);
+    savedStep = folder->savedStep();
+    standing = folder->savedStanding();
+    if (savedStep > 0)
+      folder->restore(session, memory);
+    else if (!options.weights.empty())
+      start.emplace(options.weights).asStartFor(manifest).loadSizes(session);
+  }
+
   void openData() {
     DataOptions source = dataOptions(manifest, task, options);
     TextSource heldOut{options.valid, options.encoding};
@@ -96,12 +84,22 @@ private:
     source.seed = kValidationSeed;
     source.tokenizer = lexicon.tokenizer;
     source.vocabularies = lexicon.vocabularies;
-    if (!options.valid.empty())
+    if (!options.valid.empty() && ranks.leads())
       validation = openDataset(manifest, task, task.evaluate, source);
-    if (keepsBest())
+    if (validation && keepsBest())
       identity.contest = formatted(
           "{} {} on {:016x}", task.keep->highest ? "highest" : "lowest", task.keep->metric,
           combineHash(validation->fingerprint(), options.validSteps.value_or(0)));
+  }
+
+  void expectLeadersPlan() const {
+    expectAsLeader(ranks, "command",
+                   formatted("task {}, seed {}, batch {}, {} steps, --accumulate {}, --save-every "
+                             "{}, {} --valid",
+                             task.name, identity.seed, identity.batch, moment.steps,
+                             options.accumulate, options.saveEvery,
+                             options.valid.empty() ? "no" : "a"));
+    expectAsLeader(ranks, "data and tokenizer", formatted("digest {:016x}", identity.data));
   }
 
   void setFirstParameters() {
@@ -118,11 +116,11 @@ private:
       if (const std::string &name = manifest.globals[id].name;
           !read.contains(id) && (!start || start->isFresh(name)))
         unused.insert(name);
-    folder.leaveOut(manifest, std::move(unused));
+    folder->leaveOut(manifest, std::move(unused));
     start.reset();
   }
 
-  bool keepsBest() const { return task.keep && validation; }
+  bool keepsBest() const { return task.keep && !options.valid.empty(); }
   bool isOutOfPlateaus() const { return task.plateaus && standing.plateaus >= *task.plateaus; }
   bool isFinished() const { return moment.step >= moment.steps || isOutOfPlateaus(); }
   int64_t epochOf(int64_t step) const { return runtime::epochOf(step, data->stepsPerEpoch()); }
@@ -135,26 +133,58 @@ private:
     return steps;
   }
 
-  void announceResuming() const {
-    notice("resuming the run in {} from step {}", options.out, moment.step);
-    if (folder.savedPlan() != moment.steps)
-      notice("it was to have {} steps; schedules now follow {}", folder.savedPlan(), moment.steps);
+  void announce(std::string_view text) const {
+    if (ranks.leads())
+      emit(text);
+  }
+
+  void begin() {
+    if (savedStep > 0)
+      notice("resuming the run in {} from step {}", options.out, moment.step);
+    if (savedStep > 0 && folder->savedPlan() != moment.steps)
+      notice("it was to have {} steps; schedules now follow {}", folder->savedPlan(), moment.steps);
+    if (task.keep && !validation)
+      notice("without --valid, the last weights are kept and there are no plateaus");
+    if (ranks.count() > data->batchSize())
+      notice("a batch of {} leaves some of the {} ranks idle", data->batchSize(), ranks.count());
+    folder->begin(session, identity);
+  }
+
+  /// The signal that any rank has had, or 0.
+  int stopSignal(const StopRequest &stop) const {
+    std::array<double, 2> counts = {stop.signal() == SIGINT ? 1.0 : 0,
+                                    stop.signal() != 0 ? 1.0 : 0};
+    ranks.add(counts);
+    if (counts[0] > 0)
+      return SIGINT;
+    return counts[1] > 0 ? SIGTERM : 0;
   }
 
   int train() {
     StopRequest stop;
+    GradientPass gradient(session, task, ranks, *slices);
     Progress progress(moment.step, moment.steps, data->stepsPerEpoch());
-    while (!isFinished() && stop.signal() == 0) {
+    int signal = 0;
+    for (; !isFinished() && signal == 0; signal = stopSignal(stop)) {
       progress.startStep();
-      double loss = step();
-      progress.endStep(loss, countTokens(batch));
+      double loss = 0;
+      try {
+        loss = step(gradient);
+      } catch (const NotFiniteError &error) {
+        refuseStep(moment.step + 1, error.what());
+      }
+      if (ranks.leads())
+        progress.endStep(loss, countTokens(batch));
       bool endsPeriod = isEvery(keepsBest() ? data->stepsPerEpoch() : options.saveEvery);
       if (endsPeriod && validation) {
         progress.hide();
         validate();
       }
+      if (endsPeriod)
+        ranks.follow(standing);
       metrics += "}\n";
-      folder.logMetrics(metrics);
+      if (folder)
+        folder->logMetrics(metrics);
       if (endsPeriod || isEvery(options.saveEvery))
         save();
     }
@@ -163,10 +193,10 @@ private:
       announceEnd();
       return 0;
     }
-    if (folder.savedStep() < moment.step)
+    if (savedStep < moment.step)
       save();
     tell(formatted("Stopped and saved at step {}; the same command resumes.", moment.step));
-    return 128 + stop.signal();
+    return 128 + signal;
   }
 
   /// The last step counts too.
@@ -180,34 +210,35 @@ private:
   }
 
   void announceEnd() const {
-    emit(
+    announce(
         formatted("Trained to step {}{}. The weights{} are in {}.\n", moment.step,
                   isOutOfPlateaus() ? formatted(", which ended plateau {}", standing.plateaus) : "",
                   standing.bestStep > 0 ? " of " + describeBest() : "", printable(options.out)));
   }
 
   /// Returns the loss, and leaves the step's line of `metrics` unclosed.
-  double step() {
+  double step(GradientPass &gradient) {
     metrics.clear();
     appendFormatted(metrics, "{{\"step\":{}", moment.step + 1);
-    moment.outputsCanWait = true;
-    const Frame &losses = data->feed(session, task.gradient, batch, memory, moment);
-    moment.outputsCanWait = false;
+    if (moment.step % data->stepsPerEpoch() == 0)
+      for (Slice &slice : slices->own())
+        slice.memory.clear();
+    data->fill(moment.step, batch);
+    gradient.run(batch, moment);
     moment.plateaus = standing.plateaus;
     const Frame &frame = session.run(task.update, moment);
-    const Function &gradient = manifest.functions[task.gradient];
     const Function &update = manifest.functions[task.update];
-    double loss = record(gradient, losses, findOutput(gradient, "loss"));
-    for (int output = 0; output < std::ssize(update.outputs); ++output)
-      record(update, frame, output);
+    double loss = record("loss", gradient.loss());
+    for (int output = 0; output < std::ssize(update.outputs); ++output) {
+      Mean mean;
+      mean.add(update, frame, output);
+      record(update.outputs[output].name, mean);
+    }
     ++moment.step;
     return loss;
   }
 
-  double record(const Function &function, const Frame &frame, int output) {
-    const std::string &name = function.outputs[output].name;
-    Mean mean;
-    mean.add(function, frame, output);
+  double record(const std::string &name, const Mean &mean) {
     if (!std::isfinite(mean.sum))
       refuseNotFinite(name, moment.step + 1);
     appendFormatted(metrics, ",\"{}\":", name);
@@ -216,10 +247,16 @@ private:
   }
 
   [[noreturn]] void refuseNotFinite(const std::string &name, int64_t step) const {
-    fail("step {}: '{}' is not finite; {}", step, name,
-         folder.savedStep() > 0
-             ? formatted("{} keeps the checkpoint of step {}", options.out, folder.savedStep())
-             : "nothing was saved");
+    refuseStep(step, formatted("'{}' is not finite", name),
+               ". Built with --find-nan, the same command names the source line");
+  }
+
+  [[noreturn]] void refuseStep(int64_t step, std::string_view cause,
+                               std::string_view advice = "") const {
+    fail("step {}: {}; {}{}", step, cause,
+         savedStep > 0 ? formatted("{} keeps the checkpoint of step {}", options.out, savedStep)
+                       : "nothing was saved",
+         advice);
   }
 
   void validate() {
@@ -245,15 +282,20 @@ private:
     for (const auto &[global, type] : manifest.functions[task.update].stores)
       if (!std::ranges::all_of(session.read(global), [](float x) { return std::isfinite(x); }))
         refuseNotFinite(manifest.globals[global].name, moment.step);
-    folder.save(session, memory, identity, moment, standing, lexicon);
+    const Memory &memory = slices->gatherMemory(session, task.gradient);
+    if (folder)
+      folder->save(session, memory, identity, moment, standing, lexicon);
+    savedStep = moment.step;
   }
 
   Session &session;
   const Manifest &manifest;
   const Options &options;
   const Task &task;
-  RunFolder folder;
-  Memory memory;
+  Ranks &ranks;
+  std::optional<RunFolder> folder;
+  int64_t savedStep = 0;
+  std::optional<Slices> slices;
   std::optional<Weights> start;
   std::unique_ptr<Dataset> data, validation;
   Standing standing;
@@ -266,6 +308,18 @@ private:
 
 } // namespace
 
-int runTrain(Session &session, const Options &options) { return Trainer(session, options).run(); }
+int runTrain(Session &session, const Options &options) {
+  Ranks ranks;
+  silenceTelling(!ranks.leads());
+  try {
+    int status = Trainer(session, options, ranks).run();
+    ranks.finish();
+    return status;
+  } catch (const UserError &error) {
+    if (ranks.leads())
+      throw;
+    fail("rank {}: {}", ranks.index(), error.what());
+  }
+}
 
 } // namespace weft::runtime

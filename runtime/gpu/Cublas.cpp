@@ -1,6 +1,6 @@
 #include "runtime/gpu/Cublas.h"
 
-#include "runtime/gpu/SharedLibrary.h"
+#include "runtime/support/SharedLibrary.h"
 
 #include <cublasLt.h>
 #include <map>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/gpu/SharedLibrary.h"
+#include "runtime/support/SharedLibrary.h"
 
 #include <cuda.h>
 

@@ -1,5 +1,5 @@
 #include "runtime/gpu/Device.h"
-#include "runtime/gpu/SharedLibrary.h"
+#include "runtime/support/SharedLibrary.h"
 
 #include <CL/cl.h>
 #include <algorithm>

@@ -1,6 +1,6 @@
 weft_add_library(WeftNative
-  Grid.cpp Loops.cpp Main.cpp NativeEngine.cpp PlanEngine.cpp Program.cpp Roofline.cpp Scratch.cpp
-  ThreadPool.cpp Variants.cpp)
+  Grid.cpp Loops.cpp Main.cpp NanFinder.cpp NativeEngine.cpp PlanEngine.cpp Program.cpp Roofline.cpp
+  Scratch.cpp ThreadPool.cpp Variants.cpp)
 # A GPU's program takes only some of these, and has its own `main`.
 set_target_properties(WeftNative PROPERTIES UNITY_BUILD OFF)
 set_source_files_properties(Roofline.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -44,6 +44,7 @@ void NativeEngine::run(int function, const Frame &frame) {
   variants.checkCpu();
   NativeFunction &native = program.functions[function];
   current = &frame;
+  finishedStores = native.finishedStores.data();
   extents.measure(program.types, frame);
   table.clear();
   for (const auto *pointers : {&frame.inputs, &frame.outputs, &frame.loads, &frame.stores})
@@ -51,6 +52,7 @@ void NativeEngine::run(int function, const Frame &frame) {
   for (int32_t &literal : native.literals)
     table.push_back(&literal);
   placeSlots(native);
+  nanFinder.startCall();
   variants.chosen().run(static_cast<PlanEngine *>(this), function);
 }
 
@@ -62,9 +64,13 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
 
   auto start = std::chrono::steady_clock::now();
   runGrid(launch, routine, buffers, extents, *pool);
+  if (program.findsNan)
+    nanFinder.check(program, launch, buffers, extents, *current);
   dropMappedOperands(launch, operands);
   if (isProfiling())
     charge(index, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  if (current->listener)
+    current->listener->betweenKernels(*current, *finishedStores++);
 }
 
 /// A function with no inputs packs weights, and later calls read only what it packed.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/Buffer.h"
+#include "runtime/native/NanFinder.h"
 #include "runtime/native/PlanEngine.h"
 #include "runtime/native/Variants.h"
 
@@ -26,7 +27,10 @@ private:
   Variants variants;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   Buffer arena;
+  NanFinder nanFinder;
   const Frame *current = nullptr;
+  /// The element of `NativeFunction::finishedStores` for the next launch.
+  const std::vector<int> *finishedStores = nullptr;
   /// Inputs, outputs, loads, stores, literals, then slots.
   std::vector<void *> table;
   std::vector<size_t> slotStarts;

@@ -13,6 +13,7 @@ Launch parseLaunch(const json &entry) {
   launch.routine = entry.at("routine");
   launch.origin = entry.at("origin");
   launch.perExample = entry.at("per_example");
+  launch.inputs = entry.at("inputs");
   launch.parts = entry.at("parts");
   entry.at("products").get_to(launch.products);
   for (const json &size : entry.at("sizes"))
@@ -33,6 +34,9 @@ Launch parseLaunch(const json &entry) {
 NativeFunction parseFunction(const json &entry) {
   NativeFunction function;
   entry.at("launches").get_to(function.launches);
+  function.finishedStores.resize(function.launches.size());
+  for (int store = 0; size_t launch : entry.at("last_uses"))
+    function.finishedStores.at(launch).push_back(store++);
   entry.at("literals").get_to(function.literals);
   for (const json &slot : entry.at("slots")) {
     auto &rooms = function.slots.emplace_back();
@@ -49,6 +53,7 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
   json native = json::parse(nativeJson);
   Program program;
   program.precision = native.at("precision");
+  program.findsNan = native.at("finds_nan");
   for (const json &type : native.at("types"))
     program.types.push_back(parseTensorType(manifest, type));
   for (const json &launch : native.at("launches"))

@@ -35,6 +35,8 @@ struct Launch {
   std::vector<Axis> axes;
   int parts = 1;
   std::vector<Operand> operands;
+  /// So many of those come before the results.
+  size_t inputs = 0;
   /// Types with an element for each multiply-add.
   std::vector<int> products;
 };
@@ -46,6 +48,8 @@ struct NativeFunction {
   };
 
   std::vector<int> launches;
+  /// As `launches`: the stores that each is the last to use.
+  std::vector<std::vector<int>> finishedStores;
   std::vector<int32_t> literals;
   /// A slot of the arena is as large as the largest of its rooms.
   std::vector<std::vector<Room>> slots;
@@ -54,6 +58,7 @@ struct NativeFunction {
 /// What the compiler decided about running a model on the CPU.
 struct Program {
   std::string precision;
+  bool findsNan = false;
   std::vector<TensorType> types;
   std::vector<Launch> launches;
   /// As `Manifest::functions`.

@@ -1,5 +1,6 @@
 #include "runtime/session/Batch.h"
 
+#include <algorithm>
 #include <numeric>
 
 namespace weft::runtime {
@@ -24,6 +25,16 @@ void Batch::clear() {
   places.clear();
   for (auto &[name, field] : fields)
     field.clear();
+}
+
+void Batch::takeSlice(const Batch &whole, int first, int end) {
+  clear();
+  for (int example = first; example < std::min(end, whole.examples); ++example, ++examples) {
+    if (!whole.places.empty())
+      places.push_back(whole.places[example]);
+    for (const auto &[name, field] : whole.fields)
+      std::ranges::copy(field.elements(example), fields[name].add(field.shape(example)).begin());
+  }
 }
 
 std::string Batch::describe(int example) const {

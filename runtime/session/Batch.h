@@ -53,6 +53,8 @@ struct Batch {
 
   /// Forgets the examples and keeps their storage.
   void clear();
+  /// Becomes the examples of `whole` from `first` up to `end`, as far as it has them.
+  void takeSlice(const Batch &whole, int first, int end);
   /// How a message about an example begins.
   std::string describe(int example) const;
 };

@@ -5,6 +5,7 @@
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
 
+#include <bit>
 #include <cstring>
 
 namespace weft::runtime {
@@ -17,6 +18,8 @@ static int32_t suppliedValue(Port::Source source, const Moment &moment, int row)
             .bits());
   if (source == Port::Source::SeedKey)
     return static_cast<int32_t>(Random(moment.seed, Purpose::SeedKey).bits());
+  if (source == Port::Source::Share)
+    return std::bit_cast<int32_t>(moment.share);
   if (source == Port::Source::Plateaus)
     return static_cast<int32_t>(moment.plateaus);
   return static_cast<int32_t>(source == Port::Source::Step ? moment.step : moment.steps);
@@ -153,7 +156,16 @@ const Frame &Session::run(int function, const Moment &moment) {
   return run(function, Batch(), none, moment);
 }
 
-const Frame &Session::run(int function, const Batch &given, Memory &memory, const Moment &moment) {
+int64_t Session::countOutput(int function, int output, const Batch &given, const Memory &memory,
+                             const Moment &moment) {
+  const Function &signature = model.functions[function];
+  const Batch *extended = withSubsets(function, given, moment);
+  findSizes(model, signature, extended ? *extended : given, memory, calls[function].frame);
+  return elementCount(signature.outputs[output].type, calls[function].frame);
+}
+
+const Frame &Session::run(int function, const Batch &given, Memory &memory, const Moment &moment,
+                          CallListener *listener) {
   const Function &signature = model.functions[function];
   checkLearnedSizes(signature);
   const Batch *extended = withSubsets(function, given, moment);
@@ -177,6 +189,7 @@ const Frame &Session::run(int function, const Batch &given, Memory &memory, cons
     run(*signature.prepare, moment);
   bindGlobals(signature, memory, call.frame);
   call.frame.outputsCanWait = moment.outputsCanWait;
+  call.frame.listener = listener;
   executor.run(function, call.frame);
   call.parameterVersion = parameterVersion;
   if (memory.mode == Memory::Mode::Carried)

@@ -17,6 +17,8 @@ struct Moment {
   int64_t firstExample = 0;
   /// How often validation has stalled for as long as the task's patience.
   int64_t plateaus = 0;
+  /// The call's part of the elements of the whole batch's loss.
+  float share = 1;
 
   /// If the call has only some examples of its batch: their positions there.
   std::span<const int> examples = {};
@@ -34,9 +36,13 @@ public:
   Engine &engine() const { return executor; }
 
   /// The frame and its outputs are valid until the same function runs again.
-  const Frame &run(int function, const Batch &given, Memory &memory, const Moment &moment);
+  const Frame &run(int function, const Batch &given, Memory &memory, const Moment &moment,
+                   CallListener *listener = nullptr);
   /// For a function with no caller's input and no memory.
   const Frame &run(int function, const Moment &moment);
+  /// How many elements an output of such a call would have.
+  int64_t countOutput(int function, int output, const Batch &given, const Memory &memory,
+                      const Moment &moment);
   /// The operations of the products in the last call of `function`.
   double countFlops(int function);
 
@@ -53,6 +59,8 @@ public:
   /// The elements of a global other than a memory, which are zeros until something sets them.
   std::span<const float> read(int global);
   std::span<float> write(int global);
+  /// Exchanges the elements of two globals of one shape, which are neither parameters nor memories.
+  void swap(int first, int second) { std::swap(globals[first], globals[second]); }
   /// Makes a parameter use part of a `MappedFile`, which must be aligned as a `Buffer` is.
   void map(int parameter, std::shared_ptr<const void> elements);
 

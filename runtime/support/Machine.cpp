@@ -69,11 +69,12 @@ std::optional<int64_t> cpuQuota(const fs::path &root) {
   return cores;
 }
 
-int availableThreads(const fs::path &root) {
+int availableThreads(const fs::path &root, int processes) {
+  int64_t cores = sysconf(_SC_NPROCESSORS_ONLN);
   cpu_set_t cpus;
-  int64_t threads = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus)
-                                                                   : sysconf(_SC_NPROCESSORS_ONLN);
-  return static_cast<int>(std::min(threads, cpuQuota(root).value_or(threads)));
+  int64_t allowed = sched_getaffinity(0, sizeof(cpus), &cpus) == 0 ? CPU_COUNT(&cpus) : cores;
+  int64_t share = std::min(cores, cpuQuota(root).value_or(cores)) / processes;
+  return static_cast<int>(std::clamp<int64_t>(share, 1, allowed));
 }
 
 int64_t memoryLimit(const fs::path &root) {

@@ -11,8 +11,9 @@ namespace weft::runtime {
 /// The cores' worth of time that this process's cgroups allow, rounded up.
 std::optional<int64_t> cpuQuota(const std::filesystem::path &root = "/");
 
-/// How many threads can run at once, given this process's affinity and its quota.
-int availableThreads(const std::filesystem::path &root = "/");
+/// How many threads can run at once, given this process's affinity and its quota, if so many
+/// processes share the machine.
+int availableThreads(const std::filesystem::path &root = "/", int processes = 1);
 
 /// The bytes of memory that the machine has, or this process's cgroups allow.
 int64_t memoryLimit(const std::filesystem::path &root = "/");

@@ -72,7 +72,14 @@ void emitText(std::string_view text) {
   emit(shown);
 }
 
-void tell(std::string_view line) { std::fprintf(stderr, "%s\n", printable(line).c_str()); }
+static bool isTellingSilent = false;
+
+void silenceTelling(bool isSilent) { isTellingSilent = isSilent; }
+
+void tell(std::string_view line) {
+  if (!isTellingSilent)
+    std::fprintf(stderr, "%s\n", printable(line).c_str());
+}
 
 std::string formatBytes(double bytes) {
   constexpr std::array kUnits = {"bytes", "KiB", "MiB", "GiB", "TiB"};

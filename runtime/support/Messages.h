@@ -45,6 +45,8 @@ void emitText(std::string_view text);
 
 /// Writes one line to standard error.
 void tell(std::string_view line);
+/// Of several ranks, only one tells of what they all find.
+void silenceTelling(bool isSilent);
 
 template <typename... Args>
 void notice(fmt::format_string<Args...> format, Args &&...args) {

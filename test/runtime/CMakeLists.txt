@@ -13,6 +13,7 @@ weft_add_tool(weft-runtime-tests
   SupervisedTest.cpp
   Support.cpp
   TableTest.cpp
+  ThreadPoolTest.cpp
   ToyModel.cpp
   TrainTest.cpp
   WordSplitterTest.cpp)
@@ -20,5 +21,5 @@ target_compile_options(weft-runtime-tests PRIVATE -O0)
 target_compile_definitions(weft-runtime-tests PRIVATE WEFT_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(weft-runtime-tests PRIVATE
   <fmt/format.h> <gtest/gtest.h> <nlohmann/json.hpp>)
-target_link_libraries(weft-runtime-tests PRIVATE WeftRuntime GTest::gtest_main)
+target_link_libraries(weft-runtime-tests PRIVATE GTest::gtest_main WeftNative)
 add_dependencies(check-weft weft-runtime-tests)

@@ -80,6 +80,15 @@ void emitStage(const LoadedModel &model, const Request &request) {
     runtime::writeFile(request.output, text);
 }
 
+void markIfFindingNan(ModuleOp module, const Request &request) {
+  if (!request.findsNan)
+    return;
+  if (request.build.targets.front().isGpu() || !request.schedule.empty())
+    runtime::fail<runtime::UsageError>(
+        "--find-nan needs a CPU's default schedule; a run resumes in any build of its model");
+  module->setAttr(kFindNanAttr, UnitAttr::get(module.getContext()));
+}
+
 /// Prints the table of `--timing` when its scope ends.
 class TimingFlag {
 public:
@@ -118,6 +127,7 @@ int build(const Request &request) {
   if (!model.module)
     return 1;
   checkAgainstModel(model, request);
+  markIfFindingNan(*model.module, request);
   if (request.remarks)
     remarkOnFusion(*model.module, KernelFilter(request.kernels), request.build);
   if (!request.emit) {
@@ -139,6 +149,7 @@ int run(const Request &request) {
   if (!model.module)
     return 1;
   checkAgainstModel(model, request);
+  markIfFindingNan(*model.module, request);
   if (request.remarks)
     remarkOnFusion(*model.module, KernelFilter(), request.build);
   Path program = buildProgram(*model.module, request.build);

@@ -5,6 +5,9 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 namespace weft::tools {
 
 const char *version() { return WEFT_VERSION; }
@@ -21,7 +24,7 @@ static Toolchain hostToolchain() {
           .archives = {WEFT_NATIVE_ARCHIVE, WEFT_RUNTIME_ARCHIVE},
           .linkFlags = {"-fuse-ld=lld", "-pthread", "-Wl,--gc-sections,--as-needed",
                         "-l:libutf8proc.a", "-l:libpcre2-8.a", "-lsentencepiece_train",
-                        "-lsentencepiece", "-lz"}};
+                        "-lsentencepiece", "-lz", WEFT_SANITIZER_FLAG}};
 }
 
 static Path archiveOf(Backend backend) {
@@ -63,6 +66,23 @@ Path defaultCacheFolder() {
   if (!llvm::sys::path::cache_directory(folder))
     llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
   return Path(folder.str().str()) / "weft";
+}
+
+Path writableCacheFolder(const Path &wanted) {
+  if (Cache::isWritable(wanted))
+    return wanted;
+  Path spare =
+      std::filesystem::temp_directory_path() / runtime::formatted("weft-cache-{}", geteuid());
+  // Programs run from there, so no other user may have made it or be able to change it.
+  mkdir(spare.c_str(), S_IRWXU);
+  struct stat status{};
+  if (lstat(spare.c_str(), &status) != 0 || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IFMT | S_IWGRP | S_IWOTH)) != S_IFDIR || !Cache::isWritable(spare))
+    runtime::fail("{}: the build cache cannot be written; name another with --cache",
+                  wanted.string());
+  runtime::notice("the build cache {} cannot be written, so {} is used", wanted.string(),
+                  spare.string());
+  return spare;
 }
 
 } // namespace weft::tools

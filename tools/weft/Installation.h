@@ -13,5 +13,7 @@ Path checkpointHelper();
 /// The environment that `scripts/test` makes, if there is one, and otherwise `python3`.
 std::string defaultPython();
 Path defaultCacheFolder();
+/// `wanted`, or else, with a note, one of this user's in the folder for temporary files.
+Path writableCacheFolder(const Path &wanted);
 
 } // namespace weft::tools

@@ -139,6 +139,8 @@ private:
               "Where kernels run (default: cpu)");
     command.add_flag("--no-cublas", targetFlags.withoutLibrary,
                      "On CUDA, generate the large products too, and need only the driver");
+    command.add_flag("--find-nan", request.findsNan,
+                     "Run slowly, and name the source line that first gives a NaN or an infinity");
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();
@@ -250,6 +252,7 @@ private:
   }
 
   const Request &withTarget() {
+    request.build.cacheFolder = writableCacheFolder(request.build.cacheFolder);
     request.build.targets = chooseTargets(targetFlags);
     request.build.toolchain = toolchainFor(request.build.targets.front());
     request.build.autoscheduler = chooseAutoscheduler(autoscheduler, request.build.targets.front());

@@ -9,8 +9,8 @@ namespace weft::runtime {
 /// A library that is opened when first needed, so that a program can say that it is missing.
 class SharedLibrary {
 public:
-  SharedLibrary(const char *file, std::string_view advice)
-      : file(file), handle(dlopen(file, RTLD_NOW)) {
+  SharedLibrary(const char *file, std::string_view advice, int flags = 0)
+      : file(file), handle(dlopen(file, RTLD_NOW | flags)) {
     if (!handle)
       fail("{} ({})", advice, dlerror());
   }

@@ -1,0 +1,43 @@
+#include "runtime/native/NanFinder.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace weft::runtime {
+
+void NanFinder::check(const Program &program, const Launch &launch, std::span<void *const> buffers,
+                      const Extents &extents, const Frame &frame) {
+  auto isPacked = [&](size_t index) {
+    return program.types[launch.operands[index].type].panel != 0;
+  };
+  // A packed tensor has padding that nothing writes, so it is judged by what went into it.
+  auto isSpoilt = [&](size_t index) {
+    Launch::Operand operand = launch.operands[index];
+    std::span values(static_cast<const float *>(buffers[index]),
+                     extents.elements(operand.type) * (operand.inParts ? launch.parts : 1));
+    return program.types[operand.type].element == Element::Real && !isPacked(index) &&
+           !std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+  };
+  std::span results = buffers.subspan(launch.inputs);
+  std::string inherited;
+  for (size_t index = 0; index < launch.inputs && inherited.empty(); ++index)
+    if (auto known = causes.find(buffers[index]); known != causes.end())
+      inherited = known->second;
+    else if (std::ranges::count(results, buffers[index]) == 0 && isSpoilt(index))
+      inherited = launch.origin + " reads a parameter or an input that is not finite";
+
+  for (size_t index = launch.inputs; index < buffers.size(); ++index) {
+    void *result = buffers[index];
+    if (isPacked(index) ? inherited.empty() : !isSpoilt(index)) {
+      causes.erase(result);
+      continue;
+    }
+    causes[result] = inherited.empty()
+                         ? launch.origin + " is the first to give a value that is not finite"
+                         : inherited;
+    if (std::ranges::count(frame.outputs, result) + std::ranges::count(frame.stores, result) > 0)
+      throw NotFiniteError(causes[result]);
+  }
+}
+
+} // namespace weft::runtime

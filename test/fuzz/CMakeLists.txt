@@ -1,0 +1,10 @@
+# Every build compiles the targets, so that they keep up with the parsers.
+if(WEFT_SANITIZE MATCHES "fuzzer")
+  weft_add_tool(weft-fuzz Targets.cpp)
+  target_link_options(weft-fuzz PRIVATE -fsanitize=fuzzer)
+else()
+  weft_add_library(weft-fuzz Targets.cpp)
+endif()
+weft_use_mlir(weft-fuzz)
+target_link_libraries(weft-fuzz PUBLIC WeftFrontend WeftRuntime)
+target_compile_definitions(weft-fuzz PRIVATE WEFT_LIBRARY="${PROJECT_SOURCE_DIR}/frontend/stdlib")

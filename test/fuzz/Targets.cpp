@@ -1,0 +1,111 @@
+// libFuzzer's entry to the parsers. `scripts/fuzz` names a target in WEFT_FUZZ.
+
+#include "frontend/Frontend.h"
+#include "frontend/ScheduleFile.h"
+#include "runtime/data/Conllu.h"
+#include "runtime/data/Corpus.h"
+#include "runtime/data/JsonExamples.h"
+#include "runtime/supervised/Squad.h"
+#include "runtime/weights/Safetensors.h"
+
+#include "mlir/IR/Verifier.h"
+
+#include <fcntl.h>
+#include <numeric>
+
+namespace weft::runtime {
+namespace {
+
+/// A refusal is a right answer. Anything else that is thrown is a fault.
+template <typename Read>
+void allowRefusal(Read read) {
+  try {
+    read();
+  } catch (const UserError &) {
+    return;
+  }
+}
+
+void readSource(const std::string &path) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  auto model = frontend::compileSource(context, {.path = path, .libraryFolder = WEFT_LIBRARY});
+  if (model && mlir::failed(mlir::verify(*model->module)))
+    std::abort();
+  frontend::readSchedule(context, path, "");
+}
+
+void readExamples(const TextSource &source) {
+  Manifest manifest{
+      .dims = {{.name = "seq", .kind = Dim::Kind::PerExample}, {.name = "pair", .size = 2}}};
+  Function function{.inputs = {{.name = "tokens", .type = {Element::Int, true, {0}}},
+                               {.name = "x", .type = {Element::Real, true, {0, 1}}}}};
+  Batch batch;
+  for (JsonRecords records(source); !records.atEnd();)
+    addExample(manifest, function, records.next(), batch);
+}
+
+void readData(const std::string &path) {
+  TextSource source{{path}, ""};
+  auto ignore = [](const auto &...) {};
+  auto byLines = [&](auto read) {
+    allowRefusal([&] {
+      Lines lines(source);
+      read(lines);
+    });
+  };
+  byLines([&](Lines &lines) { readConll2003(lines, ignore); });
+  byLines([&](Lines &lines) { readWords(lines, ignore); });
+  byLines([&](Lines &lines) {
+    for (ConlluSentence sentence; sentence.read(lines);)
+      ignore(sentence.surface(), sentence.text());
+  });
+  allowRefusal([&] { readLabelledText(source, {}, ignore); });
+  allowRefusal([&] { readTables(source, {{.flags = {"2", "", "1"}}}, ignore); });
+  allowRefusal(
+      [&] { readTables(source, {{.needsLabel = false}, TableRequest::Bare::Texts}, ignore); });
+  allowRefusal([&] { readExamples(source); });
+  allowRefusal([&] { readSentences(source); });
+  allowRefusal([&] {
+    readSquad(TextFiles(source), [](const std::string &passage, const std::vector<Question> &all) {
+      for (const Question &question : all)
+        for (const auto &answer : question.answers.value_or(std::vector<Question::Answer>()))
+          findAnswer(passage, answer);
+    });
+  });
+}
+
+void readTensors(const std::string &path) {
+  allowRefusal([&] {
+    Safetensors file(path);
+    for (const auto &[name, tensor] : file.tensors())
+      file.readFloats(tensor);
+  });
+}
+
+void readTokenizer(const std::string &path) {
+  allowRefusal([&] {
+    std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::load(path);
+    tokenizer->readingMarkers()->encode(" Zoë's  café<sep>[SEP] ﬁ 東京 1,5\t🙂\n");
+    std::vector<int32_t> all(tokenizer->size());
+    std::iota(all.begin(), all.end(), 0);
+    tokenizer->decode(all);
+  });
+}
+
+} // namespace
+} // namespace weft::runtime
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer names it
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  using namespace weft::runtime;
+  static const std::map<std::string, void (*)(const std::string &)> kTargets = {
+      {"source", readSource},
+      {"data", readData},
+      {"tensors", readTensors},
+      {"tokenizer", readTokenizer}};
+  const char *name = std::getenv("WEFT_FUZZ");
+  File("input.weft", O_WRONLY | O_CREAT | O_TRUNC)
+      .write({reinterpret_cast<const char *>(data), size});
+  kTargets.at(name ? name : "")("input.weft");
+  return 0;
+}

@@ -1,0 +1,98 @@
+"""Writes the first inputs of the fuzz targets into FOLDER/TARGET/corpus."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import safetensors.numpy
+import sentencepiece
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+
+ROOT = Path(__file__).resolve().parents[2]
+TEXT = ["the cat sat on the café mat", "a dog's log, 1,5", "Zoë sat"]
+QUESTION = {"id": 1, "question": "Who?", "answers": [{"text": "Zoë", "answer_start": 0}]}
+DATA = [
+    'Reviews\n\nid,text,label\r\n1,"a, ""b""\nc",1.0\n',
+    '\ufeffsentence1\tsentence2\tscore\n"a\tb\t2,5\n',
+    "label;text\n1;é\n",
+    "1 a warm film\n0 cold\n",
+    '{"text": "Fine.", "label": 1}\n\n{"label": "-", "text": ""}\n',
+    '[{"tokens": [1, 2], "x": [[0.5, 1e3], [2, 3]]},\n {"tokens": [], "x": []}]',
+    "# text = du\n1-2\tdu"
+    + "\t_" * 8
+    + "\n1\tde"
+    + "\t_" * 7
+    + "\tSpaceAfter=No\n2\tle"
+    + "\t_" * 8,
+    "-DOCSTART- -X- O\n\nNew NNP B-LOC\nYork NNP I-LOC\nsleeps VBZ O\n",
+    json.dumps({"data": [{"paragraphs": [{"context": "Zoë sat", "qas": [QUESTION]}]}]}),
+    json.dumps(QUESTION | {"context": "Zoë", "answers": {"text": ["Zoë"], "answer_start": [0]}}),
+]
+
+
+def sources() -> list[bytes]:
+    folders = ["test/frontend", "test/models", "test/runtime", "test/lowering", "test/fixtures"]
+    paths = [path for folder in folders for path in (ROOT / folder).rglob("*.weft")]
+    cases = [path.read_bytes() for path in [*paths, *(ROOT / "test").rglob("*.schedule")]]
+    lines = [[line for line in case.split(b"\n") if not line.startswith(b"#")] for case in cases]
+    return [b"\n".join(each) for each in lines]
+
+
+def json_tokenizer(model, trainer, cutter, decoder) -> bytes:
+    tokenizer = Tokenizer(model)
+    steps = [normalizers.NFKC(), normalizers.BertNormalizer(), normalizers.Replace("``", '"')]
+    tokenizer.normalizer = normalizers.Sequence(steps)
+    tokenizer.pre_tokenizer, tokenizer.decoder = cutter, decoder
+    tokenizer.train_from_iterator(TEXT, trainer)
+    return tokenizer.to_str().encode()
+
+
+def tokenizers() -> list[bytes]:
+    usual = {"vocab_size": 30, "special_tokens": ["[UNK]", "[SEP]"], "show_progress": False}
+    pieces = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(TEXT),
+        model_writer=pieces,
+        vocab_size=26,
+        hard_vocab_limit=False,
+        normalization_rule_name="identity",
+        minloglevel=2,
+    )
+    return [
+        pieces.getvalue(),
+        json_tokenizer(
+            models.WordPiece(unk_token="[UNK]"),
+            trainers.WordPieceTrainer(**usual),
+            pre_tokenizers.BertPreTokenizer(),
+            decoders.WordPiece(),
+        ),
+        json_tokenizer(
+            models.BPE(),
+            trainers.BpeTrainer(**usual),
+            pre_tokenizers.ByteLevel(),
+            decoders.ByteLevel(),
+        ),
+        json_tokenizer(
+            models.Unigram(),
+            trainers.UnigramTrainer(**usual, unk_token="[UNK]"),
+            pre_tokenizers.Metaspace(),
+            decoders.Metaspace(),
+        ),
+    ]
+
+
+def tensors() -> list[bytes]:
+    arrays = {"a": np.ones((2, 3), np.float32), "b": np.ones(3, np.float16), "c": np.ones(())}
+    return [safetensors.numpy.save(arrays, {"format": "weft", "version": "1"})]
+
+
+if __name__ == "__main__":
+    data = [text.encode() for text in DATA]
+    seeds = {"source": sources(), "data": data, "tensors": tensors(), "tokenizer": tokenizers()}
+    for target, inputs in seeds.items():
+        folder = Path(sys.argv[1]) / target / "corpus"
+        folder.mkdir(parents=True, exist_ok=True)
+        for index, content in enumerate(inputs):
+            (folder / f"seed-{index}").write_bytes(content)

@@ -1,0 +1,118 @@
+"""Ranks and slices of a batch train as one call on the whole batch does."""
+
+import json
+import os
+import signal
+from dataclasses import replace
+
+import pytest
+from safetensors.torch import load_file
+
+from agreement import assert_agree
+from processes import children_of, started, wait_until
+from programs import EXAMPLES, WEFT, Program, attempt, read_losses, read_weights, run
+from toys import treebank
+
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
+STEPS = 12
+FLAGS = [f"--steps={STEPS}", "--batch=5"]
+
+
+def on_ranks(program: Program, ranks: int) -> Program:
+    return replace(program, command=[*MPIRUN, "-n", ranks, *program.command])
+
+
+def assert_same_run(found, expected, steps=STEPS):
+    assert read_losses(found) == pytest.approx(read_losses(expected), rel=1e-4)
+    assert_agree(read_weights(found), read_weights(expected), 1e-3)
+    states = [load_file(folder / f"state-{steps}.safetensors") for folder in [found, expected]]
+    assert_agree(*states, 1e-3)
+
+
+@pytest.fixture(scope="module")
+def xlnet(odd_with_dropout):
+    """It has a memory, dropout, and unequal numbers of targets."""
+    return odd_with_dropout.compiled
+
+
+@pytest.fixture(scope="module")
+def alone(xlnet, text, tmp_path_factory):
+    out = tmp_path_factory.mktemp("alone")
+    xlnet.train(text, out, *FLAGS)
+    return out
+
+
+@pytest.mark.parametrize(("ranks", "slices"), [(1, 2), (1, 9), (2, 1), (3, 1), (3, 2)])
+def test_any_division_of_the_batch_gives_the_same_run(xlnet, alone, text, ranks, slices, tmp_path):
+    program = on_ranks(xlnet, ranks) if ranks > 1 else xlnet
+    program.train(text, tmp_path, *FLAGS, f"--accumulate={slices}")
+    assert_same_run(tmp_path, alone)
+
+
+def test_another_batch_does_not(xlnet, alone, text, tmp_path):
+    xlnet.train(text, tmp_path, FLAGS[0], "--batch=4")
+    with pytest.raises(AssertionError):
+        assert_same_run(tmp_path, alone)
+
+
+@pytest.mark.parametrize(
+    ("victim", "cause", "resuming"),
+    [(0, signal.SIGKILL, 3), (1, signal.SIGKILL, 1), (1, signal.SIGTERM, 2)],
+)
+def test_a_job_that_loses_a_rank_ends_and_resumes(xlnet, text, victim, cause, resuming, tmp_path):
+    flags = ["--steps=60", "--batch=5", "--save-every=3" if cause == signal.SIGKILL else "--seed=0"]
+    out, unbroken = tmp_path / "broken", tmp_path / "unbroken"
+    xlnet.train(text, unbroken, *flags)
+    command = ["train", "--weights", xlnet.weights, "--data", text, "--out", out, *flags]
+    sign = out / ("weights.safetensors" if cause == signal.SIGKILL else "metrics.jsonl")
+    with started(*on_ranks(xlnet, 2).command, *command) as job:
+        wait_until(lambda: len(children_of(job)) == 2, job)
+        rank = children_of(job)[victim]
+        wait_until(lambda: sign.exists() and sign.stat().st_size, job)
+        os.kill(rank, cause)
+        _, messages = job.communicate(timeout=60)
+    assert job.returncode != 0
+    assert ("Stopped and saved" in messages) == (cause == signal.SIGTERM)
+    resumed = on_ranks(xlnet, resuming).attempt(*command)
+    assert resumed.stderr.count("resuming the run") == 1
+    assert_same_run(out, unbroken, steps=60)
+
+
+def test_ranks_with_other_data_are_refused(xlnet, text, tmp_path):
+    other = tmp_path / "other.txt"
+    other.write_text(text.read_text() + "one more line\n")
+    command = ["-n", 1, *xlnet.command, "train", "--out", tmp_path / "run", *FLAGS, "--data"]
+    result = attempt(*MPIRUN, *command, text, ":", *command, other)
+    assert result.returncode != 0
+    assert "rank 1: every rank needs the same data and tokenizer" in result.stderr
+
+
+def test_only_the_leader_needs_the_runs_folder(xlnet, text, tmp_path):
+    for steps in [4, 8]:
+        flags = ["--batch=5", f"--steps={steps}"]
+        xlnet.train(text, tmp_path / "alone", *flags)
+        command = ["-n", 1, *xlnet.command, "train", "--weights", xlnet.weights, "--data", text]
+        command += [*flags, "--out"]
+        run(*MPIRUN, *command, tmp_path / "here", ":", *command, tmp_path / "there")
+    assert not (tmp_path / "there").exists()
+    assert_same_run(tmp_path / "here", tmp_path / "alone", steps=8)
+
+
+def test_ranks_share_learned_sizes_short_batches_and_plateaus(tmp_path):
+    source, data = tmp_path / "tagger.weft", tmp_path / "data.conllu"
+    model = (EXAMPLES.parent / "test/runtime/Inputs/sentences.weft").read_text()
+    recipe = "batch 4, epochs 9, keep highest accuracy, patience 1, plateaus 2"
+    model = model.replace("batch 2, epochs 8", recipe, 1)
+    source.write_text(model.replace("rate: 0.5", "rate: 0.5 ** (1 + plateaus)"))
+    data.write_text(treebank())
+    run(WEFT, "build", source, "--only=tag", "-o", tmp_path / "tagger")
+    command = [tmp_path / "tagger", "train", "--data", data, "--valid", data, "--out"]
+    run(*command, tmp_path / "alone")
+    run(*MPIRUN, "-n", 3, *command, tmp_path / "ranks")
+    last = json.loads((tmp_path / "ranks/metrics.jsonl").read_text().splitlines()[-1])
+    assert last["plateaus"] == 2
+    assert_same_run(tmp_path / "ranks", tmp_path / "alone", steps=last["step"])
+
+
+def test_one_process_needs_no_mpi(xlnet):
+    assert "libmpi" not in run("ldd", *xlnet.command)
