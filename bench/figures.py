@@ -22,6 +22,7 @@ PROPORTIONAL = 10.5
 # What "the same" allows, for noise.
 SAME = 1.1
 LINES_OF_DOCUMENT, LINES_OF_CORPUS = 64, 4000
+RANK_STEPS = 16
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,32 @@ def threads(settings: Settings) -> Iterator[Figure]:
         # The target is within a tenth of the ideal, which is less than one turn's noise.
         take_turns([one, two], replace(settings, turns=2 * settings.turns))
         yield ratio(f"`{name}`: speed of two threads over one", one.ms, two.ms, "ms", least=1.85)
+
+
+def ranks(settings: Settings) -> Iterator[Figure]:
+    if settings.threads < 2 or not shutil.which("mpirun"):
+        raise Skipped("it needs two cores, and mpirun from openmpi-bin")
+    contest = Contest("pretrain-small", settings)
+    workload, model = contest.workload, contest.workload.model
+    out = workload.folder / "run"
+    command = contest.command("train", f"--out={out}", threads=1)
+    command += ["--data", workshop.write_text(model, LINES_OF_CORPUS, workload.length)]
+    command += ["--tokenizer", workshop.write_tokenizer(model, workshop.MARKERS)]
+
+    def time_run(launcher: Command, steps: int) -> float:
+        shutil.rmtree(out, ignore_errors=True)
+        return run([*launcher, *command, f"--steps={steps}"]).seconds
+
+    def time_step(launcher: Command) -> float:
+        """The difference of two runs leaves out starting and saving."""
+        return 1e3 * (time_run(launcher, 2 + RANK_STEPS) - time_run(launcher, 2)) / RANK_STEPS
+
+    mpirun: Command = ["mpirun", "--allow-run-as-root", "--use-hwthread-cpus", "-n", "2"]
+    turns = [(time_step([]), time_step(mpirun)) for _ in range(settings.turns)]
+    one, two = map(statistics.median, zip(*turns, strict=True))
+    yield ratio(
+        "`pretrain-small`: speed of two one-thread ranks over one", one, two, "ms", least=1.7
+    )
 
 
 @cache
@@ -201,5 +228,6 @@ def bf16(settings: Settings) -> Iterator[Figure]:
 
 
 FIGURES = {
-    figures.__name__: figures for figures in (threads, compiling, start, growth, streaming, bf16)
+    figures.__name__: figures
+    for figures in (threads, ranks, compiling, start, growth, streaming, bf16)
 }

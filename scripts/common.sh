@@ -82,7 +82,7 @@ build_targets() {
 }
 
 install_test_tools() {
-  install_build_tools clang-format-22 clang-tidy-22 git libgmock-dev libgtest-dev \
+  install_build_tools clang-format-22 clang-tidy-22 git iproute2 libgmock-dev libgtest-dev \
     ocl-icd-libopencl1 openmpi-bin pocl-opencl-icd shellcheck
   install_python_environment
 }

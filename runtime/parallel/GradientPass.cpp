@@ -48,7 +48,7 @@ void GradientPass::run(const Batch &batch, Moment moment) {
   }
   double losses = divide(batch, moment);
   // A gradient that has yet to be added to others cannot be sent.
-  CallListener *listener = slices.own().size() == 1 ? &sums : nullptr;
+  CallListener *listener = slices.own().size() == 1 && ranks.count() > 1 ? &sums : nullptr;
   bool hasGradients = false;
   total = {};
   for (Slice &slice : slices.own()) {

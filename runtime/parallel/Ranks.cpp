@@ -75,6 +75,9 @@ std::optional<LocalRank> LocalRank::find() {
 Ranks::Ranks() {
   if (!LocalRank::find())
     return;
+  // For sums in place Open MPI would choose a tree, whose traffic grows with the ranks. This is
+  // reduce-scatter and all-gather.
+  setenv("OMPI_MCA_coll_libnbc_iallreduce_algorithm", "3", /*replace=*/0);
   mpi = std::make_unique<Mpi>();
   int granted = 0;
   mpi->initialize(nullptr, nullptr, Mpi::kOnlyMainThreadCalls, &granted);
@@ -91,7 +94,10 @@ void Ranks::add(std::span<double> values) {
 }
 
 void Ranks::startAdding(std::span<float> values) {
-  if (mpi)
+  // With too few values to scatter, Open MPI would fall back to a ring that cannot add in place.
+  if (std::ssize(values) < all)
+    tooShort.push_back(values);
+  else
     mpi->startReducing(mpi->inPlace, values.data(), static_cast<int>(values.size()), mpi->floats,
                        mpi->sum, mpi->world, &requests.emplace_back());
 }
@@ -108,6 +114,10 @@ void Ranks::awaitSums() {
   if (!requests.empty())
     mpi->waitAll(static_cast<int>(requests.size()), requests.data(), nullptr);
   requests.clear();
+  for (std::span<float> values : tooShort)
+    mpi->reduce(mpi->inPlace, values.data(), static_cast<int>(values.size()), mpi->floats, mpi->sum,
+                mpi->world);
+  tooShort.clear();
 }
 
 void Ranks::followBytes(std::span<std::byte> bytes) {

@@ -33,7 +33,7 @@ public:
 
   /// Replaces each value by its sum over the ranks.
   void add(std::span<double> values);
-  /// The same, but the sums are there only after `awaitSums`, and advance only in it and `poll`.
+  /// The same for several ranks only. The sums advance in `poll`, and are there after `awaitSums`.
   void startAdding(std::span<float> values);
   void poll();
   void awaitSums();
@@ -58,6 +58,7 @@ private:
   std::unique_ptr<Mpi> mpi;
   int own = 0, all = 1;
   std::vector<void *> requests;
+  std::vector<std::span<float>> tooShort;
 };
 
 } // namespace weft::runtime

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from safetensors.torch import load_file
@@ -42,7 +43,7 @@ def alone(xlnet, text, tmp_path_factory):
     return out
 
 
-@pytest.mark.parametrize(("ranks", "slices"), [(1, 2), (1, 9), (2, 1), (3, 1), (3, 2)])
+@pytest.mark.parametrize(("ranks", "slices"), [(1, 2), (1, 9), (2, 1), (3, 1), (3, 2), (6, 1)])
 def test_any_division_of_the_batch_gives_the_same_run(xlnet, alone, text, ranks, slices, tmp_path):
     program = on_ranks(xlnet, ranks) if ranks > 1 else xlnet
     program.train(text, tmp_path, *FLAGS, f"--accumulate={slices}")
@@ -103,7 +104,10 @@ def test_ranks_share_learned_sizes_short_batches_and_plateaus(tmp_path):
     model = (EXAMPLES.parent / "test/runtime/Inputs/sentences.weft").read_text()
     recipe = "batch 4, epochs 9, keep highest accuracy, patience 1, plateaus 2"
     model = model.replace("batch 2, epochs 8", recipe, 1)
-    source.write_text(model.replace("rate: 0.5", "rate: 0.5 ** (1 + plateaus)"))
+    model = model.replace("rate: 0.5", "rate: 0.5 ** (1 + plateaus)")
+    # A parameter with fewer elements than there are ranks.
+    model = model.replace("logits = scores", "logits = gain * scores") + "param gain: [] = 1\n"
+    source.write_text(model)
     data.write_text(treebank())
     run(WEFT, "build", source, "--only=tag", "-o", tmp_path / "tagger")
     command = [tmp_path / "tagger", "train", "--data", data, "--valid", data, "--out"]
@@ -112,6 +116,15 @@ def test_ranks_share_learned_sizes_short_batches_and_plateaus(tmp_path):
     last = json.loads((tmp_path / "ranks/metrics.jsonl").read_text().splitlines()[-1])
     assert last["plateaus"] == 2
     assert_same_run(tmp_path / "ranks", tmp_path / "alone", steps=last["step"])
+
+
+def test_ranks_in_two_network_namespaces(xlnet, alone, text, tmp_path):
+    isolated = ["unshare", "--map-root-user", "--net", "--mount"]
+    if attempt(*isolated, "ip", "link", "add", "type", "veth").returncode != 0:
+        pytest.skip("this user cannot make a network of its own")
+    flags = ["--weights", xlnet.weights, "--data", text, "--out", tmp_path, *FLAGS]
+    run(*isolated, Path(__file__).with_name("two_hosts.sh"), *xlnet.command, "train", *flags)
+    assert_same_run(tmp_path, alone)
 
 
 def test_one_process_needs_no_mpi(xlnet):
