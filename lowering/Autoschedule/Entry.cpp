@@ -83,6 +83,7 @@ Expr isEmpty(const Algorithm::Operand &operand) {
 /// An empty input is replaced by scratch memory, whose elements are read but never used.
 ir::Stmt withInput(const Algorithm::Operand &input, const ir::Stmt &body) {
   std::vector<Expr> extents;
+  extents.reserve(input.extents.size());
   for (const Expr &extent : input.extents)
     extents.push_back(Halide::max(extent, 1));
   std::string spare = input.argument.name + ".spare";
@@ -95,6 +96,7 @@ ir::Stmt withInput(const Algorithm::Operand &input, const ir::Stmt &body) {
 /// Calls each of `versions` until one takes the sizes.
 ir::Stmt callFirstThatFits(const Algorithm &algorithm, llvm::ArrayRef<Halide::Module> versions) {
   std::vector<Expr> values;
+  values.reserve(algorithm.sizes.size());
   for (const Halide::Argument &size : algorithm.sizes)
     values.push_back(ir::Variable::make(size.type, size.name));
   for (const auto &operand :

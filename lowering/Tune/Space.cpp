@@ -44,8 +44,10 @@ double weightOf(const NominalSizes &sizes, const Choice &choice) {
 size_t Dice::weighted(ArrayRef<double> weights) {
   double rest = unit() * std::accumulate(weights.begin(), weights.end(), 0.0);
   size_t chosen = 0;
-  for (size_t index = 0; index < weights.size() && rest >= 0; rest -= weights[index++])
+  for (size_t index = 0; index < weights.size() && rest >= 0; ++index) {
     chosen = weights[index] > 0 ? index : chosen;
+    rest -= weights[index];
+  }
   return chosen;
 }
 

@@ -14,7 +14,7 @@ struct BadWorkload : std::runtime_error {
 /// The step that is made faster: what a program's `bench` runs with some arguments.
 struct Workload {
   /// The first argument names an entry or a task of the frontend's `module`.
-  Workload(mlir::ModuleOp module, std::vector<std::string> arguments, int checkSize);
+  Workload(mlir::ModuleOp module, std::vector<std::string> given, int checkSize);
 
   std::vector<std::string> arguments;
   /// For the same step on examples small enough to interpret.

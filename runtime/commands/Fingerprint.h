@@ -12,7 +12,7 @@ namespace weft::runtime {
 class Fingerprint {
 public:
   /// Adds a call's outputs, and all that it stores but parameters, which a step hardly moves.
-  void add(const Session &session, int function, const Frame &frame);
+  void add(const Session &session, int called, const Frame &frame);
   /// An object with `[norm, sums...]` for each name.
   std::string asJson() const;
 

@@ -50,7 +50,7 @@ extern "C" int halide_error_out_of_memory(void * /*context*/) {
 }
 
 extern "C" int halide_error_buffer_allocation_too_large(void * /*context*/, const char * /*name*/,
-                                                        uint64_t bytes, uint64_t /*limit*/) {
+                                                        uint64_t size, uint64_t /*limit*/) {
   abandonRun("an autoscheduled kernel would store a tensor of " +
-             weft::runtime::formatBytes(static_cast<double>(bytes)) + ", which is too large");
+             weft::runtime::formatBytes(static_cast<double>(size)) + ", which is too large");
 }

@@ -84,7 +84,7 @@ private:
 };
 
 std::string describeRun(const Request &request) {
-  std::vector<std::string> words;
+  llvm::SmallVector<std::string> words;
   for (const std::string &define : request.source.defines)
     words.push_back("-D " + define);
   if (!request.source.configFolder.empty())
@@ -120,6 +120,7 @@ int writeReport(const Request &request, const std::string &baseline) {
     if (int status = side.time(); status != 0)
       return status;
   std::vector<report::Measurement> measurements;
+  measurements.reserve(sides.size());
   for (ReportedSide &side : sides)
     measurements.push_back(side.measure());
   page.write(report::writePage(Path(request.source.path).filename().string(), describeRun(request),

@@ -77,9 +77,11 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
     return interpretModule(*model.module, request);
   };
   options.save = [&](const Rules &rules) { runtime::writeFile(output, toText(rules)); };
-  if (!log.getEarlier().empty() && exists(output) &&
-      !(options.resumed = frontend::readSchedule(model.context, output, "")))
-    return 1;
+  if (!log.getEarlier().empty() && exists(output)) {
+    options.resumed = frontend::readSchedule(model.context, output, "");
+    if (!options.resumed)
+      return 1;
+  }
   tune::tune(*model.module, workload, options, log);
   return 0;
 }
