@@ -75,6 +75,10 @@ private:
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
+    block.walk([](Operation *op) {
+      if (isComparedWithItsExtreme(op))
+        op->setAttr(kOnceAttr, UnitAttr::get(op->getContext()));
+    });
     auto originals = llvm::to_vector(llvm::make_pointer_range(block));
     bool explains = getOperation()->getParentOp()->hasAttr(kRemarksAttr);
     Grouping grouping = explains ? Grouping(block, remarkOn) : Grouping(block);

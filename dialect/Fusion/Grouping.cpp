@@ -51,7 +51,8 @@ bool isPerExampleIndex(Value value) {
 
 /// An op is cheap if computing it again reads far less than reading its result would.
 bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
-  if (llvm::any_of(op->getUsers(), [&](Operation *user) { return isCheckedBefore(op, user); }))
+  if (op->hasAttr(kOnceAttr) ||
+      llvm::any_of(op->getUsers(), [&](Operation *user) { return isCheckedBefore(op, user); }))
     return false;
   if (op->hasAttr(kStoreHint) || op->hasAttr(kRecomputeHint))
     return op->hasAttr(kRecomputeHint);

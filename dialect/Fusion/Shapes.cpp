@@ -68,6 +68,25 @@ bool movesAlong(Operation *op, DimAttr dim) {
       .Default(false);
 }
 
+bool isComparedWithItsExtreme(Operation *op) {
+  if (!isa<MapOp, GatherOp>(op) || !typeOf(op->getResult(0)).getElementType().isF32())
+    return false;
+  return llvm::any_of(op->getUses(), [](OpOperand &use) {
+    auto map = dyn_cast<MapOp>(use.getOwner());
+    auto isExtreme = [&](Value scalar) {
+      auto argument = dyn_cast<BlockArgument>(scalar);
+      auto reduce =
+          argument ? map->getOperand(argument.getArgNumber()).getDefiningOp<ReduceOp>() : nullptr;
+      return reduce && reduce.getKind() != Reduction::Sum;
+    };
+    return map && llvm::any_of(map.getBody()->getArgument(use.getOperandNumber()).getUsers(),
+                               [&](Operation *scalar) {
+                                 return isa<arith::CmpFOp>(scalar) &&
+                                        llvm::any_of(scalar->getOperands(), isExtreme);
+                               });
+  });
+}
+
 bool dependsOnPositionsAlone(Value value) {
   Operation *op = value.getDefiningOp();
   return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&

@@ -12,6 +12,14 @@ inline constexpr int64_t kLargestPartElements = 1 << 16;
 /// On a contraction that a library computes, alone in its kernel.
 inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
 
+/// On an op that `isComparedWithItsExtreme`, for its kernel, which may not see the comparison.
+inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
+
+/// Whether a map or a gather of reals is compared with a maximum or a minimum, as in an argmax or a
+/// maximum's gradient. It must then be computed only once: a second time it might round otherwise,
+/// and no element would be the extreme.
+bool isComparedWithItsExtreme(mlir::Operation *op);
+
 /// The dimensions that an op loops over, outermost first.
 Dims iterationDims(mlir::Operation *op);
 

@@ -100,6 +100,8 @@ private:
       return wanted.sweeps.size() > 1 || wanted.elsewhere || wanted.often || sweep->core ||
              dimsOf(sweep->values.front()) != dimsOf(value);
     }
+    if (op->hasAttr(kOnceAttr))
+      return true;
     if (typeOf(value).getElementType().isInteger(32) || !isa<MapOp>(op))
       return false;
     if (wanted.often)

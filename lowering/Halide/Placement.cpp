@@ -88,7 +88,7 @@ private:
       return !value.hasOneUse() || !isa<func::ReturnOp>(*value.user_begin());
     if (RegisterTile::of(op))
       return !isOnlyReadInPlace(value, demand);
-    if (!isPointwise(op) || demand.feedsInnerLoop)
+    if (!isPointwise(op) || demand.feedsInnerLoop || op->hasAttr(kOnceAttr))
       return true;
     if (op->hasAttr(kPlaceHint))
       return hintOf(op, kPlaceHint) == "scratch";

@@ -48,6 +48,10 @@ bool readsByElement(OpOperand &use) {
          (isa<GatherOp>(user) && use.getOperandNumber() > 0);
 }
 
+Verdict refuseSecondRounding() {
+  return unfit("it is compared with its own maximum or minimum, so it must be computed only once");
+}
+
 Verdict hintRecompute(const Args &, Operation *op, const Limits &) {
   if (!isa<MapOp>(op))
     return {Verdict::OtherKind, "only a map can be computed again by its readers"};
@@ -55,6 +59,8 @@ Verdict hintRecompute(const Args &, Operation *op, const Limits &) {
     return verdict;
   if (llvm::none_of(op->getUses(), readsByElement))
     return unfit("all its readers need it in memory");
+  if (isComparedWithItsExtreme(op))
+    return refuseSecondRounding();
   op->removeAttr(kStoreHint);
   op->setAttr(kRecomputeHint, UnitAttr::get(op->getContext()));
   return {};
@@ -82,6 +88,8 @@ Verdict hintPlace(const Args &args, Operation *op, const Limits &limits) {
   };
   if (where == "inline" && llvm::any_of(op->getUses(), feedsRows))
     return unfit("the inner loop of a product reads it, so it must be in scratch memory");
+  if (where == "inline" && isComparedWithItsExtreme(op))
+    return refuseSecondRounding();
   op->setAttr(kPlaceHint, StringAttr::get(op->getContext(), where));
   return {};
 }

@@ -4,6 +4,12 @@
 
 namespace weft::runtime {
 
+int32_t wholeNumberIn(const Json &value, const std::string &file) {
+  if (!value.is_number_integer() || std::abs(value.get<double>()) > INT32_MAX)
+    fail("{}: expected a whole number of 32 bits, found {:.60}", file, value.dump());
+  return value.get<int32_t>();
+}
+
 const Json &Component::operator[](const char *key) const {
   static const Json absent;
   return json.contains(key) ? json[key] : absent;

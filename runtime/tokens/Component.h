@@ -4,6 +4,9 @@
 
 namespace weft::runtime {
 
+/// Refuses any other number than one of 32 bits, which a conversion would silently change.
+int32_t wholeNumberIn(const Json &value, const std::string &file);
+
 /// One object of a `tokenizer.json`, such as its normalizer. What it cannot be read as is refused
 /// by name.
 class Component {
@@ -22,7 +25,12 @@ public:
   /// `fallback` stands for a value that is absent or null.
   template <typename Value>
   Value get(const char *key, Value fallback) const {
-    return (*this)[key].is_null() ? std::move(fallback) : (*this)[key].get<Value>();
+    if ((*this)[key].is_null())
+      return fallback;
+    if constexpr (std::is_integral_v<Value> && !std::is_same_v<Value, bool>)
+      return wholeNumberIn((*this)[key], file);
+    else
+      return (*this)[key].get<Value>();
   }
 
   /// Refuses any key but these and "type".

@@ -98,10 +98,10 @@ private:
     if (!model["vocab"].is_object())
       fail("{}: its model is {}, and Weft reads BPE, WordPiece and WordLevel from this file", file,
            model.isNull() ? "missing" : "of the type " + type);
+    idLimit = std::ssize(model["vocab"]) + kSpareIds;
+    for (const auto &[name, id] : model["vocab"].items())
+      setName(wholeNumberIn(id, file), name);
     auto ids = model["vocab"].get<PieceIds>();
-    idLimit = std::ssize(ids) + kSpareIds;
-    for (const auto &[name, id] : ids)
-      setName(id, name);
     if (auto found = ids.find(model.get<std::string>("unk_token", "")); found != ids.end())
       unknown = found->second;
     if ((type == "BPE") != (splitter.type() == "ByteLevel"))

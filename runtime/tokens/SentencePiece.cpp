@@ -83,7 +83,7 @@ class SentencePieceModel : public PieceModel {
 public:
   SentencePieceModel(std::string_view model, Normalizer cleanup, std::string name)
       : cleanup(std::move(cleanup)), origin(std::move(name)) {
-    if (!processor.LoadFromSerializedProto(model).ok())
+    if (!load(model))
       fail("{}: is not a SentencePiece model", origin);
     unknown = processor.unk_id();
     for (int id = 0; id < processor.GetPieceSize(); ++id) {
@@ -123,6 +123,15 @@ public:
   }
 
 private:
+  /// The library throws for some damage, such as a piece that begins with a zero byte.
+  bool load(std::string_view model) {
+    try {
+      return processor.LoadFromSerializedProto(model).ok();
+    } catch (const std::exception &) {
+      return false;
+    }
+  }
+
   /// A model may define one of these so that text does match it.
   bool isListed(int id) const { return std::ranges::count(kSpecialPieces, names[id]) > 0; }
 

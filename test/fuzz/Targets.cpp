@@ -27,7 +27,7 @@ void allowRefusal(Read read) {
 }
 
 void readSource(const std::string &path) {
-  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  static mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   auto model = frontend::compileSource(context, {.path = path, .libraryFolder = WEFT_LIBRARY});
   if (model && mlir::failed(mlir::verify(*model->module)))
     std::abort();
@@ -84,7 +84,10 @@ void readTensors(const std::string &path) {
 
 void readTokenizer(const std::string &path) {
   allowRefusal([&] {
-    std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::load(path);
+    std::string bytes = readFile(path);
+    const char *kind =
+        bytes.starts_with('{') ? Tokenizer::kJsonFile : Tokenizer::kSentencePieceFile;
+    auto tokenizer = std::make_shared<Tokenizer>(Tokenizer::Files{{kind, bytes}}, path);
     tokenizer->readingMarkers()->encode(" Zoë's  café<sep>[SEP] ﬁ 東京 1,5\t🙂\n");
     std::vector<int32_t> all(tokenizer->size());
     std::iota(all.begin(), all.end(), 0);
@@ -104,8 +107,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       {"tensors", readTensors},
       {"tokenizer", readTokenizer}};
   const char *name = std::getenv("WEFT_FUZZ");
-  File("input.weft", O_WRONLY | O_CREAT | O_TRUNC)
-      .write({reinterpret_cast<const char *>(data), size});
+  // Emptying the old file would make some file systems wait for the disk.
+  std::filesystem::remove("input.weft");
+  File("input.weft", O_WRONLY | O_CREAT).write({reinterpret_cast<const char *>(data), size});
   kTargets.at(name ? name : "")("input.weft");
   return 0;
 }

@@ -264,7 +264,7 @@ def check_seed(seed: int, folder: Path, programs: int = PROGRAMS) -> None:
     source.write_text(write_model(draw, sizes, programs))
     examples = draw_examples(draw, sizes["a"])
     output_of([WEFT, "build", source, "--emit=ir", "-o", module])
-    options = f"pipeline=weft-prepare sizes=seq:4:1 seed={seed} tolerance=1e-5"
+    options = f"pipeline=weft-prepare sizes=seq:4:1 seed={seed} tolerance={TOLERANCE}"
     for check in [f"preserved={options}", f"gradients={options} samples=2"]:
         output_of([WEFT.with_name("weft-opt"), module, f"--weft-check-{check}"])
     output_of([WEFT, "build", source, "-o", program])

@@ -49,6 +49,7 @@ BATCHES = {
     "remainders": Batch("remainders", "divide", lengths(seq=[49, 1, 17], other=[17, 7, 33])),
     "pairs": Batch("pairs", "infer", lengths(seq=[19, 1, 0, 7, 4])),
     "reductions": Batch("reductions", "reduce", lengths(seq=[49, 1, 17])),
+    "extremes": Batch("extremes", "pick", lengths(seq=[193, 0, 7])),
     "indexing": Batch("indexing", "index", lengths(seq=[133, 0, 1, 7], other=[17, 7, 49, 0])),
     "passthrough": Batch("passthrough", "echo", lengths(seq=[17, 0, 1])),
     "subsets": Batch("subsets", "route", lengths(seq=[97, 1, 0, 2, 17])),

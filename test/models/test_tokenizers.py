@@ -179,6 +179,7 @@ def test_a_word_of_a_million_letters_is_read(kind, tmp_path):
         ("model", {"merges": ["語語 a"]}, "which the vocabulary lacks"),
         ("model", {"vocab": {"a": "b"}}, "is not laid out as a tokenizer is"),
         ("model", {"vocab": {"a": 2**30}}, "far outside its vocabulary"),
+        *[("model", {"vocab": {"a": id_}}, "a whole number") for id_ in [2**32, 0.5, 1e44]],
         ("decoder", {"type": "CTC"}, '"type": "CTC"'),
     ],
 )

@@ -159,6 +159,17 @@ TEST(Tokenizers, ReadThePublishedModel) {
   EXPECT_EQ(spell(*tokenizer, "a <eop> <sep> <unk>"), " a <eop> <sep> <unk>");
 }
 
+TEST(Tokenizers, ADamagedModelIsRefusedHoweverTheLibraryFails) {
+  using namespace std::string_literals;
+  auto withPiece = [](const std::string &twoBytes) {
+    std::string model = "\n\t\n\5<unk>\30\2\n\4\n\2" + twoBytes;
+    return Tokenizer({{Tokenizer::kSentencePieceFile, model}}, "model").size();
+  };
+  EXPECT_EQ(withPiece("ab"), 2);
+  for (const std::string &damaged : {"\0a"s, "a"s})
+    EXPECT_TRUE(refuses([&] { withPiece(damaged); }, "is not a SentencePiece model"));
+}
+
 /// Samples one example whose last token is special and whose words have `wordLength` pieces.
 Batch sample(int length, int boundary, int predict, int wordLength, uint64_t seed) {
   Stage stage = parseManifest(toyManifest()).tasks.front().stages.back();
