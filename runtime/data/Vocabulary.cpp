@@ -4,6 +4,8 @@
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
 
+#include <utf8proc.h>
+
 namespace weft::runtime {
 namespace {
 
@@ -14,6 +16,15 @@ struct SpecialRow {
 
 constexpr std::array kSpecialRows = {SpecialRow{Vocabulary::Special::Unknown, "unknown", "<unk>"},
                                      SpecialRow{Vocabulary::Special::Mask, "mask", "<mask>"}};
+
+/// An accent is the same whether it is saved within its letter or after it.
+std::string composed(const std::string &name) {
+  uint8_t *text = nullptr;
+  ptrdiff_t size = utf8proc_map(reinterpret_cast<const uint8_t *>(name.data()), std::ssize(name),
+                                &text, utf8proc_option_t{UTF8PROC_COMPOSE});
+  std::unique_ptr<uint8_t, decltype(&std::free)> owner(text, std::free);
+  return size < 0 ? name : std::string(text, text + size);
+}
 
 /// Empty unless `json` is what `toJson` gives.
 Vocabulary parseVocabulary(const Json &json) {
@@ -46,7 +57,7 @@ Json toJson(const Vocabulary &vocabulary) {
 } // namespace
 
 std::optional<int32_t> Vocabulary::find(const std::string &name) const {
-  auto found = rows.find(name);
+  auto found = rows.find(composed(name));
   return found == rows.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -56,7 +67,7 @@ std::optional<int32_t> Vocabulary::find(Special special) const {
 }
 
 int32_t Vocabulary::add(const std::string &name) {
-  auto [entry, isNew] = rows.try_emplace(name, size());
+  auto [entry, isNew] = rows.try_emplace(composed(name), size());
   if (isNew)
     names.push_back(name);
   return entry->second;

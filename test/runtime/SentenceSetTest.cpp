@@ -88,6 +88,13 @@ TEST_F(SentenceSets, LearnEveryFormAsWrittenAndAnUnknownRowThatTrainingNeverUses
   EXPECT_EQ(notes, "");
 }
 
+TEST_F(SentenceSets, AWordOrALabelIsTheSameHoweverItsAccentsAreSaved) {
+  std::unique_ptr<Dataset> data =
+      open("labelled_text", "n\u00e9 caf\u00e9\nne\u0301 cafe\u0301 cafe\n");
+  EXPECT_EQ(epochOf(*data, 0, "words"), (std::vector<Ints>{{1}, {1, 2}}));
+  EXPECT_EQ(epochOf(*data, 0, "labels"), (std::vector<Ints>{{0}, {0}}));
+}
+
 TEST_F(SentenceSets, HeldOutDataLearnsNothingAndListsUnseenLabels) {
   holdOut(*open("conll2003", "a O\nb I-X\n"));
   std::unique_ptr<Dataset> data = open("conll2003", "b I-X\n\nnew O\na I-Y\n");
