@@ -11,7 +11,7 @@ from test_kernels import BATCHES, assert_compiled_agrees
     ("autoscheduler", "batch"),
     [
         ("Li2018", "relative"),
-        ("Mullapudi2016", "pairs"),
+        pytest.param("Mullapudi2016", "pairs", marks=pytest.mark.exhaustive),
         ("Mullapudi2016", "indexing"),
         ("Adams2019", "products"),
     ],

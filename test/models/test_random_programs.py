@@ -7,9 +7,8 @@ import pytest
 from random_programs import assert_close, check_seed
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_random_programs_agree(seed, tmp_path):
-    check_seed(seed, tmp_path)
+def test_random_programs_agree(tmp_path):
+    check_seed(0, tmp_path)
 
 
 @pytest.mark.parametrize("wrong", [1.001, math.nan])

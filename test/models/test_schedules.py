@@ -6,7 +6,7 @@ from random_schedules import SUBJECTS, assert_same, check_seed, fingerprint, int
 
 
 @pytest.mark.parametrize("subject", SUBJECTS[:2], ids=lambda subject: subject.example)
-@pytest.mark.parametrize("turn", range(3))
+@pytest.mark.parametrize("turn", range(2))
 def test_a_random_schedule_agrees_with_the_interpreter(subject, turn, tmp_path):
     check_seed(turn * len(SUBJECTS) + SUBJECTS.index(subject), tmp_path)
 

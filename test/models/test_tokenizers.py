@@ -177,9 +177,9 @@ def test_a_word_of_a_million_letters_is_read(kind, tmp_path):
         ("model", {"ignore_merges": True}, '"ignore_merges": true'),
         ("model", {"novelty": 1}, '"novelty": 1'),
         ("model", {"merges": ["語語 a"]}, "which the vocabulary lacks"),
-        ("model", {"vocab": {"a": "b"}}, "is not laid out as a tokenizer is"),
+        ("model", {"unk_token": 5}, "is not laid out as a tokenizer is"),
         ("model", {"vocab": {"a": 2**30}}, "far outside its vocabulary"),
-        *[("model", {"vocab": {"a": id_}}, "a whole number") for id_ in [2**32, 0.5, 1e44]],
+        *[("model", {"vocab": {"a": id_}}, "a whole number") for id_ in [2**32, 1e44, "b"]],
         ("decoder", {"type": "CTC"}, '"type": "CTC"'),
     ],
 )
