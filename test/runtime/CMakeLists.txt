@@ -23,3 +23,7 @@ target_precompile_headers(weft-runtime-tests PRIVATE
   <fmt/format.h> <gtest/gtest.h> <nlohmann/json.hpp>)
 target_link_libraries(weft-runtime-tests PRIVATE GTest::gtest_main WeftNative)
 add_dependencies(check-weft weft-runtime-tests)
+# Allocations.cpp defines `operator new`, which TSan's library would define again.
+if(WEFT_SANITIZE STREQUAL "thread")
+  target_link_options(weft-runtime-tests PRIVATE -fno-sanitize-link-c++-runtime)
+endif()
