@@ -91,6 +91,7 @@ install_sanitizers() {
   install_test_tools
   install_packages libclang-rt-22-dev
   # LLVM's libraries are not instrumented, so they never undo what its headers poison. The compiler
-  # leaves its memory to the end of the process.
-  export ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0
+  # leaves its memory to the end of the process. With ASan's signal stack, a kernel's process fails
+  # as it ends.
+  export ASAN_OPTIONS=allow_user_poisoning=0:detect_leaks=0:use_sigaltstack=0
 }
