@@ -9,7 +9,6 @@ namespace weft::tune {
 
 namespace {
 
-constexpr double kNoLimit = 1e6;
 constexpr double kTimedMilliseconds = 1000;
 constexpr int kMostSteps = 300, kStepsOfData = 3;
 /// Of a tensor's norm. Rounding grows through a model's layers, and differs between schedules.

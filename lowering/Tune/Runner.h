@@ -7,6 +7,9 @@
 
 namespace weft::tune {
 
+/// In the place of a time limit.
+inline constexpr double kNoLimit = 1e6;
+
 /// Milliseconds of a step, by the name of a kernel.
 using KernelTimes = std::map<std::string, double>;
 

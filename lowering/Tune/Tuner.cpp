@@ -13,7 +13,6 @@ namespace weft::tune {
 
 namespace {
 
-constexpr double kUnlimited = 1e6;
 constexpr size_t kMostTrials = 6;
 /// Of a step. Kernels below this are not worth a trial.
 constexpr double kLeastShare = 0.002;
@@ -86,8 +85,8 @@ public:
     if (!log.getEarlier().empty())
       tell(llvm::formatv("going on from round {0}", round));
     findReference();
-    startProgram = runner.build(start, kUnlimited);
-    startMeasurement = runner.measure(startProgram, kUnlimited);
+    startProgram = runner.build(start, kNoLimit);
+    startMeasurement = runner.measure(startProgram, kNoLimit);
     measureBest();
     options.save(best->getRules());
     for (int idle = 0; idle < kMostIdleRounds && hasTimeForRound();) {
@@ -149,7 +148,7 @@ private:
     // The first measurement may have been of a single step.
     if (options.resumed || measurement.seconds < options.budget / 60)
       measurement = runner.measure(
-          options.resumed ? runner.build(best->getRules(), kUnlimited) : startProgram, kUnlimited);
+          options.resumed ? runner.build(best->getRules(), kNoLimit) : startProgram, kNoLimit);
     times = measurement.kernels;
     runSeconds = measurement.seconds;
     record("measurement", json::Object{{"step_ms", measurement.stepMilliseconds}});
@@ -322,13 +321,13 @@ private:
     bool isChanged = !stated(start)->differences(*best).empty();
     std::vector<double> before = {startMeasurement.stepMilliseconds}, after = before;
     if (isChanged) {
-      Path program = runner.build(best->getRules(), kUnlimited);
-      after = {runner.measure(program, kUnlimited).stepMilliseconds};
+      Path program = runner.build(best->getRules(), kNoLimit);
+      after = {runner.measure(program, kNoLimit).stepMilliseconds};
       for (int pair = 0; pair < kFinalPairs && !isPlainlyFaster(); ++pair) {
         before.resize(pair);
-        before.push_back(runner.measure(startProgram, kUnlimited).stepMilliseconds);
+        before.push_back(runner.measure(startProgram, kNoLimit).stepMilliseconds);
         if (pair > 0)
-          after.push_back(runner.measure(program, kUnlimited).stepMilliseconds);
+          after.push_back(runner.measure(program, kNoLimit).stepMilliseconds);
       }
     }
     double from = *llvm::min_element(before), to = *llvm::min_element(after);

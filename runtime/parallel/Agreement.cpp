@@ -2,6 +2,8 @@
 
 #include "runtime/support/Messages.h"
 
+#include <algorithm>
+
 namespace weft::runtime {
 
 void expectAsLeader(Ranks &ranks, std::string_view what, const std::string &own) {
@@ -41,9 +43,7 @@ void followWeights(Ranks &ranks, Session &session, const Task &task) {
     return;
   const Manifest &manifest = session.manifest();
   std::vector<int> globals = globalsWith(manifest, Global::Role::Parameter);
-  for (const Store &store : manifest.functions[task.update].stores)
-    if (manifest.globals[store.global].role == Global::Role::Optimizer)
-      globals.push_back(store.global);
+  std::ranges::copy(optimizerState(manifest, task), std::back_inserter(globals));
   for (int global : globals)
     ranks.followBytes(std::as_writable_bytes(session.write(global)));
 }

@@ -265,4 +265,12 @@ std::vector<int> globalsWith(const Manifest &manifest, Global::Role role) {
   return found;
 }
 
+std::vector<int> optimizerState(const Manifest &manifest, const Task &task) {
+  std::vector<int> found;
+  for (const Store &store : manifest.functions[task.update].stores)
+    if (manifest.globals[store.global].role == Global::Role::Optimizer)
+      found.push_back(store.global);
+  return found;
+}
+
 } // namespace weft::runtime

@@ -102,5 +102,7 @@ private:
 
 /// The globals that have `role`.
 std::vector<int> globalsWith(const Manifest &manifest, Global::Role role);
+/// The globals that the optimiser of `task` keeps from step to step.
+std::vector<int> optimizerState(const Manifest &manifest, const Task &task);
 
 } // namespace weft::runtime

@@ -144,10 +144,8 @@ double bytesOf(const Session &session, std::span<const int> globals) {
 
 RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &task)
     : folder(path), lock(lockFolder(path)),
-      parameters(globalsWith(manifest, Global::Role::Parameter)) {
-  for (const Store &store : manifest.functions[task.update].stores)
-    if (manifest.globals[store.global].role == Global::Role::Optimizer)
-      optimizer.push_back(store.global);
+      parameters(globalsWith(manifest, Global::Role::Parameter)),
+      optimizer(optimizerState(manifest, task)) {
   std::optional<Config> config;
   if (exists(folder / kConfigFile))
     config = Config::read(folder / kConfigFile);
