@@ -14,7 +14,7 @@ struct Request {
   std::optional<Emission> emit;
   /// The patterns of a `KernelFilter`.
   std::vector<std::string> kernels;
-  bool timing = false, remarks = false, findsNan = false;
+  bool timing = false, remarks = false, findsNan = false, library = false, backward = false;
   std::string output;
   /// For the model's own command line.
   std::vector<std::string> arguments;

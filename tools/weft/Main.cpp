@@ -44,6 +44,7 @@ public:
     });
     addBuildFlags(builder);
     builder.add_option("-o,--output", request.output, "The program, or the file for --emit");
+    addLibraryFlags(builder);
     addEmitFlags(builder);
 
     addScheduleFlags(addCommand("schedule", "Print the chosen schedule, as --schedule reads it",
@@ -181,6 +182,13 @@ private:
     command.add_option("--baseline", baseline, "The schedule to compare with, if not the default")
         ->type_name("FILE");
     command.footer("Arguments after -- say which step to time, as they do for a program's bench");
+  }
+
+  void addLibraryFlags(CLI::App &command) {
+    CLI::Option *library = command.add_flag(
+        "--library", request.library, "Make a library, .so or .a as -o says, and its C header");
+    command.add_flag("--backward", request.backward, "Give its entries backward passes")
+        ->needs(library);
   }
 
   void addEmitFlags(CLI::App &command) {
