@@ -1,8 +1,9 @@
 #include "frontend/Diagnostics.h"
 
 #include "llvm/Support/ConvertUTF.h"
-#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Process.h"
 #include "llvm/Support/Unicode.h"
+#include "llvm/Support/WithColor.h"
 
 namespace weft::frontend {
 
@@ -10,7 +11,7 @@ static constexpr size_t kMaxErrors = 20;
 /// How much of a long line is shown on either side of the caret.
 static constexpr size_t kContextBytes = 120;
 
-static llvm::StringRef nameOf(Fault fault) {
+llvm::StringRef nameOf(Fault fault) {
   static constexpr llvm::StringLiteral kNames[] = {"annotation",
                                                    "arguments",
                                                    "arithmetic",
@@ -70,7 +71,23 @@ static std::string underlay(llvm::StringRef text, char fill) {
   return result;
 }
 
-static std::string render(Range range, const llvm::Twine &heading) {
+/// Writes to standard error, in `colour` until the end of the expression.
+static llvm::WithColor paint(llvm::HighlightColor colour) {
+  bool refused = !llvm::sys::Process::GetEnv("NO_COLOR").value_or("").empty();
+  return {llvm::errs(), colour, refused ? llvm::ColorMode::Disable : llvm::ColorMode::Auto};
+}
+
+static void printHeading(const std::string &place, Range range, llvm::HighlightColor severity,
+                         const std::string &message) {
+  llvm::errs() << printable(place);
+  if (range.file)
+    llvm::errs() << ":" << range.line << ":" << range.column;
+  llvm::errs() << ": ";
+  paint(severity) << (severity == llvm::HighlightColor::Error ? "error:" : "note:");
+  llvm::errs() << " " << printable(message) << "\n";
+}
+
+static void printExcerpt(Range range) {
   llvm::StringRef text = range.file->text;
   llvm::StringRef before = text.take_front(range.begin).take_back(kContextBytes);
   before = before.substr(before.rfind('\n') + 1).drop_while(continuesCharacter);
@@ -81,36 +98,51 @@ static std::string render(Range range, const llvm::Twine &heading) {
 
   std::string marks = underlay(after.take_front(range.end - range.begin), '~');
   marks.replace(0, 1, "^");
-  return llvm::formatv("{0}:{1}:{2}: {3}\n{4}{5}\n{6}{7}\n", printable(range.file->path),
-                       range.line, range.column, printable(heading.str()), printable(before),
-                       printable(after), underlay(before, ' '), marks);
+  llvm::errs() << printable(before) << printable(after) << "\n" << underlay(before, ' ');
+  paint(llvm::HighlightColor::String) << marks;
+  llvm::errs() << "\n";
 }
 
-static std::string headingOf(Fault fault, const llvm::Twine &message) {
-  return ("error: " + message + " [" + nameOf(fault) + "]").str();
+void Diagnostics::add(Diagnostic error) {
+  auto placeOf = [](const Diagnostic &each) { return std::tie(each.place, each.range.begin); };
+  auto next = std::ranges::upper_bound(errors, placeOf(error), {}, placeOf);
+  errors.insert(next, std::move(error));
 }
 
 void Diagnostics::report(Fault fault, Range range, const llvm::Twine &message, const Notes &notes) {
   if (!places.emplace(range.file->path, range.begin).second)
     return;
-  std::string text = render(range, headingOf(fault, message));
-  for (const Note &note : notes)
-    text += render(note.range, "note: " + note.message);
-  errors.push_back({range.file->path, range.begin, std::move(text)});
+  add({fault, range, range.file->path, message.str(), notes});
   if (errors.size() >= kMaxErrors)
     throw Halt();
 }
 
 void Diagnostics::report(Fault fault, const std::string &place, const llvm::Twine &message) {
-  errors.push_back({place, 0, printable(place + ": " + headingOf(fault, message)) + "\n"});
+  add({fault, {}, place, message.str(), {}});
 }
 
-void Diagnostics::print(llvm::raw_ostream &out) {
-  std::ranges::sort(errors);
-  for (const Error &error : errors)
-    out << error.text;
+bool Diagnostics::passes(llvm::function_ref<void()> work) {
+  try {
+    attempt(work);
+  } catch (const Halt &) {
+    assert(!errors.empty() && "halted with no error");
+  }
+  return errors.empty();
+}
+
+void Diagnostics::print() const {
+  for (const Diagnostic &error : errors) {
+    printHeading(error.place, error.range, llvm::HighlightColor::Error,
+                 error.message + " [" + nameOf(error.fault).str() + "]");
+    if (error.range.file)
+      printExcerpt(error.range);
+    for (const Note &note : error.notes) {
+      printHeading(note.range.file->path, note.range, llvm::HighlightColor::Remark, note.message);
+      printExcerpt(note.range);
+    }
+  }
   if (errors.size() >= kMaxErrors)
-    out << "stopped after " << errors.size() << " errors\n";
+    llvm::errs() << "stopped after " << errors.size() << " errors\n";
 }
 
 std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates) {

@@ -4,7 +4,6 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/Twine.h"
-#include "llvm/Support/raw_ostream.h"
 
 #include <set>
 #include <vector>
@@ -63,29 +62,41 @@ inline void attempt(llvm::function_ref<void()> work) {
   }
 }
 
-/// Collects errors, at most one for each place, and prints them in the order of the source.
+struct Diagnostic {
+  Fault fault;
+  /// It has no file if the fault is that of a whole file.
+  Range range;
+  /// The file's path. Without a range, a line's number may follow.
+  std::string place;
+  std::string message;
+  Notes notes;
+};
+
+/// Collects errors, at most one for each place. Their files must outlive it.
 class Diagnostics {
 public:
   /// Throws `Halt` once there are too many errors to be of use.
   void report(Fault fault, Range range, const llvm::Twine &message, const Notes &notes = {});
   /// For a fault in a whole file, where there is no text to show.
   void report(Fault fault, const std::string &place, const llvm::Twine &message);
+  /// Runs `work` until it ends, is abandoned or halts, and tells whether there is still no error.
+  bool passes(llvm::function_ref<void()> work);
 
   size_t count() const { return errors.size(); }
-  void print(llvm::raw_ostream &out);
+  /// In the order of the source.
+  llvm::ArrayRef<Diagnostic> all() const { return errors; }
+  /// To standard error, in colour if that is a terminal and `NO_COLOR` is not set.
+  void print() const;
 
 private:
-  struct Error {
-    std::string path;
-    uint32_t offset;
-    std::string text;
+  void add(Diagnostic error);
 
-    auto operator<=>(const Error &) const = default;
-  };
-
-  std::vector<Error> errors;
+  std::vector<Diagnostic> errors;
   std::set<std::pair<std::string, uint32_t>> places;
 };
+
+/// Such as `index-range`.
+llvm::StringRef nameOf(Fault fault);
 
 /// `; did you mean 'x'?` if one of `candidates` is close to `name`, or else nothing.
 std::string suggest(llvm::StringRef name, llvm::ArrayRef<llvm::StringRef> candidates);

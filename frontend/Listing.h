@@ -1,22 +1,20 @@
 #pragma once
 
-#include "frontend/Source.h"
-#include "frontend/emit/Value.h"
+#include "frontend/check/Observer.h"
 
 #include <map>
 
 namespace weft::frontend {
 
 /// A model's text with the types that checking it has found, as comments.
-class Listing {
+class Listing : public Observer {
 public:
-  /// Notes that `name` at `range` has been given `value`. Only tensors are shown.
-  void note(const Range &range, llvm::StringRef name, const Value &value);
+  /// Only tensors are shown.
+  void assigned(Name name, const Value &value) override;
 
   std::string print(const SourceFile &file) const;
 
 private:
-  /// A function's text is checked once for each call, perhaps with other dimensions.
   struct Types {
     std::string name;
     std::vector<std::string> spellings;

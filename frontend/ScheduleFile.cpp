@@ -1,7 +1,8 @@
 #include "frontend/ScheduleFile.h"
 
 #include "frontend/emit/Dimensions.h"
-#include "frontend/syntax/Lexer.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 namespace weft::frontend {
 namespace {
@@ -17,6 +18,8 @@ public:
       parseItem({});
     return std::move(rules);
   }
+
+  std::vector<Token> takeTokens() { return std::move(tokens); }
 
 private:
   const Token &peek() const { return tokens[position]; }
@@ -68,6 +71,12 @@ private:
     return parseNumber();
   }
 
+  /// The tokens read since `start` spell one name, which has spaces only after commas.
+  void attachAfter(size_t start) {
+    for (size_t next = start + 1; next < position; ++next)
+      tokens[next].isAttached = tokens[next - 1].text() != ",";
+  }
+
   /// With commas between them, and perhaps after the last.
   void parseItemsUntil(llvm::StringRef close, llvm::function_ref<void()> item) {
     while (!accept(close)) {
@@ -78,6 +87,7 @@ private:
   }
 
   void parseVersion() {
+    tokens[position].startsStatement = true;
     if (!accept("schedule") || !accept("version"))
       expected(llvm::formatv("the first line 'schedule version {0}'", kScheduleVersion));
     Range range = peek().range;
@@ -102,6 +112,7 @@ private:
 
   /// Such as `Layer.*.grad(weight)`.
   std::string parsePath(const llvm::Twine &what) {
+    size_t start = position;
     std::string path = parsePattern(what);
     while (accept(".")) {
       path += "." + parsePattern("a name after the dot");
@@ -110,6 +121,7 @@ private:
         expect(")");
       }
     }
+    attachAfter(start);
     return path;
   }
 
@@ -124,6 +136,7 @@ private:
   }
 
   Selector parseSelector() {
+    size_t start = position;
     Selector selector{.stage = parsePath("the name of a stage")};
     if (accept(":"))
       selector.kind = parseWord("a kind of operation, such as dot");
@@ -133,6 +146,7 @@ private:
     }
     selector.ordinal = parseCountAfter("@");
     selector.variant = parseCountAfter("/");
+    attachAfter(start);
     return selector;
   }
 
@@ -146,11 +160,13 @@ private:
   }
 
   void parseDirective(Rule &rule) {
+    tokens[position].startsStatement = true;
     Range range = peek().range;
     Directive directive{.name = parseWord("a directive or '}'"), .loc = locate(&context, range)};
     if (llvm::is_contained(llvm::map_range(rule.directives, std::mem_fn(&Directive::name)),
                            directive.name))
       fail(range, "this rule already has a '" + directive.name + "'");
+    tokens[position].isAttached = peek().text() == "(";
     if (accept("("))
       parseItemsUntil(")", [&] { directive.args.push_back(parseArg()); });
     rule.directives.push_back(std::move(directive));
@@ -171,6 +187,7 @@ private:
 
   /// A rule, or a block of them. `rule` has the lists of the blocks around it.
   void parseItem(Rule rule) {
+    tokens[position].startsStatement = true;
     bool isBlock = parseList("for", rule.targets, "a target, such as avx2");
     isBlock |= parseList("in", rule.functions, "a function, such as an entry's name");
     if (isBlock) {
@@ -199,17 +216,27 @@ private:
 std::optional<Rules> readSchedule(mlir::MLIRContext &context, const std::string &path,
                                   const std::string &encoding) {
   Diagnostics diagnostics;
+  SourceFile file{path, readText(path, encoding, diagnostics).value_or("")};
   Rules rules;
-  try {
-    if (std::optional<std::string> text = readText(path, encoding, diagnostics)) {
-      SourceFile file{path, std::move(*text)};
-      attempt([&] { rules = ScheduleParser(context, file, diagnostics).run(); });
-    }
-  } catch (const Halt &) {
-    assert(diagnostics.count() > 0 && "halted with no error");
-  }
-  diagnostics.print(llvm::errs());
-  return diagnostics.count() == 0 ? std::optional(std::move(rules)) : std::nullopt;
+  if (diagnostics.count() == 0 &&
+      diagnostics.passes([&] { rules = ScheduleParser(context, file, diagnostics).run(); }))
+    return rules;
+  diagnostics.print();
+  return std::nullopt;
+}
+
+bool isSchedule(const SourceFile &file) {
+  for (llvm::StringRef line : llvm::split(file.text, '\n'))
+    if (auto [word, rest] = llvm::getToken(line.split('#').first); !word.empty())
+      return word == "schedule" && (rest.trim().empty() || rest.ltrim().starts_with("version"));
+  return false;
+}
+
+std::vector<Token> parseScheduleTokens(const SourceFile &file, Diagnostics &diagnostics) {
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  ScheduleParser parser(context, file, diagnostics);
+  attempt([&] { parser.run(); });
+  return parser.takeTokens();
 }
 
 } // namespace weft::frontend

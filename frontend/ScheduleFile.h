@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dialect/Transforms/Rules.h"
+#include "frontend/syntax/Lexer.h"
 
 namespace weft::frontend {
 
@@ -8,5 +9,11 @@ namespace weft::frontend {
 /// standard error and give no result. Whether the rules fit a model is for lowering to say.
 std::optional<Rules> readSchedule(mlir::MLIRContext &context, const std::string &path,
                                   const std::string &encoding);
+
+/// Whether `file` begins as a schedule must, and no model can.
+bool isSchedule(const SourceFile &file);
+
+/// The tokens of a schedule, with what parsing it finds out about them.
+std::vector<Token> parseScheduleTokens(const SourceFile &file, Diagnostics &diagnostics);
 
 } // namespace weft::frontend

@@ -5,29 +5,18 @@
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/JSON.h"
 
-#include <cstdio>
 #include <iconv.h>
 #include <memory>
 
 namespace weft::frontend {
 
-/// Reads one byte past the limit, so that a pipe is bounded too. Sets `errno` on failure.
-static std::optional<std::string> readBytes(const std::string &path) {
-  std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rb"), std::fclose);
-  if (!file)
-    return std::nullopt;
-  std::string bytes(kMaxSourceBytes + 1, '\0');
-  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
-  if (std::ferror(file.get()))
-    return std::nullopt;
-  return bytes;
-}
-
-static std::optional<std::string> convertToUtf8(std::string bytes, const std::string &encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding.c_str());
+std::optional<std::string> convertEncoding(std::string bytes, const std::string &from,
+                                           const std::string &to) {
+  iconv_t converter = iconv_open(to.c_str(), from.c_str());
   if (reinterpret_cast<intptr_t>(converter) == -1)
     return std::nullopt;
-  std::string text(4 * bytes.size(), '\0');
+  // At most four bytes for each, and for a byte-order mark.
+  std::string text(4 * (bytes.size() + 1), '\0');
   char *in = bytes.data();
   char *out = text.data();
   size_t inLeft = bytes.size();
@@ -49,33 +38,64 @@ static std::string unifyLineEnds(llvm::StringRef text) {
   return result;
 }
 
+static bool isWithinLimit(llvm::StringRef bytes, const std::string &path,
+                          Diagnostics &diagnostics) {
+  if (bytes.size() > kMaxSourceBytes)
+    diagnostics.report(Fault::Limit, path, "this file is larger than the limit of 4 MiB");
+  return bytes.size() <= kMaxSourceBytes;
+}
+
+static std::nullopt_t refuseUnreadable(const std::string &path, Diagnostics &diagnostics) {
+  diagnostics.report(Fault::UnreadableFile, path,
+                     "cannot read this file: " + llvm::sys::StrError());
+  return std::nullopt;
+}
+
+std::optional<std::string> readContents(std::FILE *stream, const std::string &name,
+                                        const std::string &encoding, Diagnostics &diagnostics) {
+  // One byte past the limit, so that a pipe is bounded too.
+  std::string bytes(kMaxSourceBytes + 1, '\0');
+  bytes.resize(std::fread(bytes.data(), 1, bytes.size(), stream));
+  if (std::ferror(stream))
+    return refuseUnreadable(name, diagnostics);
+  if (!isWithinLimit(bytes, name, diagnostics))
+    return std::nullopt;
+  std::optional<std::string> contents =
+      encoding.empty() ? bytes : convertEncoding(bytes, encoding, "UTF-8");
+  if (!contents)
+    diagnostics.report(Fault::Encoding, name, "cannot read this file with --encoding " + encoding);
+  return contents;
+}
+
+std::optional<std::string> readContents(const std::string &path, const std::string &encoding,
+                                        Diagnostics &diagnostics) {
+  std::unique_ptr<FILE, int (*)(FILE *)> file(std::fopen(path.c_str(), "rb"), std::fclose);
+  return file ? readContents(file.get(), path, encoding, diagnostics)
+              : refuseUnreadable(path, diagnostics);
+}
+
+std::optional<std::string> cleanText(llvm::StringRef contents, const std::string &path,
+                                     Diagnostics &diagnostics) {
+  if (!isWithinLimit(contents, path, diagnostics))
+    return std::nullopt;
+  contents.consume_front(kByteOrderMark);
+  // UTF-16 with no byte-order mark is valid UTF-8, but full of zeros.
+  size_t bad = contents.find('\0');
+  if (!llvm::json::isUTF8(contents, &bad) || bad != llvm::StringRef::npos)
+    diagnostics.report(
+        Fault::Encoding, path + ":" + std::to_string(contents.take_front(bad).count('\n') + 1),
+        "this is not UTF-8 text; save it as UTF-8, or name its encoding with --encoding");
+  else if (contents.trim().empty())
+    diagnostics.report(Fault::EmptyFile, path, "this file is empty");
+  else
+    return unifyLineEnds(contents);
+  return std::nullopt;
+}
+
 std::optional<std::string> readText(const std::string &path, const std::string &encoding,
                                     Diagnostics &diagnostics) {
-  auto refuse = [&](Fault fault, const std::string &place, const llvm::Twine &message) {
-    diagnostics.report(fault, place, message);
-    return std::nullopt;
-  };
-  std::optional<std::string> bytes = readBytes(path);
-  if (!bytes)
-    return refuse(Fault::UnreadableFile, path, "cannot read this file: " + llvm::sys::StrError());
-  if (bytes->size() > kMaxSourceBytes)
-    return refuse(Fault::Limit, path, "this file is larger than the limit of 4 MiB");
-  if (!encoding.empty())
-    bytes = convertToUtf8(*bytes, encoding);
-  if (!bytes)
-    return refuse(Fault::Encoding, path, "cannot read this file with --encoding " + encoding);
-
-  llvm::StringRef text = *bytes;
-  text.consume_front("\xEF\xBB\xBF");
-  // UTF-16 with no byte-order mark is valid UTF-8, but full of zeros.
-  size_t bad = text.find('\0');
-  if (!llvm::json::isUTF8(text, &bad) || bad != llvm::StringRef::npos)
-    return refuse(Fault::Encoding,
-                  path + ":" + std::to_string(text.take_front(bad).count('\n') + 1),
-                  "this is not UTF-8 text; save it as UTF-8, or name its encoding with --encoding");
-  if (text.trim().empty())
-    return refuse(Fault::EmptyFile, path, "this file is empty");
-  return unifyLineEnds(text);
+  std::optional<std::string> contents = readContents(path, encoding, diagnostics);
+  return contents ? cleanText(*contents, path, diagnostics) : std::nullopt;
 }
 
 } // namespace weft::frontend

@@ -3,6 +3,7 @@
 #include "llvm/ADT/StringRef.h"
 
 #include <cstdint>
+#include <cstdio>
 #include <optional>
 #include <string>
 
@@ -32,7 +33,23 @@ struct Range {
 
 inline bool continuesCharacter(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) == 0x80; }
 
-/// The text of a file in `encoding`, which is UTF-8 if empty, cleaned as `SourceFile` wants it.
+inline constexpr llvm::StringLiteral kByteOrderMark = "\xEF\xBB\xBF";
+
+/// Gives nothing if `iconv` does not know an encoding, or cannot convert every character.
+std::optional<std::string> convertEncoding(std::string bytes, const std::string &from,
+                                           const std::string &to);
+
+/// The contents of a file in `encoding`, which is UTF-8 if empty, as UTF-8 and otherwise unchanged.
+std::optional<std::string> readContents(const std::string &path, const std::string &encoding,
+                                        Diagnostics &diagnostics);
+std::optional<std::string> readContents(std::FILE *stream, const std::string &name,
+                                        const std::string &encoding, Diagnostics &diagnostics);
+
+/// The `contents` of the file at `path`, checked and cleaned as `SourceFile` wants them.
+std::optional<std::string> cleanText(llvm::StringRef contents, const std::string &path,
+                                     Diagnostics &diagnostics);
+
+/// Reads a file and cleans it.
 std::optional<std::string> readText(const std::string &path, const std::string &encoding,
                                     Diagnostics &diagnostics);
 

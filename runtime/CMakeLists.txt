@@ -15,6 +15,7 @@ weft_add_library(WeftRuntime
   commands/Eval.cpp
   commands/Evaluation.cpp
   commands/Fingerprint.cpp
+  commands/HelpExamples.cpp
   commands/Info.cpp
   commands/Metrics.cpp
   commands/Predict.cpp

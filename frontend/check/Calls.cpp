@@ -108,14 +108,13 @@ Value Evaluator::evaluateCall(const Expr &expr, Scope &scope) {
 }
 
 Value Evaluator::call(const Operand &callee, llvm::ArrayRef<Argument> arguments) {
-
   if (const auto *builtin = callee.as<const Builtin *>())
     return callBuiltin(**builtin, arguments);
   if (const auto *instance = callee.as<Instance>()) {
     if (!instance->members->bindings.contains(kCallName))
       context.fail(Fault::TypeMismatch, callee.range,
                    "the block " + instance->members->block + " has no unnamed 'fn (...)' to call");
-    return call({member(callee, {kCallName, callee.range}), callee.range}, arguments);
+    return call({member(callee, {kCallName, callee.range}).value, callee.range}, arguments);
   }
   return callClosure(context.expect<Closure>(callee, "a function or a block"), arguments);
 }
@@ -207,8 +206,10 @@ void Evaluator::bindArguments(const Stmt &callee, std::vector<Operand> given, Sc
       operand = evaluate(*slot.fallback, scope);
     scope.bindings[slot.name.text] = {operand.value, slot.name.range,
                                       scope.kind == Scope::Kind::Block};
-    if (listing && callee.kind != Stmt::Kind::Entry)
-      listing->note(slot.name.range, slot.name.text, operand.value);
+    if (observer && callee.kind == Stmt::Kind::Entry)
+      observer->declared(slot.name, operand.value);
+    else if (observer)
+      observer->assigned(slot.name, operand.value);
     llvm::copy_if(dimsIn(operand), std::back_inserter(scope.callersCopies), copyOf);
   }
   for (auto [slot, operand] : llvm::zip_equal(callee.arguments, given)) {

@@ -26,6 +26,11 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
     builtinScope->bindings[builtin.name].value = &builtin;
 }
 
+const Builtin *Evaluator::findBuiltin(llvm::StringRef name) const {
+  auto found = std::ranges::find(builtins, name, &Builtin::name);
+  return found == builtins.end() ? nullptr : &*found;
+}
+
 Scope &Evaluator::declareModule(Module &module) {
   if (module.broken)
     throw Abandon();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "frontend/Listing.h"
 #include "frontend/check/Modules.h"
+#include "frontend/check/Observer.h"
 #include "frontend/check/Settings.h"
 #include "frontend/emit/Builtin.h"
 #include "frontend/emit/Field.h"
@@ -55,13 +55,15 @@ public:
   Value call(const Operand &callee, llvm::ArrayRef<Argument> arguments);
   Annotation annotation(const Expr &type, Scope &scope);
   void bind(Scope &scope, Name name, Value value, bool fixed);
+  /// Gives null if there is none of that name.
+  const Builtin *findBuiltin(llvm::StringRef name) const;
 
   Context &context;
   Modules &modules;
   Settings &settings;
   Emitter *emitter;
   Directives *directives = nullptr;
-  std::optional<Listing> listing;
+  Observer *observer = nullptr;
 
 private:
   // Expressions.cpp
@@ -72,7 +74,7 @@ private:
   Value applyOperator(const Expr &expr, Scope &scope);
   Value instantiateMany(const Expr &product, const Operand &first, Scope &scope);
   Value subscript(const Expr &expr, Scope &scope);
-  Value member(const Operand &owner, Name name);
+  Binding member(const Operand &owner, Name name);
 
   // Calls.cpp
   Value evaluateCall(const Expr &expr, Scope &scope);

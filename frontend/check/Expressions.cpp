@@ -40,8 +40,11 @@ Value Evaluator::compute(const Expr &expr, Scope &scope) {
   case Expr::Kind::Index:
     return subscript(expr, scope);
   case Expr::Kind::Member: {
-    Operand owner = evaluate(expr.operands[0], scope);
-    return member(owner, {expr.text, expr.range});
+    Name name{expr.text, expr.range};
+    Binding found = member(evaluate(expr.operands[0], scope), name);
+    if (observer)
+      observer->used(name, found.value, found.range);
+    return found.value;
   }
   case Expr::Kind::List:
     return evaluateList(expr.operands, scope);
@@ -71,9 +74,12 @@ Value Evaluator::lookUp(const Expr &name, Scope &scope) {
                                "'" + name.text + "' has no value yet");
     throw Abandon();
   }
-  Operand found{owner->bindings.find(name.text)->second.value, name.range};
+  const Binding &binding = owner->bindings.find(name.text)->second;
+  Operand found{binding.value, name.range};
   if (found.as<Poison>())
     throw Abandon();
+  if (observer)
+    observer->used({name.text, name.range}, binding.value, binding.range);
   if (const auto *builtin = found.as<const Builtin *>(); builtin && (*builtin)->slots.empty())
     found.value = callBuiltin(**builtin, {});
   if (name.primes == 0)
@@ -154,28 +160,28 @@ Value Evaluator::subscript(const Expr &expr, Scope &scope) {
   return index(*emitter, source, subscripts, expr.orZero);
 }
 
-Value Evaluator::member(const Operand &owner, Name name) {
+Binding Evaluator::member(const Operand &owner, Name name) {
   std::vector<llvm::StringRef> known;
   if (const auto *instance = owner.as<Instance>()) {
     const auto &bindings = instance->members->bindings;
     if (const auto *found = bindings.find(name.text); found != bindings.end()) {
       if (std::holds_alternative<Poison>(found->second.value))
         throw Abandon();
-      return found->second.value;
+      return found->second;
     }
     llvm::append_range(known, llvm::make_first_range(bindings));
   } else if (const auto *list = owner.as<ListPtr>()) {
     known = (*list)->names;
     if (auto found = llvm::find(known, name.text); found != known.end())
-      return (*list)->items[found - known.begin()];
+      return {.value = (*list)->items[found - known.begin()]};
   } else if (const auto *variable = owner.as<Variable *>()) {
     known = {"belief", "logits"};
     if (llvm::is_contained(known, name.text))
-      return Tensor{name.text == "belief" ? (*variable)->belief : (*variable)->logits};
+      return {.value = Tensor{name.text == "belief" ? (*variable)->belief : (*variable)->logits}};
   } else if (const auto *global = owner.as<Global *>(); global && name.text == "no_decay") {
-    return (*global)->noDecay;
+    return {.value = (*global)->noDecay};
   } else if (global && name.text == "rate_scale") {
-    return context.recipe.rateScales.lookup_or(*global, 1.0);
+    return {.value = context.recipe.rateScales.lookup_or(*global, 1.0)};
   }
   context.fail(Fault::UnknownName, name.range,
                describe(owner.value) + " has no member '" + name.text + "'" +

@@ -21,6 +21,9 @@ struct Module {
   std::string name() const { return printable(std::filesystem::path(file.path).stem().string()); }
 };
 
+/// The same for every way to a file, which need not exist.
+std::filesystem::path realPath(const std::filesystem::path &path);
+
 /// Finds, reads and parses source files, each once.
 class Modules {
 public:
@@ -32,6 +35,8 @@ public:
   Module *find(llvm::StringRef name, const SourceFile &user);
   Module &holding(const Range &range);
 
+  /// An editor's texts, which take the place of the files at these real paths.
+  std::map<std::filesystem::path, llvm::StringRef> unsaved;
   /// In the order of first use.
   std::deque<Module> all;
   /// Those whose declarations have run, each after the files that it uses.
@@ -39,6 +44,7 @@ public:
 
 private:
   Module &load(const std::filesystem::path &path, bool inLibrary);
+  bool exists(const std::filesystem::path &path) const;
 
   const SourceOptions &options;
   Diagnostics &diagnostics;

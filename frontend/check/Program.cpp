@@ -55,11 +55,7 @@ mlir::func::FuncOp emitCall(Evaluator &evaluator, Closure closure) {
   llvm::SmallVector<Argument, 4> inputs;
   for (const Slot &slot : entry.arguments)
     inputs.push_back({{}, {addInput(evaluator, slot, *closure.scope), slot.name.range}});
-  for (const Slot &slot : entry.arguments) {
-    Annotation type = evaluator.annotation(*slot.type, *closure.scope);
-    emitter.expectSized(type.positionsOf ? unite(type.dims, type.positionsOf) : type.dims,
-                        type.range);
-  }
+  expectSizedInputs(evaluator, entry.arguments, *closure.scope);
   context.here = entry.range;
   Value returned = evaluator.call({closure, entry.range}, inputs);
   const ListPtr *several = std::get_if<ListPtr>(&returned);
@@ -117,6 +113,14 @@ Tensor addInput(Evaluator &evaluator, const Slot &slot, Scope &scope) {
   expectTypes(evaluator.context, slot);
   Annotation type = evaluator.annotation(*slot.type, scope);
   return evaluator.emitter->addInput(slot.name, type.element, type.dims, type.positionsOf);
+}
+
+void expectSizedInputs(Evaluator &evaluator, llvm::ArrayRef<Slot> inputs, Scope &scope) {
+  for (const Slot &slot : inputs) {
+    Annotation type = evaluator.annotation(*slot.type, scope);
+    evaluator.emitter->expectSized(
+        type.positionsOf ? unite(type.dims, type.positionsOf) : type.dims, type.range);
+  }
 }
 
 void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::string> only) {

@@ -14,5 +14,7 @@ mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &fil
 
 /// Adds an input of the given type to the function that is being emitted.
 Tensor addInput(Evaluator &evaluator, const Slot &slot, Scope &scope);
+/// Once all `inputs` are added, refuses one with a dimension that none of them sizes.
+void expectSizedInputs(Evaluator &evaluator, llvm::ArrayRef<Slot> inputs, Scope &scope);
 
 } // namespace weft::frontend

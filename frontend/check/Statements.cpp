@@ -14,8 +14,10 @@ Scope &Evaluator::makeScope(Scope::Kind kind, Scope *parent) {
 }
 
 void Evaluator::bind(Scope &scope, Name name, Value value, bool fixed) {
-  if (listing && !fixed)
-    listing->note(name.range, name.text, value);
+  if (observer && fixed)
+    observer->declared(name, value);
+  else if (observer)
+    observer->assigned(name, value);
   Binding binding{std::move(value), name.range, fixed || scope.kind != Scope::Kind::Code};
   auto [existing, isNew] = scope.bindings.try_emplace(name.text, binding);
   // A loop runs the same declaration again.
@@ -46,8 +48,8 @@ std::optional<Operand> Evaluator::execute(llvm::ArrayRef<Stmt> statements, Scope
     context.spend(1);
     try {
       if (std::optional<Operand> returned = executeOne(stmt, scope)) {
-        if (listing && stmt.kind == Kind::Return)
-          listing->note(stmt.range, "return", returned->value);
+        if (observer && stmt.kind == Kind::Return)
+          observer->assigned({stmt.range.text(), stmt.range}, returned->value);
         return returned;
       }
     } catch (const Abandon &) {

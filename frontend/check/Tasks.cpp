@@ -39,7 +39,11 @@ public:
   mlir::DictionaryAttr run(Scope &file) {
     llvm::SaveAndRestore emitting(evaluator.emitter, &emitter);
     llvm::SaveAndRestore<Directives *> directing(evaluator.directives, this);
-    evaluator.execute(task.body, evaluator.makeScope(Scope::Kind::Code, &file));
+    Scope &scope = evaluator.makeScope(Scope::Kind::Code, &file);
+    for (const Slot &slot : task.arguments)
+      evaluator.bind(scope, slot.name, addInput(evaluator, slot, file), /*fixed=*/false);
+    expectSizedInputs(evaluator, task.arguments, file);
+    evaluator.execute(task.body, scope);
     mlir::func::FuncOp function = emitter.finish();
     if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
@@ -66,7 +70,11 @@ private:
   bool evaluating() const { return emitter.purpose == Purpose::Evaluate; }
 
   void checkParts(mlir::func::FuncOp function) {
-    expectPart(!stages.empty(), "a data stage, such as text(...)");
+    expectPart(!stages.empty() || !task.arguments.empty(),
+               "a data stage, such as text(...), or inputs after its name, such as (x: [width])");
+    if (said.contains(Kind::Until) && stages.empty())
+      context.fail(Fault::Task, said.at(Kind::Until),
+                   "only a task that reads prompts or blanks can run in turns");
     expectWith(Kind::Again, Kind::Until, "'until', which says when the turns end");
     expectWith(Kind::Until, Kind::Predict, "'predict', which says what each turn gives");
     expectWith(Kind::Patience, Kind::Keep, "'keep', which says what should improve");
@@ -239,6 +247,10 @@ private:
   }
 
   std::optional<Value> callStage(const Stmt &stage, Scope &scope) override {
+    if (!task.arguments.empty())
+      context.fail(Fault::Task, context.here,
+                   "a task takes its data from inputs or from stages, not both",
+                   {{task.arguments[0].name.range, "it has an input here"}});
     mlir::NamedAttrList arguments;
     for (const Slot &slot : stage.arguments)
       arguments.set(slot.name.text,

@@ -122,6 +122,8 @@ struct Stmt {
   Kind kind = Kind::Evaluate;
   /// The statement's first token.
   Range range;
+  /// Of a function, an entry, a block or a stage: all that comes before its body.
+  Range signature;
   /// What the statement binds.
   std::vector<Name> names;
   std::vector<Expr> values;

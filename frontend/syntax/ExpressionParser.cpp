@@ -142,6 +142,8 @@ Expr ExpressionParser::parsePrefix() {
   if (symbol != "-" && symbol != "not")
     return parsePostfix();
   Range start = take().range;
+  if (symbol == "-")
+    attachNext();
   return finish(Expr::Kind::Operator, start, symbol,
                 gather(parseOperators(symbol == "-" ? Negation : Not)));
 }
@@ -175,6 +177,7 @@ Expr ExpressionParser::parseSubscript(Expr target, Expr::Kind kind) {
   bool isCall = kind == Expr::Kind::Call;
   Range start = target.range;
   std::vector<Expr> operands = gather(std::move(target));
+  attachNext();
   parseBracketed(isCall ? "(" : "[", isCall ? ")" : "]",
                  [&] { operands.push_back(parseArgument()); });
   bool orZero = !isCall && accept("else");

@@ -24,6 +24,7 @@ protected:
   /// Whether the next token is `text`, and no line end outside brackets comes first.
   bool follows(llvm::StringRef text) const;
   bool accept(llvm::StringRef text);
+  void attachNext() { tokens[position].isAttached = true; }
   void expect(llvm::StringRef text);
   [[noreturn]] void expected(const llvm::Twine &what, const Notes &notes = {});
   [[noreturn]] void fail(Fault fault, Range range, const llvm::Twine &message);

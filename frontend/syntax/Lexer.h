@@ -11,6 +11,10 @@ struct Token {
   Range range;
   Kind kind = Kind::End;
   bool startsLine = false;
+  /// A parser sets these two, for the formatter.
+  bool startsStatement = false;
+  /// Whether it belongs to the token before, as the bracket of a call and the operand of `-x` do.
+  bool isAttached = false;
 
   llvm::StringRef text() const { return range.text(); }
 };

@@ -5,8 +5,7 @@
 
 namespace weft::frontend {
 
-/// Reports names that nothing declares. Unlike elaboration, this also sees the functions that
-/// nobody calls and the branches that the settings do not take.
+/// Reports names that nothing declares. It does not matter whether their code ever runs.
 void checkNames(llvm::ArrayRef<Stmt> file, llvm::ArrayRef<llvm::StringRef> builtins,
                 Diagnostics &diagnostics);
 

@@ -95,9 +95,12 @@ public:
     return statements;
   }
 
+  std::vector<Token> takeTokens() { return std::move(tokens); }
+
 private:
   void parseOrSkip(std::vector<Stmt> &statements, Place place) {
     size_t start = statementStart = position;
+    tokens[start].startsStatement = true;
     try {
       parseStatement(statements, place);
       if (!peek().startsLine && peek().text() != "}")
@@ -213,6 +216,8 @@ private:
       break;
     case Kind::Task:
       stmt.names = {parseName()};
+      if (follows("("))
+        stmt.arguments = parseSlots(/*withFallbacks=*/false);
       stmt.body = parseBody(InTask);
       break;
     case Kind::Checkpoint:
@@ -341,15 +346,21 @@ private:
   void parseCallable(Stmt &stmt, Place place) {
     bool unnamed = stmt.kind == Kind::Function && place == InBlock && follows("(");
     stmt.names = {unnamed ? Name{kCallName, stmt.range} : parseName()};
-    if (stmt.kind != Kind::Entry && follows("["))
+    if (stmt.kind != Kind::Entry && follows("[")) {
+      attachNext();
       parseBracketed("[", "]", [&] { stmt.generics.push_back(parseName()); });
-    if (stmt.kind != Kind::Block || follows("("))
+    }
+    if (stmt.kind != Kind::Block || follows("(")) {
+      if (!unnamed)
+        attachNext();
       stmt.arguments = parseSlots(/*withFallbacks=*/stmt.kind != Kind::Entry);
+    }
     bool needsResults = stmt.kind == Kind::Entry || stmt.kind == Kind::Stage;
     if (needsResults || (stmt.kind == Kind::Function && peek().text() == "->")) {
       expect("->");
       stmt.results = parseSlots(/*withFallbacks=*/false);
     }
+    stmt.signature = stmt.range.through(previous());
     if (stmt.kind != Kind::Stage)
       stmt.body = parseBody(stmt.kind == Kind::Block ? InBlock : InFunction);
   }
@@ -434,6 +445,12 @@ private:
 
 std::vector<Stmt> parse(const SourceFile &file, Diagnostics &diagnostics) {
   return Parser(file, diagnostics).parseFile();
+}
+
+std::vector<Token> parseTokens(const SourceFile &file, Diagnostics &diagnostics) {
+  Parser parser(file, diagnostics);
+  parser.parseFile();
+  return parser.takeTokens();
 }
 
 } // namespace weft::frontend

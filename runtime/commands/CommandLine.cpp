@@ -1,4 +1,5 @@
 #include "runtime/commands/Commands.h"
+#include "runtime/commands/HelpExamples.h"
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/parallel/Ranks.h"
 #include "runtime/support/Json.h"
@@ -261,11 +262,14 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
   CLI::App app(formatted("The model '{}', built by Weft.", manifest.model),
                Path(argv[0]).filename());
   app.require_subcommand(0, 1);
+  app.footer(examplesOfProgram(manifest, app.get_name()));
   Options options;
   std::optional<int> threads, device;
   std::vector<Command> commands = commandsOf(manifest);
   for (const Command &command : commands) {
-    Flags flags(*app.add_subcommand(command.name, command.summary), options);
+    CLI::App &subcommand = *app.add_subcommand(command.name, command.summary);
+    subcommand.footer(examplesOfCommand(manifest, app.get_name(), command.name));
+    Flags flags(subcommand, options);
     command.addFlags(flags, options);
     flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
                  kMaxThreads);

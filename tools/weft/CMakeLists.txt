@@ -1,9 +1,10 @@
 weft_add_library(WeftDriver
-  AutoschedulerFlags.cpp Driver.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
+  AutoschedulerFlags.cpp Driver.cpp Examples.cpp Export.cpp FormatFiles.cpp
+  ForeignFolder.cpp ForeignTokenizer.cpp Import.cpp
   Installation.cpp LoadedModel.cpp Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp
   Unigram.cpp)
 weft_use_mlir(WeftDriver)
-target_link_libraries(WeftDriver PUBLIC WeftBuild WeftFrontend WeftInterpreter WeftReport WeftRuntime WeftTune)
+target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftReport WeftRuntime WeftTune)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
   WEFT_ARM64_ARCHIVES="${PROJECT_SOURCE_DIR}/build/arm64/lib"
   WEFT_ARM64_SCRIPT="${PROJECT_SOURCE_DIR}/scripts/arm64"

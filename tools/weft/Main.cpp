@@ -1,8 +1,11 @@
+#include "editor/lsp/Server.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/AutoschedulerFlags.h"
 #include "tools/weft/Driver.h"
+#include "tools/weft/Examples.h"
 #include "tools/weft/Export.h"
+#include "tools/weft/FormatFiles.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
 #include "tools/weft/Report.h"
@@ -34,6 +37,7 @@ public:
     request.build.jobs = runtime::availableThreads();
     app.set_version_flag("--version", std::string("weft ") + version());
     app.require_subcommand(0, 1);
+    app.footer(examplesOf(app.get_name()));
 
     addCommand("check", "Report the faults in a model", [this] { return check(request); });
 
@@ -76,6 +80,11 @@ public:
                                  [this] { return run(withTarget()); }));
     addModelArguments(addCommand("interpret", "Run a model on the float64 reference interpreter",
                                  [this] { return interpret(request); }));
+
+    addFormatFlags(addAction("fmt", "Lay out models and schedules in the standard way",
+                             [this] { return formatFiles(formatFlags); }));
+    addAction("lsp", "Serve an editor, on standard input and output",
+              [] { return editor::serveLanguage(standardLibrary(), version()); });
   }
 
   int execute(int argc, char **argv) {
@@ -95,9 +104,23 @@ public:
   }
 
 private:
+  CLI::App &addAction(const std::string &name, const std::string &help,
+                      const std::function<int()> &body) {
+    CLI::App &command = *app.add_subcommand(name, help);
+    command.footer(examplesOf(name));
+    command.callback([this, body] { action = body; });
+    return command;
+  }
+
+  /// Says what becomes of the arguments after `--`.
+  static void explainRest(CLI::App &command, const std::string &text) {
+    command.footer("Arguments after -- " + text + "\n\n" + examplesOf(command.get_name()));
+  }
+
+  /// A command that reads a model.
   CLI::App &addCommand(const std::string &name, const std::string &help,
                        const std::function<int()> &body) {
-    CLI::App &command = *app.add_subcommand(name, help);
+    CLI::App &command = addAction(name, help, body);
     command.add_option("FILE", request.source.path, "The model")->required();
     command.add_option("-D,--define", request.source.defines, "Override a constant or a size")
         ->type_name("NAME=VALUE")
@@ -108,8 +131,16 @@ private:
     command
         .add_option("--encoding", request.source.encoding, "The source's encoding, if not UTF-8")
         ->type_name("NAME");
-    command.callback([this, body] { action = body; });
     return command;
+  }
+
+  void addFormatFlags(CLI::App &command) {
+    command.add_option("FILE", formatFlags.paths, "Changed in place; - is standard input")
+        ->required();
+    command.add_flag("--check", formatFlags.onlyChecks,
+                     "Only name the files that would change, and fail if there are any");
+    command.add_option("--encoding", formatFlags.encoding, "Their encoding, if not UTF-8")
+        ->type_name("NAME");
   }
 
   void addBuildFlags(CLI::App &command) {
@@ -181,7 +212,7 @@ private:
     command.add_option("-o,--output", request.output, "The page to write")->required();
     command.add_option("--baseline", baseline, "The schedule to compare with, if not the default")
         ->type_name("FILE");
-    command.footer("Arguments after -- say which step to time, as they do for a program's bench");
+    explainRest(command, "say which step to time, as they do for a program's bench");
   }
 
   void addLibraryFlags(CLI::App &command) {
@@ -249,14 +280,13 @@ private:
     command.add_option("--check-size", tuneFlags.checkSize, "The length of interpreted examples")
         ->check(CLI::PositiveNumber)
         ->capture_default_str();
-    command.footer("Arguments after -- say which step to tune, as they do for a program's bench");
+    explainRest(command, "say which step to tune, as they do for a program's bench");
   }
 
   void addModelArguments(CLI::App &command) {
     addBuildFlags(command);
     addCommentaryFlags(command);
-    command.footer("Arguments after -- go to the model: weft " + command.get_name() +
-                   " FILE -- --help");
+    explainRest(command, "go to the model: weft " + command.get_name() + " FILE -- --help");
   }
 
   const Request &withTarget() {
@@ -274,6 +304,7 @@ private:
   AutoschedulerFlags autoscheduler;
   ScheduleFlags scheduleFlags;
   TuneFlags tuneFlags;
+  FormatFlags formatFlags;
   std::function<int()> action;
 };
 
