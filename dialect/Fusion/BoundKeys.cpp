@@ -1,4 +1,5 @@
 #include "dialect/Fusion/Hints.h"
+#include "dialect/Fusion/KeyWindow.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Transforms/Rewriting.h"
@@ -53,6 +54,18 @@ public:
   }
 
   void addBounds() {
+    if (std::optional<KeyWindow> window = KeyWindow::of(hide.getCondition(), strip, key)) {
+      addInput(kernel, window->buildFirst(t));
+      addInput(kernel, window->buildEnd(t));
+    } else {
+      addSearchedBounds();
+    }
+    kernel->setAttr(kKeysAttr, key);
+  }
+
+private:
+  /// Tests every pair of a query and a key.
+  void addSearchedBounds() {
     Value visible = rebuildMask();
     Value keys = t.iota(key);
     Value first = t.map(dimsOf(visible), {visible, keys, t.size(key)},
@@ -65,10 +78,8 @@ public:
     Value endOfRow = t.reduce(Reduction::Max, end, rows);
     addInput(kernel, runningExtreme(Reduction::Min, firstOfRow));
     addInput(kernel, runningExtreme(Reduction::Max, endOfRow));
-    kernel->setAttr(kKeysAttr, key);
   }
 
-private:
   Value rebuildMask() {
     IRMapping tensors;
     tensors.map(kernel.getBody()->getArguments(), kernel.getInputs());

@@ -34,7 +34,8 @@ def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
     two last inputs over its queries: the first key that this query or a later one sees, and the end
     of the keys that this one or an earlier one sees. A strip then computes only from the first's
     value at its first query to the second's at its last. That is exact for one-way, window and
-    block masks, and never leaves out a visible key under any other.
+    block masks, and never leaves out a visible key under any other. Where the mask limits the
+    distance to a key, the two are formulas; otherwise they come from testing every pair.
   }];
 }
 

@@ -12,6 +12,28 @@ static void writeGradients(Session &session, const Path &path) {
   writeVersioned(path, std::move(tensors), {});
 }
 
+void answerRecords(Session &session, const Options &options, int usual, int last, int batchSize,
+                   Memory memory) {
+  const Manifest &manifest = session.manifest();
+  JsonRecords records(
+      {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding});
+  Batch batch;
+  std::string line;
+  for (Moment moment{.seed = options.seed.value_or(0)}; !records.atEnd();
+       moment.firstExample += batch.examples) {
+    batch.clear();
+    while (batch.examples < batchSize && !records.atEnd())
+      addExample(manifest, manifest.functions[usual], records.next(), batch);
+    int function = records.atEnd() ? last : usual;
+    const Frame &frame = session.run(function, batch, memory, moment);
+    for (int example = 0; example < batch.examples; ++example) {
+      line.clear();
+      formatOutputs(manifest.functions[function], frame, example, line);
+      emit(line);
+    }
+  }
+}
+
 int runCall(Session &session, const Options &options) {
   const Manifest &manifest = session.manifest();
   const Entry &entry = chooseEntry(manifest, options.name);
@@ -22,24 +44,8 @@ int runCall(Session &session, const Options &options) {
   int lastFunction = wantsGradient ? *entry.gradient : entry.function;
   setParameters(session, options, Weights::Use::InPlace, std::array{entry.function, lastFunction});
 
-  JsonRecords records(
-      {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding});
-  Memory memory = Memory::carriedIf(options.carryMemory);
-  Batch batch;
-  std::string line;
-  for (Moment moment{.seed = options.seed.value_or(0)}; !records.atEnd();
-       moment.firstExample += batch.examples) {
-    batch.clear();
-    while (batch.examples < options.batch.value_or(1) && !records.atEnd())
-      addExample(manifest, manifest.functions[entry.function], records.next(), batch);
-    int function = wantsGradient && records.atEnd() ? lastFunction : entry.function;
-    const Frame &frame = session.run(function, batch, memory, moment);
-    for (int example = 0; example < batch.examples; ++example) {
-      line.clear();
-      formatOutputs(manifest.functions[function], frame, example, line);
-      emit(line);
-    }
-  }
+  answerRecords(session, options, entry.function, lastFunction, options.batch.value_or(1),
+                Memory::carriedIf(options.carryMemory));
   if (wantsGradient)
     writeGradients(session, options.grad);
   return 0;

@@ -34,6 +34,11 @@ int runCall(Session &session, const Options &options);
 int runBench(Session &session, const Options &options);
 int runInfo(Session &session, const Options &options);
 
+/// Prints a line of outputs for each JSON example in `options.data` or on standard input. The last
+/// batch goes to the function `last`, and the others to `usual`.
+void answerRecords(Session &session, const Options &options, int usual, int last, int batchSize,
+                   Memory memory);
+
 /// The name may be empty when there is only one to choose from. `chooseTask` gives one that trains.
 const Task &chooseTask(const Manifest &manifest, const std::string &name);
 const Task &choosePredictingTask(const Manifest &manifest, const std::string &name);

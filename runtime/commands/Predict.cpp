@@ -5,13 +5,27 @@
 
 namespace weft::runtime {
 
+static void predictFromInputs(Session &session, const Task &task, const Options &options) {
+  if (!options.prompts.empty() || !options.format.empty() || !options.svg.empty() || options.conllu)
+    fail<UsageError>(
+        "the task '{}' reads and writes JSON, and takes no --prompt, --format, --conllu or --svg",
+        task.name);
+  setParameters(session, options, Weights::Use::InPlace, std::array{*task.predict});
+  answerRecords(session, options, *task.predict, *task.predict, options.batch.value_or(task.batch),
+                Memory::carriedIf(task.carryMemory));
+}
+
 int runPredict(Session &session, const Options &options) {
   const Task &task = choosePredictingTask(session.manifest(), options.name);
-  if (task.stages.empty() || !kindOf(task.stages.front()).predict)
+  session.setOptions(chooseOptions(task, options));
+  if (task.stages.empty()) {
+    predictFromInputs(session, task, options);
+    return 0;
+  }
+  if (!kindOf(task.stages.front()).predict)
     fail<UsageError>("the task '{}' does not read sentences; 'call' runs an entry", task.name);
   if (task.trains && !options.prompts.empty())
     fail<UsageError>("--prompt: the task '{}' reads --data or standard input", task.name);
-  session.setOptions(chooseOptions(task, options));
   kindOf(task.stages.front()).predict(session, task, options);
   return 0;
 }

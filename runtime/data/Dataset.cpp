@@ -58,9 +58,12 @@ void setLearnedSizes(Session &session, const Dataset &data) {
 std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
                                      DataOptions options) {
   options.isTraining = function == task.gradient;
-  if (!holdsText(task, options.source))
-    return openExampleFile(manifest, manifest.functions[function], options);
-  return openStages(manifest, task, options);
+  if (holdsText(task, options.source))
+    return openStages(manifest, task, options);
+  // What stands in for a stage's results has its order already, and memory needs the file's.
+  bool shuffles = options.isTraining && task.stages.empty() && !task.carryMemory;
+  return openExampleFile(manifest, manifest.functions[function], options,
+                         shuffles ? ExampleOrder::Shuffled : ExampleOrder::AsWritten);
 }
 
 } // namespace weft::runtime

@@ -2,7 +2,7 @@
 
 #include "runtime/data/JsonExamples.h"
 #include "runtime/session/Sizes.h"
-#include "runtime/support/Random.h"
+#include "runtime/support/Shuffle.h"
 
 namespace weft::runtime {
 namespace {
@@ -20,7 +20,9 @@ bool inputsMayDependOnMemory(const Manifest &manifest, const Function &function)
 
 class ExampleFile : public Dataset {
 public:
-  ExampleFile(const Manifest &manifest, const Function &function, const DataOptions &options) {
+  ExampleFile(const Manifest &manifest, const Function &function, const DataOptions &options,
+              ExampleOrder order)
+      : order(order), seed(options.seed) {
     for (JsonRecords records(options.source); !records.atEnd();)
       addExample(manifest, function, records.next(), all);
     size = std::min(options.batch, all.examples);
@@ -44,14 +46,20 @@ public:
     int first = static_cast<int>(step % stepsPerEpoch()) * size;
     batch.clear();
     batch.examples = std::min(size, all.examples - first);
-    batch.places.assign(all.places.begin() + first, all.places.begin() + first + batch.examples);
-    for (const auto &[name, field] : all.fields)
-      for (int example = first; example < first + batch.examples; ++example)
+    uint64_t key = Random(seed, Purpose::Stage, {0, step / stepsPerEpoch()}).bits();
+    for (int index = first; index < first + batch.examples; ++index) {
+      auto example = static_cast<int>(
+          order == ExampleOrder::Shuffled ? permuted(index, all.examples, key) : index);
+      batch.places.push_back(all.places[example]);
+      for (const auto &[name, field] : all.fields)
         std::ranges::copy(field.elements(example),
                           batch.fields[name].add(field.shape(example)).begin());
+    }
   }
 
 private:
+  ExampleOrder order;
+  uint64_t seed;
   Batch all;
   int size = 0;
 };
@@ -59,8 +67,8 @@ private:
 } // namespace
 
 std::unique_ptr<Dataset> openExampleFile(const Manifest &manifest, const Function &function,
-                                         const DataOptions &options) {
-  return std::make_unique<ExampleFile>(manifest, function, options);
+                                         const DataOptions &options, ExampleOrder order) {
+  return std::make_unique<ExampleFile>(manifest, function, options, order);
 }
 
 } // namespace weft::runtime

@@ -91,7 +91,7 @@ static const StageKind *findKind(const Stage &stage) {
 const StageKind &kindOf(const Stage &stage) {
   if (const StageKind *kind = findKind(stage))
     return *kind;
-  fail("there is no stage named '{}'", stage.name);
+  fail("there is no stage named '{}'; to read numbers from JSON, give the task inputs", stage.name);
 }
 
 bool readsJson(const Stage &stage) {

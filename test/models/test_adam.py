@@ -1,4 +1,4 @@
-"""The library's `adam` and `norm` take the steps that PyTorch's do, across plateaus."""
+"""The library's `adam`, `adamw` and `norm` take the steps that PyTorch's do, across plateaus."""
 
 import json
 
@@ -65,3 +65,39 @@ def test_adam_follows_pytorch(tmp_path):
     assert log[-1]["plateaus"] > 1
     norms = [line["gradient_norm"] for line in log]
     assert min(norms) < 2 < max(norms), "both sides of the clip are tested"
+
+
+DECOUPLED = """
+use nn (sigmoid)
+use optim (adamw)
+const warmup = 0, share = 0.0
+dim width = 3
+param weight: [width] = width - 1
+@no_decay param bias: [width] = 1
+
+task fit(x: [width]) {
+  minimize sigmoid(weight * x + bias)
+  optimizer adamw(0.1, decay: 0.5, clip: 0, warmup: warmup, warmup_share: share, epsilon: 1e-3)
+}
+"""
+
+
+@pytest.mark.parametrize("warmup", ["warmup=2", "share=0.25"])
+def test_adamw_follows_pytorch(tmp_path, warmup):
+    (tmp_path / "model.weft").write_text(DECOUPLED)
+    x = [1000, -2, 3]
+    flags = ["--data", write_lines(tmp_path / "data", [{"x": x}]), "--out", tmp_path / "run"]
+    run(
+        WEFT, "interpret", tmp_path / "model.weft", "-D", warmup, "--", "train", *flags, "--steps=8"
+    )
+
+    weight, bias = torch.arange(-1.0, 2).requires_grad_(), torch.ones(3).requires_grad_()
+    groups = [{"params": [weight]}, {"params": [bias], "weight_decay": 0}]
+    optimizer = torch.optim.AdamW(groups, 0.1, eps=1e-3, weight_decay=0.5)
+    pace = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(step / 2, (8 - step) / 6))
+    for _ in range(8):
+        optimizer.zero_grad()
+        (weight * torch.tensor(x) + bias).sigmoid().mean().backward()
+        optimizer.step()
+        pace.step()
+    torch.testing.assert_close(read_weights(tmp_path / "run"), {"weight": weight, "bias": bias})

@@ -54,7 +54,7 @@ protected:
     Task task;
     task.stages = {{reader,
                     {{"length", length}, {"unknown", unknown}},
-                    {{"seq", 0}, {"vocab", 1}, {"tag", 2}, {"classes", 2}},
+                    {{"seq", 0}, {"vocab", 1}, {"tag", 2}, {"class", 2}},
                     {},
                     reader == "sentences" ? Strings{"words"} : Strings{"words", "labels"}}};
     if (masks)
