@@ -21,8 +21,7 @@ SentenceLayout layoutOf(const Manifest &manifest, const Stage &stage, Labels lab
     return layout;
   }
   layout.labelsField = stage.results.back();
-  layout.labelsDim =
-      learnedArgument(manifest, stage, labels == Labels::PerWord ? "tag" : "class");
+  layout.labelsDim = learnedArgument(manifest, stage, labels == Labels::PerWord ? "tag" : "class");
   if (layout.labelsDim == layout.wordsDim)
     fail("stage '{}': words and labels cannot share '{}'", stage.name, layout.wordsDim);
   return layout;
