@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+include(cmake/Packages.cmake)
 project(Weft VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -7,7 +8,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft)
 
 # Assertions stay on. The time goes into LLVM and into generated kernels, not into this code.
 add_compile_options(-O1)
@@ -26,9 +27,12 @@ include(cmake/Targets.cmake)
 add_subdirectory(runtime)
 add_subdirectory(runtime/native)
 add_subdirectory(runtime/gpu)
+add_subdirectory(runtime/library)
 add_subdirectory(dialect)
 add_subdirectory(frontend)
 add_subdirectory(editor)
 add_subdirectory(lowering)
 add_subdirectory(tools)
 add_subdirectory(test)
+
+include(cmake/Install.cmake)

@@ -10,7 +10,8 @@ target_include_directories(WeftMLIR SYSTEM INTERFACE
 target_link_libraries(WeftMLIR INTERFACE MLIR LLVM)
 
 # The wheel's own CMake package wants a newer CMake and Python's headers; two paths are all we need.
-set(WEFT_HALIDE_ROOT ${PROJECT_SOURCE_DIR}/.deps/halide/halide CACHE PATH "The unpacked Halide 21 wheel")
+find_path(WEFT_HALIDE_ROOT lib64/libHalide.so HINTS ${PROJECT_SOURCE_DIR}/.deps/halide
+          PATH_SUFFIXES halide DOC "The unpacked Halide 21 wheel" REQUIRED)
 find_library(WEFT_HALIDE_LIBRARY Halide PATHS ${WEFT_HALIDE_ROOT}/lib64 NO_DEFAULT_PATH REQUIRED)
 add_library(Halide SHARED IMPORTED)
 set_target_properties(Halide PROPERTIES

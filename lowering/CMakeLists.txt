@@ -57,8 +57,6 @@ weft_add_library(WeftHalide
   Halide/Storage.cpp
   Halide/Transposes.cpp)
 target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)
-set_property(SOURCE Autoschedule/Autoscheduler.cpp PROPERTY COMPILE_DEFINITIONS
-  WEFT_HALIDE_PLUGINS="${WEFT_HALIDE_ROOT}/lib64")
 target_precompile_headers(WeftHalide PRIVATE <Halide.h> ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
 
 weft_add_library(WeftBuild

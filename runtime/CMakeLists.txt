@@ -7,11 +7,13 @@ weft_add_library(WeftRuntime
   Buffer.cpp
   DeviceMemory.cpp
   Engine.cpp
+  Failure.cpp
   Manifest.cpp
   commands/Bench.cpp
   commands/Call.cpp
   commands/CommandLine.cpp
   commands/Commands.cpp
+  commands/Description.cpp
   commands/Eval.cpp
   commands/Evaluation.cpp
   commands/Fingerprint.cpp
@@ -56,6 +58,9 @@ weft_add_library(WeftRuntime
   parallel/GradientSums.cpp
   parallel/Ranks.cpp
   parallel/Slices.cpp
+  pictures/Heatmaps.cpp
+  pictures/LossCurve.cpp
+  pictures/Svg.cpp
   predict/Annotation.cpp
   predict/Annotator.cpp
   predict/Drawing.cpp
@@ -102,7 +107,9 @@ weft_add_library(WeftRuntime
   tokens/Tokenizer.cpp
   tokens/Units.cpp
   tokens/WordCutter.cpp
+  weights/EventFile.cpp
   weights/RunFolder.cpp
+  weights/RunLog.cpp
   weights/Safetensors.cpp
   weights/Weights.cpp)
 target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)

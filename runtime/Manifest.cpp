@@ -139,7 +139,7 @@ private:
 
   Entry parseEntry(const Json &json) const {
     return {json.at("name"), functions.at(json.at("function")),
-            functions.optional(json, "gradient")};
+            functions.optional(json, "gradient"), functions.optional(json, "backward")};
   }
 
   Stage parseStage(const Json &json) const {

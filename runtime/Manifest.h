@@ -103,7 +103,8 @@ struct Function {
 struct Entry {
   std::string name;
   int function = 0;
-  std::optional<int> gradient;
+  /// By the parameters, of the mean loss; and by inputs too, of any objective.
+  std::optional<int> gradient, backward;
 };
 
 using Constant = std::variant<bool, int64_t, double, std::string>;

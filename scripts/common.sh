@@ -49,10 +49,9 @@ install_halide() {
 }
 
 install_build_tools() {
-  install_packages clang-22 lld-22 cmake ninja-build \
-    libmlir-22-dev mlir-22-tools llvm-22-dev llvm-22-tools \
-    libcli11-dev libfmt-dev libpcre2-dev libsentencepiece-dev libutf8proc-dev \
-    nlohmann-json3-dev opencl-c-headers zlib1g-dev "$@"
+  local packages
+  mapfile -t packages < <(awk '/^[a-z]/ {print $2}' cmake/packages.txt)
+  install_packages cmake ninja-build "${packages[@]}" "$@"
   install_halide
 }
 

@@ -47,7 +47,8 @@ LogicalResult WeftDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     return expect(isa<DictionaryAttr>(value) && hasJsonForm(value), op, attribute,
                   "a dictionary of dictionaries, arrays, numbers, strings, symbols and dimensions");
   if (attribute.getName() == kDifferentiateAttr)
-    return expect(namesResult(op, value), op, attribute, "the name of a result");
+    return expect(isa<UnitAttr>(value) || namesResult(op, value), op, attribute,
+                  "the name of a result");
   if (attribute.getName() == kPrepareAttr)
     return expect(isa<StringAttr, FlatSymbolRefAttr>(value), op, attribute, "a function's name");
   return success();

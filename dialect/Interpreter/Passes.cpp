@@ -231,7 +231,8 @@ struct CheckGradients : CheckPass<impl::CheckGradientsBase<CheckGradients>> {
     if (gradients.empty() || samples == 0)
       throw EvaluationError(module.getLoc(), "found no gradient to check");
     for (func::FuncOp before : chosen(*original, kDifferentiateAttr))
-      check(before, counterpart(module, before), gradients, scenario);
+      if (before->hasAttrOfType<StringAttr>(kDifferentiateAttr))
+        check(before, counterpart(module, before), gradients, scenario);
   }
 
   void check(func::FuncOp before, func::FuncOp after, ArrayRef<GlobalOp> gradients,

@@ -1,3 +1,4 @@
+#include "dialect/Transforms/Backward.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/ReverseSweep.h"
 #include "dialect/Transforms/Rewriting.h"
@@ -64,23 +65,80 @@ SmallVector<Value> uniteParameterLoads(Block &body, const Gradients &gradients) 
   return llvm::to_vector(llvm::make_second_range(loads));
 }
 
-LogicalResult differentiate(func::FuncOp function, const Gradients &gradients) {
+void storeGradient(OpBuilder &builder, const Gradients &gradients, Cotangent done) {
+  GlobalOp global = gradients.lookup(done.primal.getDefiningOp<LoadOp>().getGlobalAttr());
+  StoreOp::create(builder, done.gradient.getLoc(), global.getSymName(), done.gradient);
+}
+
+LogicalResult differentiateMean(func::FuncOp function, const Gradients &gradients) {
   Block &body = function.front();
   SmallVector<Value> parameters = uniteParameterLoads(body, gradients);
   FailureOr<Value> objective = findObjective(function);
   if (failed(objective))
     return failure();
-  function->removeAttr(kDifferentiateAttr);
 
   Operation *exit = body.getTerminator();
   OpBuilder builder(exit);
   TensorBuilder t(exit);
-  auto store = [&](Cotangent done) {
-    GlobalOp global = gradients.lookup(done.primal.getDefiningOp<LoadOp>().getGlobalAttr());
-    StoreOp::create(builder, done.gradient.getLoc(), global.getSymName(), done.gradient);
-  };
   Cotangent seed{*objective, buildSeed(t, *objective, findShare(function))};
-  return buildReverseSweep(builder, body, parameters, seed, store);
+  return buildReverseSweep(builder, body, parameters, seed,
+                           [&](Cotangent done) { storeGradient(builder, gradients, done); });
+}
+
+/// The real arguments that the caller gives, by their names.
+llvm::MapVector<StringRef, Value> findRealInputs(func::FuncOp function) {
+  llvm::MapVector<StringRef, Value> inputs;
+  for (auto [index, argument] : llvm::enumerate(function.getArguments()))
+    if (typeOf(argument).getElementType().isF32() && !function.getArgAttr(index, kSourceAttr))
+      inputs[function.getArgAttrOfType<StringAttr>(index, kNameAttr)] = argument;
+  return inputs;
+}
+
+LogicalResult differentiateForCaller(func::FuncOp function, const Gradients &gradients) {
+  Block &body = function.front();
+  Operation *exit = body.getTerminator();
+  SmallVector<Value> sources = uniteParameterLoads(body, gradients);
+  llvm::MapVector<StringRef, Value> inputs = findRealInputs(function);
+  SmallVector<Cotangent> seeds;
+  for (auto [index, result] : llvm::enumerate(exit->getOperands())) {
+    StringRef name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
+    if (Value seed = inputs.lookup((kSeedPrefix + name).str()))
+      seeds.push_back({result, seed});
+  }
+  inputs.remove_if([](const auto &input) { return input.first.starts_with(kSeedPrefix); });
+  llvm::append_range(sources, llvm::make_second_range(inputs));
+
+  OpBuilder builder(exit);
+  DenseMap<Value, Value> byInput;
+  if (failed(buildReverseSweep(builder, body, sources, seeds, [&](Cotangent done) {
+        if (isa<BlockArgument>(done.primal))
+          byInput[done.primal] = done.gradient;
+        else
+          storeGradient(builder, gradients, done);
+      })))
+    return failure();
+
+  TensorBuilder t(exit);
+  SmallVector<Value> results;
+  SmallVector<Attribute> names;
+  for (auto [name, input] : inputs) {
+    Value gradient = byInput.lookup(input);
+    results.push_back(gradient ? gradient : t.constant(builder.getF32FloatAttr(0), dimsOf(input)));
+    names.push_back(builder.getDictionaryAttr({{kNameAttr, builder.getStringAttr(name)}}));
+  }
+  exit->setOperands(results);
+  function.setFunctionType(
+      builder.getFunctionType(body.getArgumentTypes(), exit->getOperandTypes()));
+  function.setAllResultAttrs(names);
+  return success();
+}
+
+LogicalResult differentiate(func::FuncOp function, const Gradients &gradients) {
+  LogicalResult result = function->hasAttrOfType<UnitAttr>(kDifferentiateAttr)
+                             ? differentiateForCaller(function, gradients)
+                             : differentiateMean(function, gradients);
+  function->removeAttr(kDifferentiateAttr);
+  return result;
 }
 
 struct Autodiff : impl::AutodiffBase<Autodiff> {

@@ -2,6 +2,7 @@ weft_tablegen(WeftPassesGenerated Passes.td Passes.h.inc "-gen-pass-decls -name 
 weft_tablegen(weft-pass-reference Passes.td Reference.md -gen-pass-doc)
 
 weft_add_library(WeftTransforms
+  AddBackward.cpp
   AffineIndex.cpp
   Autodiff.cpp
   Batch.cpp

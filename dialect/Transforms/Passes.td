@@ -94,6 +94,15 @@ def Batch : Weft_Pass<"batch"> {
   }];
 }
 
+def AddBackward : Weft_Pass<"add-backward"> {
+  let summary = "Gives each entry a backward pass, for a caller with an objective of its own";
+  let description = [{
+    Runs on the frontend's IR, for `--backward`. `ENTRY.backward` is a copy of the entry that also
+    takes `gradient/RESULT` for each real result, and is marked `weft.differentiate` with no name.
+    Every parameter gets a gradient.
+  }];
+}
+
 def Autodiff : Weft_Pass<"autodiff"> {
   let summary = "Stores the gradient of every parameter, in functions marked `weft.differentiate`";
   let description = [{
@@ -102,6 +111,9 @@ def Autodiff : Weft_Pass<"autodiff"> {
     is complete. The gradient of a kernel is one kernel that computes its forward values again.
     A parameter that the objective does not reach gets no store, and its gradient stays 0. Leaves no
     `weft.stop_gradient`.
+
+    If the mark names no result, the arguments `gradient/RESULT` start the sweep, and the function's
+    results become the gradients by its real inputs.
 
     At a tie, a scalar maximum or minimum passes the gradient to its second operand, and a
     reduction shares it equally.

@@ -4,6 +4,8 @@
 #include "lowering/Halide/HalideTarget.h"
 
 #include <csignal>
+#include <dlfcn.h>
+#include <filesystem>
 #include <fstream>
 #include <sys/time.h>
 #include <unistd.h>
@@ -11,6 +13,14 @@
 namespace weft {
 
 namespace {
+
+/// Plugins lie beside Halide's library.
+std::string pluginOf(llvm::StringRef autoscheduler) {
+  Dl_info halide{};
+  dladdr(reinterpret_cast<void *>(&Halide::load_plugin), &halide);
+  return std::filesystem::path(halide.dli_fname)
+      .replace_filename("libautoschedule_" + autoscheduler.lower() + ".so");
+}
 
 /// CPU time, so that a busy machine fails nothing.
 void limitTime(int seconds) {
@@ -51,8 +61,7 @@ llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
   // Its cost model would start threads, and other kernels already have the other cores.
   setenv("HL_NUM_THREADS", "1", /*overwrite=*/1);
   try {
-    Halide::load_plugin(WEFT_HALIDE_PLUGINS "/libautoschedule_" +
-                        llvm::StringRef(options.name).lower() + ".so");
+    Halide::load_plugin(pluginOf(options.name));
     Halide::Target machine = halide::halideTarget(target.cpu);
     halide::Algorithm algorithm = halide::defineAlgorithm(routine.function.get());
     Halide::AutoSchedulerResults chosen =

@@ -28,20 +28,18 @@ void writeHost(ModuleOp host, const Target &target, const Path &path) {
     throw std::runtime_error(toString(std::move(error)));
 }
 
-void link(ArrayRef<Path> objects, const Toolchain &toolchain, const Path &program) {
-  Timing::Phase phase("link");
-  Path draft = Cache::draftOf(program);
-  std::vector<std::string> words = {toolchain.linker, "-o", draft};
-  llvm::append_range(words, objects);
-  llvm::append_range(words, toolchain.archives);
-  llvm::append_range(words, toolchain.linkFlags);
-  if (llvm::sys::ExecuteAndWait(toolchain.linker, llvm::to_vector_of<StringRef>(words)) != 0)
-    throw std::runtime_error("linking with " + toolchain.linker + " failed");
-  if (std::error_code error = Cache::publish(draft, program))
-    throw fs::filesystem_error("cannot write", program, error);
-}
-
 } // namespace
+
+void Toolchain::link(ArrayRef<Path> objects, const Path &output) const {
+  Timing::Phase phase("link");
+  std::vector<std::string> words = {linker, "-o", output};
+  llvm::append_range(words, flags);
+  llvm::append_range(words, objects);
+  llvm::append_range(words, archives);
+  llvm::append_range(words, libraries);
+  if (llvm::sys::ExecuteAndWait(linker, llvm::to_vector_of<StringRef>(words)) != 0)
+    throw std::runtime_error("linking with " + linker + " failed");
+}
 
 Path buildProgram(ModuleOp module, const BuildOptions &options) {
   std::string source;
@@ -80,7 +78,10 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
     llvm::append_range(objects, compileRoutines(plan.routines.getRoutines(), target, options,
                                                 KernelOutput::Object, addToHost));
   }
-  link(objects, options.toolchain, program);
+  Path draft = Cache::draftOf(program);
+  options.toolchain.link(objects, draft);
+  if (std::error_code error = Cache::publish(draft, program))
+    throw fs::filesystem_error("cannot write", program, error);
   return program;
 }
 

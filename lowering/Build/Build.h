@@ -14,9 +14,12 @@ struct Toolchain {
   Path compiler;
   /// The C++ driver, as the linker.
   std::string linker;
-  /// The runtime's archives, and the flags that follow them.
+  std::vector<std::string> flags;
+  /// The runtime's, and the libraries that they need.
   std::vector<Path> archives;
-  std::vector<std::string> linkFlags;
+  std::vector<std::string> libraries;
+
+  void link(llvm::ArrayRef<Path> objects, const Path &output) const;
 };
 
 struct BuildOptions {
@@ -34,6 +37,9 @@ struct BuildOptions {
 struct CompilerFault : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// Gives the entries of the frontend's IR their backward passes.
+void addBackward(mlir::ModuleOp module);
 
 /// Brings the frontend's IR to the form that the interpreter runs.
 void prepare(mlir::ModuleOp module);

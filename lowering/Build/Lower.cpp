@@ -1,6 +1,7 @@
 #include "lowering/Build/Lower.h"
 
 #include "dialect/Fusion/Passes.h"
+#include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/Passes.h"
 #include "lowering/Autoschedule/WholeKernels.h"
 #include "lowering/Build/Timing.h"
@@ -30,6 +31,10 @@ void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses) {
 }
 
 } // namespace
+
+void addBackward(ModuleOp module) {
+  runPasses(module, [](PassManager &passes) { passes.addPass(createAddBackward()); });
+}
 
 void prepare(ModuleOp module) { runPasses(module, buildPreparePipeline); }
 

@@ -1,6 +1,10 @@
 #include "runtime/commands/Commands.h"
 #include "runtime/data/JsonExamples.h"
+#include "runtime/pictures/Heatmaps.h"
 #include "runtime/support/Messages.h"
+
+#include <iterator>
+#include <sstream>
 
 namespace weft::runtime {
 
@@ -10,6 +14,13 @@ static void writeGradients(Session &session, const Path &path) {
   for (int gradient : globalsWith(session.manifest(), Global::Role::Gradient))
     tensors.push_back(storedTensorOf(session, gradient, globals[*globals[gradient].of].name));
   writeVersioned(path, std::move(tensors), {});
+}
+
+static void draw(const Manifest &manifest, int function, const Frame &frame,
+                 const Options &options) {
+  std::istringstream words(options.labels);
+  std::vector<std::string> labels(std::istream_iterator<std::string>(words), {});
+  writeFile(options.svg, drawHeatmaps(manifest, manifest.functions[function], frame, labels));
 }
 
 void answerRecords(Session &session, const Options &options, int usual, int last, int batchSize,
@@ -26,6 +37,8 @@ void answerRecords(Session &session, const Options &options, int usual, int last
       addExample(manifest, manifest.functions[usual], records.next(), batch);
     int function = records.atEnd() ? last : usual;
     const Frame &frame = session.run(function, batch, memory, moment);
+    if (!options.svg.empty() && moment.firstExample == 0)
+      draw(manifest, function, frame, options);
     for (int example = 0; example < batch.examples; ++example) {
       line.clear();
       formatOutputs(manifest.functions[function], frame, example, line);

@@ -1,3 +1,4 @@
+#include "runtime/Failure.h"
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/HelpExamples.h"
 #include "runtime/commands/TaskOptions.h"
@@ -13,8 +14,6 @@
 
 namespace weft::runtime {
 namespace {
-
-constexpr int kUserFault = 1, kWrongUsage = 2, kMaxThreads = 1024;
 
 template <typename Number>
 Number parseNumber(const std::string &flag, const std::string &text, Number least, Number most) {
@@ -205,6 +204,10 @@ void addCallFlags(Flags &flags, Options &options) {
                "Each line continues the memory of the line one batch before it");
   flags.add("--grad", "FILE", options.grad,
             "Write the gradient of the last batch's mean loss, as safetensors");
+  CLI::Option *svg = flags.add("--svg", "FILE", options.svg,
+                               "Draw the first example's matrices, such as masks and attention");
+  flags.add("--labels", "TEXT", options.labels, "A word for each of their rows and columns")
+      ->needs(svg);
   flags.seed("Seeds random draws, and the parameters if there are no --weights");
   flags.encoding();
 }
@@ -306,12 +309,6 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
   return kWrongUsage;
 }
 
-int report(std::string_view message, int status) {
-  silenceTelling(false);
-  tell(formatted("error: {}", message));
-  return status;
-}
-
 } // namespace
 
 int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
@@ -321,16 +318,8 @@ int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
   std::signal(SIGXFSZ, SIG_IGN);
   try {
     return dispatch(parseManifest(parseJson(manifestJson, "the manifest")), engine, argc, argv);
-  } catch (const UsageError &error) {
-    return report(error.what(), kWrongUsage);
-  } catch (const UserError &error) {
-    return report(error.what(), kUserFault);
-  } catch (const std::filesystem::filesystem_error &error) {
-    return report(formatted("{}: {}", error.path1().string(), error.code().message()), kUserFault);
-  } catch (const std::bad_alloc &) {
-    return report("out of memory; lower --batch or the sizes", kUserFault);
-  } catch (const std::exception &error) {
-    return report(formatted("a fault in Weft itself: {}", error.what()), kUserFault);
+  } catch (const std::exception &) {
+    return currentFailure().report();
   }
 }
 

@@ -11,7 +11,7 @@ namespace weft::runtime {
 struct Options {
   /// The entry or task.
   std::string name;
-  std::string weights, tokenizer, out, grad, encoding, format, svg;
+  std::string weights, tokenizer, out, grad, encoding, format, svg, labels;
   std::string mask = "<mask>";
   std::vector<std::string> data, valid, sizes, prompts;
   /// What was given for the options of tasks, by their flags.

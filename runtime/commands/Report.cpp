@@ -10,6 +10,13 @@ static std::string rounded(std::variant<int64_t, double> value) {
   return real ? formatted("{:.6g}", *real) : std::to_string(std::get<int64_t>(value));
 }
 
+std::vector<std::string> Report::names() const {
+  std::vector<std::string> all;
+  for (const auto &[name, value] : figures)
+    all.push_back(name);
+  return all;
+}
+
 double Report::at(const std::string &name) const {
   for (const auto &[own, value] : figures)
     if (own == name)

@@ -14,6 +14,7 @@ public:
     figures.emplace_back(std::move(name), value);
   }
 
+  std::vector<std::string> names() const;
   /// The number with this name, which must exist.
   double at(const std::string &name) const;
 

@@ -184,7 +184,7 @@ private:
         ranks.follow(standing);
       metrics += "}\n";
       if (folder)
-        folder->logMetrics(metrics);
+        folder->log().endStep(metrics);
       if (endsPeriod || isEvery(options.saveEvery))
         save();
     }
@@ -243,6 +243,8 @@ private:
       refuseNotFinite(name, moment.step + 1);
     appendFormatted(metrics, ",\"{}\":", name);
     formatReal(static_cast<float>(mean.value()), metrics);
+    if (folder)
+      folder->log().addTraining(name, mean.value());
     return mean.value();
   }
 
@@ -263,6 +265,8 @@ private:
     Report report =
         evaluate(session, task, *validation, kValidationSeed, options.validSteps).metrics;
     appendFormatted(metrics, R"(,"epoch":{},"valid":{})", epochOf(moment.step), report.asJson());
+    for (const std::string &name : report.names())
+      folder->log().addHeldOut(name, report.at(name));
     tell(formatted("epoch {}, step {}, held out: {}{}", epochOf(moment.step), moment.step,
                    report.asSentence(), keepsBest() ? judge(report) : ""));
   }
@@ -280,7 +284,7 @@ private:
 
   void save() {
     for (const auto &[global, type] : manifest.functions[task.update].stores)
-      if (!std::ranges::all_of(session.read(global), [](float x) { return std::isfinite(x); }))
+      if (!session.isFinite(global))
         refuseNotFinite(manifest.globals[global].name, moment.step);
     const Memory &memory = slices->gatherMemory(session, task.gradient);
     if (folder)

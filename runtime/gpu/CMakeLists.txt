@@ -1,4 +1,4 @@
-weft_add_library(WeftGpu Arguments.cpp Device.cpp GpuEngine.cpp Main.cpp Routine.cpp)
+weft_add_library(WeftGpu Arguments.cpp Device.cpp GpuEngine.cpp OpenGpu.cpp Routine.cpp)
 target_link_libraries(WeftGpu PUBLIC WeftNative)
 
 # Only headers are needed here: a program opens its driver when it starts.

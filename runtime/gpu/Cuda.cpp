@@ -71,6 +71,8 @@ public:
     cuda().cuDevicePrimaryCtxRelease(device);
   }
 
+  void enter() const final { cuda().check(cuda().cuCtxSetCurrent(context), "open the device"); }
+
   std::string name() const override { return nameOfCudaDevice(device); }
 
   void clear(void *block, size_t bytes) override {
@@ -125,9 +127,6 @@ public:
   }
 
 private:
-  /// Each thread has a current context of its own.
-  void enter() const { cuda().check(cuda().cuCtxSetCurrent(context), "open the device"); }
-
   int attribute(CUdevice_attribute which) const {
     int value = 0;
     cuda().check(cuda().cuDeviceGetAttribute(&value, which, device), "describe the device");

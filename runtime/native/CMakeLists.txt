@@ -1,7 +1,7 @@
 weft_add_library(WeftNative
-  Grid.cpp Loops.cpp Main.cpp NanFinder.cpp NativeEngine.cpp PlanEngine.cpp Program.cpp Roofline.cpp
-  Scratch.cpp ThreadPool.cpp Variants.cpp)
-# A GPU's program takes only some of these, and has its own `main`.
+  Grid.cpp LinkedModel.cpp Loops.cpp Main.cpp NanFinder.cpp NativeEngine.cpp OpenNative.cpp
+  PlanEngine.cpp Program.cpp Roofline.cpp Scratch.cpp ThreadPool.cpp Variants.cpp)
+# A library and a GPU's program each take only some of these.
 set_target_properties(WeftNative PROPERTIES UNITY_BUILD OFF)
 set_source_files_properties(Roofline.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # Only for the layout of halide_buffer_t.

@@ -5,10 +5,22 @@
 #include "runtime/predict/Drawing.h"
 #include "runtime/predict/Input.h"
 #include "runtime/predict/WordSplitter.h"
+#include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
 namespace {
+
+std::string asJson(const ConlluSentence &sentence, const Prediction &prediction) {
+  Json json = {{"words", sentence.column(ConlluSentence::Form)}};
+  if (!prediction.label.empty())
+    json["label"] = prediction.label;
+  if (!prediction.tags.empty())
+    json["tags"] = prediction.tags;
+  if (!prediction.heads.empty())
+    json["heads"] = prediction.heads;
+  return json.dump() + '\n';
+}
 
 class Annotator {
 public:
@@ -74,6 +86,8 @@ private:
   }
 
   std::string spell(const ConlluSentence &sentence, const Prediction &prediction) const {
+    if (options.json)
+      return asJson(sentence, prediction);
     if (!options.conllu && !predictor.givesTags() && predictor.givesLabel())
       return prediction.label + '\n';
     if (!options.conllu && predictor.givesWords())
@@ -95,10 +109,8 @@ private:
 } // namespace
 
 void annotateSentences(Session &session, const Task &task, const Options &options) {
-  if (options.json)
-    fail<UsageError>(
-        "--json: the task '{}' reads whole words, and --conllu writes all that it predicts",
-        task.name);
+  if (options.json && options.conllu)
+    fail<UsageError>("give --json or --conllu, not both");
   Annotator(session, task, options).run();
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/support/Random.h"
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 namespace weft::runtime {
@@ -93,6 +94,10 @@ std::span<const float> Session::read(int global) {
   const void *elements =
       storage.mapping ? storage.mapping.get() : storage.elements.resize(bytes).read();
   return {static_cast<const float *>(elements), bytes / sizeof(float)};
+}
+
+bool Session::isFinite(int global) {
+  return std::ranges::all_of(read(global), [](float x) { return std::isfinite(x); });
 }
 
 std::span<float> Session::write(int global) {

@@ -59,6 +59,7 @@ public:
   /// The elements of a global other than a memory, which are zeros until something sets them.
   std::span<const float> read(int global);
   std::span<float> write(int global);
+  bool isFinite(int global);
   /// Exchanges the elements of two globals of one shape, which are neither parameters nor memories.
   void swap(int first, int second) { std::swap(globals[first], globals[second]); }
   /// Makes a parameter use part of a `MappedFile`, which must be aligned as a `Buffer` is.

@@ -6,6 +6,8 @@
 
 namespace weft::runtime {
 
+inline constexpr int kMaxThreads = 1024;
+
 // These find /proc and the cgroups under `root`.
 
 /// The cores' worth of time that this process's cgroups allow, rounded up.

@@ -12,8 +12,8 @@ namespace weft::runtime {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::string_view kMetricsFile = "metrics.jsonl", kStatePrefix = "state-",
-                           kStateSuffix = ".safetensors", kLatestPrefix = "latest/";
+constexpr std::string_view kStatePrefix = "state-", kStateSuffix = ".safetensors",
+                           kLatestPrefix = "latest/";
 
 File lockFolder(const Path &path) {
   createFolder(path);
@@ -142,6 +142,13 @@ double bytesOf(const Session &session, std::span<const int> globals) {
 
 } // namespace
 
+void Lexicon::saveIn(const Path &folder) const {
+  if (tokenizer)
+    tokenizer->saveIn(folder);
+  if (vocabularies)
+    writeVocabularies(folder, *vocabularies);
+}
+
 RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &task)
     : folder(path), lock(lockFolder(path)),
       parameters(globalsWith(manifest, Global::Role::Parameter)),
@@ -220,14 +227,7 @@ void RunFolder::begin(const Session &session, const RunIdentity &identity) {
     fail("{}: checkpoints need {}, and the disk has {} free", folder.string(), formatBytes(needed),
          formatBytes(available));
 
-  metrics.emplace(folder / kMetricsFile, O_WRONLY | O_CREAT | O_APPEND);
-  metricsBytes = std::min(metricsBytes, static_cast<int64_t>(file_size(metrics->path())));
-  resize_file(metrics->path(), metricsBytes);
-}
-
-void RunFolder::logMetrics(std::string_view line) {
-  metrics->write(line);
-  metricsBytes += std::ssize(line);
+  metrics.emplace(folder, step, metricsBytes);
 }
 
 void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &identity,
@@ -235,12 +235,9 @@ void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &
   if (step == 0) {
     Config{session.manifest().model, session.manifest().settings, fresh}.write(folder /
                                                                                kConfigFile);
-    if (lexicon.tokenizer)
-      lexicon.tokenizer->saveIn(folder);
-    if (lexicon.vocabularies)
-      writeVocabularies(folder, *lexicon.vocabularies);
+    lexicon.saveIn(folder);
   }
-  metrics->sync();
+  metricsBytes = metrics->save();
   saved = describe(identity);
   saved["step"] = std::to_string(moment.step);
   saved["steps"] = std::to_string(moment.steps);

@@ -3,6 +3,7 @@
 #include "runtime/data/Vocabulary.h"
 #include "runtime/session/Standing.h"
 #include "runtime/tokens/Tokenizer.h"
+#include "runtime/weights/RunLog.h"
 #include "runtime/weights/Weights.h"
 
 namespace weft::runtime {
@@ -22,6 +23,8 @@ struct RunIdentity {
 struct Lexicon {
   std::shared_ptr<const Tokenizer> tokenizer;
   std::shared_ptr<const Vocabularies> vocabularies;
+
+  void saveIn(const Path &folder) const;
 };
 
 /// The `--out` of a training run, which no other run can open while this exists.
@@ -49,7 +52,7 @@ public:
 
   /// Checks that checkpoints will fit, and forgets the metrics of steps that were never saved.
   void begin(const Session &session, const RunIdentity &identity);
-  void logMetrics(std::string_view line);
+  RunLog &log() { return *metrics; }
   /// `moment` is the step that comes next. A new best must be saved before that step is taken.
   void save(Session &session, const Memory &memory, const RunIdentity &identity,
             const Moment &moment, const Standing &now, const Lexicon &lexicon);
@@ -67,7 +70,7 @@ private:
   int64_t step = 0, metricsBytes = 0;
   Standing standing;
   Metadata saved;
-  std::optional<File> metrics;
+  std::optional<RunLog> metrics;
 };
 
 } // namespace weft::runtime

@@ -46,10 +46,12 @@ protected:
     };
   }
 
+  /// Event files are left out, since they hold the time.
   std::map<std::string, std::string> filesOf(const std::string &out) const {
     std::map<std::string, std::string> files;
     for (const auto &entry : std::filesystem::directory_iterator(path(out)))
-      files[entry.path().filename()] = readFile(entry.path());
+      if (!entry.path().filename().string().starts_with("events."))
+        files[entry.path().filename()] = readFile(entry.path());
     return files;
   }
 
@@ -96,7 +98,7 @@ TEST_F(Training, ASignalSavesAndTheSameCommandResumes) {
   ASSERT_EQ(train("broken"), 0);
   EXPECT_TRUE(contains(printed, "from step 27"));
   EXPECT_EQ(filesOf("broken"), filesOf("whole"));
-  EXPECT_EQ(filesOf("whole").size(), 5U);
+  EXPECT_EQ(filesOf("whole").size(), 6U);
   ASSERT_EQ(train("broken"), 0);
   EXPECT_TRUE(contains(printed, "already finished, at step 30"));
 }

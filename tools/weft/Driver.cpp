@@ -6,6 +6,7 @@
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/Library.h"
 #include "tools/weft/LoadedModel.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -128,15 +129,19 @@ int build(const Request &request) {
     return 1;
   checkAgainstModel(model, request);
   markIfFindingNan(*model.module, request);
+  if (request.backward)
+    addBackward(*model.module);
   if (request.remarks)
     remarkOnFusion(*model.module, KernelFilter(request.kernels), request.build);
-  if (!request.emit) {
+  if (request.emit) {
+    emitStage(model, request);
+  } else if (request.library) {
+    Library(request.output).build(*model.module, request.build);
+  } else {
     checkRuntime(request.build.toolchain);
     Path destination = runtime::replaceable(request.output);
     install(buildProgram(*model.module, request.build), destination);
-    return 0;
   }
-  emitStage(model, request);
   return 0;
 }
 

@@ -1,64 +1,101 @@
 #include "tools/weft/Installation.h"
 
+#include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"
 
+#include <sstream>
 #include <sys/stat.h>
 #include <unistd.h>
 
 namespace weft::tools {
 
-const char *version() { return WEFT_VERSION; }
+namespace {
 
-Path standardLibrary() { return WEFT_LIBRARY; }
+constexpr const char *kThisProgram = "/proc/self/exe";
 
-Path checkpointHelper() { return WEFT_CHECKPOINT_HELPER; }
+Path prefix() { return std::filesystem::canonical(kThisProgram).parent_path().parent_path(); }
 
-std::string defaultPython() { return exists(Path(WEFT_PYTHON)) ? WEFT_PYTHON : "python3"; }
+Path privateLibraries() { return prefix() / "lib/weft"; }
 
-static Toolchain hostToolchain() {
-  return {.compiler = "/proc/self/exe",
-          .linker = WEFT_LINKER,
-          .archives = {WEFT_NATIVE_ARCHIVE, WEFT_RUNTIME_ARCHIVE},
-          .linkFlags = {"-fuse-ld=lld", "-pthread", "-Wl,--gc-sections,--as-needed",
-                        "-l:libutf8proc.a", "-l:libpcre2-8.a", "-lsentencepiece_train",
-                        "-lsentencepiece", "-lz", WEFT_SANITIZER_FLAG}};
+void checkPackages() {
+  std::istringstream lines(runtime::readFile(sharedFolder() / "packages.txt"));
+  std::string missing;
+  for (std::string line, when, package, file; std::getline(lines, line);)
+    if (std::istringstream(line) >> when >> package >> file && when == "run" && !exists(Path(file)))
+      missing += " " + package;
+  if (!missing.empty())
+    runtime::fail("Weft needs Debian packages that are missing; this installs them: sudo apt-get "
+                  "install{}",
+                  missing);
 }
 
-static Path archiveOf(Backend backend) {
-  if (backend == Backend::OpenCl)
-    return WEFT_OPENCL_ARCHIVE;
-  if (Path(WEFT_CUDA_ARCHIVE).empty())
+Path archiveOf(Backend backend) {
+  Path archive =
+      privateLibraries() / (backend == Backend::Cuda ? "libWeftCuda.a" : "libWeftOpenCl.a");
+  if (backend == Backend::Cuda && !exists(archive))
     runtime::fail("this weft was built without the CUDA toolkit's headers; install the toolkit, or "
-                  "name its folder in CUDA_HOME, and run scripts/build again");
-  return WEFT_CUDA_ARCHIVE;
+                  "name its folder in CUDA_HOME, and build weft again");
+  return archive;
+}
+
+} // namespace
+
+const char *version() { return WEFT_VERSION; }
+
+Path sharedFolder() { return prefix() / "share/weft"; }
+
+/// In a build folder this is a link, and messages should name the source.
+Path standardLibrary() { return canonical(sharedFolder() / "stdlib"); }
+
+Path checkpointHelper() { return sharedFolder() / "checkpoints.py"; }
+
+std::string defaultPython() {
+  Path environment = privateLibraries() / "venv";
+  return exists(environment) ? canonical(environment) / "bin/python" : "python3";
 }
 
 Toolchain toolchainFor(const Target &target) {
-  Toolchain toolchain = hostToolchain();
-  // These come first, so that their `main` is the one that is linked.
+  checkPackages();
+  bool isForeign = target.cpu == Cpu::Neon;
+  Path folder = isForeign ? privateLibraries() / "arm64" : privateLibraries();
+  Toolchain toolchain{.compiler = kThisProgram,
+                      .linker = WEFT_LINKER,
+                      .flags = {"-fuse-ld=lld", "-L" + folder.string()},
+                      .archives = {folder / "libWeftNative.a", folder / "libWeftRuntime.a"},
+                      .libraries = {"-l:libutf8proc.a", "-l:libpcre2-8.a", "-pthread",
+                                    "-Wl,--gc-sections,--as-needed",
+                                    "-l:libsentencepiece_train.so.0", "-l:libsentencepiece.so.0",
+                                    "-l:libz.so.1", WEFT_SANITIZER_FLAG}};
+  // These come first, so that theirs is the engine that is linked.
   if (target.isGpu())
     toolchain.archives.insert(toolchain.archives.begin(),
-                              {archiveOf(target.backend), WEFT_GPU_ARCHIVE});
-  if (target.cpu != Cpu::Neon)
-    return toolchain;
-  for (Path &archive : toolchain.archives)
-    archive = WEFT_ARM64_ARCHIVES / archive.filename();
-  toolchain.linkFlags.push_back(std::string("--target=") + target.triple());
-  toolchain.linkFlags.emplace_back("--sysroot=" WEFT_ARM64_SYSROOT);
+                              {archiveOf(target.backend), folder / "libWeftGpu.a"});
+  if (isForeign)
+    toolchain.flags.insert(toolchain.flags.end(), {std::string("--target=") + target.triple(),
+                                                   "--sysroot=" + folder.string() + "-sysroot"});
   return toolchain;
 }
 
+Toolchain toolchainForLibrary(Toolchain whole) {
+  // Sections that stayed in their groups would be merged with those of another model.
+  whole.flags.insert(whole.flags.end(),
+                     {"-r", "-nostdlib", "-Wl,--force-group-allocation", "-uweft_open"});
+  whole.archives.push_back(whole.archives.back().parent_path() / "libWeftLibrary.a");
+  std::erase_if(whole.libraries, [](const std::string &flag) { return !flag.ends_with(".a"); });
+  return whole;
+}
+
 void checkRuntime(const Toolchain &toolchain) {
-  Toolchain host = hostToolchain();
-  for (auto [archive, ofHost] :
-       llvm::zip(llvm::reverse(toolchain.archives), llvm::reverse(host.archives)))
-    if (archive != ofHost &&
+  for (const Path &archive : toolchain.archives)
+    if (Path ofHost = privateLibraries() / archive.filename();
+        archive != ofHost &&
         (!exists(archive) || last_write_time(archive) < last_write_time(ofHost)))
-      runtime::fail("the runtime for AArch64 is {}; this builds it: {} build",
-                    exists(archive) ? "out of date" : "missing", WEFT_ARM64_SCRIPT);
+      runtime::fail("the runtime for AArch64 is {}; in Weft's source folder, this builds it: "
+                    "scripts/arm64 build",
+                    exists(archive) ? "out of date" : "missing");
 }
 
 Path defaultCacheFolder() {

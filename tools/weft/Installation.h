@@ -4,9 +4,15 @@
 
 namespace weft::tools {
 
+// Everything is found from where this program is. A build folder is laid out as an installation.
+
 const char *version();
+Path sharedFolder();
 Path standardLibrary();
+/// Refuses, and says what to run, if a system package is missing.
 Toolchain toolchainFor(const Target &target);
+/// Makes one object of a model, its runtime and the C interface.
+Toolchain toolchainForLibrary(Toolchain whole);
 /// Refuses, and says what to run, if the runtime for another architecture is missing or stale.
 void checkRuntime(const Toolchain &toolchain);
 Path checkpointHelper();

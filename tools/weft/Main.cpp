@@ -1,4 +1,5 @@
 #include "editor/lsp/Server.h"
+#include "runtime/Failure.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/AutoschedulerFlags.h"
@@ -8,6 +9,7 @@
 #include "tools/weft/FormatFiles.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/NewProject.h"
 #include "tools/weft/Report.h"
 #include "tools/weft/Schedules.h"
 #include "tools/weft/TargetFlags.h"
@@ -16,9 +18,6 @@
 
 namespace weft::tools {
 namespace {
-
-constexpr int kUserFault = 1;
-constexpr int kWrongUsage = 2;
 
 template <typename Enum>
 CLI::Option *addChoice(CLI::App &command, const std::string &flag, std::optional<Enum> &choice,
@@ -38,6 +37,11 @@ public:
     app.set_version_flag("--version", std::string("weft ") + version());
     app.require_subcommand(0, 1);
     app.footer(examplesOf(app.get_name()));
+
+    addAction("new", "Start a folder with a small model and its data",
+              [this] { return newProject(request.output); })
+        .add_option("FOLDER", request.output, "A new or an empty one")
+        ->required();
 
     addCommand("check", "Report the faults in a model", [this] { return check(request); });
 
@@ -308,32 +312,26 @@ private:
   std::function<int()> action;
 };
 
-int complain(const std::string &message, int status) {
-  runtime::tell("error: " + message);
-  return status;
-}
-
 } // namespace
 } // namespace weft::tools
 
 int main(int argc, char **argv) {
   using namespace weft;
+  using runtime::Failure, runtime::kUserFault, runtime::kWrongUsage;
   try {
     return tools::CommandLine().execute(argc, argv);
   } catch (const frontend::DefineError &error) {
-    return tools::complain(error.what(), tools::kWrongUsage);
+    return Failure{kWrongUsage, error.what()}.report();
   } catch (const runtime::UsageError &error) {
-    return tools::complain(error.what(), tools::kWrongUsage);
+    return Failure{kWrongUsage, error.what()}.report();
   } catch (const NothingToPrint &error) {
-    return tools::complain(error.what(), tools::kWrongUsage);
+    return Failure{kWrongUsage, error.what()}.report();
   } catch (const CompilerFault &error) {
-    return tools::complain(std::string(error.what()) +
-                               "; this is a fault in Weft, not in the model",
-                           tools::kUserFault);
-  } catch (const std::filesystem::filesystem_error &error) {
-    return tools::complain(error.path1().string() + ": " + error.code().message(),
-                           tools::kUserFault);
+    std::string message = error.what();
+    return Failure{kUserFault, message + "; this is a fault in Weft, not in the model"}.report();
+  } catch (const std::filesystem::filesystem_error &) {
+    return runtime::currentFailure().report();
   } catch (const std::exception &error) {
-    return tools::complain(error.what(), tools::kUserFault);
+    return Failure{kUserFault, error.what()}.report();
   }
 }

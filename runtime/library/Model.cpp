@@ -1,0 +1,161 @@
+#include "runtime/library/Model.h"
+
+#include "runtime/commands/Commands.h"
+#include "runtime/commands/Description.h"
+#include "runtime/session/Outputs.h"
+#include "runtime/support/Json.h"
+#include "runtime/support/Machine.h"
+#include "runtime/support/Messages.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace weft::runtime {
+
+static LinkedModel openEngine(const weft_options &options) {
+  if (options.threads < 0 || options.threads > kMaxThreads)
+    fail<UsageError>("threads: expected a number from 0 to {}, found {}", kMaxThreads,
+                     options.threads);
+  LinkedModel linked = openLinkedModel();
+  linked.engine->setThreads(options.threads > 0 ? options.threads : availableThreads());
+  if (options.device != 0 || linked.engine->describeCode()->target != "cpu")
+    linked.engine->setDevice(options.device);
+  return linked;
+}
+
+Model::Model(const weft_options &options)
+    : linked(openEngine(options)),
+      session(parseManifest(parseJson(linked.manifest, "the manifest")), *linked.engine),
+      seed(options.seed), memory(Memory::carriedIf(options.carry_memory != 0)) {
+  if (options.weights) {
+    std::vector<int> functions(manifest.functions.size());
+    std::iota(functions.begin(), functions.end(), 0);
+    Weights weights(options.weights);
+    weights.load(session, Weights::Use::InPlace, functions, seed);
+    lexicon = {Tokenizer::findIn(options.weights),
+               std::make_shared<Vocabularies>(weights.vocabularies())};
+  } else {
+    session.initialize(seed);
+  }
+  description = describeModel(session).dump();
+}
+
+void Model::enterThread() const {
+  if (DeviceMemory *device = linked.engine->deviceMemory())
+    device->enter();
+}
+
+void Model::run(int function, std::span<const DLTensor> inputs,
+                std::span<DLManagedTensor *> outputs) {
+  const Function &signature = manifest.functions[function];
+  Groups groups(signature, inputs, batch);
+  if (size_t expected = groups.count() * signature.outputs.size(); expected != outputs.size())
+    fail<UsageError>("this call of '{}' gives {} tensors, and there is room for {}", signature.name,
+                     expected, outputs.size());
+  std::vector<OwnedTensor> results =
+      groups.collect(session.run(function, batch, memory, {.seed = seed}));
+  std::ranges::transform(results, outputs.begin(),
+                         [](OwnedTensor &result) { return result.release(); });
+}
+
+void Model::call(const std::string &entry, std::span<const DLTensor> inputs,
+                 std::span<DLManagedTensor *> outputs) {
+  run(chooseEntry(manifest, entry).function, inputs, outputs);
+}
+
+void Model::backward(const std::string &entry, std::span<const DLTensor> inputs,
+                     std::span<DLManagedTensor *> gradients) {
+  const Entry &chosen = chooseEntry(manifest, entry);
+  if (!chosen.backward)
+    fail<UsageError>("'{}' has no backward pass; build the library with --backward", chosen.name);
+  if (memory.mode == Memory::Mode::Carried)
+    fail<UsageError>("a backward pass repeats its call, so the handle must not carry memory");
+  run(*chosen.backward, inputs, gradients);
+  differentiated = chosen.backward;
+}
+
+float Model::step(const std::string &name, int plannedSteps, std::span<const DLTensor> inputs) {
+  const Task &task = chooseTask(manifest, name);
+  if (stepsTaken >= plannedSteps)
+    fail<UsageError>("this would be step {} of {} planned", stepsTaken + 1, plannedSteps);
+  const Function &function = manifest.functions[task.gradient];
+  Groups groups(function, inputs, batch);
+  // The update reads every gradient, and this task's function stores only those that it reaches.
+  if (differentiated && differentiated != task.gradient)
+    for (const Store &store : manifest.functions[*differentiated].stores)
+      if (manifest.globals[store.global].role == Global::Role::Gradient)
+        std::ranges::fill(session.write(store.global), 0.0F);
+
+  Moment moment{.seed = seed, .step = stepsTaken, .steps = plannedSteps};
+  Memory &carried =
+      trainingMemories.try_emplace(task.name, Memory::carriedIf(task.carryMemory)).first->second;
+  Mean loss;
+  loss.add(function, session.run(task.gradient, batch, carried, moment),
+           findOutput(function, "loss"));
+  differentiated = task.gradient;
+  if (!std::isfinite(loss.sum))
+    fail("step {}: 'loss' is not finite; the parameters are as they were", stepsTaken + 1);
+  session.run(task.update, moment);
+  ++stepsTaken;
+  return static_cast<float>(loss.value());
+}
+
+int Model::findParameter(const std::string &name) const {
+  for (int id : globalsWith(manifest, Global::Role::Parameter))
+    if (manifest.globals[id].name == name)
+      return id;
+  fail<UsageError>("there is no parameter named '{}'", printable(name));
+}
+
+OwnedTensor Model::getParameter(const std::string &name) {
+  int id = findParameter(name);
+  return makeTensor(Element::Real, session.shapeOf(id), session.read(id).data());
+}
+
+void Model::setParameter(const std::string &name, const DLTensor &value) {
+  int id = findParameter(name);
+  GivenTensor given(value, Element::Real, formatted("the value for '{}'", name));
+  if (Shape shape(given.shape().begin(), given.shape().end()); shape != session.shapeOf(id))
+    fail("'{}' has shape {}, and the value for it has {}", name, formatShape(session.shapeOf(id)),
+         formatShape(shape));
+  given.copyTo(session.write(id).data());
+}
+
+OwnedTensor Model::getGradient(const std::string &name) {
+  int id = findParameter(name);
+  if (!differentiated)
+    fail<UsageError>("there are no gradients before a backward pass or a step");
+  for (const Store &store : manifest.functions[*differentiated].stores)
+    if (const Global &global = manifest.globals[store.global];
+        global.role == Global::Role::Gradient && global.of == id)
+      return makeTensor(Element::Real, session.shapeOf(id), session.read(store.global).data());
+  std::vector<float> zeros(std::max<size_t>(session.read(id).size(), 1));
+  return makeTensor(Element::Real, session.shapeOf(id), zeros.data());
+}
+
+void Model::save(const Path &folder) {
+  std::vector<StoredTensor> tensors;
+  for (int id : globalsWith(manifest, Global::Role::Parameter)) {
+    const std::string &name = manifest.globals[id].name;
+    if (!session.isFinite(id))
+      fail("'{}' is not finite; nothing was saved", name);
+    tensors.push_back(storedTensorOf(session, id, name));
+  }
+  if (exists(folder / kConfigFile))
+    if (Config config = Config::read(folder / kConfigFile); config.model != manifest.model)
+      fail("{}: holds weights of '{}'; choose another folder", folder.string(), config.model);
+  if (exists(folder / kWeightsFile) && Weights(folder).file().metadata().contains("step"))
+    fail("{}: holds a training run, which could not resume; choose another folder",
+         folder.string());
+  createFolder(folder);
+  Config{manifest.model, manifest.settings, {}}.write(folder / kConfigFile);
+  lexicon.saveIn(folder);
+  writeVersioned(folder / kWeightsFile, std::move(tensors), {});
+}
+
+void Model::forget() {
+  memory.clear();
+  trainingMemories.clear();
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "runtime/library/Tensors.h"
+#include "runtime/library/weft.h"
+#include "runtime/native/LinkedModel.h"
+#include "runtime/weights/RunFolder.h"
+
+namespace weft::runtime {
+
+/// What a handle of the C interface does. `weft.h` describes each operation.
+class Model {
+public:
+  explicit Model(const weft_options &options);
+
+  const std::string &describe() const { return description; }
+
+  /// Each operation, and the destructor, needs this to have been called on its thread.
+  void enterThread() const;
+
+  void call(const std::string &entry, std::span<const DLTensor> inputs,
+            std::span<DLManagedTensor *> outputs);
+  void backward(const std::string &entry, std::span<const DLTensor> inputs,
+                std::span<DLManagedTensor *> gradients);
+  float step(const std::string &name, int plannedSteps, std::span<const DLTensor> inputs);
+
+  OwnedTensor getParameter(const std::string &name);
+  void setParameter(const std::string &name, const DLTensor &value);
+  OwnedTensor getGradient(const std::string &name);
+
+  void save(const Path &folder);
+  void forget();
+  void setSeed(uint64_t value) { seed = value; }
+
+private:
+  void run(int function, std::span<const DLTensor> inputs, std::span<DLManagedTensor *> outputs);
+  int findParameter(const std::string &name) const;
+
+  LinkedModel linked;
+  Session session;
+  const Manifest &manifest = session.manifest();
+  uint64_t seed;
+  Memory memory;
+  /// By the name of the task.
+  std::map<std::string, Memory> trainingMemories;
+  int64_t stepsTaken = 0;
+  /// The last function that stored gradients.
+  std::optional<int> differentiated;
+  /// That of the weights, which are of no use without it.
+  Lexicon lexicon;
+  std::string description;
+  Batch batch;
+};
+
+} // namespace weft::runtime

@@ -1,0 +1,16 @@
+#include "runtime/native/LinkedModel.h"
+
+#include "runtime/Failure.h"
+
+namespace weft::runtime {
+
+int runLinkedModel(int argc, const char *const *argv) {
+  try {
+    LinkedModel model = openLinkedModel();
+    return runCommandLine(model.manifest, *model.engine, argc, argv);
+  } catch (const std::exception &) {
+    return currentFailure().report();
+  }
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "runtime/Engine.h"
+
+#include <memory>
+
+namespace weft::runtime {
+
+/// The model that this program or library was linked with.
+struct LinkedModel {
+  std::string_view manifest;
+  std::unique_ptr<Engine> engine;
+};
+
+/// The CPU's runtime and the GPU's each define this, and the linker takes the first that it finds.
+LinkedModel openLinkedModel();
+
+/// Its command line. Returns the exit status.
+int runLinkedModel(int argc, const char *const *argv);
+
+} // namespace weft::runtime
