@@ -2,6 +2,7 @@
 
 #include "runtime/data/JsonExamples.h"
 #include "runtime/session/Sizes.h"
+#include "runtime/support/Messages.h"
 #include "runtime/support/Shuffle.h"
 
 namespace weft::runtime {
@@ -18,6 +19,17 @@ bool inputsMayDependOnMemory(const Manifest &manifest, const Function &function)
   });
 }
 
+/// Without this, every position would be refused as out of the range of an empty dimension.
+void expectKnownRanges(const Manifest &manifest, const Function &function) {
+  for (const Port &port : function.inputs) {
+    const Dim *dim = port.range ? &manifest.dims[*port.range] : nullptr;
+    if (dim && dim->kind == Dim::Kind::Learned && dim->size == 0)
+      fail("'{}' is learned, and examples as JSON do not give its size; state it in the model, or "
+           "give --weights that were trained with it",
+           dim->name);
+  }
+}
+
 class ExampleFile : public Dataset {
 public:
   ExampleFile(const Manifest &manifest, const Function &function, const DataOptions &options,
@@ -26,8 +38,10 @@ public:
     for (JsonRecords records(options.source); !records.atEnd();)
       addExample(manifest, function, records.next(), all);
     size = std::min(options.batch, all.examples);
-    if (Frame frame; !inputsMayDependOnMemory(manifest, function))
+    if (Frame frame; !inputsMayDependOnMemory(manifest, function)) {
+      expectKnownRanges(manifest, function);
       findSizes(manifest, function, all, Memory(Memory::Mode::Off), frame);
+    }
   }
 
   int batchSize() const override { return size; }
