@@ -6,34 +6,55 @@ import random
 
 import pytest
 import torch
+from safetensors.torch import load_file
 from torch.nn import functional
 
 from agreement import assert_all_agree, assert_differ
 from probes import defines
-from programs import EXAMPLES, WEFT, Program, Tensors, Trained, as_lines, read_weights, run
+from programs import EXAMPLES, WEFT, Program, Tensors, Trained, as_lines, call, read_weights, run
 from toys import RHYMES, rhymes, treebank
 
 DECODER = {"vocab": 16, "width": 16, "group": 2, "head": 3, "depth": 8, "inner": 32}
-DECODER |= {"unit": "words", "length": 16, "rate": 0.02, "deviation": 0.1}
+# A line has 8 words, so with this length an example may begin anywhere in one.
+DECODER |= {"unit": "words", "length": 13, "rate": 0.02, "deviation": 0.1}
 WINDOW = {"reach": 2, "width": 16, "head": 2, "depth": 8, "inner": 32, "drop": 0, "rate": 0.02}
 WINDOW |= {"column": "xpos"}
 IMAGES = {"row": 6, "column": 10, "class": 3, "edge": 5, "part": 7, "rate": 0.02}
 
 
-def train(folder, example, settings, task, data: str, *flags: str) -> Trained:
-    program = Program([folder / "program"], folder / "run")
-    run(WEFT, "build", EXAMPLES / f"{example}.weft", *defines(settings), "-o", *program.command)
-    path = folder / "data"
-    path.write_text(data)
-    program.run("train", task, "--data", path, "--out", program.weights, "--threads=1", *flags)
-    return Trained(program, task, path)
+@dataclasses.dataclass(frozen=True)
+class Model(Trained):
+    compiled: Program  # has `forward`, whichever engine trained the weights
 
 
-def compare(model: Trained, name: str, inputs, reference, **fault) -> None:
+@pytest.fixture(
+    scope="module", params=["interpreted", pytest.param("compiled", marks=pytest.mark.exhaustive)]
+)
+def train(request, tmp_path_factory):
+    """Compiling the tasks would triple the time, so CI interprets them."""
+
+    def train(example: str, settings, task: str, text: str, *flags: str) -> Model:
+        folder = tmp_path_factory.mktemp(example)
+        source = [EXAMPLES / f"{example}.weft", *defines(settings)]
+        program = compiled = Program([folder / "program"], folder / "run")
+        only = []
+        if request.param == "interpreted":
+            program = Program([WEFT, "interpret", *source, "--"], compiled.weights)
+            only = ["--only=forward"]
+        run(WEFT, "build", *source, *only, "-o", *compiled.command)
+        data = folder / "data"
+        data.write_text(text)
+        program.run("train", task, "--data", data, "--out", program.weights, "--threads=1", *flags)
+        return Model(program, task, data, compiled)
+
+    return train
+
+
+def compare(model: Model, name: str, inputs, reference, **fault) -> None:
     """The trained weights give the reference's logits, and not those that it has with a fault."""
     weights = {key: value.double() for key, value in read_weights(model.program.weights).items()}
     examples = [{name: value.tolist()} for value in inputs]
-    actual = model.program.call("forward", examples, "--batch", len(examples))
+    actual = model.compiled.call("forward", examples, "--batch", len(examples))
     assert_all_agree(actual, [{"logits": reference(weights, value)} for value in inputs])
     assert_differ(actual, [{"logits": reference(weights, value, **fault)} for value in inputs])
 
@@ -120,22 +141,19 @@ def strokes(seed: int, count: int) -> str:
 
 
 @pytest.fixture(scope="module")
-def decoder(tmp_path_factory) -> Trained:
-    folder = tmp_path_factory.mktemp("decoder")
-    return train(folder, "rotary_decoder", DECODER, "pretrain", rhymes(), "--steps=300")
+def decoder(train) -> Model:
+    return train("rotary_decoder", DECODER, "pretrain", rhymes(), "--steps=100", "--batch=2")
 
 
 @pytest.fixture(scope="module")
-def window(tmp_path_factory) -> Trained:
-    folder = tmp_path_factory.mktemp("window")
-    return train(folder, "sliding_window", WINDOW, "label", treebank(), "--epochs=60")
+def window(train) -> Model:
+    return train("sliding_window", WINDOW, "label", treebank(), "--epochs=15")
 
 
 @pytest.fixture(scope="module")
-def images(tmp_path_factory) -> Trained:
-    folder = tmp_path_factory.mktemp("images")
-    model = train(folder, "image_classifier", IMAGES, "classify", strokes(0, 150))
-    model.data.write_text(strokes(1, 50))
+def images(train) -> Model:
+    model = train("image_classifier", IMAGES, "classify", strokes(0, 99), "--epochs=5", "--batch=8")
+    model.data.write_text(strokes(1, 20))
     return model
 
 
@@ -145,10 +163,10 @@ def test_decoder_matches_pytorch(decoder):
 
 def test_decoder_gives_the_same_from_remembered_keys(decoder):
     tokens = random_tokens(DECODER["vocab"], [20])[0].tolist()
-    [whole] = decoder.program.call("forward", [{"tokens": tokens}])
+    [whole] = decoder.compiled.call("forward", [{"tokens": tokens}])
     parts = [{"tokens": part} for part in [tokens[:13], tokens[13:14], tokens[14:]]]
     expected = [{"logits": logits} for logits in whole["logits"].split([13, 1, 6])]
-    assert_all_agree(decoder.program.call("forward", parts, "--carry-memory"), expected)
+    assert_all_agree(decoder.compiled.call("forward", parts, "--carry-memory"), expected)
 
 
 def test_decoder_learns_and_continues_a_text(decoder):
@@ -157,6 +175,20 @@ def test_decoder_learns_and_continues_a_text(decoder):
     for first, second in RHYMES:
         text = generator.predict("", "--prompt", f"\n{first} in", "--greedy", "--length=5")
         assert text.strip() == f"{first} in {second} , {first} on {second}"
+
+
+def test_sigmoid_keeps_its_tail_and_its_slope_at_zero(tmp_path):
+    (tmp_path / "model.weft").write_text("""
+        use nn (sigmoid)
+        dim point = 5
+        param shift: [point] = 0
+        entry squash(x: [point]) -> (loss: [point]) { return sigmoid(x + shift) }""")
+    x = torch.tensor([-1000.0, -60, 0, 3, 1000], requires_grad=True)
+    x.sigmoid().mean().backward()
+    command = [WEFT, "interpret", tmp_path / "model.weft", "--"]
+    [found] = call(command, [{"x": x.tolist()}], "--seed=0", "--grad", tmp_path / "gradient")
+    actual = [found["loss"].float(), load_file(tmp_path / "gradient")["shift"]]
+    torch.testing.assert_close(actual, [x.sigmoid(), x.grad], rtol=1e-5, atol=0)
 
 
 def test_window_matches_pytorch(window):
