@@ -1,6 +1,6 @@
 #pragma once
 
-#include "frontend/Frontend.h"
+#include "frontend/SourceOptions.h"
 #include "frontend/emit/Context.h"
 
 #include <filesystem>

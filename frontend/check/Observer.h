@@ -17,7 +17,4 @@ public:
   virtual void used(Name /*name*/, const Value & /*value*/, Range /*binding*/) {}
 };
 
-/// As in a signature, or empty if `value` holds no tensor.
-std::string spellType(const Value &value);
-
 } // namespace weft::frontend

@@ -1,6 +1,6 @@
 #include "frontend/check/Settings.h"
 
-#include "frontend/Frontend.h"
+#include "frontend/SourceOptions.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/JSON.h"

@@ -1,5 +1,6 @@
 #include "frontend/emit/Value.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <array>
@@ -36,6 +37,28 @@ std::optional<std::string> spellConstant(const Value &value) {
   std::array<char, 32> digits;
   std::string text(digits.data(), std::to_chars(digits.begin(), digits.end(), *real).ptr);
   return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+std::string spellType(const Value &value) {
+  if (const auto *global = std::get_if<Global *>(&value))
+    return sourceName((*global)->dims);
+  if (const auto *tensor = std::get_if<Tensor>(&value)) {
+    Element element = elementOf(typeOf(tensor->value).getElementType());
+    return (element == Element::Real  ? ""
+            : element == Element::Int ? "int"
+                                      : "bool") +
+           sourceName(dimsOf(tensor->value));
+  }
+  const auto *list = std::get_if<ListPtr>(&value);
+  if (!list)
+    return "";
+  std::vector<std::string> items;
+  for (const Value &item : (*list)->items)
+    items.push_back(spellType(item));
+  if (llvm::all_of(items, std::mem_fn(&std::string::empty)))
+    return "";
+  std::ranges::replace(items, std::string(), "_");
+  return "(" + llvm::join(items, ", ") + ")";
 }
 
 static std::string describeTensor(Element element, llvm::ArrayRef<DimAttr> dims) {

@@ -141,6 +141,8 @@ Element elementOf(mlir::Type type);
 llvm::StringRef spell(Element element);
 /// A number, truth value or string as it is put into text, or nothing for any other value.
 std::optional<std::string> spellConstant(const Value &value);
+/// As in a signature, or empty if `value` holds no tensor.
+std::string spellType(const Value &value);
 /// Such as "a real tensor over [seq, width]", for messages.
 std::string describe(const Value &value);
 

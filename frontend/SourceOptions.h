@@ -1,0 +1,30 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace weft::frontend {
+
+struct SourceOptions {
+  std::string path;
+  /// Each is `NAME=VALUE`.
+  std::vector<std::string> defines;
+  /// A weights folder, whose `config.json` gives the settings that `defines` does not.
+  std::string configFolder;
+  /// Where `use` looks for the standard library.
+  std::string libraryFolder;
+  /// Of the user's source files, if they are not UTF-8.
+  std::string encoding = {};
+  /// The entries and tasks to emit, or empty for all.
+  std::vector<std::string> only = {};
+  /// Whether to make `Model::listing`.
+  bool lists = false;
+};
+
+/// A `-D` or an `--only` that is malformed or does not fit the model: wrong usage, exit status 2.
+struct DefineError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+} // namespace weft::frontend
