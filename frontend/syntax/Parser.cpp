@@ -216,8 +216,10 @@ private:
       break;
     case Kind::Task:
       stmt.names = {parseName()};
-      if (follows("("))
+      if (follows("(")) {
+        attachNext();
         stmt.arguments = parseSlots(/*withFallbacks=*/false);
+      }
       stmt.body = parseBody(InTask);
       break;
     case Kind::Checkpoint:
