@@ -9,21 +9,36 @@ using namespace frontend;
 Analysis::Analysis(const std::string &path, const std::string &libraryFolder,
                    const Buffers &buffers)
     : options{.path = path, .libraryFolder = libraryFolder}, compilation(mlirContext, options) {
-  Diagnostics &diagnostics = compilation.diagnostics;
   // The check of a model reports again what is wrong with the text as a whole.
   Diagnostics ignored;
   schedule = {path, cleanText(buffers.at(realPath(path)), path, ignored).value_or("")};
-  if (isSchedule(schedule)) {
-    diagnostics.passes([&] { parseScheduleTokens(schedule, diagnostics); });
-  } else {
-    for (const auto &[open, text] : buffers)
-      compilation.modules.unsaved[open] = texts.emplace_back(text);
-    compilation.evaluator.observer = &findings;
-    compilation.compile();
-    own = &compilation.modules.main().file;
-    statements = compilation.modules.main().statements;
-  }
+  if (isSchedule(schedule))
+    checkSchedule();
+  else
+    checkModel(buffers);
+}
+
+void Analysis::checkSchedule() {
+  Diagnostics &diagnostics = compilation.diagnostics;
+  diagnostics.passes([&] { parseScheduleTokens(schedule, diagnostics); });
   errors = diagnostics.all();
+}
+
+void Analysis::checkModel(const Buffers &buffers) {
+  for (const auto &[open, text] : buffers)
+    compilation.modules.unsaved[open] = texts.emplace_back(text);
+  bool parses = compilation.diagnostics.passes([&] { compilation.modules.main(); });
+  errors = compilation.diagnostics.all();
+  Module &main = compilation.modules.main();
+  own = &main.file;
+  statements = main.statements;
+
+  // While a line is half typed, the others still have dimensions, but their errors may be false.
+  main.broken = false;
+  compilation.evaluator.observer = &findings;
+  compilation.compile();
+  if (parses)
+    errors = compilation.diagnostics.all();
 }
 
 bool Analysis::reads(const std::filesystem::path &path) const {

@@ -28,6 +28,9 @@ public:
   llvm::ArrayRef<frontend::Stmt> statements;
 
 private:
+  void checkSchedule();
+  void checkModel(const Buffers &buffers);
+
   /// What the editor holds changes under an analysis that is kept.
   std::deque<std::string> texts;
   frontend::SourceFile schedule;

@@ -39,10 +39,11 @@ lsp::Range toProtocol(frontend::Range range) {
   return {positionAt(range.file->text, range.begin), positionAt(range.file->text, range.end)};
 }
 
-lsp::Location locationOf(frontend::Range range) {
+llvm::json::Value locationOf(frontend::Range range) {
   std::string path = std::filesystem::absolute(range.file->path);
   // Only a relative path is refused.
-  return {llvm::cantFail(lsp::URIForFile::fromFile(path)), toProtocol(range)};
+  lsp::URIForFile uri = llvm::cantFail(lsp::URIForFile::fromFile(path));
+  return llvm::json::Object{{"uri", uri.uri().str()}, {"range", toProtocol(range)}};
 }
 
 } // namespace weft::editor

@@ -5,7 +5,6 @@
 namespace weft::editor {
 
 using namespace frontend;
-namespace lsp = llvm::lsp;
 
 /// `place` is a path, perhaps with a line's number.
 static bool liesIn(llvm::StringRef place, const SourceFile &file) {
@@ -38,25 +37,25 @@ static Range placeInOwnFile(const Diagnostic &error, Analysis &analysis) {
   return use ? use->values[0].range : Range{own};
 }
 
+/// LLVM's `Diagnostic` has no field for the code.
 static llvm::json::Value toProblem(const Diagnostic &error, Analysis &analysis) {
-  lsp::Diagnostic problem{.range = toProtocol(placeInOwnFile(error, analysis)),
-                          .severity = lsp::DiagnosticSeverity::Error,
-                          .source = "weft",
-                          .message = error.message};
+  std::string message = error.message;
   Notes notes = error.notes;
   if (!liesIn(error.place, analysis.file())) {
-    problem.message.insert(0,
-                           "in " + std::filesystem::path(error.place).filename().string() + ": ");
+    message.insert(0, "in " + std::filesystem::path(error.place).filename().string() + ": ");
     if (error.range.file)
       notes.insert(notes.begin(), {error.range, "the error is here"});
   }
-  problem.relatedInformation.emplace();
+  llvm::json::Array related;
   for (const Note &note : notes)
-    problem.relatedInformation->emplace_back(locationOf(note.range), note.message);
-  // LLVM's structure has no field for it.
-  llvm::json::Value json = toJSON(problem);
-  json.getAsObject()->try_emplace("code", nameOf(error.fault));
-  return json;
+    related.push_back(
+        llvm::json::Object{{"location", locationOf(note.range)}, {"message", note.message}});
+  return llvm::json::Object{{"range", toProtocol(placeInOwnFile(error, analysis))},
+                            {"severity", static_cast<int>(llvm::lsp::DiagnosticSeverity::Error)},
+                            {"source", "weft"},
+                            {"code", nameOf(error.fault)},
+                            {"message", message},
+                            {"relatedInformation", std::move(related)}};
 }
 
 llvm::json::Array listProblems(Analysis &analysis) {
