@@ -9,35 +9,43 @@ namespace {
 
 struct HelpExample {
   std::string command, arguments;
+  /// Whether the program's own help shows it, and not only the command's.
+  bool isFirstStep = false;
 };
+
+/// The flag that gives `task` something to predict from.
+const char *inputOfPrediction(const Task &task) {
+  if (task.stages.empty())
+    return "--data inputs.jsonl";
+  return task.stages.front().name == "prompts" ? "--prompt 'Some text'" : "--data TEXT";
+}
 
 /// Only of what this model can do.
 std::vector<HelpExample> helpExamples(const Manifest &manifest) {
   std::vector<HelpExample> examples;
-  auto add = [&](const std::string &command, const std::string &name, const char *flags) {
-    examples.push_back({command, name + (name.empty() ? "" : " ") + flags});
-  };
   const std::vector<Task> &tasks = manifest.tasks;
   if (auto task = std::ranges::find_if(tasks, &Task::trains); task != tasks.end()) {
-    add("train", task->name, "--data TRAIN --valid VALID --out run");
-    add("train", task->name, "--data TRAIN --weights run --out tuned --steps 1000");
-    add("eval", task->name, "--weights run --data VALID");
-    add("bench", task->name, "--data TRAIN --profile");
+    const std::string &name = task->name;
+    examples = {{"train", name + " --data TRAIN --valid VALID --out run", true},
+                {"train", name + " --data TRAIN --weights run --out tuned --steps 100"},
+                {"eval", name + " --weights run --data VALID", true},
+                {"bench", name + " --data TRAIN --profile"}};
   }
-  auto predicts = [](const Task &task) { return task.predict.has_value(); };
-  if (auto task = std::ranges::find_if(tasks, predicts); task != tasks.end()) {
-    add("predict", task->name, "--weights run --prompt 'Some text'");
-    add("predict", task->name, "--weights run --data TEXT --json");
-  }
-  for (const Task &task : tasks)
+  for (const Task &task : tasks) {
+    if (!task.predict)
+      continue;
+    std::string flags = formatted("--weights run {}", inputOfPrediction(task));
+    examples.push_back({"predict", task.name + " " + flags, task.trains});
     if (!task.trains)
-      add(task.name, "", "--weights run --prompt 'Some text'");
-  if (!manifest.entries.empty()) {
-    add("call", manifest.entries[0].name, "--weights run --input examples.jsonl");
-    add("bench", manifest.entries[0].name, "--weights run --batch 8 --json");
+      examples.push_back({task.name, flags, true});
   }
-  add("tokenize", "", "--weights run --data TEXT");
-  add("info", "", "--weights run");
+  if (!manifest.entries.empty()) {
+    const std::string &name = manifest.entries[0].name;
+    examples.push_back({"call", name + " --weights run --input inputs.jsonl", true});
+    examples.push_back({"bench", name + " --weights run --data inputs.jsonl --json"});
+  }
+  examples.push_back({"tokenize", "--tokenizer tokenizer.json --data TEXT"});
+  examples.push_back({"info", "--weights run", true});
   return examples;
 }
 
@@ -49,12 +57,9 @@ std::string spellExample(const std::string &program, const HelpExample &example)
 
 std::string examplesOfProgram(const Manifest &manifest, const std::string &program) {
   std::string text = "Examples:";
-  std::vector<std::string> shown;
   for (const HelpExample &example : helpExamples(manifest))
-    if (std::ranges::count(shown, example.command) == 0) {
-      shown.push_back(example.command);
+    if (example.isFirstStep)
       text += spellExample(program, example);
-    }
   return text;
 }
 
