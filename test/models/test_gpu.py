@@ -110,8 +110,12 @@ def test_a_cuda_program_without_a_gpu_says_so(tmp_path):
     ],
     ids=" ".join,
 )
-def test_every_example_links_and_assembles_without_spills(flags, tmp_path):
+def test_every_example_links_and_assembles_without_spills(flags, tmp_path, request):
     sources = sorted(EXAMPLES.glob("*.weft"))
+    if not request.node.get_closest_marker("exhaustive"):
+        # They would add nearly two minutes of CPU time to CI.
+        left_out = {"image_classifier", "rotary_decoder", "sliding_window"}
+        sources = [source for source in sources if source.stem not in left_out]
     kernels = {}
     for source in sources:
         run(WEFT, "build", source, "--target=cuda", *flags, "-o", tmp_path / "program")
