@@ -142,7 +142,7 @@ def strokes(seed: int, count: int) -> str:
 
 @pytest.fixture(scope="module")
 def decoder(train) -> Model:
-    return train("rotary_decoder", DECODER, "pretrain", rhymes(), "--steps=100", "--batch=2")
+    return train("rotary_decoder", DECODER, "pretrain", rhymes(), "--steps=130", "--batch=2")
 
 
 @pytest.fixture(scope="module")
@@ -152,7 +152,7 @@ def window(train) -> Model:
 
 @pytest.fixture(scope="module")
 def images(train) -> Model:
-    model = train("image_classifier", IMAGES, "classify", strokes(0, 99), "--epochs=5", "--batch=8")
+    model = train("image_classifier", IMAGES, "classify", strokes(0, 99), "--epochs=3", "--batch=8")
     model.data.write_text(strokes(1, 20))
     return model
 
