@@ -6,6 +6,7 @@
 #include "lowering/Build/Workers.h"
 #include "lowering/Gpu/GpuKernel.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -19,27 +20,49 @@ namespace weft {
 
 namespace {
 
-llvm::Error generateCode(const Routine &routine, const Target &target, const BuildOptions &options,
-                         KernelOutput output, const Path &path) {
-  if (options.autoscheduler)
-    return autoscheduleRoutine(routine, target, *options.autoscheduler, output, path);
+/// Halide optimises all of NVIDIA's maths library with each module, which takes three times as long
+/// as a usual kernel does.
+constexpr size_t kCudaRoutinesInModule = 16;
+
+/// What one process compiles.
+struct Job {
+  std::vector<const Routine *> routines;
+  std::vector<Path> files;
+
+  std::string describe() const {
+    const Routine &first = *routines.front();
+    std::string text = first.name + "  " + describeOrigin(first.origin);
+    return routines.size() == 1 ? text
+                                : llvm::formatv("{0} and {1} more", text, routines.size() - 1);
+  }
+};
+
+llvm::Error generateCode(const Job &job, const Target &target, const BuildOptions &options,
+                         KernelOutput output, ArrayRef<std::string> paths) {
   if (target.isGpu())
-    return compileGpuRoutine(routine, target, output, path);
-  return compileRoutine(routine, target, output, path);
+    return compileGpuRoutines(job.routines, target, output, paths);
+  const Routine &routine = *job.routines.front();
+  if (options.autoscheduler)
+    return autoscheduleRoutine(routine, target, *options.autoscheduler, output, paths.front());
+  return compileRoutine(routine, target, output, paths.front());
 }
 
 /// Halide's own words go to a log beside the object, and not to the user.
-bool compileInto(const Path &path, const Routine &routine, const Target &target,
-                 const BuildOptions &options, KernelOutput output) {
-  Path draft = Cache::draftOf(path);
-  std::string log = path.string() + ".log";
+bool compile(const Job &job, const Target &target, const BuildOptions &options,
+             KernelOutput output) {
+  auto drafts = llvm::map_to_vector(job.files,
+                                    [](const Path &file) { return Cache::draftOf(file).string(); });
+  std::string log = job.files.front().string() + ".log";
   dup2(creat(log.c_str(), S_IRUSR | S_IWUSR), STDERR_FILENO);
-  if (llvm::Error error = generateCode(routine, target, options, output, draft)) {
+  if (llvm::Error error = generateCode(job, target, options, output, drafts)) {
     llvm::errs() << kFailureMark << toString(std::move(error)) << "\n\n"
-                 << routine.function.get() << "\n";
+                 << job.routines.front()->function.get() << "\n";
     return false;
   }
-  return !Cache::publish(draft, path) && !llvm::sys::fs::remove(log);
+  for (auto [draft, file] : llvm::zip(drafts, job.files))
+    if (Cache::publish(draft, file))
+      return false;
+  return !llvm::sys::fs::remove(log);
 }
 
 std::string reasonIn(const std::string &log) {
@@ -95,15 +118,27 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
   });
   if (target.isGpu() && !missing.empty())
     prepareGpuCompiler(target);
-  auto compile = [&](size_t job) {
-    return compileInto(files[missing[job]], routines[missing[job]], target, options, output);
+  auto compileIn = [&](size_t count, function_ref<void()> beside) {
+    std::vector<Job> jobs(count);
+    for (auto [turn, index] : llvm::enumerate(missing)) {
+      jobs[turn % count].routines.push_back(&routines[index]);
+      jobs[turn % count].files.push_back(files[index]);
+    }
+    return runInChildren(
+        count, options.jobs,
+        [&](size_t job) { return compile(jobs[job], target, options, output); },
+        [&](size_t job, double seconds) { Timing::addPart(jobs[job].describe(), seconds); },
+        beside);
   };
-  auto account = [&](size_t job, double seconds) {
-    const Routine &routine = routines[missing[job]];
-    Timing::addPart(routine.name + "  " + describeOrigin(routine.origin), seconds);
-  };
-  if (std::optional<size_t> failure =
-          runInChildren(missing.size(), options.jobs, compile, account, meanwhile))
+  size_t count = missing.size();
+  if (target.backend == Backend::Cuda && output == KernelOutput::Object)
+    count = std::min<size_t>(
+        count, llvm::alignTo(llvm::divideCeil(count, kCudaRoutinesInModule), options.jobs));
+  std::optional<size_t> failure = compileIn(count, meanwhile);
+  // Only a routine on its own shows that the fault is its.
+  if (failure && count < missing.size())
+    failure = compileIn(missing.size(), {});
+  if (failure)
     failOn(routines[missing[*failure]], options, files[missing[*failure]]);
   return files;
 }

@@ -23,7 +23,7 @@ std::string asText(llvm::json::Object json) {
   return llvm::formatv("{0}", llvm::json::Value(std::move(json)));
 }
 
-/// It takes one kernel, so each process may use it once.
+/// It compiles only once in each process.
 internal::CodeGen_GPU_Dev &generatorFor(Backend backend) {
   static std::map<Backend, std::unique_ptr<internal::CodeGen_GPU_Dev>> generators;
   auto &generator = generators[backend];
@@ -62,15 +62,18 @@ public:
     return stream.str();
   }
 
-  std::string source(const std::string &name) const {
-    internal::CodeGen_GPU_Dev &generator = generatorFor(target.backend);
+  void addTo(internal::CodeGen_GPU_Dev &generator, const std::string &name) const {
     generator.add_kernel(statement, name, grid.arguments);
-    std::string text = generator.compile_to_src().data();
-    return target.backend == Backend::Cuda ? ptx::complete(text, threads()) : text;
   }
 
-  std::string describe(const std::string &name) const {
-    std::string text = source(name);
+  /// `module` is what the generator made of this kernel, and on CUDA of any others.
+  std::string source(const std::string &module, const std::string &name) const {
+    return target.backend == Backend::Cuda ? ptx::complete(ptx::extract(module, name), threads())
+                                           : module;
+  }
+
+  std::string describe(const std::string &module, const std::string &name) const {
+    std::string text = source(module, name);
     llvm::SmallVector<uint8_t> packed;
     llvm::compression::zlib::compress(llvm::arrayRefFromStringRef(text), packed);
     llvm::json::Array workspace;
@@ -218,18 +221,50 @@ private:
   Stmt statement;
 };
 
-std::string textOf(const Routine &routine, const Target &target, KernelOutput output) {
-  mlir::func::FuncOp function = routine.function.get();
-  if (libraryProductIn(function.front())) {
-    std::string call = asText(describeLibraryCall(function));
-    return output == KernelOutput::Object ? call
-                                          : "// " + routine.name + " is cuBLASLt's: " + call + "\n";
+std::string textOfLibraryCall(const Routine &routine, KernelOutput output) {
+  std::string call = asText(describeLibraryCall(routine.function.get()));
+  return output == KernelOutput::Object ? call
+                                        : "// " + routine.name + " is cuBLASLt's: " + call + "\n";
+}
+
+std::vector<std::string> textsOf(llvm::ArrayRef<const Routine *> routines, const Target &target,
+                                 KernelOutput output) {
+  std::vector<std::string> texts(routines.size());
+  std::map<size_t, GpuEmitter> emitters;
+  for (auto [index, routine] : llvm::enumerate(routines)) {
+    mlir::func::FuncOp function = routine->function.get();
+    if (libraryProductIn(function.front()))
+      texts[index] = textOfLibraryCall(*routine, output);
+    else if (output == KernelOutput::Statement)
+      texts[index] = GpuEmitter(function, target).listing(routine->name);
+    else
+      emitters.try_emplace(index, function, target);
   }
-  GpuEmitter emitter(function, target);
-  if (output == KernelOutput::Object)
-    return emitter.describe(routine.name);
-  return output == KernelOutput::Statement ? emitter.listing(routine.name)
-                                           : emitter.source(routine.name);
+  if (emitters.empty())
+    return texts;
+  internal::CodeGen_GPU_Dev &generator = generatorFor(target.backend);
+  for (const auto &[index, emitter] : emitters)
+    emitter.addTo(generator, routines[index]->name);
+  std::string module = generator.compile_to_src().data();
+  for (const auto &[index, emitter] : emitters)
+    texts[index] = output == KernelOutput::Object ? emitter.describe(module, routines[index]->name)
+                                                  : emitter.source(module, routines[index]->name);
+  return texts;
+}
+
+llvm::Error writeOutput(const Routine &routine, const std::string &text, const Target &target,
+                        KernelOutput output, const std::string &path) {
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  if (output != KernelOutput::Object)
+    stream << text;
+  else if (llvm::Error error = writeTextObject(routine.function.get().getContext(),
+                                               target.symbolOf(routine.name), text, target, stream))
+    return error;
+  return llvm::writeToOutput(path, [&](llvm::raw_ostream &file) {
+    file << object;
+    return llvm::Error::success();
+  });
 }
 
 } // namespace
@@ -237,24 +272,16 @@ std::string textOf(const Routine &routine, const Target &target, KernelOutput ou
 
 void weft::prepareGpuCompiler(const Target &target) { gpu::generatorFor(target.backend); }
 
-llvm::Error weft::compileGpuRoutine(const Routine &routine, const Target &target,
-                                    KernelOutput output, const std::string &path) {
-  std::string text;
+llvm::Error weft::compileGpuRoutines(llvm::ArrayRef<const Routine *> routines, const Target &target,
+                                     KernelOutput output, llvm::ArrayRef<std::string> paths) {
+  std::vector<std::string> texts;
   try {
-    text = gpu::textOf(routine, target, output);
+    texts = gpu::textsOf(routines, target, output);
   } catch (const Halide::Error &error) {
     return llvm::createStringError(error.what());
   }
-  if (output == KernelOutput::Object) {
-    llvm::SmallString<0> object;
-    llvm::raw_svector_ostream stream(object);
-    if (llvm::Error error = writeTextObject(routine.function.get().getContext(),
-                                            target.symbolOf(routine.name), text, target, stream))
+  for (auto [routine, text, path] : llvm::zip_equal(routines, texts, paths))
+    if (llvm::Error error = gpu::writeOutput(*routine, text, target, output, path))
       return error;
-    text = object.str();
-  }
-  return llvm::writeToOutput(path, [&](llvm::raw_ostream &file) {
-    file << text;
-    return llvm::Error::success();
-  });
+  return llvm::Error::success();
 }

@@ -76,6 +76,12 @@ std::array<Expr, 4> multiplyAdd(Code &code, Precision precision, llvm::ArrayRef<
   return results;
 }
 
+std::string extract(llvm::StringRef module, llvm::StringRef kernel) {
+  constexpr llvm::StringLiteral kEntry = "\n.visible .entry ", kEnd = "// -- End function\n}\n";
+  llvm::StringRef own = module.substr(module.find((kEntry + kernel + "(").str()));
+  return (module.split(kEntry).first + own.split(kEnd).first + kEnd).str();
+}
+
 std::string complete(std::string module, int threads) {
   define(module, kThread, bodyOf(kThread, 0, "mov.u32 %x0, %tid.x", ".b32 [func_retval0], %x0"));
   define(module, kPair,

@@ -23,6 +23,9 @@ Expr roundToWord(llvm::ArrayRef<Expr> terms);
 std::array<Expr, 4> multiplyAdd(Code &code, Precision precision, llvm::ArrayRef<Expr> tall,
                                 llvm::ArrayRef<Expr> wide, llvm::ArrayRef<Expr> sums);
 
+/// `module` without the kernels other than `kernel`.
+std::string extract(llvm::StringRef module, llvm::StringRef kernel);
+
 /// Gives those of the above that Halide left as calls their bodies, which the driver inlines, and
 /// tells it how many threads a block has.
 std::string complete(std::string module, int threads);

@@ -110,12 +110,8 @@ def test_a_cuda_program_without_a_gpu_says_so(tmp_path):
     ],
     ids=" ".join,
 )
-def test_every_example_links_and_assembles_without_spills(flags, tmp_path, request):
+def test_every_example_links_and_assembles_without_spills(flags, tmp_path):
     sources = sorted(EXAMPLES.glob("*.weft"))
-    if not request.node.get_closest_marker("exhaustive"):
-        # They would add nearly two minutes of CPU time to CI.
-        left_out = {"image_classifier", "rotary_decoder", "sliding_window"}
-        sources = [source for source in sources if source.stem not in left_out]
     kernels = {}
     for source in sources:
         run(WEFT, "build", source, "--target=cuda", *flags, "-o", tmp_path / "program")
@@ -127,6 +123,8 @@ def test_every_example_links_and_assembles_without_spills(flags, tmp_path, reque
                 program[start : start + header["packed_bytes"]]
             )
     assert len(kernels) > len(sources)
+    for name, text in kernels.items():
+        assert re.findall(r"\.entry (\w+)", text.decode()) == [name]
 
     def spills(name):
         (tmp_path / f"{name}.ptx").write_bytes(kernels[name])
