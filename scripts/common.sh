@@ -15,16 +15,28 @@ fail() {
   exit 1
 }
 
-apt_get_as_root() {
-  local command=(env DEBIAN_FRONTEND=noninteractive apt-get "$@")
+as_root() {
   if ((EUID == 0)); then
-    "${command[@]}" >/dev/null
+    "$@" >/dev/null
   elif command -v sudo >/dev/null; then
-    say "This needs root: sudo apt-get $*"
-    sudo "${command[@]}" >/dev/null
+    say "This needs root: sudo $*"
+    sudo "$@" >/dev/null
   else
-    fail "there is no sudo here; run this as root, then try again: apt-get $*"
+    fail "there is no sudo here; run this as root, then try again: $*"
   fi
+}
+
+apt_get_as_root() { as_root env DEBIAN_FRONTEND=noninteractive apt-get "$@"; }
+
+# Debian 12 has LLVM 22 among its security updates, which a root from debootstrap does not follow.
+enable_security_updates() {
+  local mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  # shellcheck disable=SC2016 # apt fills this in
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | tail -n 1)
+  [[ -n $mirror && ! -e $list ]] || fail "apt has no LLVM 22; it is in Debian 12's bookworm-security"
+  say "LLVM 22 is in bookworm-security, so that is being added to apt's sources, as $list"
+  as_root tee "$list" <<<"deb ${mirror%/}-security bookworm-security main"
+  apt_get_as_root update
 }
 
 install_packages() {
@@ -37,6 +49,7 @@ install_packages() {
   ((${#missing[@]})) || return 0
   say "Installing Debian packages: ${missing[*]}"
   apt_get_as_root update
+  [[ $(apt-cache madison clang-22) ]] || enable_security_updates
   apt_get_as_root install --yes --no-install-recommends "${missing[@]}"
 }
 
@@ -68,7 +81,7 @@ install_python_packages() {
   missing=$(comm -23 <(grep '==' "$1" | sort) <("$venv/bin/python" -m pip freeze | sort))
   [[ -n $missing ]] || return 0
   say "Installing from PyPI into $venv (5 GB in all, with PyTorch): ${missing//$'\n'/ }"
-  "$venv/bin/python" -m pip install --quiet --requirement "$1"
+  "$venv/bin/python" -m pip install --quiet --no-compile --requirement "$1"
 }
 
 # Builds the default CMake preset, or that which the variable `preset` names.
@@ -80,9 +93,13 @@ build_targets() {
   ninja -C "$folder" -j "$(nproc)" "$@" >&2
 }
 
-install_test_tools() {
+install_test_packages() {
   install_build_tools clang-format-22 clang-tidy-22 git iproute2 libgmock-dev libgtest-dev \
-    ocl-icd-libopencl1 openmpi-bin pocl-opencl-icd shellcheck
+    ocl-icd-libopencl1 openmpi-bin pocl-opencl-icd python3-venv shellcheck
+}
+
+install_test_tools() {
+  install_test_packages
   install_python_environment
 }
 
