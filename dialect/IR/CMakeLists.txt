@@ -10,7 +10,6 @@ weft_tablegen(WeftOpsGenerated WeftOps.td
   WeftOps.h.inc -gen-op-decls
   WeftOps.cpp.inc -gen-op-defs)
 
-weft_tablegen(weft-op-reference WeftOps.td Reference.md "-gen-dialect-doc -dialect=weft")
 
 weft_add_library(WeftIR
   Builders.cpp Checks.cpp CoreOps.cpp MeanFieldOps.cpp ProgramOps.cpp SequenceOps.cpp

@@ -1,5 +1,4 @@
 weft_tablegen(WeftPassesGenerated Passes.td Passes.h.inc "-gen-pass-decls -name Prepare")
-weft_tablegen(weft-pass-reference Passes.td Reference.md -gen-pass-doc)
 
 weft_add_library(WeftTransforms
   AddBackward.cpp

@@ -12,6 +12,7 @@ static std::string rounded(std::variant<int64_t, double> value) {
 
 std::vector<std::string> Report::names() const {
   std::vector<std::string> all;
+  all.reserve(figures.size());
   for (const auto &[name, value] : figures)
     all.push_back(name);
   return all;

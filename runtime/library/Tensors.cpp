@@ -19,7 +19,7 @@ constexpr std::align_val_t kTensorAlignment{256};
 struct TensorStorage {
   ~TensorStorage() { operator delete(managed.dl_tensor.data, kTensorAlignment); }
 
-  DLManagedTensor managed{};
+  DLManagedTensor managed{.dl_tensor = {.device = {kDLCPU, 0}}};
   std::vector<int64_t> shape;
 };
 
@@ -77,8 +77,9 @@ GivenTensor::GivenTensor(const DLTensor &tensor, Element element, std::string wh
   int64_t count = 1;
   for (int axis = tensor.ndim - 1; axis >= 0; --axis) {
     strides[axis] = (tensor.strides ? tensor.strides[axis] : count) * (tensor.dtype.bits / 8);
-    if (int64_t size = tensor.shape[axis];
-        size < 0 || size > INT32_MAX || (count *= size) > INT32_MAX)
+    int64_t size = tensor.shape[axis];
+    count *= std::clamp<int64_t>(size, 0, INT32_MAX);
+    if (size < 0 || size > INT32_MAX || count > INT32_MAX)
       fail("{} has shape {}, and the limit for one tensor is 2^31 - 1 elements", this->what,
            formatShape({shape().begin(), shape().end()}));
   }

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// NOLINTBEGIN(modernize-use-using, readability-identifier-naming): this is C.
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -84,3 +85,4 @@ int weft_main(int argc, const char *const *argv);
 #ifdef __cplusplus
 }
 #endif
+// NOLINTEND(modernize-use-using, readability-identifier-naming)

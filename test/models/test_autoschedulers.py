@@ -10,10 +10,11 @@ from test_kernels import BATCHES, assert_compiled_agrees
 @pytest.mark.parametrize(
     ("autoscheduler", "batch"),
     [
-        ("Li2018", "relative"),
+        *((name, "ragged") for name in ["Li2018", "Mullapudi2016", "Adams2019"]),
+        pytest.param("Li2018", "relative", marks=pytest.mark.exhaustive),
         pytest.param("Mullapudi2016", "pairs", marks=pytest.mark.exhaustive),
-        ("Mullapudi2016", "indexing"),
-        ("Adams2019", "products"),
+        pytest.param("Mullapudi2016", "indexing", marks=pytest.mark.exhaustive),
+        pytest.param("Adams2019", "products", marks=pytest.mark.exhaustive),
     ],
 )
 def test_kernels_agree_at_sizes_above_and_below_their_estimates(autoscheduler, batch, tmp_path):

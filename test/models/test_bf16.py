@@ -39,7 +39,14 @@ def test_operands_are_rounded_and_sums_are_not(tmp_path):
     assert_differ(results, [products(tensors, torch.float32) for tensors in inputs])
 
 
-@pytest.mark.parametrize("name", ["tiles", "pairs", "relative", "window"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tiles",
+        "relative",
+        *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ["pairs", "window"]),
+    ],
+)
 def test_kernels_stay_close_to_the_interpreter(name, tmp_path):
     batch = BATCHES[name]
     expected = call_batch(batch, tmp_path / "exact", [WEFT, "interpret", batch.source, "--"])

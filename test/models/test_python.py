@@ -149,9 +149,9 @@ def test_threads_get_the_same_results(attention):
         assert len(set(pool.map(attend, models))) == 1
 
 
-def compare_with(reference, module, inputs):
-    leaves = [each for each in [*inputs, *module.parameters()] if each.requires_grad]
-    found, expected = module(*inputs), reference(*inputs)
+def compare_with(reference, compiled, inputs, parameters=()):
+    leaves = [*inputs, *parameters]
+    found, expected = compiled(*inputs), reference(*inputs)
     torch.testing.assert_close(found, expected, atol=1e-5, rtol=1e-4)
     seed = torch.randn_like(expected)
     gradients = [torch.autograd.grad(each, leaves, seed) for each in [found, expected]]
@@ -169,7 +169,21 @@ def test_attention_has_pytorchs_gradients(attention, shape):
 
     torch.manual_seed(0)
     layer.slope.data *= 2
-    compare_with(reference, layer, [torch.randn(shape, requires_grad=True) for _ in "qkv"])
+    inputs = [torch.randn(shape, requires_grad=True) for _ in "qkv"]
+    compare_with(reference, layer, inputs, [layer.slope])
+
+
+def test_a_mean_field_layer_has_pytorchs_gradients(mixed):
+    def reference(fit, transition):
+        logits = fit
+        for _ in range(2):
+            beliefs = torch.nn.functional.pad(logits.softmax(-1), (0, 0, 1, 1))
+            logits = fit + beliefs[2:] @ transition.T + beliefs[:-2] @ transition
+        return logits
+
+    torch.manual_seed(0)
+    inputs = [torch.randn(rows, 3, requires_grad=True) for rows in [7, 3]]
+    compare_with(reference, weft.torch.function(mixed.open(), "smooth").apply, inputs)
 
 
 def test_only_real_tensors_have_gradients(mixed):
