@@ -24,5 +24,3 @@ for name in ["ASAN_OPTIONS", "XDG_CACHE_HOME"]:
         config.environment[name] = os.environ[name]
 if config.has_googletest:
     config.available_features.add("googletest")
-if config.has_cuda:
-    config.available_features.add("cuda")

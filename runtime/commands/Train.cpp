@@ -220,7 +220,7 @@ private:
   double step(GradientPass &gradient) {
     metrics.clear();
     appendFormatted(metrics, "{{\"step\":{}", moment.step + 1);
-    if (moment.step % data->stepsPerEpoch() == 0)
+    if (data->startsEpoch(moment.step))
       for (Slice &slice : slices->own())
         slice.memory.clear();
     data->fill(moment.step, batch);

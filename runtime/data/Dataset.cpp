@@ -9,7 +9,7 @@ namespace weft::runtime {
 
 const Frame &Dataset::feed(Session &session, int function, Batch &batch, Memory &memory,
                            const Moment &moment) {
-  if (moment.step % stepsPerEpoch() == 0)
+  if (startsEpoch(moment.step))
     memory.clear();
   fill(moment.step, batch);
   return session.run(function, batch, memory, moment);

@@ -64,7 +64,10 @@ public:
   /// Replaces the examples of `batch`.
   virtual void fill(int64_t step, Batch &batch) = 0;
 
-  /// Fills `batch` and runs `function` on it. Memory does not outlive an epoch.
+  /// Memory does not outlive an epoch.
+  bool startsEpoch(int64_t step) const { return step % stepsPerEpoch() == 0; }
+
+  /// Fills `batch` and runs `function` on it.
   const Frame &feed(Session &session, int function, Batch &batch, Memory &memory,
                     const Moment &moment);
 };

@@ -87,6 +87,15 @@ def test_a_missing_system_package_is_named(prefix, tmp_path):
     assert result.stderr.endswith("sudo apt-get install lld-22\n")
 
 
+def test_only_a_link_needs_the_runtime_for_cuda(prefix, tmp_path):
+    (prefix / "lib/weft/libWeftCuda.a").unlink(missing_ok=True)
+    weft, model = prefix / "bin/weft", [EXAMPLES / "permutation_mask.weft", "--target=cuda"]
+    assert ".entry" in run(weft, "build", *model, "--emit=assembly")
+    assert run(weft, "schedule", *model)
+    for command in [["build", "-o", tmp_path / "model"], ["run"]]:
+        assert "without the CUDA toolkit's headers" in attempt(weft, *command, *model).stderr
+
+
 def test_a_users_header_is_not_replaced(tmp_path):
     (tmp_path / "tiny.h").write_text("// mine\n")
     result = attempt(WEFT, "build", TINY_LM, "--library", "-o", tmp_path / "libtiny.so")

@@ -157,6 +157,7 @@ int run(const Request &request) {
   markIfFindingNan(*model.module, request);
   if (request.remarks)
     remarkOnFusion(*model.module, KernelFilter(), request.build);
+  checkRuntime(request.build.toolchain);
   Path program = buildProgram(*model.module, request.build);
   timing.finish();
   std::string name = Path(request.source.path).stem();

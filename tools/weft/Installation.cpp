@@ -14,7 +14,7 @@ namespace weft::tools {
 
 namespace {
 
-constexpr const char *kThisProgram = "/proc/self/exe";
+constexpr const char *kThisProgram = "/proc/self/exe", *kCudaArchive = "libWeftCuda.a";
 
 Path prefix() { return std::filesystem::canonical(kThisProgram).parent_path().parent_path(); }
 
@@ -30,15 +30,6 @@ void checkPackages() {
     runtime::fail("Weft needs Debian packages that are missing; this installs them: sudo apt-get "
                   "install{}",
                   missing);
-}
-
-Path archiveOf(Backend backend) {
-  Path archive =
-      privateLibraries() / (backend == Backend::Cuda ? "libWeftCuda.a" : "libWeftOpenCl.a");
-  if (backend == Backend::Cuda && !exists(archive))
-    runtime::fail("this weft was built without the CUDA toolkit's headers; install the toolkit, or "
-                  "name its folder in CUDA_HOME, and build weft again");
-  return archive;
 }
 
 } // namespace
@@ -71,8 +62,10 @@ Toolchain toolchainFor(const Target &target) {
                                     "-l:libz.so.1", WEFT_SANITIZER_FLAG}};
   // These come first, so that theirs is the engine that is linked.
   if (target.isGpu())
-    toolchain.archives.insert(toolchain.archives.begin(),
-                              {archiveOf(target.backend), folder / "libWeftGpu.a"});
+    toolchain.archives.insert(
+        toolchain.archives.begin(),
+        {folder / (target.backend == Backend::Cuda ? kCudaArchive : "libWeftOpenCl.a"),
+         folder / "libWeftGpu.a"});
   if (isForeign)
     toolchain.flags.insert(toolchain.flags.end(), {std::string("--target=") + target.triple(),
                                                    "--sysroot=" + folder.string() + "-sysroot"});
@@ -89,13 +82,17 @@ Toolchain toolchainForLibrary(Toolchain whole) {
 }
 
 void checkRuntime(const Toolchain &toolchain) {
-  for (const Path &archive : toolchain.archives)
+  for (const Path &archive : toolchain.archives) {
+    if (archive.filename() == kCudaArchive && !exists(archive))
+      runtime::fail("this weft was built without the CUDA toolkit's headers; install the toolkit, "
+                    "or name its folder in CUDA_HOME, and build weft again");
     if (Path ofHost = privateLibraries() / archive.filename();
         archive != ofHost &&
         (!exists(archive) || last_write_time(archive) < last_write_time(ofHost)))
       runtime::fail("the runtime for AArch64 is {}; in Weft's source folder, this builds it: "
                     "scripts/arm64 build",
                     exists(archive) ? "out of date" : "missing");
+  }
 }
 
 Path defaultCacheFolder() {

@@ -13,7 +13,8 @@ Path standardLibrary();
 Toolchain toolchainFor(const Target &target);
 /// Makes one object of a model, its runtime and the C interface.
 Toolchain toolchainForLibrary(Toolchain whole);
-/// Refuses, and says what to run, if the runtime for another architecture is missing or stale.
+/// Refuses, and says what to run, if the target's runtime is missing or stale. Only a link needs
+/// it.
 void checkRuntime(const Toolchain &toolchain);
 Path checkpointHelper();
 /// The environment that `scripts/test` makes, if there is one, and otherwise `python3`.

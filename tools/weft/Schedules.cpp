@@ -5,6 +5,7 @@
 #include "lowering/Tune/Tuner.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
+#include "tools/weft/Installation.h"
 #include "tools/weft/LoadedModel.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -88,6 +89,7 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
 
 int tuneSchedule(Request request, const TuneFlags &flags) {
   checkTuning(request);
+  checkRuntime(request.build.toolchain);
   if (request.source.only.empty() && Path(request.source.path).extension() != ".mlir")
     request.source.only = {request.arguments.front()};
   LoadedModel model(request.source, request.schedule);
