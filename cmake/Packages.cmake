@@ -13,5 +13,6 @@ foreach(line IN LISTS lines)
 endforeach()
 if(missing)
   message(FATAL_ERROR
-    "Weft needs Debian packages that are missing; this installs them:\n sudo apt-get install${missing}")
+    "Weft needs Debian 12 packages that are missing. With bookworm-security among apt's sources, "
+    "this installs them:\n sudo apt-get install${missing}")
 endif()

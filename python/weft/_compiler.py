@@ -16,8 +16,8 @@ def _check_packages() -> None:
     needed = [line.split()[1:] for line in lines if line.startswith("run ")]
     if missing := [package for package, file in needed if not Path(file).exists()]:
         raise Error(
-            "Weft needs Debian packages that are missing; this installs them: "
-            f"sudo apt-get install {' '.join(missing)}"
+            "Weft needs Debian 12 packages that are missing. With bookworm-security among apt's "
+            f"sources, this installs them: sudo apt-get install {' '.join(missing)}"
         )
 
 
