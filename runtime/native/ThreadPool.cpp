@@ -9,6 +9,7 @@ namespace {
 constexpr int kSpins = 1 << 8;
 /// Yielding costs little on a core of one's own, and gives way on one that is shared.
 constexpr int kYields = 1 << 10;
+constexpr uint32_t kOpen = 1U << 31;
 
 /// Returns the first value of `word` that passes `test`.
 template <typename Test>
@@ -45,7 +46,7 @@ ThreadPool::ThreadPool(int threads) : shares(threads) {
 }
 
 ThreadPool::~ThreadPool() {
-  currentTask = nullptr;
+  isEnding = true;
   ++round;
   round.notify_all();
 }
@@ -63,11 +64,19 @@ void ThreadPool::run(int64_t count, const void *closure, Task task) {
   }
   currentClosure = closure;
   currentTask = task;
-  busy = workers.size();
+  attendance = kOpen;
   ++round;
   round.notify_all();
   work(0);
-  await(busy, [](uint32_t working) { return working == 0; });
+  attendance -= kOpen;
+  await(attendance, [](uint32_t working) { return working == 0; });
+}
+
+bool ThreadPool::tryToJoin() {
+  for (uint32_t seen = attendance; seen >= kOpen;)
+    if (attendance.compare_exchange_weak(seen, seen + 1))
+      return true;
+  return false;
 }
 
 void ThreadPool::work(int thread) {
@@ -82,11 +91,13 @@ void ThreadPool::serve(int thread) {
   FlushSubnormals flush;
   for (uint32_t seen = 0;;) {
     seen = await(round, [&](uint32_t current) { return current != seen; });
-    if (!currentTask)
+    if (isEnding)
       return;
+    if (!tryToJoin())
+      continue;
     work(thread);
-    if (--busy == 0)
-      busy.notify_one();
+    if (--attendance == 0)
+      attendance.notify_one();
   }
 }
 

@@ -8,7 +8,8 @@
 namespace weft::runtime {
 
 /// Runs the tasks of one loop at a time. Kernels follow each other within microseconds, so workers
-/// spin for a while before they sleep.
+/// spin for a while before they sleep. A loop waits only for the workers that have joined it: on a
+/// busy machine the others may not run for milliseconds.
 class ThreadPool {
 public:
   /// The caller's thread is one of `threads`.
@@ -35,15 +36,17 @@ private:
   };
 
   void run(int64_t count, const void *closure, Task task);
+  bool tryToJoin();
   void work(int thread);
   void serve(int thread);
 
   std::vector<Share> shares;
   const void *currentClosure = nullptr;
-  /// Null when the workers are to end.
   Task currentTask = nullptr;
+  std::atomic<bool> isEnding = false;
   alignas(64) std::atomic<uint32_t> round = 0;
-  alignas(64) std::atomic<uint32_t> busy = 0;
+  /// How many workers are in the loop. The top bit is set while more may join.
+  alignas(64) std::atomic<uint32_t> attendance = 0;
   std::vector<std::jthread> workers;
 };
 

@@ -1,6 +1,9 @@
 #include "runtime/native/ThreadPool.h"
 
+#include <csignal>
+#include <future>
 #include <gtest/gtest.h>
+#include <latch>
 #include <numeric>
 
 namespace weft::runtime {
@@ -22,6 +25,38 @@ TEST(ThreadPools, RunEveryTaskOnceAndShowItsWritesToTheNextLoop) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
   }
+}
+
+// A signal handler that does not return stands for a scheduler that runs something else.
+TEST(ThreadPools, FinishLoopsWhileAWorkerIsNotRunning) {
+  static std::atomic<bool> isHeld;
+  auto hold = [](int) {
+    isHeld = true;
+    while (isHeld)
+      usleep(1000);
+  };
+  auto previous = std::signal(SIGUSR2, hold);
+  ThreadPool pool(2);
+  pthread_t caller = pthread_self(), worker{};
+  std::latch bothAtWork(2);
+  pool.forEach(2, [&](int64_t) {
+    if (pthread_self() != caller)
+      worker = pthread_self();
+    bothAtWork.arrive_and_wait();
+  });
+  pthread_kill(worker, SIGUSR2);
+  while (!isHeld)
+    std::this_thread::yield();
+
+  std::atomic<int64_t> tasks = 0;
+  auto loops = std::async(std::launch::async, [&] {
+    for (int loop = 0; loop < 10; ++loop)
+      pool.forEach(7, [&](int64_t) { ++tasks; });
+  });
+  EXPECT_EQ(loops.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  EXPECT_EQ(tasks, 70);
+  isHeld = false;
+  std::signal(SIGUSR2, previous);
 }
 
 } // namespace weft::runtime

@@ -27,8 +27,8 @@ void checkPackages() {
     if (std::istringstream(line) >> when >> package >> file && when == "run" && !exists(Path(file)))
       missing += " " + package;
   if (!missing.empty())
-    runtime::fail("Weft needs Debian packages that are missing; this installs them: sudo apt-get "
-                  "install{}",
+    runtime::fail("Weft needs Debian 12 packages that are missing. With bookworm-security among "
+                  "apt's sources, this installs them: sudo apt-get install{}",
                   missing);
 }
 
