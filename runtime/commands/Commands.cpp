@@ -43,7 +43,9 @@ const Task &choosePredictingTask(const Manifest &manifest, const std::string &na
   const Task &task =
       chooseAmong(manifest, name, [](const Task &other) { return other.predict.has_value(); });
   if (!task.predict)
-    fail<UsageError>("the task '{}' has no 'predict' statement", task.name);
+    fail<UsageError>("the task '{}' has no 'predict' statement; add one such as 'predict label: "
+                     "argmax(logits, class)', and build again",
+                     task.name);
   return task;
 }
 
