@@ -9,8 +9,8 @@ namespace weft::halide {
 
 namespace {
 
-/// A transposed block is unrolled whole, and a large one takes long to compile.
-constexpr int kMostTransposedElements = 128;
+/// A transposed square is unrolled whole. A larger block is no faster, and takes long to compile.
+constexpr int kMostTransposedSide = 8;
 
 /// The dimension along which a product with these summed ones takes pairs, if it does.
 DimAttr pairedDim(const Tile &tile, llvm::ArrayRef<DimAttr> summed) {
@@ -71,20 +71,19 @@ private:
   bool writeTransposed(const Storage &packed) const {
     llvm::ArrayRef<DimAttr> dims = packed.getType().getDims();
     DimAttr along = dimsOf(source).back();
-    if (packed.getType().getPanelDepth() == 0 || along != dims.drop_back().back() ||
-        !tile[along].isMultipleOf(tile.lanes) ||
-        packed.getType().getPanelWidth() * tile.lanes > kMostTransposedElements)
-      return false;
     auto width = static_cast<int>(packed.getType().getPanelWidth());
-    LoopNest nest(tile, dims,
-                  {.vectorDim = along,
-                   .lanes = tile.lanes,
-                   .rowDim = dims.back(),
-                   .rows = width,
-                   .unrolled = true},
-                  packed.getBuffer());
-    nest.store(packed, packed.offset(nest.position, nest.blockOfRows(), nest.row()),
-               {at(nest.position)}, LoopNest::Mode::Assign);
+    int side = std::min(tile.lanes, kMostTransposedSide), squares = width / side;
+    if (packed.getType().getPanelDepth() == 0 || along != dims.drop_back().back() ||
+        !tile[along].isMultipleOf(side) || width % side != 0)
+      return false;
+    LoopNest nest(
+        tile, dims,
+        {.vectorDim = along, .lanes = side, .rowDim = dims.back(), .rows = side, .unrolled = true},
+        packed.getBuffer());
+    Expr panel = nest.blockOfRows() / squares;
+    Expr column = nest.blockOfRows() % squares * side + nest.row();
+    nest.store(packed, packed.offset(nest.position, panel, column), {at(nest.position)},
+               LoopNest::Mode::Assign);
     return true;
   }
 
