@@ -14,12 +14,17 @@ constexpr int kSlack = 2 * kWidestVector;
 static_assert(kSlack * sizeof(float) <= runtime::kSlackBytes);
 constexpr int kCacheLine = 16;
 
-/// Rows that lie an even number of cache lines apart crowd into a few of the cache's sets.
+/// Rows or panels that lie an even number of cache lines apart crowd into a few of the cache's
+/// sets.
+Expr oddLines(const Expr &length) {
+  return internal::simplify((divideUp(length, kCacheLine) / 2 * 2 + 1) * kCacheLine);
+}
+
 Expr paddedRow(const Expr &length, int lanes) {
   Expr padded = internal::simplify(divideUp(length, lanes) * lanes);
   if (std::optional<int64_t> fixed = internal::as_const_int(padded); fixed && *fixed % 128 != 0)
     return padded;
-  return (divideUp(padded, kCacheLine) / 2 * 2 + 1) * kCacheLine;
+  return oddLines(padded);
 }
 
 } // namespace
@@ -107,8 +112,8 @@ void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
   auto width = static_cast<int>(type.getPanelWidth());
   elements = width;
   addAxes(dims.drop_back().take_back(type.getPanelDepth()));
-  panelStride = elements;
-  elements = elements * divideUp(spanOf(dims.back()).capacity, width);
+  panelStride = scratch ? oddLines(elements) : elements;
+  elements = panelStride * divideUp(spanOf(dims.back()).capacity, width);
   addAxes(dims.drop_back(type.getPanelDepth() + 1));
 }
 
