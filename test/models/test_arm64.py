@@ -55,7 +55,7 @@ def test_kernels(name, tmp_path):
 
 def test_it_describes_itself(xlnet):
     code = json.loads(xlnet.run("info", "--json"))["code"]
-    assert code == {"precision": "f32", "cpus": ["neon"], "chosen": "neon"}
+    assert code == {"target": "cpu", "precision": "f32", "cpus": ["neon"], "chosen": "neon"}
 
 
 def test_xlnet_outputs_and_gradients(xlnet, odd_with_dropout, tmp_path):
