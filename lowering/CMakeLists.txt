@@ -45,12 +45,14 @@ weft_add_library(WeftHalide
   Gpu/Multiply.cpp
   Gpu/Ptx.cpp
   Gpu/Threads.cpp
+  Halide/Accesses.cpp
   Halide/Elements.cpp
   Halide/HalideTarget.cpp
   Halide/Kernel.cpp
   Halide/LoopNest.cpp
   Halide/Pairs.cpp
   Halide/Placement.cpp
+  Halide/Prefetches.cpp
   Halide/Products.cpp
   Halide/Reductions.cpp
   Halide/ScalarMath.cpp

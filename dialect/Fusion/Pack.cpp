@@ -12,14 +12,6 @@ namespace weft {
 
 namespace {
 
-/// All turns but the first have few queries, often one.
-bool runsInTurns(func::FuncOp function) {
-  return llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned index) {
-    auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
-    return name && name == "until.done";
-  });
-}
-
 /// What `value` lays end to end, if it is an expanded join with a memory. Otherwise nothing.
 SmallVector<Value> joinedWithMemory(Value value) {
   auto sum = value.getDefiningOp<MapOp>();
@@ -66,12 +58,20 @@ public:
     for (Operation &op : getOperation().front()) {
       if (auto kernel = dyn_cast<KernelOp>(op))
         packInputs(kernel);
-      else if (auto product = Product::match(&op); product && !product->packsInEachTile())
-        product->wide->set(packBefore(&op, product->wide->get(), *product));
+      else if (std::optional<Product> product = Product::match(&op))
+        prepare(&op, *product);
     }
   }
 
 private:
+  void prepare(Operation *op, const Product &product) {
+    if (!product.packsInEachTile())
+      product.wide->set(packBefore(op, product.wide->get(), product));
+    // Its maps would need the whole sum, and so keep it from being cut into stretches.
+    if (product.isDeep() && !op->hasAttr(kFuseHint))
+      op->setAttr(kStoreHint, UnitAttr::get(&getContext()));
+  }
+
   Value packBefore(Operation *user, Value value, const Product &product) {
     TensorType type = product.packedType(product.panelWidth(lanes, vectors));
     Value &packed = packs[{value, type}];

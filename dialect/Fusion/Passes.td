@@ -20,7 +20,9 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
     Accepts prepared IR. A product reads its wide operand once for every few rows, so that operand
     gets a `weft.pack`, which all products that read it the same way share. Keys, values and
     position tables are packed outside their attention kernel, once for all strips. A product that
-    sums over the batch is left alone: its kernel packs both operands a slice at a time.
+    sums over the batch is left alone: its kernel packs both operands a slice at a time. A product
+    with 2,048 terms or more, and fewer columns, is kept apart from its maps, so that tiles can cut
+    its sum.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,

@@ -14,6 +14,7 @@ constexpr int64_t kNominalBatch = 8;
 /// With fewer columns or terms than this, a register tile is mostly padding or set-up.
 constexpr int64_t kSmallestProductSide = 8;
 constexpr int64_t kFewestFixedRows = 12;
+constexpr int64_t kFewestDeepTerms = 2048;
 
 bool anyPerExample(ArrayRef<DimAttr> dims) {
   return llvm::any_of(dims, [](DimAttr dim) { return dim.isPerExample(); });
@@ -97,6 +98,13 @@ Value skipRenames(Value value) {
   while (auto rename = value.getDefiningOp<RenameOp>())
     value = rename.getInput();
   return value;
+}
+
+bool runsInTurns(func::FuncOp function) {
+  return llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned index) {
+    auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
+    return name && name == "until.done";
+  });
 }
 
 void RowLayout::addRows(DimAttr dim) {
@@ -187,13 +195,25 @@ bool Product::packsInEachTile() const {
 int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
   if (auto hint = wide->getOwner()->getAttrOfType<IntegerAttr>(kPanelHint))
     return hint.getInt();
-  // A wider panel wastes more at the end of a short row, and is slower to transpose and to pack.
-  constexpr int64_t kWidestOfData = 32;
-  if (!column.isStatic() || sumsOverBatch())
-    vectors = std::min(vectors, kWidestOfData / lanes);
-  if (!column.isStatic())
-    return lanes * vectors;
-  return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));
+  // Eight rows by three vectors fill the registers as six by four do, and read less of the cache.
+  int64_t slim = std::min<int64_t>(vectors, 3);
+  if (column.isStatic() && column.getSize() % (lanes * slim) == 0)
+    return lanes * slim;
+  if (column.isStatic())
+    return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));
+  // A wider panel wastes more at the end of a row, and only strips of attention have long rows.
+  constexpr int64_t kWidestOfShortRows = 32;
+  auto kernel = dyn_cast<KernelOp>(wide->getOwner()->getParentOp());
+  bool isLong =
+      kernel && kernel.getStripAttr() && !runsInTurns(kernel->getParentOfType<func::FuncOp>());
+  return lanes * (isLong ? slim : std::min(vectors, kWidestOfShortRows / lanes));
+}
+
+bool Product::isDeep() const {
+  int64_t terms = nominalElements(summed);
+  return row && !packsInEachTile() && llvm::all_of(summed, std::mem_fn(&DimAttr::isStatic)) &&
+         terms >= kFewestDeepTerms && terms > nominalElements(column) &&
+         !runsInTurns(wide->getOwner()->getParentOfType<func::FuncOp>());
 }
 
 TensorType Product::packedType(int64_t width) const {

@@ -2,6 +2,8 @@
 
 #include "dialect/IR/WeftOps.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
 #include <optional>
 
 namespace weft {
@@ -37,6 +39,9 @@ bool dependsOnPositionsAlone(mlir::Value value);
 
 /// `value` before any renames, which share its memory.
 mlir::Value skipRenames(mlir::Value value);
+
+/// Whether `function` is a turn of a task. All turns but the first have few rows, often one.
+bool runsInTurns(mlir::func::FuncOp function);
 
 /// Whether some ops can treat the whole batch as one tall matrix, or must go example by example.
 class RowLayout {
@@ -74,7 +79,9 @@ struct Product {
   bool sumsOverBatch() const { return !summed.empty() && summed.front().isBatch(); }
   /// Whether `wide` is too large, and too seldom read, to be packed ahead of the product.
   bool packsInEachTile() const;
-  /// The widest panel of at most `vectors` vectors that the columns fill.
+  /// Whether its sum is so long that the cache should hold only a stretch of it at a time.
+  bool isDeep() const;
+  /// The columns of a panel, of at most `vectors` vectors.
   int64_t panelWidth(int64_t lanes, int64_t vectors) const;
   /// The type of `wide` when packed.
   TensorType packedType(int64_t width) const;

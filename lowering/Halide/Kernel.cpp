@@ -2,6 +2,7 @@
 
 #include "lowering/Halide/HalideTarget.h"
 #include "lowering/Halide/Placement.h"
+#include "lowering/Halide/Prefetches.h"
 #include "lowering/Halide/Products.h"
 #include "lowering/Halide/Reductions.h"
 #include "lowering/Halide/Transposes.h"
@@ -34,6 +35,20 @@ public:
       elements.setStorage(input, wholeStorage(buffer, typeOf(input), tile));
     for (const Writer &writer : placeTensors(routine))
       emit(writer);
+  }
+
+  /// Of a tile's only product. An attention's are busy prefetching for each other, and count as 0.
+  Expr countMultiplyAdds() {
+    auto products =
+        llvm::filter_to_vector(llvm::to_vector(routine.getOps<ContractOp>()),
+                               [](ContractOp op) { return RegisterTile::of(op).has_value(); });
+    Schedule schedule = Schedule::of(routine);
+    if (products.size() != 1 || schedule.band || schedule.keys)
+      return Expr(int64_t{0});
+    Expr count = Expr(int64_t{1});
+    for (DimAttr dim : iterationDims(products.front()))
+      count *= tile[dim].extent;
+    return count;
   }
 
   std::vector<Halide::Argument> arguments;
@@ -168,6 +183,10 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline pipeline(emitter.results);
     halide::transposeInRegisters(pipeline);
+    halide::keepSumsInRegisters(pipeline);
+    if (Schedule::of(routine.function.get()).prefetchKib > 0)
+      halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
+                                 emitter.countMultiplyAdds());
     pipeline
         .compile_to_module(emitter.arguments, target.symbolOf(routine.name),
                            halide::halideTarget(target.cpu), Halide::LinkageType::ExternalPlusArgv)

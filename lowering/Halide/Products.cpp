@@ -99,12 +99,14 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
   const LoopNest::Block &block = nest.getBlock();
   DimAttr paired = pairedDim(elements.getTile(), summed);
   Packer packer(tall, paired, elements);
+  if (paired)
+    return packer.inLocalRows().read(terms.position);
   if (!tall.getDefiningOp() && block.rows > 1 && !llvm::is_contained(summed, dimsOf(tall).back())) {
     // Each term would be in a cache line of its own, and all those lines in a few of the sets.
     Storage rows = packer.inLocalPanels(summed, block.rowDim, block.rows);
     return rows.readAt(rows.offset(terms.position, nest.blockOfRows(), nest.row()));
   }
-  return paired ? packer.inLocalRows().read(terms.position) : elements.at(tall, terms.position);
+  return elements.at(tall, terms.position);
 }
 
 /// Adds the terms at one step of the inner loop to a sum.
@@ -139,7 +141,69 @@ Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accum
   return row(vars);
 }
 
+/// A sum over one long dimension, in which all rows pass over a stretch of terms before the next.
+/// So the wide operand is read once, however long it is.
+class Stretches {
+public:
+  /// Narrows `span` to one stretch.
+  Stretches(Span &span, int length) : terms(span.extent), length(length) {
+    span.origin += stretch * length;
+    span.extent = length;
+  }
+
+  Expr sum(const LoopNest &nest, Terms &ofStretch, const Accumulate &accumulate) const {
+    const LoopNest::Block &block = nest.getBlock();
+    std::vector<Var> vars = nest.getVars();
+    vars.push_back(stretch);
+    ofStretch.stopAt(terms - stretch * length);
+    Func part(kRegisterTileName);
+    part(vars) = 0.0F;
+    part(vars) = accumulate(part(vars));
+
+    Halide::RDom all(0, divideUp(terms, length));
+    std::vector<Expr> point(vars.begin(), vars.end());
+    point.back() = all;
+    Func total("total");
+    total(nest.getVars()) = 0.0F;
+    total(nest.getVars()) += part(point);
+
+    total.compute_root().bound(lane(), 0, block.lanes).bound(nest.row(), 0, block.rows);
+    total.vectorize(lane());
+    total.update()
+        .reorder(lane(), nest.row(), nest.blockOfRows(), all, nest.blockOfLanes())
+        .vectorize(lane())
+        .unroll(nest.row());
+    part.compute_at(total, nest.blockOfRows()).vectorize(lane()).unroll(nest.row());
+    part.update()
+        .reorder(ofStretch.loopsAround({lane(), nest.row()}))
+        .vectorize(lane())
+        .unroll(nest.row());
+    return total(nest.getVars());
+  }
+
+private:
+  Var stretch{"stretch"};
+  Expr terms;
+  int length;
+};
+
+/// Sums get a type of their own, which only sizes them.
+class SumSeparator : public Halide::Internal::IRMutator {
+  using IRMutator::visit;
+
+  Halide::Internal::Stmt visit(const Halide::Internal::Allocate *array) override {
+    if (!array->name.starts_with(kRegisterTileName))
+      return IRMutator::visit(array);
+    return Halide::Internal::Allocate::make(array->name, Halide::UInt(32), array->memory_type,
+                                            array->extents, array->condition, mutate(array->body));
+  }
+};
+
 } // namespace
+
+void keepSumsInRegisters(Halide::Pipeline &pipeline) {
+  pipeline.add_custom_lowering_pass(new SumSeparator);
+}
 
 LoopNest::Block productBlock(ContractOp product) {
   RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
@@ -178,7 +242,13 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
     std::swap(tall, wide);
   Dims summed = intersect(dimsOf(tall), reducedDims(product));
   DimAttr paired = pairedDim(tile, summed);
-  Terms terms(paired ? inPairs(tile, paired) : tile, summed, nest.position);
+  RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
+  Tile counted = paired ? inPairs(tile, paired) : tile;
+  std::optional<Stretches> stretches;
+  if (registers.stretch > 0)
+    stretches.emplace(counted.spans[summed.front()],
+                      static_cast<int>(paired ? registers.stretch / 2 : registers.stretch));
+  Terms terms(counted, summed, nest.position);
 
   Storage panels =
       typeOf(wide).isPacked()
@@ -192,13 +262,15 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
                   : before + terms.over(row * column);
   };
 
-  Func sum("sum");
+  if (stretches)
+    return stretches->sum(nest, terms, accumulate);
+
+  Func sum(kRegisterTileName);
   sum(nest.getVars()) = 0.0F;
   sum(nest.getVars()) = accumulate(sum(nest.getVars()));
   nest.computePerBlock(sum, block.lanes);
   Halide::Stage step = sum.update();
   step.reorder(terms.loopsAround({lane(), nest.row()})).vectorize(lane()).unroll(nest.row());
-  RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
   terms.unroll(step, static_cast<int>(registers.unroll));
 
   // The epilogue is a loop over rows, and would force the sums themselves into memory.

@@ -5,6 +5,9 @@
 
 namespace weft::halide {
 
+/// How the name of the function that sums a register tile begins.
+inline constexpr const char *kRegisterTileName = "sum";
+
 /// The register tile of a product, as a block of a loop nest.
 LoopNest::Block productBlock(ContractOp product);
 
@@ -17,5 +20,9 @@ Storage wholeStorage(const Func &buffer, TensorType type, const Tile &tile);
 
 /// Writes the tile's part of `source` into packed storage.
 void emitPack(mlir::Value source, const Storage &packed, const Elements &elements);
+
+/// Halide gives an array on the stack the place of an earlier one of the same type. LLVM leaves
+/// sums in memory if they share a place with an array that is indexed by a loop.
+void keepSumsInRegisters(Halide::Pipeline &pipeline);
 
 } // namespace weft::halide

@@ -19,6 +19,8 @@ public:
   /// `term`, tied to these loops even if it does not vary along them.
   Expr over(const Expr &term) const;
   std::vector<Halide::VarOrRVar> loopsAround(std::vector<Halide::VarOrRVar> inner) const;
+  /// Leaves out the innermost loop's terms from `count` on, which may vary with the point.
+  void stopAt(const Expr &count) { loops.where(loops[0] < count); }
   /// Unrolls the innermost loop by `factor` if that leaves no tail, or wholly if it is no longer.
   void unroll(Halide::Stage stage, int factor) const;
 

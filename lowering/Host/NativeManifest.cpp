@@ -18,6 +18,41 @@ size_t NativeManifest::typeIndex(TensorType type) {
   return types.try_emplace(type, types.size()).first->second;
 }
 
+static Object withLength(Object entry, DimAttr dim, const Launch &launch) {
+  if (dim.isStatic())
+    entry["fixed"] = dim.getSize();
+  else
+    entry["size"] = llvm::find(launch.sizes, dim) - launch.sizes.begin();
+  return entry;
+}
+
+/// How the routine's `Storage` lays out an operand.
+static Array describeLayout(TensorType type, const Launch &launch, Precision precision) {
+  Array levels;
+  auto add = [&](DimAttr dim, int64_t unit) {
+    if (dim.isBatch() && !llvm::is_contained(launch.sizes, dim))
+      return;
+    Object level = withLength({}, dim, launch);
+    if (unit > 1)
+      level["unit"] = unit;
+    for (auto [index, axis] : llvm::enumerate(launch.axes))
+      if (axis.tiling.dim == dim)
+        level["axis"] = index;
+    levels.push_back(std::move(level));
+  };
+  llvm::ArrayRef<DimAttr> dims = type.getDims();
+  for (DimAttr dim : dims.drop_back(type.isPacked() ? type.getPanelDepth() + 1 : 0))
+    add(dim, 1);
+  if (!type.isPacked())
+    return levels;
+  add(dims.back(), type.getPanelWidth());
+  llvm::ArrayRef<DimAttr> summed = dims.drop_back().take_back(type.getPanelDepth());
+  for (DimAttr dim : summed)
+    add(dim, precision == Precision::Bf16 && dim == summed.back() ? 2 : 1);
+  levels.push_back(Object{{"fixed", type.getPanelWidth()}});
+  return levels;
+}
+
 Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
   // A size is the number of elements of a tensor that runs over that dimension alone.
   auto sizeOf = [&](DimAttr dim) {
@@ -32,20 +67,18 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
   for (DimAttr dim : launch.sizes)
     sizes.push_back(sizeOf(dim));
   Array axes;
-  for (Launch::Axis axis : launch.axes) {
-    DimAttr dim = axis.tiling.dim;
-    Object entry{{"tile", axis.tiling.size}, {"in_order", axis.inOrder}};
-    if (dim.isStatic())
-      entry["fixed"] = dim.getSize();
-    else
-      entry["size"] = llvm::find(launch.sizes, dim) - launch.sizes.begin();
-    axes.push_back(std::move(entry));
-  }
+  for (Launch::Axis axis : launch.axes)
+    axes.push_back(withLength(Object{{"tile", axis.tiling.size}, {"in_order", axis.inOrder}},
+                              axis.tiling.dim, launch));
   Array operands;
-  for (Launch::Operand operand : launch.operands)
-    operands.push_back(Object{{"type", typeIndex(operand.type)},
-                              {"accumulates", operand.accumulates},
-                              {"in_parts", operand.inParts}});
+  for (Launch::Operand operand : launch.operands) {
+    Object entry{{"type", typeIndex(operand.type)},
+                 {"accumulates", operand.accumulates},
+                 {"in_parts", operand.inParts}};
+    if (operand.accumulates || launch.prefetchKib > 0)
+      entry["layout"] = describeLayout(operand.type, launch, precision);
+    operands.push_back(std::move(entry));
+  }
   Array products;
   for (TensorType type : launch.products)
     products.push_back(typeIndex(type));
@@ -56,6 +89,7 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
                 {"sizes", std::move(sizes)},
                 {"axes", std::move(axes)},
                 {"parts", launch.parts},
+                {"prefetch_bytes", launch.prefetchKib * 1024},
                 {"operands", std::move(operands)},
                 {"products", std::move(products)}};
 }

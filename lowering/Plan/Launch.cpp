@@ -140,8 +140,10 @@ size_t RoutineSet::intern(OwningOpRef<func::FuncOp> function, Location origin) {
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   RowLayout layout = RowLayout::of(kernel);
   Schedule schedule = Schedule::of(kernel);
-  Launch launch{
-      .origin = kernel.getLoc(), .perExample = layout.isPerExample(), .parts = schedule.parts};
+  Launch launch{.origin = kernel.getLoc(),
+                .perExample = layout.isPerExample(),
+                .parts = schedule.parts,
+                .prefetchKib = schedule.prefetchKib};
 
   OwningOpRef<func::FuncOp> function = startRoutine(kernel.getLoc(), kernel.getNumResults());
   IRMapping mapping;

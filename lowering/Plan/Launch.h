@@ -64,6 +64,7 @@ struct Launch {
   Dims sizes;
   llvm::SmallVector<Axis> axes;
   int64_t parts = 1;
+  int64_t prefetchKib = 0;
   /// Inputs, then results.
   llvm::SmallVector<Operand> operands;
   /// Each has an element for every multiply-add of one product.

@@ -2,6 +2,7 @@
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Schedule.h"
+#include "lowering/Schedule/Tiles.h"
 
 using namespace mlir;
 
@@ -17,33 +18,40 @@ constexpr int64_t kElementBytes = 4;
 constexpr int64_t kPlainTileElements = 8192;
 constexpr int64_t kMostRegisterRows = 12, kEvenRows = 8;
 constexpr int64_t kProductRows = 96;
-constexpr int64_t kMostProductColumns = 256;
+/// For weights that come from memory in every call, or in stretches.
+constexpr int64_t kTallProductRows = 144;
+constexpr int64_t kFewestProductColumns = 64, kMostProductColumns = 256;
+constexpr int64_t kDeepTerms = 256;
 /// A weight gradient packs both operands in each tile, so its tiles are large and square.
 constexpr int64_t kGradientRows = 128;
 constexpr int64_t kGradientColumns = 256;
 constexpr int64_t kGradientTerms = 128;
 /// A weight with this many tiles can do with half as many, if those fit the cache.
 constexpr int64_t kManyGradientTiles = 8;
-constexpr int64_t kStripRows = 48;
+constexpr int64_t kStripRows = 48, kAttentionTerms = 128;
 /// Enough to hide the latency of a multiply-add.
 constexpr int64_t kOneRowSums = 8;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
-constexpr int64_t kSummedParts = 16;
+constexpr int64_t kSummedParts = 16, kGradientParts = 4;
 
 class Scheduler {
 public:
   Scheduler(KernelOp kernel, Machine machine)
-      : kernel(kernel), machine(machine), layout(RowLayout::of(kernel)) {}
+      : kernel(kernel), machine(machine), layout(RowLayout::of(kernel)),
+        isTurn(runsInTurns(kernel->getParentOfType<func::FuncOp>())) {}
 
   void run() {
     std::optional<Product> last;
     for (Operation &op : *kernel.getBody()) {
       if (std::optional<Product> product = Product::match(&op)) {
         RegisterTile registers = registerTile(*product);
-        registers.byPanels =
-            !kernel.getStripAttr() &&
-            (product->sumsOverBatch() || !llvm::all_of(*kernel.getBody(), isEpilogueOr(*product)));
+        registers.byPanels = kernel.getStripAttr()
+                                 ? typeOf(product->wide->get()).isPacked()
+                                 : product->sumsOverBatch() ||
+                                       !llvm::all_of(*kernel.getBody(), isEpilogueOr(*product));
+        if (canSumInStretches(*product) && !isTurn)
+          registers.stretch = kAttentionTerms;
         registers.applyTo(&op);
         last = product;
       }
@@ -59,8 +67,10 @@ public:
       tile(last->row, kLogitRows);
     else if (first)
       schedulePlain(first);
-    if (needsParts())
-      schedule.parts = kSummedParts;
+    // A turn has no arithmetic to hide it behind.
+    if (last && !isTurn)
+      schedule.prefetchKib = machine.cacheBytes / 3 / 1024;
+    schedule.parts = countParts(last && last->sumsOverBatch());
     schedule.applyTo(kernel);
   }
 
@@ -128,30 +138,69 @@ private:
       if (dim != product.row)
         tile(dim, typeOf(product.wide->get()).has(dim) || room < 2 ? 1 : std::exchange(room, 1));
 
-    // A block of the wide operand stays in the core's cache while the rows pass over it.
-    int64_t resident = machine.cacheBytes / 2 / kElementBytes / nominalElements(product.summed);
-    int64_t width = std::min(resident, kMostProductColumns), rows = kProductRows;
-    bool isGradient = product.sumsOverBatch();
+    if (product.packsInEachTile())
+      tilePackingProduct(product, columns);
+    else if (readsPreparedWeights(product) && isTurn)
+      tileProductOfTurn(product, columns);
+    else
+      tilePackedProduct(product, columns);
+  }
+
+  /// The columns of a block of the wide operand that takes one `share`th of the core's cache.
+  int64_t columnsInCache(int64_t share, int64_t terms) const {
+    return std::min(machine.cacheBytes / share / kElementBytes / terms, kMostProductColumns);
+  }
+
+  void tilePackingProduct(const Product &product, ArrayRef<DimAttr> columns) {
     RegisterTile registers = registerTile(product);
-    if (product.packsInEachTile()) {
-      width = kGradientColumns;
-      rows = isGradient ? gradientRows(contract->getResult(0), registers) : rows;
-    } else if (readsPreparedWeights(product)) {
+    Value result = product.wide->getOwner()->getResult(0);
+    tileBlock(columns, llvm::alignTo(kGradientColumns, registers.columns), registers.columns);
+    if (product.row)
+      tile(product.row, product.sumsOverBatch() ? gradientRows(result, registers) : kProductRows);
+    if (product.sumsOverBatch() && !layout.isPerExample())
+      tile(layout.getRows(), kGradientTerms);
+  }
+
+  /// It is bound by reading the weights, so a tile has all the panels that one row sums at once.
+  void tileProductOfTurn(const Product &product, ArrayRef<DimAttr> columns) {
+    RegisterTile registers = registerTile(product);
+    registers.oneRowPanels =
+        std::min(kOneRowSums / machine.panelVectors(),
+                 llvm::divideCeilSigned(nominalElements(product.column), registers.columns));
+    int64_t together = registers.oneRowPanels * registers.columns;
+    int64_t width = columnsInCache(2, nominalElements(product.summed));
+    // If they do not fit the cache together, one does, and more rows repay reading it.
+    registers.byPanels = width < together;
+    registers.applyTo(product.wide->getOwner());
+    tileBlock(columns, std::max(width / together, int64_t{1}) * together, registers.columns);
+    tile(product.row, kProductRows * (registers.byPanels ? 2 : 1));
+  }
+
+  /// The cache holds the tile's operands, and the next tile's as they arrive.
+  void tilePackedProduct(const Product &product, ArrayRef<DimAttr> columns) {
+    RegisterTile registers = registerTile(product);
+    DimAttr outermost = product.summed.front();
+    int64_t terms = nominalElements(product.summed);
+    int64_t inner = terms / nominalElements(outermost);
+    int64_t stretch = llvm::alignTo(std::max<int64_t>(kDeepTerms / inner, 1), 2);
+    bool isCut = product.isDeep() && whyNotTile(kernel, outermost).empty();
+    bool isPrepared = readsPreparedWeights(product);
+    int64_t width =
+        std::max(columnsInCache(isCut || isPrepared ? 6 : 4, isCut ? stretch * inner : terms),
+                 kFewestProductColumns);
+    if (isPrepared) {
       registers.oneRowPanels =
-          std::min(kOneRowSums / machine.panelVectors(),
-                   llvm::divideCeilSigned(nominalElements(product.column), registers.columns));
+          std::clamp<int64_t>(std::min(width, nominalElements(product.column)) / registers.columns,
+                              1, kOneRowSums / machine.panelVectors());
       int64_t together = registers.oneRowPanels * registers.columns;
-      // If they do not fit the cache together, one does, and more rows repay reading it.
-      registers.byPanels = width < together;
-      rows *= registers.byPanels ? 2 : 1;
-      width = std::max(width / together, int64_t{1}) * together;
-      registers.applyTo(contract);
+      width = width / together * together;
+      registers.applyTo(product.wide->getOwner());
     }
     tileBlock(columns, width, registers.columns);
     if (product.row)
-      tile(product.row, rows);
-    if (isGradient && !layout.isPerExample())
-      tile(layout.getRows(), kGradientTerms);
+      tile(product.row, isCut || isPrepared ? kTallProductRows : kProductRows);
+    if (isCut)
+      tile(outermost, stretch);
   }
 
   void schedulePack(TensorType packed) {
@@ -203,8 +252,9 @@ private:
     tile(leading, rows < machine.lanes ? rows : rows / machine.lanes * machine.lanes);
   }
 
-  /// Parts are for kernels whose tiles would otherwise all run on one thread.
-  bool needsParts() {
+  /// Parts are for kernels whose tiles would otherwise run on one thread, or on too few to even out
+  /// cores of different speeds.
+  int64_t countParts(bool isGradient) {
     auto isShared = [&](Value result) {
       return !typeOf(result).isBatched() &&
              (layout.isPerExample() || schedule.isSummedOverTiles(result));
@@ -214,14 +264,18 @@ private:
              nominalElements(dimsOf(result)) <= kLargestPartElements;
     };
     auto shared = llvm::filter_to_vector(kernel.getResults(), isShared);
-    return !shared.empty() && llvm::all_of(shared, isSmall) &&
-           llvm::none_of(schedule.tiles,
-                         [&](Tiling tile) { return canTileInParallel(kernel, tile.dim); });
+    if (shared.empty() || !llvm::all_of(shared, isSmall))
+      return 1;
+    auto isParallel = [&](Tiling tile) { return canTileInParallel(kernel, tile.dim); };
+    if (llvm::none_of(schedule.tiles, isParallel))
+      return kSummedParts;
+    return isGradient ? kGradientParts : 1;
   }
 
   KernelOp kernel;
   Machine machine;
   RowLayout layout;
+  bool isTurn;
   Schedule schedule;
 };
 

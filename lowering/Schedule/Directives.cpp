@@ -10,9 +10,9 @@ namespace weft {
 ArrayRef<const DirectiveKind *> directiveKinds() {
   using namespace directives;
   static constexpr std::array kKinds = {
-      &contract,  &layout,    &store, &recompute, &fuse,     &pack,     &registers,
-      &order,     &singleRow, &skip,  &band,      &tile,     &parallel, &parts,
-      &vectorize, &unroll,    &place, &threads,   &inFlight, &owners,   &block};
+      &contract,  &layout,  &store, &recompute, &fuse,     &pack,   &registers, &order,
+      &singleRow, &skip,    &band,  &tile,      &parallel, &parts,  &vectorize, &prefetch,
+      &unroll,    &stretch, &place, &threads,   &inFlight, &owners, &block};
   return kKinds;
 }
 

@@ -92,8 +92,8 @@ std::string nearestTo(llvm::StringRef word, llvm::ArrayRef<std::string> candidat
 
 namespace directives {
 extern const DirectiveKind contract, layout, store, recompute, place;
-extern const DirectiveKind registers, order, unroll, singleRow, pack, fuse;
-extern const DirectiveKind tile, parallel, parts, vectorize, band, skip;
+extern const DirectiveKind registers, order, unroll, stretch, singleRow, pack, fuse;
+extern const DirectiveKind tile, parallel, parts, vectorize, prefetch, band, skip;
 extern const DirectiveKind threads, inFlight, owners, block;
 } // namespace directives
 

@@ -12,6 +12,8 @@
 
 #include "llvm/ADT/StringExtras.h"
 
+#include <numeric>
+
 using namespace mlir;
 
 namespace weft {
@@ -24,6 +26,7 @@ constexpr int64_t kMostTilePositions = 1 << 22;
 constexpr int64_t kMostParts = 1024;
 /// A reduction keeps two vectors, and buffers have slack for 64 elements.
 constexpr int64_t kMostLanes = 32;
+constexpr int64_t kMostPrefetchKib = 1 << 14;
 
 Arg wordFor(KernelOp kernel, DimAttr dim) { return {spellAmong(loopDims(kernel), dim)}; }
 
@@ -42,11 +45,15 @@ Verdict checkTiling(KernelOp kernel, Tiling tiling, const Limits &limits) {
     return refused("tiles of '{0}' would change the result: {1}", name, reason);
   if (tiling.size > kLongestTile)
     return refused("a tile is at most {0} long", kLongestTile);
-  int64_t step = tileStep(kernel, tiling.dim, limits.pairs);
+  int64_t step = std::gcd(tileStep(kernel, tiling.dim, limits.pairs), limits.lanes);
   if (tiling.size != tiling.dim.getSize() && tiling.size % step != 0)
     return refused("a tile of '{0}' must be a multiple of {1}, to hold whole {2}", name, step,
-                   step == 2 ? "pairs of bf16" : "panels");
+                   step == 2 ? "pairs of bf16" : "vectors");
   return {};
+}
+
+int64_t fitted(DimAttr dim, int64_t tile) {
+  return dim.getSize() > 0 ? std::min(tile, dim.getSize()) : tile;
 }
 
 Verdict applyTile(const Args &args, Operation *op, const Limits &limits) {
@@ -58,13 +65,15 @@ Verdict applyTile(const Args &args, Operation *op, const Limits &limits) {
     if (!dim)
       return lacksDim(kernel, arg.word);
     // A schedule goes on working when -D makes a dimension smaller than its tile.
-    schedule.tiles.push_back(
-        {dim, dim.getSize() > 0 ? std::min(*arg.number, dim.getSize()) : *arg.number});
+    schedule.tiles.push_back({dim, fitted(dim, *arg.number)});
   }
   int64_t positions = 1;
-  for (Tiling tiling : schedule.tiles) {
+  for (Tiling &tiling : schedule.tiles) {
     if (Verdict verdict = checkTiling(kernel, tiling, limits); !verdict.isDone())
       return verdict;
+    // Nor does it depend on how wide the default panels are.
+    tiling.size =
+        fitted(tiling.dim, llvm::alignTo(tiling.size, tileStep(kernel, tiling.dim, limits.pairs)));
     if (positions *= tiling.dim.isStatic() ? 1 : tiling.size; positions > kMostTilePositions)
       return refused("a tile has at most {0} positions", kMostTilePositions);
   }
@@ -183,6 +192,39 @@ std::optional<Args> currentVectorize(Operation *op, const Limits &limits) {
   return Args{{"", lanes > 0 ? lanes : limits.lanes}};
 }
 
+bool hasRegisterTile(Operation *op) {
+  return llvm::any_of(*cast<KernelOp>(op).getBody(),
+                      [](Operation &inner) { return RegisterTile::of(&inner).has_value(); });
+}
+
+Verdict applyPrefetch(const Args &args, Operation *op, const Limits &limits) {
+  if (limits.isGpu())
+    return {Verdict::OtherKind, "a GPU has 'in_flight' in its place"};
+  if (!hasRegisterTile(op))
+    return unfit("it has no product, whose inner loop would do the fetching");
+  Schedule schedule = Schedule::of(op);
+  schedule.prefetchKib = args.empty() ? 0 : *args.front().number;
+  if (schedule.prefetchKib > kMostPrefetchKib)
+    return refused("a tile prefetches at most {0} KiB", kMostPrefetchKib);
+  schedule.applyTo(op);
+  return {};
+}
+
+std::optional<Args> currentPrefetch(Operation *op, const Limits &limits) {
+  if (limits.isGpu() || !hasRegisterTile(op))
+    return std::nullopt;
+  int64_t kib = Schedule::of(op).prefetchKib;
+  return kib > 0 ? Args{{"", kib}} : Args();
+}
+
+std::vector<Args> prefetchOptions(Operation *op, const Limits &limits) {
+  if (!currentPrefetch(op, limits))
+    return {};
+  std::vector<Args> options = numberOptions({128, 256, 512, 1024});
+  options.emplace_back();
+  return options;
+}
+
 Dims bandDims(KernelOp kernel) {
   if (!kernel.getStripAttr())
     return {};
@@ -299,6 +341,14 @@ const DirectiveKind vectorize = {
     .onKernels = applyVectorize,
     .current = currentVectorize,
     .options = [](Operation *, const Limits &) { return numberOptions({1, 4, 8, 16, 32}); }};
+
+const DirectiveKind prefetch = {.name = "prefetch",
+                                .shape = "n?",
+                                .example = "prefetch(256), or prefetch() for none",
+                                .ofKernel = true,
+                                .onKernels = applyPrefetch,
+                                .current = currentPrefetch,
+                                .options = prefetchOptions};
 
 const DirectiveKind band = {.name = "band",
                             .shape = "w?",

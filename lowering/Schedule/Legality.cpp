@@ -1,6 +1,5 @@
 #include "lowering/Schedule/Legality.h"
 
-#include "dialect/Fusion/Shapes.h"
 #include "dialect/Transforms/AffineIndex.h"
 
 using namespace mlir;
@@ -71,6 +70,12 @@ DimAttr findBand(KernelOp kernel) {
       band = dim;
   }
   return band;
+}
+
+bool canSumInStretches(const Product &product) {
+  auto kernel = dyn_cast<KernelOp>(product.wide->getOwner()->getParentOp());
+  return kernel && kernel.getStripAttr() && product.row && product.summed.size() == 1 &&
+         !product.summed.front().isStatic() && typeOf(product.wide->get()).isPacked();
 }
 
 } // namespace weft

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/IR/WeftOps.h"
+#include "dialect/Fusion/Shapes.h"
 
 namespace weft {
 
@@ -17,5 +17,8 @@ GatherOp findBandGather(mlir::Block &body, DimAttr dim);
 
 /// The dimension of which an attention kernel needs only a band, if any.
 DimAttr findBand(KernelOp kernel);
+
+/// Whether a product is one of an attention's sums over keys or distances, which no tile can cut.
+bool canSumInStretches(const Product &product);
 
 } // namespace weft

@@ -4,6 +4,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Transforms/Stages.h"
 #include "lowering/Schedule/Directives.h"
+#include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Names.h"
 #include "lowering/Schedule/Schedule.h"
 
@@ -17,6 +18,7 @@ constexpr int64_t kMostRows = 16;
 /// Buffers have slack for a vector of this many elements.
 constexpr int64_t kMostColumns = 64;
 constexpr int64_t kMostUnrolled = 16;
+constexpr int64_t kLongestStretch = 1 << 16;
 constexpr int64_t kMostSingleRowPanels = 8;
 
 Verdict notAProduct(Operation *op) {
@@ -211,6 +213,32 @@ std::optional<Args> currentUnroll(const Product &product, Operation *op, const L
   return Args{{"", unrolledOf(*turns, RegisterTile::of(op)->unroll)}};
 }
 
+Verdict applyStretch(const Args &args, const Product &product, Operation *op, const Limits &) {
+  if (!canSumInStretches(product))
+    return unfit("that is for a sum over an attention's keys or distances; 'tile' cuts any other");
+  RegisterTile block = *RegisterTile::of(op);
+  block.stretch = args.empty() ? 0 : *args.front().number;
+  if (block.stretch % 2 != 0 || block.stretch > kLongestStretch)
+    return refused("a stretch has an even number of terms, up to {0}", kLongestStretch);
+  block.applyTo(op);
+  return {};
+}
+
+std::optional<Args> currentStretch(const Product &product, Operation *op, const Limits &) {
+  if (!canSumInStretches(product))
+    return std::nullopt;
+  int64_t terms = RegisterTile::of(op)->stretch;
+  return terms > 0 ? Args{{"", terms}} : Args();
+}
+
+std::vector<Args> stretchOptions(const Product &product, Operation *, const Limits &) {
+  if (!canSumInStretches(product))
+    return {};
+  std::vector<Args> options = numberOptions({16, 64, 128, 256, 512});
+  options.emplace_back();
+  return options;
+}
+
 Verdict applySingleRow(const Args &args, const Product &product, Operation *op, const Limits &) {
   RegisterTile block = *RegisterTile::of(op);
   block.oneRowPanels = args.empty() ? 0 : *args.front().number;
@@ -342,6 +370,13 @@ const DirectiveKind unroll = {
     .onKernels = onProduct<applyUnroll>,
     .current = ofProduct<currentUnroll>,
     .options = [](Operation *, const Limits &) { return numberOptions({1, 2, 4, 8}); }};
+
+const DirectiveKind stretch = {.name = "stretch",
+                               .shape = "n?",
+                               .example = "stretch(128), or stretch() for the whole sum at once",
+                               .onKernels = onProduct<applyStretch>,
+                               .current = ofProduct<currentStretch>,
+                               .options = ofProduct<stretchOptions>};
 
 const DirectiveKind singleRow = {.name = "single_row",
                                  .shape = "n?",

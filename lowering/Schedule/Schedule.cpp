@@ -13,11 +13,13 @@ constexpr StringLiteral kParts = "weft.parts";
 constexpr StringLiteral kBand = "weft.band";
 constexpr StringLiteral kInOrder = "weft.in_order";
 constexpr StringLiteral kLanes = "weft.lanes";
+constexpr StringLiteral kPrefetch = "weft.prefetch";
 constexpr StringLiteral kRegisters = "weft.registers";
 constexpr StringLiteral kRow = "weft.row";
 constexpr StringLiteral kOneRowPanels = "weft.one_row_panels";
 constexpr StringLiteral kByPanels = "weft.by_panels";
 constexpr StringLiteral kUnrolled = "weft.unroll";
+constexpr StringLiteral kStretch = "weft.stretch";
 
 int64_t integerOr(Operation *op, StringRef name, int64_t absent) {
   auto value = op->getAttrOfType<IntegerAttr>(name);
@@ -47,6 +49,7 @@ Schedule Schedule::of(Operation *kernel) {
   if (auto inOrder = kernel->getAttrOfType<ArrayAttr>(kInOrder))
     schedule.inOrder = toDims(inOrder);
   schedule.lanes = integerOr(kernel, kLanes, 0);
+  schedule.prefetchKib = integerOr(kernel, kPrefetch, 0);
   return schedule;
 }
 
@@ -62,6 +65,7 @@ void Schedule::applyTo(Operation *kernel) const {
     kernel->setAttr(kKeysAttr, keys);
   setOrRemove(kernel, kInOrder, inOrder.empty() ? nullptr : toArray(kernel->getContext(), inOrder));
   setUnless(kernel, kLanes, lanes, 0);
+  setUnless(kernel, kPrefetch, prefetchKib, 0);
 }
 
 Schedule Schedule::ofOneTile() const {
@@ -93,7 +97,8 @@ std::optional<RegisterTile> RegisterTile::of(Operation *op) {
                       .row = op->getAttrOfType<DimAttr>(kRow),
                       .byPanels = op->hasAttr(kByPanels),
                       .oneRowPanels = integerOr(op, kOneRowPanels, 0),
-                      .unroll = integerOr(op, kUnrolled, kUnroll)};
+                      .unroll = integerOr(op, kUnrolled, kUnroll),
+                      .stretch = integerOr(op, kStretch, 0)};
 }
 
 void RegisterTile::applyTo(Operation *contract) const {
@@ -102,6 +107,7 @@ void RegisterTile::applyTo(Operation *contract) const {
   setUnless(contract, kOneRowPanels, oneRowPanels, 0);
   setOrRemove(contract, kByPanels, byPanels ? UnitAttr::get(contract->getContext()) : nullptr);
   setUnless(contract, kUnrolled, unroll, kUnroll);
+  setUnless(contract, kStretch, stretch, 0);
 }
 
 } // namespace weft

@@ -30,6 +30,8 @@ struct Schedule {
   Dims inOrder;
   /// `weft.lanes`: if not 0, the width of vectors outside register tiles, in place of the CPU's.
   int64_t lanes = 0;
+  /// `weft.prefetch`: while a tile's products run, they fetch this many KiB of the next tile.
+  int64_t prefetchKib = 0;
 
   static Schedule of(mlir::Operation *kernel);
   void applyTo(mlir::Operation *kernel) const;
@@ -58,6 +60,8 @@ struct RegisterTile {
   int64_t oneRowPanels = 0;
   /// `weft.unroll`: the terms in one turn of the inner loop, if that leaves no tail.
   int64_t unroll = kUnroll;
+  /// `weft.stretch`: if not 0, all the tile's rows pass over so many terms before the next ones.
+  int64_t stretch = 0;
 
   static std::optional<RegisterTile> of(mlir::Operation *op);
   void applyTo(mlir::Operation *contract) const;

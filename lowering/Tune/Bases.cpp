@@ -134,10 +134,12 @@ Rules naiveSchedule(ModuleOp source, const Listing &listing) {
     Rule naive{.selector = {"*"},
                .directives = {{"tile"},
                               {"vectorize", {one}},
+                              {"prefetch"},
                               {"band"},
                               {"skip"},
                               {"registers", {one, lanes}},
                               {"unroll", {one}},
+                              {"stretch"},
                               {"single_row"},
                               {"fuse", {{"none"}}}}};
     for (const FunctionScope &scope : scopesOf(source))

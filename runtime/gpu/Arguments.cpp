@@ -51,7 +51,7 @@ void Arguments::layOut(const Launch &launch, const KernelCode &code, int blocksA
   if (launch.perExample) {
     std::ranges::transform(launch.sizes, scalars.begin(),
                            [&](Launch::Size size) { return table.rowOf(size); });
-    for (Launch::Operand operand : launch.operands) {
+    for (const Launch::Operand &operand : launch.operands) {
       if (extents.isBatched(operand.type))
         scalars.push_back(table.rowOfStarts(operand.type));
       else
@@ -60,8 +60,7 @@ void Arguments::layOut(const Launch &launch, const KernelCode &code, int blocksA
   }
   int64_t tasks = int64_t{code.owners} * launch.parts * (examplesInOrder ? 1 : examples);
   for (const Launch::Axis &axis : launch.axes) {
-    int64_t tiles =
-        (int64_t{axis.size ? sizes[*axis.size] : axis.fixed} + axis.tile - 1) / axis.tile;
+    int64_t tiles = (axis.length.given(sizes) + axis.tile - 1) / axis.tile;
     scalars.push_back(static_cast<int32_t>(tiles));
     tasks = std::min<int64_t>(tasks * (axis.inOrder ? 1 : tiles), UINT32_MAX);
   }

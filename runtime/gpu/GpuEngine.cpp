@@ -182,7 +182,7 @@ void GpuEngine::enqueue(Calls &calls, const Step &step) {
       device->clear(block, bytes);
   };
   buffers.clear();
-  for (size_t index = 0; Launch::Operand operand : launch.operands) {
+  for (size_t index = 0; const Launch::Operand &operand : launch.operands) {
     buffers.push_back(calls.table[step.operands[index++]]);
     if (operand.accumulates)
       clear(buffers.back(), {operand.type, operand.inParts ? launch.parts : 1});

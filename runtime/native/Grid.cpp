@@ -13,8 +13,6 @@ namespace {
 constexpr int64_t kClearedPerTask = 1 << 15;
 constexpr int64_t kStretchTiles = 8;
 
-int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
-
 struct Range {
   int64_t begin = 0, end = 0;
 };
@@ -45,6 +43,24 @@ struct Arguments {
   halide_dimension_t flat{0, 1, 1};
 };
 
+/// A place in the work of a task. It is a call of the routine if the example has that step.
+struct Cursor {
+  int64_t task = 0, example = 0, step = 0;
+};
+
+class Grid;
+
+/// What a thread keeps from call to call, so that a steady step allocates nothing.
+struct Walker {
+  const Grid *grid = nullptr;
+  Cursor cursor;
+  Arguments arguments, following;
+  Footprint footprint;
+  std::vector<uintptr_t> pieces;
+};
+
+thread_local Walker walkerOfThread;
+
 /// A task is one point of the parallel axes: an example, unless examples add into one result; a
 /// tile of each axis that is not in order; and a part. It walks what remains in order.
 class Grid {
@@ -54,7 +70,7 @@ public:
       : launch(launch), routine(routine), buffers(buffers), extents(extents),
         tileCounts(tileCounts), examples(launch.perExample ? extents.examples() : 1),
         examplesInOrder(launch.perExample &&
-                        std::ranges::any_of(launch.operands, [&](Launch::Operand operand) {
+                        std::ranges::any_of(launch.operands, [&](const Launch::Operand &operand) {
                           return operand.accumulates && !extents.isBatched(operand.type);
                         })) {
     keptRows = countKeptRows();
@@ -67,16 +83,51 @@ public:
     return tasksPerExample * launch.parts * (examplesInOrder ? 1 : examples);
   }
 
+  /// Whether each task is alone in adding to its share of a result. It then clears that share just
+  /// before, into its own cache.
+  bool isClearedByTasks(const Launch::Operand &operand) const {
+    return operand.accumulates && !examplesInOrder && (launch.parts == 1 || operand.inParts);
+  }
+
   void run(int64_t task) const {
-    thread_local Arguments arguments;
-    arguments.resize(launch);
-    int64_t tile = inStretches(task % tasksPerExample);
-    int64_t part = task / tasksPerExample % launch.parts;
-    int64_t own = task / tasksPerExample / launch.parts;
-    Range range = examplesInOrder ? shareOf(examples, part, launch.parts)
-                                  : Range{.begin = own, .end = own + 1};
-    for (int64_t example = range.begin; example < range.end; ++example)
-      runExample(arguments, static_cast<int>(example), tile, part);
+    Walker &walker = walkerOfThread;
+    walker.grid = this;
+    walker.arguments.resize(launch);
+    walker.cursor = startOf(task);
+    clearShareOfTask(walker);
+    for (; seek(walker.cursor, walker.arguments); ++walker.cursor.step)
+      routine(walker.arguments.pointers.data());
+  }
+
+  /// A thread takes tasks in order, so its next call is most likely the grid's.
+  void listNextPieces(Walker &walker) const {
+    int64_t room = launch.prefetchBytes / kPieceBytes;
+    walker.pieces.resize(std::max<size_t>(walker.pieces.size(), room + 1));
+    uintptr_t &listed = walker.pieces.front() = 0;
+    Cursor next = walker.cursor;
+    ++next.step;
+    walker.following.resize(launch);
+    if (!seek(next, walker.following)) {
+      next = startOf(next.task + 1);
+      if (next.task == tasks() || !seek(next, walker.following))
+        return;
+    }
+    Footprint &footprint = walker.footprint;
+    auto measure = [&](const Arguments &arguments, size_t operand) {
+      footprint.measure(launch, launch.operands[operand], arguments.scalars, Footprint::Of::Tile);
+      return arguments.buffers[operand].host + footprint.first() * kElementBytes;
+    };
+    for (size_t operand = 0; operand < launch.operands.size(); ++operand) {
+      const uint8_t *present = measure(walker.arguments, operand);
+      if (measure(walker.following, operand) == present)
+        continue;
+      int64_t count = footprint.countPieces();
+      if (count == 0 || count > room)
+        continue;
+      room -= count;
+      footprint.listPieces(walker.following.buffers[operand].host, &walker.pieces[1 + listed]);
+      listed += count;
+    }
   }
 
 private:
@@ -98,9 +149,9 @@ private:
   /// A memory that is stored over itself already has its old rows. They can be skipped if the
   /// launch is cut along its rows, and nothing else in it runs along them.
   int64_t countKeptRows() const {
-    if (launch.axes.size() != 1 || !launch.axes.front().size || launch.axes.front().inOrder)
+    if (launch.axes.size() != 1 || !launch.axes.front().length.size || launch.axes.front().inOrder)
       return 0;
-    int rows = launch.sizes[*launch.axes.front().size].type;
+    int rows = launch.sizes[*launch.axes.front().length.size].type;
     // The batch itself is no dimension here.
     if (extents.dimsOf(rows).empty())
       return 0;
@@ -119,13 +170,14 @@ private:
   }
 
   int64_t tilesOf(const Launch::Axis &axis, int example) const {
-    int64_t size = axis.size ? sizeOf(launch.sizes[*axis.size], example) : axis.fixed;
+    Launch::Length length = axis.length;
+    int64_t size = length.size ? sizeOf(launch.sizes[*length.size], example) : length.fixed;
     return divideUp(size - keptRows, axis.tile);
   }
 
   int64_t mostTiles(const Launch::Axis &axis) const {
     int64_t most = 0;
-    for (int example = 0; example < (axis.size ? examples : 1); ++example)
+    for (int example = 0; example < (axis.length.size ? examples : 1); ++example)
       most = std::max(most, tilesOf(axis, example));
     return most;
   }
@@ -134,7 +186,7 @@ private:
     for (size_t index = 0; index < launch.sizes.size(); ++index)
       arguments.scalars[index] = static_cast<int32_t>(sizeOf(launch.sizes[index], example));
     for (size_t index = 0; index < launch.operands.size(); ++index) {
-      Launch::Operand operand = launch.operands[index];
+      const Launch::Operand &operand = launch.operands[index];
       int64_t start = operand.inParts ? part * extents.elements(operand.type)
                                       : extents.start(operand.type, example);
       arguments.buffers[index].host =
@@ -142,32 +194,75 @@ private:
     }
   }
 
-  void runExample(Arguments &arguments, int example, int64_t tile, int64_t part) const {
+  int64_t partOf(int64_t task) const { return task / tasksPerExample % launch.parts; }
+
+  Range examplesOf(int64_t task) const {
+    int64_t own = task / tasksPerExample / launch.parts;
+    return examplesInOrder ? shareOf(examples, partOf(task), launch.parts)
+                           : Range{.begin = own, .end = own + 1};
+  }
+
+  Cursor startOf(int64_t task) const { return {.task = task, .example = examplesOf(task).begin}; }
+
+  /// Sets all arguments but the origins of the axes that run in order. Returns false if the example
+  /// is too short to have the task's tile.
+  bool bindTask(Arguments &arguments, int64_t task, int example) const {
     std::span<int32_t> origins = std::span(arguments.scalars).subspan(launch.sizes.size());
-    int64_t steps = 1;
+    int64_t tile = inStretches(task % tasksPerExample);
     for (size_t index = launch.axes.size(); index-- > 0;) {
-      const Launch::Axis &axis = launch.axes[index];
-      if (axis.inOrder) {
-        steps *= tilesOf(axis, example);
-        continue;
+      if (const Launch::Axis &axis = launch.axes[index]; !axis.inOrder) {
+        int64_t most = tileCounts[index];
+        if (tile % most >= tilesOf(axis, example))
+          return false;
+        origins[index] = static_cast<int32_t>(keptRows + tile % most * axis.tile);
+        tile /= most;
       }
-      int64_t most = tileCounts[index];
-      if (tile % most >= tilesOf(axis, example))
-        return;
-      origins[index] = static_cast<int32_t>(keptRows + tile % most * axis.tile);
-      tile /= most;
     }
-    bind(arguments, example, part);
-    Range range = examplesInOrder ? shareOf(steps, 0, 1) : shareOf(steps, part, launch.parts);
-    for (int64_t step = range.begin; step < range.end; ++step) {
-      int64_t rest = step;
-      for (size_t index = launch.axes.size(); index-- > 0;) {
-        if (const Launch::Axis &axis = launch.axes[index]; axis.inOrder) {
-          origins[index] = static_cast<int32_t>(rest % tilesOf(axis, example) * axis.tile);
-          rest /= tilesOf(axis, example);
-        }
+    bind(arguments, example, partOf(task));
+    return true;
+  }
+
+  /// Sets those origins. Returns false if the task has no such step in that example.
+  bool bindStep(Arguments &arguments, const Cursor &cursor) const {
+    auto example = static_cast<int>(cursor.example);
+    int64_t steps = 1;
+    for (const Launch::Axis &axis : launch.axes)
+      steps *= axis.inOrder ? tilesOf(axis, example) : 1;
+    Range range =
+        examplesInOrder ? Range{.end = steps} : shareOf(steps, partOf(cursor.task), launch.parts);
+    int64_t rest = range.begin + cursor.step;
+    if (rest >= range.end)
+      return false;
+    std::span<int32_t> origins = std::span(arguments.scalars).subspan(launch.sizes.size());
+    for (size_t index = launch.axes.size(); index-- > 0;) {
+      if (const Launch::Axis &axis = launch.axes[index]; axis.inOrder) {
+        origins[index] = static_cast<int32_t>(rest % tilesOf(axis, example) * axis.tile);
+        rest /= tilesOf(axis, example);
       }
-      routine(arguments.pointers.data());
+    }
+    return true;
+  }
+
+  /// Moves on to the task's first call at or after `cursor`, if it has one, and sets its arguments.
+  bool seek(Cursor &cursor, Arguments &arguments) const {
+    for (int64_t end = examplesOf(cursor.task).end; cursor.example < end; ++cursor.example) {
+      if (bindStep(arguments, cursor) &&
+          bindTask(arguments, cursor.task, static_cast<int>(cursor.example)))
+        return true;
+      cursor.step = 0;
+    }
+    return false;
+  }
+
+  void clearShareOfTask(Walker &walker) const {
+    Arguments &arguments = walker.arguments;
+    for (size_t index = launch.inputs; index < launch.operands.size(); ++index) {
+      const Launch::Operand &result = launch.operands[index];
+      if (isClearedByTasks(result) &&
+          bindTask(arguments, walker.cursor.task, static_cast<int>(walker.cursor.example))) {
+        walker.footprint.measure(launch, result, arguments.scalars, Footprint::Of::Task);
+        walker.footprint.clear(arguments.buffers[index].host);
+      }
     }
   }
 
@@ -209,16 +304,23 @@ void Extents::measure(std::span<const TensorType> types, const Frame &frame) {
 
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
              const Extents &extents, ThreadPool &pool) {
-  for (size_t index = 0; index < launch.operands.size(); ++index)
-    if (Launch::Operand operand = launch.operands[index]; operand.accumulates)
-      clear(buffers[index], extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
-            pool);
   // Kept between launches, so that a steady step allocates nothing.
   thread_local std::vector<int64_t> tileCounts;
   Grid grid(launch, routine, buffers, extents, tileCounts);
+  for (size_t index = 0; index < launch.operands.size(); ++index)
+    if (const Launch::Operand &operand = launch.operands[index];
+        operand.accumulates && !grid.isClearedByTasks(operand))
+      clear(buffers[index], extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
+            pool);
   // A single task runs on this thread, and leaves the others free.
   LoopThreads loops(grid.tasks() == 1 ? &pool : nullptr);
   pool.forEach(grid.tasks(), [&](int64_t task) { grid.run(task); });
 }
 
 } // namespace weft::runtime
+
+const uintptr_t *weft_next_pieces() {
+  weft::runtime::Walker &walker = weft::runtime::walkerOfThread;
+  walker.grid->listNextPieces(walker);
+  return walker.pieces.data();
+}

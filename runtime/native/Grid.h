@@ -1,15 +1,12 @@
 #pragma once
 
 #include "runtime/Engine.h"
-#include "runtime/native/Host.h"
-#include "runtime/native/Program.h"
+#include "runtime/native/Footprint.h"
 #include "runtime/native/ThreadPool.h"
 
 #include <span>
 
 namespace weft::runtime {
-
-inline constexpr size_t kElementBytes = 4;
 
 /// Where each example of each type starts, in one call.
 class Extents {

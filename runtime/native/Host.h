@@ -2,7 +2,12 @@
 
 #include <cstdint>
 
-// Where the generated host program and the runtime meet.
+// Where generated code and the runtime meet.
+
+namespace weft::runtime {
+inline constexpr int kCacheLineBytes = 64, kPrefetchLines = 4;
+}
+
 // NOLINTBEGIN(readability-identifier-naming, modernize-avoid-c-arrays)
 extern "C" {
 
@@ -24,5 +29,9 @@ extern const WeftVariant weft_variants[];
 
 /// `operands` are indices into the call's table of buffers.
 void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands);
+
+/// For a routine that prefetches: what this thread's next tile needs and this one does not, in
+/// pieces of `kPrefetchLines` cache lines. Their count comes first, and then their addresses.
+const uintptr_t *weft_next_pieces();
 }
 // NOLINTEND(readability-identifier-naming, modernize-avoid-c-arrays)

@@ -12,7 +12,7 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
   };
   // A packed tensor has padding that nothing writes, so it is judged by what went into it.
   auto isSpoilt = [&](size_t index) {
-    Launch::Operand operand = launch.operands[index];
+    const Launch::Operand &operand = launch.operands[index];
     std::span values(static_cast<const float *>(buffers[index]),
                      extents.elements(operand.type) * (operand.inParts ? launch.parts : 1));
     return program.types[operand.type].element == Element::Real && !isPacked(index) &&

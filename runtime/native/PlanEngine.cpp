@@ -44,7 +44,7 @@ void PlanEngine::charge(int index, double seconds) {
   entry.seconds += seconds;
   entry.flops += flopsOf(launch);
   ++entry.calls;
-  for (Launch::Operand operand : launch.operands)
+  for (const Launch::Operand &operand : launch.operands)
     entry.bytes += static_cast<double>(extents.elements(operand.type) * kElementBytes);
 }
 

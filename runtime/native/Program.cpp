@@ -8,6 +8,26 @@ using nlohmann::json;
 
 namespace {
 
+std::optional<int> parseIndex(const json &entry, const char *key) {
+  return entry.contains(key) ? std::optional(entry.at(key).get<int>()) : std::nullopt;
+}
+
+Launch::Length parseLength(const json &entry) {
+  return {.size = parseIndex(entry, "size"), .fixed = entry.value("fixed", 0)};
+}
+
+Launch::Operand parseOperand(const json &entry) {
+  std::vector<Launch::Level> layout;
+  for (const json &level : entry.value("layout", json::array()))
+    layout.push_back({.length = parseLength(level),
+                      .axis = parseIndex(level, "axis"),
+                      .unit = level.value("unit", 1)});
+  return {.type = entry.at("type"),
+          .accumulates = entry.at("accumulates"),
+          .inParts = entry.at("in_parts"),
+          .layout = std::move(layout)};
+}
+
 Launch parseLaunch(const json &entry) {
   Launch launch;
   launch.routine = entry.at("routine");
@@ -15,19 +35,15 @@ Launch parseLaunch(const json &entry) {
   launch.perExample = entry.at("per_example");
   launch.inputs = entry.at("inputs");
   launch.parts = entry.at("parts");
+  launch.prefetchBytes = entry.at("prefetch_bytes");
   entry.at("products").get_to(launch.products);
   for (const json &size : entry.at("sizes"))
     launch.sizes.push_back({.type = size.at("type"), .ofExample = size.at("of_example")});
   for (const json &axis : entry.at("axes"))
     launch.axes.push_back(
-        {.size = axis.contains("size") ? std::optional(axis.at("size").get<int>()) : std::nullopt,
-         .fixed = axis.value("fixed", 0),
-         .tile = axis.at("tile"),
-         .inOrder = axis.at("in_order")});
+        {.length = parseLength(axis), .tile = axis.at("tile"), .inOrder = axis.at("in_order")});
   for (const json &operand : entry.at("operands"))
-    launch.operands.push_back({.type = operand.at("type"),
-                               .accumulates = operand.at("accumulates"),
-                               .inParts = operand.at("in_parts")});
+    launch.operands.push_back(parseOperand(operand));
   return launch;
 }
 

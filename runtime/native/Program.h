@@ -2,6 +2,7 @@
 
 #include "runtime/Manifest.h"
 
+#include <span>
 #include <string_view>
 
 namespace weft::runtime {
@@ -13,19 +14,34 @@ struct Launch {
     int type = 0;
     bool ofExample = false;
   };
-  struct Axis {
-    /// An index into `sizes`, unless the extent is fixed.
+  struct Length {
+    /// An index into `sizes`, unless the length is fixed.
     std::optional<int> size;
     int32_t fixed = 0;
+
+    int64_t given(std::span<const int32_t> sizes) const { return size ? sizes[*size] : fixed; }
+  };
+  struct Axis {
+    Length length;
     int32_t tile = 0;
     /// One task walks all its tiles, which may then add into the same results.
     bool inOrder = false;
+  };
+  /// One dimension of an operand in memory.
+  struct Level {
+    Length length;
+    /// The index of the axis that cuts it, if one does.
+    std::optional<int> axis;
+    /// So many positions, a panel's or a pair's, take one step.
+    int32_t unit = 1;
   };
   struct Operand {
     int type = 0;
     /// The routine adds to it, so it starts as zeros.
     bool accumulates = false;
     bool inParts = false;
+    /// Outermost first. It is given if the operand accumulates, or the launch prefetches.
+    std::vector<Level> layout;
   };
 
   std::string routine, origin;
@@ -34,6 +50,7 @@ struct Launch {
   std::vector<Size> sizes;
   std::vector<Axis> axes;
   int parts = 1;
+  int64_t prefetchBytes = 0;
   std::vector<Operand> operands;
   /// So many of those come before the results.
   size_t inputs = 0;

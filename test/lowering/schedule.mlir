@@ -13,7 +13,7 @@ weft.dim seq
 // CHECK-LABEL:  func.func @a_product_is_cut_into_columns_then_rows
 // CHECK-NEXT:     weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}]]}
 // CHECK:            weft.pack
-// CHECK:          weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK:          weft.kernel({{.*}}) {weft.prefetch = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
 // CHECK:            weft.contract {{.*}} {weft.registers = array<i64: {{[2-7]}}, 16>, weft.row = #weft.dim<seq>}
 // AVX512-LABEL: func.func @a_product_is_cut_into_columns_then_rows
 // AVX512:           weft.contract {{.*}} {weft.registers = array<i64: {{[2-7]}}, 64>, weft.row = #weft.dim<seq>}
@@ -25,11 +25,43 @@ func.func @a_product_is_cut_into_columns_then_rows(%x: !rows, %w: !weight) -> !e
 
 // Its other tiles are parallel, so it needs no parts.
 // CHECK-LABEL: func.func @a_weight_gradient_also_cuts_its_terms
-// CHECK-NEXT:    weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<width=1000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK-NEXT:    weft.kernel({{.*}}) {weft.prefetch = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<width=1000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
 // CHECK:           weft.row = #weft.dim<width=1000>
 func.func @a_weight_gradient_also_cuts_its_terms(%x: !rows, %dy: !expanded) -> !weight {
   %dw = weft.contract %x, %dy : (!rows, !expanded) -> !weight
   return %dw : !weight
+}
+
+!half = !weft.tensor<f32, [batch, seq, narrow=256]>
+!other = !weft.tensor<f32, [batch, seq, slim=192]>
+!small = !weft.tensor<f32, [narrow=256, slim=192]>
+
+// Its two tiles alone would wait for the slower core.
+// CHECK-LABEL: func.func @a_small_weight_gradient_has_parts_too
+// CHECK-NEXT:    weft.kernel({{.*}}) {weft.parts = 4 : i64, {{.*}}[#weft.dim<narrow=256>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
+// AVX512-LABEL: func.func @a_small_weight_gradient
+// AVX512:           weft.registers = array<i64: 8, 48>
+func.func @a_small_weight_gradient_has_parts_too(%x: !half, %dy: !other) -> !small {
+  %dw = weft.contract %x, %dy : (!half, !other) -> !small
+  return %dw : !small
+}
+
+!narrowing = !weft.tensor<f32, [inner=4000, width=1000]>
+
+// CHECK-LABEL: func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps
+// CHECK:         [#weft.dim<seq>, {{[0-9]+}}], [#weft.dim<inner=4000>, 256]]}
+// CHECK:           weft.contract
+// CHECK-NEXT:      weft.yield
+// CHECK:         weft.kernel
+// CHECK:           math.tanh
+func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps(%x: !expanded, %w: !narrowing) -> !rows {
+  %y = weft.contract %x, %w : (!expanded, !narrowing) -> !rows
+  %z = weft.map(%y) : (!rows) -> !rows {
+  ^bb0(%element: f32):
+    %bent = math.tanh %element : f32
+    weft.yield %bent : f32
+  }
+  return %z : !rows
 }
 
 !vectors = !weft.tensor<f32, [batch, width=1000]>

@@ -44,13 +44,14 @@ def test_operands_are_rounded_and_sums_are_not(tmp_path):
     [
         "tiles",
         "relative",
-        *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ["pairs", "window"]),
+        "many-keys",
+        *(pytest.param(name, marks=pytest.mark.exhaustive) for name in ["deep", "pairs", "window"]),
     ],
 )
 def test_kernels_stay_close_to_the_interpreter(name, tmp_path):
     batch = BATCHES[name]
     expected = call_batch(batch, tmp_path / "exact", [WEFT, "interpret", batch.source, "--"])
-    flags = [*FLAGS, "--schedule-for", "avx512"] if name == "relative" else FLAGS
+    flags = [*FLAGS, "--schedule-for", "avx512"] if batch.model == "relative" else FLAGS
     found = call_batch(batch, tmp_path / "bf16", [WEFT, "run", batch.source, *flags, "--"])
     assert_agree(found, expected, 3e-2)
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -41,6 +42,7 @@ BATCHES = {
     "products": Batch("products", "chain", lengths(seq=[7, 0, 97, 1])),
     "products-one-row": Batch("products", "chain", lengths(seq=[1])),
     "tiles": Batch("tiles", "wide", lengths(seq=[193, 7])),
+    "deep": Batch("deep", "narrow", lengths(seq=[145, 7])),
     "rows": Batch("rows", "rows", ({},) * 97),
     "rows-one-example": Batch("rows", "rows", ({},)),
     "ragged": Batch("ragged", "pairs", lengths(seq=[97, 1, 0, 7, 17], other=[17, 49, 7, 0, 1])),
@@ -57,6 +59,7 @@ BATCHES = {
     "causal": Batch("causal", "attend", lengths(seq=[97, 1, 0, 17])),
     "fixed": Batch("fixed", "attend", ({},) * 3),
     "relative": Batch("relative", "attend", lengths(seq=[97, 1, 0, 7, 49], key=[49, 1, 7, 0, 133])),
+    "many-keys": Batch("relative", "attend", lengths(seq=[49, 7, 1], key=[257, 128, 383])),
     "window": Batch("window", "attend", lengths(seq=[193, 97, 0, 7], key=[133, 193, 7, 0])),
 }
 
@@ -140,7 +143,7 @@ def test_kernels_agree_at_awkward_sizes(name, seed, tmp_path):
     assert_compiled_agrees(replace(batch, sizes=tuple(sizes)), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["products", "tiles"])
+@pytest.mark.parametrize("name", ["products", "tiles", "deep"])
 @pytest.mark.parametrize(
     "flags", [[], ["--cpu", "avx2", "--schedule-for", "avx512"], ["--emulate-bf16"]]
 )
@@ -184,3 +187,13 @@ def test_products_use_the_widest_registers_of_the_cpu(cpu, register, tmp_path):
     assembly = run(WEFT, "build", source, "--cpu", cpu, "--emit", "assembly")
     assert any("vfmadd" in line and register in line for line in assembly.splitlines())
     assert ("zmm" in assembly) == (cpu == "avx512")
+
+
+@pytest.mark.parametrize("cpu", ["avx2", "avx512"])
+def test_the_sums_of_attention_stay_in_registers(cpu):
+    source = MODELS / "relative.weft"
+    flags = ["-Ddepth=64", "--cpu", cpu, "--emit", "assembly"]
+    blocks = re.split(r"^(?:\.LBB|\tj).*$", run(WEFT, "build", source, *flags), flags=re.MULTILINE)
+    inner_loops = [block for block in blocks if block.count("vfmadd231ps") >= 12]
+    assert len(inner_loops) >= 11
+    assert [loop for loop in inner_loops if re.search(r"vmov.ps\t%[yz]mm\d+, .*\(%rsp", loop)] == []

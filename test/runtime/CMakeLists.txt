@@ -1,6 +1,7 @@
 weft_add_tool(weft-runtime-tests
   Allocations.cpp
   BenchTest.cpp
+  GridTest.cpp
   MachineTest.cpp
   MetricsTest.cpp
   ReaderTest.cpp

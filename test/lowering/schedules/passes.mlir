@@ -8,7 +8,7 @@
 // The later rule has its way, and its tiles leave no say to the earlier one's threads.
 // CHECK-LABEL: func.func @rules_become_attributes
 // CHECK:       weft.pack {{.*}} panel 24 depth 1>
-// CHECK:       weft.kernel{{.*}} {weft.tiles = {{\[\[}}#weft.dim<seq>, 8], [#weft.dim<inner=48>, 24]]}
+// CHECK:       weft.kernel{{.*}} {weft.prefetch = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<seq>, 8], [#weft.dim<inner=48>, 24]]}
 // CHECK:       weft.contract {{.*}}weft.by_panels{{.*}}weft.registers = array<i64: 4, 24>{{.*}}weft.unroll = 2
 module attributes {weft.schedule = [
   {stage = "up", do = [{name = "tile", args = [{word = "seq", number = 3}]}, {name = "parallel"}]},

@@ -1,0 +1,219 @@
+#include "lowering/Halide/Prefetches.h"
+
+#include "lowering/Halide/Accesses.h"
+#include "lowering/Halide/Products.h"
+#include "runtime/native/Host.h"
+
+#include <bit>
+
+namespace weft::halide {
+
+namespace {
+
+namespace ir = Halide::Internal;
+using ir::Stmt;
+using runtime::kCacheLineBytes, runtime::kPrefetchLines;
+
+/// The multiply-adds of whole vectors between two chances to prefetch. A piece at each is about
+/// 8 GB/s, which one core can get from memory.
+constexpr int kWorkBetweenPrefetches = 192;
+constexpr int kElementBytes = 4;
+
+/// As LLVM numbers them.
+enum class Cache : uint8_t { First = 3, Second = 2 };
+
+/// A variable of lowered code that can change.
+class Cell {
+public:
+  explicit Cell(const char *name) : name(ir::unique_name(name)) {}
+
+  Expr get() const { return ir::Load::make(type, name, 0, {}, {}, ir::const_true(), {}); }
+  Stmt set(const Expr &value) const {
+    return ir::Store::make(name, Halide::cast(type, value), 0, {}, ir::const_true(), {});
+  }
+  Stmt add(const Expr &step) const { return set(get() + step); }
+  Stmt startingAt(const Expr &value, const Stmt &scope) const {
+    return ir::Allocate::make(name, type, Halide::MemoryType::Register, {}, ir::const_true(),
+                              ir::Block::make(set(value), scope));
+  }
+
+private:
+  std::string name;
+  Halide::Type type = Halide::Int(64);
+};
+
+Expr bytesOf(const Expr &elements) { return Halide::cast<int64_t>(elements) * kElementBytes; }
+
+Expr addressOf(const std::string &buffer, const Expr &index) {
+  return Halide::reinterpret<int64_t>(ir::Variable::make(Halide::Handle(), buffer)) +
+         bytesOf(index);
+}
+
+/// Halide's own prefetch has no choice of cache.
+Stmt prefetchLines(const Expr &address, int lines, Cache into) {
+  constexpr int kForReading = 0, kData = 1;
+  std::vector<Stmt> steps;
+  for (int line = 0; line < lines; ++line) {
+    Expr pointer = Halide::reinterpret(Halide::Handle(), address + line * kCacheLineBytes);
+    steps.push_back(ir::Evaluate::make(
+        ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
+                       {pointer, kForReading, static_cast<int>(into), kData}, ir::Call::Extern)));
+  }
+  return ir::Block::make(steps);
+}
+
+/// The sums that one turn of a loop updates, and whether it has loops of its own.
+struct TurnSurvey : ir::IRVisitor {
+  using IRVisitor::visit;
+  void visit(const ir::Store *store) override { sums += store->value.type().lanes(); }
+  void visit(const ir::For *) override { hasLoops = true; }
+
+  int sums = 0;
+  bool hasLoops = false;
+};
+
+class Prefetcher : public ir::IRMutator {
+public:
+  explicit Prefetcher(int lanes) : lanes(lanes) {}
+
+  /// The next tile's pieces are spread over this one, since a prefetch waits if many are under way.
+  Stmt inRoutine(const Stmt &routine, const Expr &multiplyAdds) {
+    std::string list = ir::unique_name("pieces");
+    auto entry = [&](const Expr &index) {
+      return ir::Load::make(Halide::Int(64), list, Halide::cast<int32_t>(index), {}, {},
+                            ir::const_true(), {});
+    };
+    Expr count = entry(0), never = Halide::Int(64).max();
+    // An eighth of the chances is left to the epilogue's rows.
+    Expr chances = multiplyAdds / (kWorkBetweenPrefetches * lanes) * 7 / 8;
+    Cell taken("taken"), spacing("spacing"), wait("wait");
+    Stmt take = ir::Block::make({taken.add(1),
+                                 prefetchLines(entry(taken.get()), kPrefetchLines, Cache::Second),
+                                 wait.set(select(taken.get() < count, spacing.get(), never))});
+    prefetch = ir::Block::make(wait.add(-1), ir::IfThenElse::make(wait.get() == 0, take));
+    Stmt body = wait.startingAt(select(count > 0, Expr(int64_t{1}), never), mutate(routine));
+    body = spacing.startingAt(max(chances / max(count, 1), 1), taken.startingAt(0, body));
+    return ir::LetStmt::make(
+        list, ir::Call::make(Halide::Handle(), "weft_next_pieces", {}, ir::Call::Extern), body);
+  }
+
+private:
+  using IRMutator::visit;
+
+  /// Until `mutated` returns, `step` comes before any other prefetch for as long as it is `wanted`.
+  Stmt preferring(const Expr &wanted, const Stmt &step, llvm::function_ref<Stmt()> mutated) {
+    ir::ScopedValue<Stmt> preferred(prefetch, ir::IfThenElse::make(wanted, step, prefetch));
+    return mutated();
+  }
+
+  static Stmt withBody(const ir::For *loop, const Stmt &body) {
+    return ir::For::make(loop->name, loop->min, loop->extent, loop->for_type,
+                         loop->partition_policy, loop->device_api, body);
+  }
+
+  Stmt visit(const ir::For *loop) override {
+    return withBody(loop, isSumming ? inTermLoop(loop) : inOuterLoop(loop));
+  }
+
+  Stmt inTermLoop(const ir::For *loop) {
+    TurnSurvey turn;
+    loop->body.accept(&turn);
+    if (turn.hasLoops)
+      return mutate(loop->body);
+    auto period = std::bit_ceil<unsigned>(kWorkBetweenPrefetches * lanes / std::max(turn.sums, 1));
+    Expr phase = ir::Variable::make(Halide::Int(32), loop->name) & static_cast<int>(period - 1);
+    return ir::Block::make(ir::IfThenElse::make(phase == 0, prefetch), loop->body);
+  }
+
+  /// If each turn passes all the rows over one panel, it fetches the next turn's.
+  Stmt inOuterLoop(const ir::For *loop) {
+    std::vector<Access> accesses = listAccesses(loop->body);
+    auto panel = llvm::find_if(accesses, [&](const Access &access) {
+      return !access.termLoops.empty() && access.loops.size() == 1 &&
+             !access.variesWith(access.loops.front()) && access.variesWith(loop) &&
+             access.isPredictable();
+    });
+    if (panel == accesses.end())
+      return mutate(loop->body);
+    Expr following = ir::Variable::make(Halide::Int(32), loop->name) + 1;
+    Expr first = ir::substitute(loop->name, following, panel->start());
+    // With few rows there is little time for it.
+    int lines = 2 * kPrefetchLines;
+    Cell next("next"), end("end");
+    Stmt body = preferring(next.get() < end.get(),
+                           ir::Block::make(prefetchLines(next.get(), lines, Cache::Second),
+                                           next.add(lines * kCacheLineBytes)),
+                           [&] { return mutate(loop->body); });
+    return next.startingAt(addressOf(panel->buffer, first),
+                           end.startingAt(next.get() + bytesOf(first - panel->start()), body));
+  }
+
+  Stmt visit(const ir::ProducerConsumer *stage) override {
+    ir::ScopedValue<bool> inside(isSumming, isSumming || isRegisterSum(stage));
+    return IRMutator::visit(stage);
+  }
+
+  /// The array of a register tile's sums lasts from their loops into the epilogue.
+  Stmt visit(const ir::Allocate *sums) override {
+    std::vector<Access> rows;
+    if (sums->name.starts_with(kRegisterTileName))
+      rows = rowsOfEpilogue(sums->body);
+    if (rows.empty())
+      return IRMutator::visit(sums);
+    int atOnce = rows.size() == 1 ? 2 : 1;
+    Cell row("row");
+    std::vector<Stmt> steps;
+    for (const Access &access : rows) {
+      int lines = llvm::divideCeilSigned(access.lanes * kElementBytes, kCacheLineBytes);
+      for (int ahead = 0; ahead < atOnce; ++ahead) {
+        Expr index = ir::substitute(access.loops.front()->name,
+                                    Halide::cast<int32_t>(row.get()) + ahead, access.first);
+        steps.push_back(prefetchLines(addressOf(access.buffer, index), lines, Cache::First));
+      }
+    }
+    steps.push_back(row.add(atOnce));
+    Expr isLeft = row.get() < sums->constant_allocation_size() / rows.front().lanes;
+    return row.startingAt(
+        0, preferring(isLeft, ir::Block::make(steps), [&] { return IRMutator::visit(sums); }));
+  }
+
+  /// What the loop over the rows of a register tile reads and writes, each buffer once.
+  static std::vector<Access> rowsOfEpilogue(const Stmt &block) {
+    std::vector<Access> rows;
+    for (const Access &access : listAccesses(block)) {
+      auto isSame = [&](const Access &other) { return other.buffer == access.buffer; };
+      if (access.loops.size() == 1 && access.variesWith(access.loops.front()) &&
+          access.isPredictable() && llvm::none_of(rows, isSame))
+        rows.push_back(access);
+    }
+    return rows;
+  }
+
+  int lanes;
+  bool isSumming = false;
+  /// What an inner loop does when its time comes.
+  Stmt prefetch;
+};
+
+class PrefetchPass : public ir::IRMutator {
+public:
+  PrefetchPass(int lanes, Expr multiplyAdds)
+      : lanes(lanes), multiplyAdds(std::move(multiplyAdds)) {}
+
+  using IRMutator::mutate;
+  Stmt mutate(const Stmt &routine) override {
+    return Prefetcher(lanes).inRoutine(routine, multiplyAdds);
+  }
+
+private:
+  int lanes;
+  Expr multiplyAdds;
+};
+
+} // namespace
+
+void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, const Expr &multiplyAdds) {
+  pipeline.add_custom_lowering_pass(new PrefetchPass(lanes, multiplyAdds));
+}
+
+} // namespace weft::halide

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <Halide.h>
+
+namespace weft::halide {
+
+/// Makes the inner loops of register tiles prefetch, a little at a time: the rows of their own
+/// epilogue, the next panel, and what `weft_next_pieces` lists. Those loops leave memory idle, and
+/// a CPU's own prefetching starts only after a miss. The list is spread over `multiplyAdds`.
+void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, const Halide::Expr &multiplyAdds);
+
+} // namespace weft::halide
