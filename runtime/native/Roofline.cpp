@@ -5,6 +5,7 @@
 #include "runtime/support/Machine.h"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstring>
 
@@ -15,8 +16,8 @@ constexpr int64_t kMultiplyAddsInTask = 6'000'000, kTasksOfThread = 16;
 constexpr int kPeakTrials = 8, kReadTrials = 4;
 /// Far more than a cache holds, in blocks that the threads share out.
 constexpr int64_t kBytesToRead = 512 << 20, kBytesInBlock = 2 << 20;
-/// A core keeps more loads in flight when it reads at several places.
-constexpr int kReadStreams = 4;
+/// A core keeps more loads in flight when it reads at several places. The best number differs.
+constexpr std::array kReadStreams = {4, 16};
 
 /// `Sums` are independent, and enough to hide the latency of all the multiply-add units.
 template <int Lanes, int Sums, bool Fused = true>
@@ -40,14 +41,14 @@ template <int Lanes, int Sums, bool Fused = true>
 }
 
 template <int Lanes>
-[[gnu::always_inline]] inline void readBlock(const char *block) {
+[[gnu::always_inline]] inline void readBlock(const char *block, int streams) {
   using Vector [[gnu::vector_size(Lanes * sizeof(int32_t))]] = int32_t;
-  constexpr int64_t kStreamBytes = kBytesInBlock / kReadStreams;
+  int64_t streamBytes = kBytesInBlock / streams;
   Vector bits{};
-  for (int64_t at = 0; at < kStreamBytes; at += sizeof(Vector))
-    for (int stream = 0; stream < kReadStreams; ++stream) {
+  for (int64_t at = 0; at < streamBytes; at += sizeof(Vector))
+    for (int stream = 0; stream < streams; ++stream) {
       Vector loaded;
-      std::memcpy(&loaded, block + stream * kStreamBytes + at, sizeof(Vector));
+      std::memcpy(&loaded, block + stream * streamBytes + at, sizeof(Vector));
       bits |= loaded;
     }
   [[maybe_unused]] volatile Vector opaque = bits;
@@ -56,14 +57,18 @@ template <int Lanes>
 struct RooflineLoops {
   int lanes;
   void (*multiplyAdd)();
-  void (*read)(const char *block);
+  void (*read)(const char *block, int streams);
 };
 
 #ifdef __x86_64__
 [[gnu::target("avx2,fma")]] void multiplyAddAvx2() { multiplyAdd<8, 12>(); }
-[[gnu::target("avx2")]] void readAvx2(const char *block) { readBlock<8>(block); }
+[[gnu::target("avx2")]] void readAvx2(const char *block, int streams) {
+  readBlock<8>(block, streams);
+}
 [[gnu::target("avx512f")]] void multiplyAddAvx512() { multiplyAdd<16, 24>(); }
-[[gnu::target("avx512f")]] void readAvx512(const char *block) { readBlock<16>(block); }
+[[gnu::target("avx512f")]] void readAvx512(const char *block, int streams) {
+  readBlock<16>(block, streams);
+}
 
 RooflineLoops widestLoops() {
   if (runsHere(Cpu::Avx512))
@@ -102,9 +107,12 @@ double measureReading(ThreadPool &pool, const RooflineLoops &loops) {
   // Pages that were never written are all one page of zeros, which stays in the cache.
   pool.forEach(
       blocks, [&](int64_t block) { std::memset(bytes + block * kBytesInBlock, 1, kBytesInBlock); });
-  return kBytesInBlock * tasksPerSecond(pool, kReadTrials, blocks, [&](int64_t block) {
-           loops.read(bytes + block * kBytesInBlock);
-         });
+  double best = 0;
+  for (int streams : kReadStreams)
+    best = std::max(best, tasksPerSecond(pool, kReadTrials, blocks, [&](int64_t block) {
+                      loops.read(bytes + block * kBytesInBlock, streams);
+                    }));
+  return kBytesInBlock * best;
 }
 
 } // namespace
