@@ -45,16 +45,50 @@ void takeInJoins(KernelOp kernel) {
   }
 }
 
+/// Unless a schedule says what it fuses.
+void keepFromItsMaps(Operation *product) {
+  if (!product->hasAttr(kFuseHint))
+    product->setAttr(kStoreHint, UnitAttr::get(product->getContext()));
+}
+
+/// The queries of which `map` is a shifted copy, if they have other copies or readers too.
+Value sharedQueries(MapOp map, DimAttr strip) {
+  if (!map || !isSum(map) || map->hasAttr(kStoreHint) || !map.getType().has(strip))
+    return nullptr;
+  auto large = llvm::filter_to_vector(map.getInputs(),
+                                      [&](Value input) { return typeOf(input).has(strip); });
+  if (large.size() != 1 || !large.front().getDefiningOp<ContractOp>())
+    return nullptr;
+  Value queries = large.front();
+  return queries.getType() == map.getType() && !queries.hasOneUse() ? queries : nullptr;
+}
+
+/// Makes an attention add each bias to its queries itself, so that those are stored only once.
+void takeInBiases(KernelOp kernel) {
+  OpBuilder builder = OpBuilder::atBlockBegin(kernel.getBody());
+  for (unsigned index : llvm::seq(kernel->getNumOperands())) {
+    auto map = kernel.getOperand(index).getDefiningOp<MapOp>();
+    Value queries = sharedQueries(map, kernel.getStripAttr());
+    if (!queries)
+      continue;
+    keepFromItsMaps(queries.getDefiningOp());
+    IRMapping inside;
+    for (Value input : map.getInputs())
+      inside.map(input, addInput(kernel, input));
+    kernel.getBody()->getArgument(index).replaceAllUsesWith(cloneBehind(builder, map, inside));
+  }
+}
+
 class Pack : public impl::PackPassBase<Pack> {
 public:
   using PackPassBase::PackPassBase;
 
   void runOnOperation() override {
     packs.clear();
-    if (runsInTurns(getOperation())) {
+    if (runsInTurns(getOperation()))
       llvm::for_each(getOperation().getOps<KernelOp>(), takeInJoins);
-      eraseDeadOps(getOperation().front());
-    }
+    llvm::for_each(getOperation().getOps<KernelOp>(), takeInBiases);
+    eraseDeadOps(getOperation().front());
     for (Operation &op : getOperation().front()) {
       if (auto kernel = dyn_cast<KernelOp>(op))
         packInputs(kernel);
@@ -68,8 +102,8 @@ private:
     if (!product.packsInEachTile())
       product.wide->set(packBefore(op, product.wide->get(), product));
     // Its maps would need the whole sum, and so keep it from being cut into stretches.
-    if (product.isDeep() && !op->hasAttr(kFuseHint))
-      op->setAttr(kStoreHint, UnitAttr::get(&getContext()));
+    if (product.isDeep())
+      keepFromItsMaps(op);
   }
 
   Value packBefore(Operation *user, Value value, const Product &product) {

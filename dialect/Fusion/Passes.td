@@ -22,7 +22,8 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
     position tables are packed outside their attention kernel, once for all strips. A product that
     sums over the batch is left alone: its kernel packs both operands a slice at a time. A product
     with 2,048 terms or more, and fewer columns, is kept apart from its maps, so that tiles can cut
-    its sum.
+    its sum. If a product's queries take several biases, the attention kernels add them, and the
+    queries are stored once.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,

@@ -64,6 +64,11 @@ void LoopNest::addLoop(const Expr &extent) {
   extents.emplace_back(0, internal::simplify(extent));
 }
 
+Expr LoopNest::turnsOf(const Var &var) const {
+  auto found = llvm::find_if(vars, [&](const Var &other) { return other.same_as(var); });
+  return extents[found - vars.begin()].extent;
+}
+
 void LoopNest::confine(Func func, const Halide::RVar &level, int lanes, int rows) const {
   func.compute_at(buffer, level).bound(lane(), 0, lanes);
   // A masked store makes Halide doubt these extents, and it would then allocate on the heap.

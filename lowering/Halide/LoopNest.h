@@ -33,6 +33,8 @@ public:
   Var row() const { return vars[1]; }
   Var blockOfLanes() const { return vars[block.rowsFirst ? 3 : 2]; }
   Var blockOfRows() const { return vars[block.rowsFirst ? 2 : 3]; }
+  /// Of the loop over one of the nest's variables.
+  Expr turnsOf(const Var &var) const;
 
   /// Computes a function of the nest's variables once for each block, `lanes` wide.
   void computePerBlock(Func func, int lanes) const;

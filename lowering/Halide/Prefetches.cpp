@@ -4,8 +4,6 @@
 #include "lowering/Halide/Products.h"
 #include "runtime/native/Host.h"
 
-#include <bit>
-
 namespace weft::halide {
 
 namespace {
@@ -74,7 +72,7 @@ struct TurnSurvey : ir::IRVisitor {
 
 class Prefetcher : public ir::IRMutator {
 public:
-  explicit Prefetcher(int lanes) : lanes(lanes) {}
+  explicit Prefetcher(int lanes) : pause(kWorkBetweenPrefetches * lanes) {}
 
   /// The next tile's pieces are spread over this one, since a prefetch waits if many are under way.
   Stmt inRoutine(const Stmt &routine, const Expr &multiplyAdds) {
@@ -83,27 +81,28 @@ public:
       return ir::Load::make(Halide::Int(64), list, Halide::cast<int32_t>(index), {}, {},
                             ir::const_true(), {});
     };
-    Expr count = entry(0), never = Halide::Int(64).max();
-    // An eighth of the chances is left to the epilogue's rows.
-    Expr chances = multiplyAdds / (kWorkBetweenPrefetches * lanes) * 7 / 8;
-    Cell taken("taken"), spacing("spacing"), wait("wait");
+    Expr count = entry(0);
+    Cell taken("taken"), spacing("spacing");
     Stmt take = ir::Block::make({taken.add(1),
                                  prefetchLines(entry(taken.get()), kPrefetchLines, Cache::Second),
-                                 wait.set(select(taken.get() < count, spacing.get(), never))});
-    prefetch = ir::Block::make(wait.add(-1), ir::IfThenElse::make(wait.get() == 0, take));
-    Stmt body = wait.startingAt(select(count > 0, Expr(int64_t{1}), never), mutate(routine));
-    body = spacing.startingAt(max(chances / max(count, 1), 1), taken.startingAt(0, body));
+                                 wait.set(spacing.get())});
+    prefetch = ir::IfThenElse::make(taken.get() < count, take, wait.set(Halide::Int(64).max()));
+    Stmt body = taken.startingAt(0, wait.startingAt(0, mutate(routine)));
+    // An eighth of the time is left to the epilogue's rows.
+    Expr pauses = max(multiplyAdds / pause * 7 / 8 / max(count, 1), 1);
     return ir::LetStmt::make(
-        list, ir::Call::make(Halide::Handle(), "weft_next_pieces", {}, ir::Call::Extern), body);
+        list, ir::Call::make(Halide::Handle(), "weft_next_pieces", {}, ir::Call::Extern),
+        spacing.startingAt(pauses * pause, body));
   }
 
 private:
   using IRMutator::visit;
 
-  /// Until `mutated` returns, `step` comes before any other prefetch for as long as it is `wanted`.
+  /// In what `mutated` returns, `step` is the first prefetch and goes on while it is `wanted`.
   Stmt preferring(const Expr &wanted, const Stmt &step, llvm::function_ref<Stmt()> mutated) {
-    ir::ScopedValue<Stmt> preferred(prefetch, ir::IfThenElse::make(wanted, step, prefetch));
-    return mutated();
+    ir::ScopedValue<Stmt> preferred(
+        prefetch, ir::IfThenElse::make(wanted, ir::Block::make(step, wait.set(pause)), prefetch));
+    return ir::Block::make(wait.set(0), mutated());
   }
 
   static Stmt withBody(const ir::For *loop, const Stmt &body) {
@@ -120,9 +119,9 @@ private:
     loop->body.accept(&turn);
     if (turn.hasLoops)
       return mutate(loop->body);
-    auto period = std::bit_ceil<unsigned>(kWorkBetweenPrefetches * lanes / std::max(turn.sums, 1));
-    Expr phase = ir::Variable::make(Halide::Int(32), loop->name) & static_cast<int>(period - 1);
-    return ir::Block::make(ir::IfThenElse::make(phase == 0, prefetch), loop->body);
+    // One branch in most turns: more would take the place of multiply-adds.
+    return ir::Block::make(
+        {wait.add(-turn.sums), ir::IfThenElse::make(wait.get() <= 0, prefetch), loop->body});
   }
 
   /// If each turn passes all the rows over one panel, it fetches the next turn's.
@@ -189,7 +188,9 @@ private:
     return rows;
   }
 
-  int lanes;
+  /// In multiply-adds of single elements: between two prefetches, and until the next.
+  int pause;
+  Cell wait{"wait"};
   bool isSumming = false;
   /// What an inner loop does when its time comes.
   Stmt prefetch;

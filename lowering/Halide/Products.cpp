@@ -115,10 +115,17 @@ using Accumulate = std::function<Expr(const Expr &)>;
 /// One row is bound by reading the weights, which memory delivers faster from several places at
 /// once. So the registers hold `panels` panels in place of several rows. Each sum keeps its order.
 Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accumulate, int panels,
-               const Expr &lastPanel) {
-  Var panel = nest.blockOfLanes(), group("group"), member("member");
-  std::vector<Var> vars = {lane(), panel};
+               int streams) {
+  std::vector<Var> vars = {lane(), nest.blockOfLanes()};
   llvm::append_range(vars, llvm::drop_begin(nest.getVars(), 4));
+  // If the last dimension is a single panel, as a head's may be, the others lie along the next.
+  bool isSingle = Halide::Internal::is_const_one(nest.turnsOf(vars[1]));
+  Var panel = vars[isSingle && vars.size() > 2 ? 2 : 1], group("group"), member("member");
+  Expr lastPanel = nest.turnsOf(panel) - 1;
+  // Sums that are known to repeat the last would share its multiplication, and round it apart.
+  Expr last = Halide::Internal::find_constant_bound(lastPanel, Halide::Internal::Direction::Upper);
+  if (std::optional<int64_t> known = Halide::Internal::as_const_int(last))
+    panels = static_cast<int>(std::clamp<int64_t>(*known + 1, 1, panels));
   Func sum("thin");
   sum(vars) = 0.0F;
   Var hole("hole");
@@ -136,8 +143,12 @@ Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accum
       .split(panel, group, member, panels, Halide::TailStrategy::RoundUp)
       .vectorize(lane())
       .unroll(member);
+  if (!panel.same_as(nest.blockOfLanes()))
+    row.bound(nest.blockOfLanes(), 0, 1);
   sum.compute_at(row, group).vectorize(lane()).unroll(panel);
-  sum.update().reorder(terms.loopsAround({lane(), panel})).vectorize(lane()).unroll(panel);
+  Halide::Stage update = sum.update();
+  update.reorder(terms.loopsAround({lane(), panel})).vectorize(lane()).unroll(panel);
+  terms.unroll(update, streams);
   return row(vars);
 }
 
@@ -248,7 +259,8 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
   if (registers.stretch > 0)
     stretches.emplace(counted.spans[summed.front()],
                       static_cast<int>(paired ? registers.stretch / 2 : registers.stretch));
-  Terms terms(counted, summed, nest.position);
+  Terms terms =
+      Terms::inStreams(counted, summed, nest.position, static_cast<int>(registers.streams));
 
   Storage panels =
       typeOf(wide).isPacked()
@@ -282,9 +294,10 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
     return finished(nest.getVars());
   }
   Expr isOneRow = tile[block.rowDim].size == 1;
-  Expr lastPanel = divideUp(tile[block.vectorDim].extent, block.lanes) - 1;
   finished(nest.getVars()) = Halide::select(
-      isOneRow, sumOneRow(nest, terms, accumulate, panelsAtOnce, lastPanel), sum(nest.getVars()));
+      isOneRow,
+      sumOneRow(nest, terms, accumulate, panelsAtOnce, static_cast<int>(registers.streams)),
+      sum(nest.getVars()));
   nest.computePerBlock(finished, block.lanes);
   finished.specialize(isOneRow);
   return finished(nest.getVars());

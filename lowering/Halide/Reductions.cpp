@@ -49,6 +49,21 @@ Terms::Terms(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &out
   }
 }
 
+Terms Terms::inStreams(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &outer,
+                       int streams) {
+  DimAttr first = dims.front();
+  if (streams == 1 || !tile[first].isMultipleOf(streams))
+    return {tile, dims, outer};
+  DimAttr stream = DimAttr::get(first.getContext(), "$stream", streams);
+  Expr length = Halide::Internal::simplify(tile[first].extent / streams);
+  Tile cut = tile;
+  cut.spans[first].extent = length;
+  cut.spans[stream] = {0, streams, streams, streams};
+  Terms terms(cut, unite(dims, stream), outer);
+  terms.position.coordinates[first] += terms.position.coordinates.lookup(stream) * length;
+  return terms;
+}
+
 Expr Terms::over(const Expr &term) const {
   return Halide::select(loops[0] >= 0, shared(term), Halide::Internal::make_zero(term.type()));
 }

@@ -11,6 +11,9 @@ public:
   /// With a `vectorDim`, each step of the loops takes `lanes` terms along it.
   Terms(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &outer,
         DimAttr vectorDim = nullptr, int lanes = 1);
+  /// The terms come in turn from `streams` equal parts of the first dimension, if it has those.
+  static Terms inStreams(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &outer,
+                         int streams);
 
   Position position;
   /// Undefined if every lane is a term.

@@ -22,6 +22,8 @@ constexpr int64_t kProductRows = 96;
 constexpr int64_t kTallProductRows = 144;
 constexpr int64_t kFewestProductColumns = 64, kMostProductColumns = 256;
 constexpr int64_t kDeepTerms = 256;
+/// Room for a tile of the fewest columns. What a small cache cannot keep stays in the shared one.
+constexpr int64_t kLeastPrefetchKib = 256;
 /// A weight gradient packs both operands in each tile, so its tiles are large and square.
 constexpr int64_t kGradientRows = 128;
 constexpr int64_t kGradientColumns = 256;
@@ -29,8 +31,8 @@ constexpr int64_t kGradientTerms = 128;
 /// A weight with this many tiles can do with half as many, if those fit the cache.
 constexpr int64_t kManyGradientTiles = 8;
 constexpr int64_t kStripRows = 48, kAttentionTerms = 128;
-/// Enough to hide the latency of a multiply-add.
-constexpr int64_t kOneRowSums = 8;
+/// Memory is fastest when read at about 16 places at once. More panels would leave too few tiles.
+constexpr int64_t kPanelsOfOneRow = 4, kStreamsOfPanel = 4, kFewestTilesOfTurn = 4;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16, kGradientParts = 4;
@@ -69,7 +71,7 @@ public:
       schedulePlain(first);
     // A turn has no arithmetic to hide it behind.
     if (last && !isTurn)
-      schedule.prefetchKib = machine.cacheBytes / 3 / 1024;
+      schedule.prefetchKib = std::max(machine.cacheBytes / 3 / 1024, kLeastPrefetchKib);
     schedule.parts = countParts(last && last->sumsOverBatch());
     schedule.applyTo(kernel);
   }
@@ -120,11 +122,20 @@ private:
            kernel->getOperand(input.getArgNumber()).getDefiningOp<LoadOp>();
   }
 
+  /// Once its other dimensions are cut. The tiles are few, so they are equal and come in pairs.
   int64_t gradientRows(Value gradient, const RegisterTile &registers) const {
     constexpr int64_t kTile = kGradientRows * kGradientColumns;
     bool doubles = nominalElements(dimsOf(gradient)) >= kManyGradientTiles * kTile &&
                    8 * kTile * kElementBytes <= machine.cacheBytes;
-    return llvm::alignTo(kGradientRows * (doubles ? 2 : 1), registers.rows);
+    int64_t most = kGradientRows * (doubles ? 2 : 1), rows = nominalElements(registers.row);
+    if (!registers.row.isStatic())
+      return llvm::alignTo(most, registers.rows);
+    int64_t cuts = llvm::divideCeilSigned(rows, most), tiles = cuts;
+    for (Tiling tiling : schedule.tiles)
+      tiles *= llvm::divideCeilSigned(nominalElements(tiling.dim), tiling.size);
+    if (tiles > 1 && tiles % 2 != 0)
+      ++cuts;
+    return llvm::alignTo(llvm::divideCeilSigned(rows, std::max<int64_t>(cuts, 1)), registers.rows);
   }
 
   void scheduleProduct(const Product &product) {
@@ -161,18 +172,25 @@ private:
       tile(layout.getRows(), kGradientTerms);
   }
 
+  /// As many of `wanted` as the registers hold.
+  int64_t oneRowPanels(const RegisterTile &registers, int64_t wanted) const {
+    int64_t held = machine.accumulators() * machine.lanes / registers.columns;
+    return std::max<int64_t>(std::min({wanted, held, kPanelsOfOneRow}), 1);
+  }
+
   /// It is bound by reading the weights, so a tile has all the panels that one row sums at once.
   void tileProductOfTurn(const Product &product, ArrayRef<DimAttr> columns) {
     RegisterTile registers = registerTile(product);
+    int64_t panels = llvm::divideCeilSigned(nominalElements(columns), registers.columns);
     registers.oneRowPanels =
-        std::min(kOneRowSums / machine.panelVectors(),
-                 llvm::divideCeilSigned(nominalElements(product.column), registers.columns));
+        oneRowPanels(registers, llvm::divideCeilSigned(panels, kFewestTilesOfTurn));
+    registers.streams = kStreamsOfPanel;
     int64_t together = registers.oneRowPanels * registers.columns;
-    int64_t width = columnsInCache(2, nominalElements(product.summed));
     // If they do not fit the cache together, one does, and more rows repay reading it.
-    registers.byPanels = width < together;
+    registers.byPanels =
+        machine.cacheBytes / 2 < together * nominalElements(product.summed) * kElementBytes;
     registers.applyTo(product.wide->getOwner());
-    tileBlock(columns, std::max(width / together, int64_t{1}) * together, registers.columns);
+    tileBlock(columns, together, registers.columns);
     tile(product.row, kProductRows * (registers.byPanels ? 2 : 1));
   }
 
@@ -190,8 +208,7 @@ private:
                  kFewestProductColumns);
     if (isPrepared) {
       registers.oneRowPanels =
-          std::clamp<int64_t>(std::min(width, nominalElements(product.column)) / registers.columns,
-                              1, kOneRowSums / machine.panelVectors());
+          oneRowPanels(registers, std::min(width, nominalElements(columns)) / registers.columns);
       int64_t together = registers.oneRowPanels * registers.columns;
       width = width / together * together;
       registers.applyTo(product.wide->getOwner());

@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kMostRows = 16;
 /// Buffers have slack for a vector of this many elements.
 constexpr int64_t kMostColumns = 64;
-constexpr int64_t kMostUnrolled = 16;
+constexpr int64_t kMostUnrolled = 16, kMostStreams = 8;
 constexpr int64_t kLongestStretch = 1 << 16;
 constexpr int64_t kMostSingleRowPanels = 8;
 
@@ -242,12 +242,15 @@ std::vector<Args> stretchOptions(const Product &product, Operation *, const Limi
 Verdict applySingleRow(const Args &args, const Product &product, Operation *op, const Limits &) {
   RegisterTile block = *RegisterTile::of(op);
   block.oneRowPanels = args.empty() ? 0 : *args.front().number;
+  block.streams = args.size() == 2 ? *args.back().number : 1;
   if (block.oneRowPanels > 0 && !mayHaveOneRow(product, block))
     return unfit(
         "that form is for a product outside attention that is packed ahead, and whose rows "
         "are not fixed");
   if (block.oneRowPanels > kMostSingleRowPanels)
     return refused("a single row sums at most {0} panels at once", kMostSingleRowPanels);
+  if (block.streams > kMostStreams)
+    return refused("a panel is read at no more than {0} places at once", kMostStreams);
   block.applyTo(op);
   return {};
 }
@@ -255,6 +258,8 @@ Verdict applySingleRow(const Args &args, const Product &product, Operation *op, 
 /// Only inference reads weights that were packed before the call, and often has a single row.
 std::optional<Args> currentSingleRow(const Product &product, Operation *op, const Limits &) {
   RegisterTile block = *RegisterTile::of(op);
+  if (block.streams > 1)
+    return Args{{"", block.oneRowPanels}, {"", block.streams}};
   if (block.oneRowPanels > 0)
     return Args{{"", block.oneRowPanels}};
   auto input = dyn_cast<BlockArgument>(product.wide->get());
@@ -267,6 +272,8 @@ std::vector<Args> singleRowOptions(const Product &product, Operation *op, const 
   if (!currentSingleRow(product, op, limits))
     return {};
   std::vector<Args> options = numberOptions({1, 2, 3, 4, 6, 8});
+  for (int64_t panels : {1, 2, 4})
+    options.push_back({{"", panels}, {"", 4}});
   options.emplace_back();
   return options;
 }
@@ -378,12 +385,13 @@ const DirectiveKind stretch = {.name = "stretch",
                                .current = ofProduct<currentStretch>,
                                .options = ofProduct<stretchOptions>};
 
-const DirectiveKind singleRow = {.name = "single_row",
-                                 .shape = "n?",
-                                 .example = "single_row(4), or single_row() for no such form",
-                                 .onKernels = onProduct<applySingleRow>,
-                                 .current = ofProduct<currentSingleRow>,
-                                 .options = ofProduct<singleRowOptions>};
+const DirectiveKind singleRow = {
+    .name = "single_row",
+    .shape = "n?n?",
+    .example = "single_row(4), single_row(4, 2), or single_row() for no such form",
+    .onKernels = onProduct<applySingleRow>,
+    .current = ofProduct<currentSingleRow>,
+    .options = ofProduct<singleRowOptions>};
 
 const DirectiveKind pack = {.name = "pack",
                             .shape = "w",

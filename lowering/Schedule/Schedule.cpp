@@ -17,6 +17,7 @@ constexpr StringLiteral kPrefetch = "weft.prefetch";
 constexpr StringLiteral kRegisters = "weft.registers";
 constexpr StringLiteral kRow = "weft.row";
 constexpr StringLiteral kOneRowPanels = "weft.one_row_panels";
+constexpr StringLiteral kStreams = "weft.streams";
 constexpr StringLiteral kByPanels = "weft.by_panels";
 constexpr StringLiteral kUnrolled = "weft.unroll";
 constexpr StringLiteral kStretch = "weft.stretch";
@@ -97,6 +98,7 @@ std::optional<RegisterTile> RegisterTile::of(Operation *op) {
                       .row = op->getAttrOfType<DimAttr>(kRow),
                       .byPanels = op->hasAttr(kByPanels),
                       .oneRowPanels = integerOr(op, kOneRowPanels, 0),
+                      .streams = integerOr(op, kStreams, 1),
                       .unroll = integerOr(op, kUnrolled, kUnroll),
                       .stretch = integerOr(op, kStretch, 0)};
 }
@@ -105,6 +107,7 @@ void RegisterTile::applyTo(Operation *contract) const {
   contract->setAttr(kRegisters, DenseI64ArrayAttr::get(contract->getContext(), {rows, columns}));
   setOrRemove(contract, kRow, row);
   setUnless(contract, kOneRowPanels, oneRowPanels, 0);
+  setUnless(contract, kStreams, oneRowPanels > 0 ? streams : 1, 1);
   setOrRemove(contract, kByPanels, byPanels ? UnitAttr::get(contract->getContext()) : nullptr);
   setUnless(contract, kUnrolled, unroll, kUnroll);
   setUnless(contract, kStretch, stretch, 0);

@@ -58,6 +58,8 @@ struct RegisterTile {
   bool byPanels = false;
   /// `weft.one_row_panels`: if not 0, a call with a single row sums this many panels at once.
   int64_t oneRowPanels = 0;
+  /// `weft.streams`: with any number of rows, terms come in turn from so many parts of a panel.
+  int64_t streams = 1;
   /// `weft.unroll`: the terms in one turn of the inner loop, if that leaves no tail.
   int64_t unroll = kUnroll;
   /// `weft.stretch`: if not 0, all the tile's rows pass over so many terms before the next ones.

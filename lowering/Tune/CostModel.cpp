@@ -110,6 +110,8 @@ private:
     double spilled = std::max(0.0, sums + std::min(vectors, rows) + 1 -
                                        static_cast<double>(model.machine.registers));
     double depth = inOneTile(product.summed);
+    if (block.stretch > 0)
+      depth = std::min(depth, static_cast<double>(block.stretch));
     double wide = depth * (block.byPanels ? columns : lengths.at(product.column));
     double tall = depth * (block.byPanels && block.row ? lengths.at(block.row) : rows);
     double reading = columns * readCycles(wide) + rows * readCycles(tall);

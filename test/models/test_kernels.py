@@ -143,12 +143,16 @@ def test_kernels_agree_at_awkward_sizes(name, seed, tmp_path):
     assert_compiled_agrees(replace(batch, sizes=tuple(sizes)), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["products", "tiles", "deep"])
+@pytest.mark.parametrize("name", ["products", "tiles"])
 @pytest.mark.parametrize(
     "flags", [[], ["--cpu", "avx2", "--schedule-for", "avx512"], ["--emulate-bf16"]]
 )
 def test_a_row_alone_gives_the_bits_that_it_gives_in_a_batch(name, flags):
-    batch = replace(BATCHES[name], sizes=lengths(seq=[1, 1, 7]))
+    assert_rows_alone_agree(BATCHES[name], flags)
+
+
+def assert_rows_alone_agree(batch: Batch, flags: list[Argument]) -> None:
+    batch = replace(batch, sizes=lengths(seq=[1, 1, 7]))
     examples = as_lines(draw_examples(batch))
 
     def call_with(size, *engine):
@@ -162,6 +166,15 @@ def test_a_row_alone_gives_the_bits_that_it_gives_in_a_batch(name, flags):
         for text in (alone, call_with(1, "interpret"))
     )
     assert_agree(found, expected, 3e-2 if "--emulate-bf16" in flags else TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    ("form", "flags"), [("5", []), ("2, 4", []), ("3, 4", ["--emulate-bf16"]), ("8, 5", [])]
+)
+def test_one_row_reads_any_number_of_places_at_once(form, flags, tmp_path):
+    schedule = tmp_path / "schedule"
+    schedule.write_text(f"schedule version 1\nin narrow {{ * {{ single_row({form}) }} }}")
+    assert_rows_alone_agree(BATCHES["deep"], ["--schedule", schedule, *flags])
 
 
 @pytest.mark.parametrize("name", ["products", "tiles", "pairs", "indexing", "relative", "window"])
