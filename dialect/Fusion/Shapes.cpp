@@ -100,6 +100,11 @@ Value skipRenames(Value value) {
   return value;
 }
 
+bool isInAttention(Operation *op) {
+  auto kernel = dyn_cast<KernelOp>(op->getParentOp());
+  return kernel && kernel.getStripAttr();
+}
+
 bool runsInTurns(func::FuncOp function) {
   return llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned index) {
     auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
@@ -203,9 +208,8 @@ int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
     return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));
   // A wider panel wastes more at the end of a row, and only strips of attention have long rows.
   constexpr int64_t kWidestOfShortRows = 32;
-  auto kernel = dyn_cast<KernelOp>(wide->getOwner()->getParentOp());
-  bool isLong =
-      kernel && kernel.getStripAttr() && !runsInTurns(kernel->getParentOfType<func::FuncOp>());
+  Operation *op = wide->getOwner();
+  bool isLong = isInAttention(op) && !runsInTurns(op->getParentOfType<func::FuncOp>());
   return lanes * (isLong ? slim : std::min(vectors, kWidestOfShortRows / lanes));
 }
 

@@ -40,6 +40,9 @@ bool dependsOnPositionsAlone(mlir::Value value);
 /// `value` before any renames, which share its memory.
 mlir::Value skipRenames(mlir::Value value);
 
+/// Whether `op` is inside an attention kernel, which is never taken apart.
+bool isInAttention(mlir::Operation *op);
+
 /// Whether `function` is a turn of a task. All turns but the first have few rows, often one.
 bool runsInTurns(mlir::func::FuncOp function);
 

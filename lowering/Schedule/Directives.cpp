@@ -44,11 +44,6 @@ std::string whyMisspelt(const Directive &directive) {
   return "";
 }
 
-bool isInAttention(Operation *op) {
-  auto kernel = dyn_cast<KernelOp>(op->getParentOp());
-  return kernel && kernel.getStripAttr();
-}
-
 std::vector<Args> numberOptions(ArrayRef<int64_t> numbers) {
   std::vector<Args> options;
   for (int64_t number : numbers)

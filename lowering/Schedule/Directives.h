@@ -83,8 +83,6 @@ const DirectiveKind *findDirective(llvm::StringRef name);
 /// Why no op could take `directive`, whatever the model. Empty if its spelling is right.
 std::string whyMisspelt(const Directive &directive);
 
-/// Whether `op` is inside an attention kernel, which is never taken apart.
-bool isInAttention(mlir::Operation *op);
 /// One option for each number.
 std::vector<Args> numberOptions(llvm::ArrayRef<int64_t> numbers);
 /// `; did you mean 'x'?` if one of `candidates` is close to `word`.

@@ -73,8 +73,7 @@ DimAttr findBand(KernelOp kernel) {
 }
 
 bool canSumInStretches(const Product &product) {
-  auto kernel = dyn_cast<KernelOp>(product.wide->getOwner()->getParentOp());
-  return kernel && kernel.getStripAttr() && product.row && product.summed.size() == 1 &&
+  return isInAttention(product.wide->getOwner()) && product.row && product.summed.size() == 1 &&
          !product.summed.front().isStatic() && typeOf(product.wide->get()).isPacked();
 }
 
