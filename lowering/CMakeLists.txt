@@ -13,6 +13,7 @@ weft_add_library(WeftLowering
   Plan/Launch.cpp
   Plan/Plan.cpp
   Plan/Repeats.cpp
+  Plan/RunningSums.cpp
   Plan/Slots.cpp
   Schedule/Apply.cpp
   Schedule/BlockDirectives.cpp
@@ -46,6 +47,7 @@ weft_add_library(WeftHalide
   Gpu/Ptx.cpp
   Gpu/Threads.cpp
   Halide/Accesses.cpp
+  Halide/Cleanup.cpp
   Halide/Elements.cpp
   Halide/HalideTarget.cpp
   Halide/Kernel.cpp

@@ -32,6 +32,7 @@ weft_add_library(WeftTransforms
   ScatterToGather.cpp
   Simplify.cpp
   SliceBeforeContract.cpp
+  Softmax.cpp
   Stages.cpp
   TensorBuilder.cpp)
 add_dependencies(WeftTransforms WeftPassesGenerated)

@@ -112,6 +112,9 @@ def Autodiff : Weft_Pass<"autodiff"> {
     A parameter that the objective does not reach gets no store, and its gradient stays 0. Leaves no
     `weft.stop_gradient`.
 
+    If a kernel's result is an average by a softmax, the softmax is expanded, and the kernel also
+    gives each row's peak and scale. With those and the average, its gradient reduces no row again.
+
     If the mark names no result, the arguments `gradient/RESULT` start the sweep, and the function's
     results become the gradients by its real inputs.
 

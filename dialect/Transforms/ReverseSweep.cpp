@@ -2,6 +2,7 @@
 
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/ScalarGradient.h"
+#include "dialect/Transforms/Softmax.h"
 #include "dialect/Transforms/Stages.h"
 
 using namespace mlir;
@@ -52,12 +53,33 @@ Value gradientOf(TensorBuilder &t, RenameOp op, unsigned /*operand*/, Value g) {
   return t.create<RenameOp>(op.getInput().getType(), g);
 }
 
-Value gradientOf(TensorBuilder &t, SoftmaxOp op, unsigned /*operand*/, Value g) {
-  Value mean = t.sum(t.contract({op, g}, dimsOf(op)), subtract(dimsOf(op), op.getDim()));
-  Value gradient = t.map(dimsOf(op), {op, g, mean}, [](ScalarBuilder s, ValueRange x) {
-    return s.mul(x[0], s.sub(x[1], x[2]));
-  });
-  return t.sum(gradient, dimsOf(op.getInput()));
+/// The softmax that weighs the terms of a kernel's only result, as an attention's does.
+SoftmaxOp findWeights(KernelOp kernel) {
+  ValueRange results = kernel.getBody()->getTerminator()->getOperands();
+  for (SoftmaxOp softmax : kernel.getBody()->getOps<SoftmaxOp>())
+    if (ContractOp average = findAverage(softmax);
+        average && results.size() == 1 && results.front() == average && average->hasOneUse())
+      return softmax;
+  return nullptr;
+}
+
+/// Makes `kernel` again, with `values` of its body as its results.
+KernelOp withResults(OpBuilder builder, KernelOp kernel, ValueRange values) {
+  auto remade = KernelOp::create(builder, kernel.getLoc(), values.getTypes(), kernel.getInputs(),
+                                 kernel.getStripAttr());
+  kernel.getBody()->getTerminator()->setOperands(values);
+  remade.getBodyRegion().takeBody(kernel.getBodyRegion());
+  return remade;
+}
+
+/// Makes an attention store the norms of its rows, and its backward kernel use those.
+void shareRowNorms(KernelOp forward, KernelOp backward, SoftmaxOp repeated) {
+  RowNorm norm = expandSoftmax(findWeights(forward));
+  Value average = forward.getBody()->getTerminator()->getOperand(0);
+  KernelOp storing = withResults(OpBuilder(forward), forward, {average, norm.peak, norm.scale});
+  replaceOp(forward, storing.getResult(0));
+  expandSoftmax(repeated, {addInput(backward, storing.getResult(1)),
+                           addInput(backward, storing.getResult(2))});
 }
 
 class ReverseSweep {
@@ -65,6 +87,9 @@ public:
   ReverseSweep(OpBuilder &builder, ValueRange sources, function_ref<void(Cotangent)> finish,
                StringRef step)
       : builder(builder), sources(llvm::from_range, sources), finish(finish), step(step) {}
+
+  /// If the average that `softmax` weighs is at hand, its gradient needs no sum along a row.
+  void setAverage(SoftmaxOp softmax, Cotangent average) { averages[softmax] = average; }
 
   LogicalResult run(Block &block, ArrayRef<Cotangent> seeds) {
     SmallVector<Operation *> ops = findActiveOps(block, seeds);
@@ -139,6 +164,22 @@ private:
     return name.empty() ? step.str() : (step + "(" + name.substr(name.rfind('.') + 1) + ")").str();
   }
 
+  template <typename Op>
+  Value termOf(TensorBuilder &t, Op op, unsigned operand, Value g) const {
+    return gradientOf(t, op, operand, g);
+  }
+
+  Value termOf(TensorBuilder &t, SoftmaxOp op, unsigned /*operand*/, Value g) const {
+    // An average is linear in its weights, so either gives the same sum with its gradient.
+    Cotangent weighed = averages.lookup_or(op, Cotangent{op, g});
+    Value mean = t.sum(t.contract({weighed.primal, weighed.gradient}, dimsOf(weighed.primal)),
+                       subtract(dimsOf(op), op.getDim()));
+    Value gradient = t.map(dimsOf(op), {op, g, mean}, [](ScalarBuilder s, ValueRange x) {
+      return s.mul(x[0], s.sub(x[1], x[2]));
+    });
+    return t.sum(gradient, dimsOf(op.getInput()));
+  }
+
   LogicalResult visit(Operation *op) {
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<MapOp, ContractOp, ReduceOp, GatherOp, ScatterAddOp, RenameOp, SoftmaxOp>(
@@ -147,7 +188,7 @@ private:
               for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
                 DerivedStage stage(op, stepFor(operand));
                 TensorBuilder t(builder, op);
-                receive(operand, g && isActive(operand) ? gradientOf(t, typed, index, g) : Value(),
+                receive(operand, g && isActive(operand) ? termOf(t, typed, index, g) : Value(),
                         op->getLoc());
               }
               return success();
@@ -175,24 +216,27 @@ private:
     auto repeated = llvm::to_vector(llvm::make_pointer_range(body));
     OpBuilder inner(yield);
     IRMapping gradients;
-    if (failed(buildReverseSweep(inner, body, inputs, seeds, [&](Cotangent done) {
-          gradients.map(done.primal, done.gradient);
-        })))
+    auto keep = [&](Cotangent done) { gradients.map(done.primal, done.gradient); };
+    ReverseSweep sweep(inner, inputs, keep, "grad");
+    SoftmaxOp weights = seeds.empty() ? nullptr : findWeights(draft);
+    if (weights)
+      sweep.setAverage(weights, {addInput(draft, forward.getResult(0)), seeds.front().gradient});
+    if (failed(sweep.run(body, seeds)))
       return failure();
     for (Operation *op : repeated)
       op->setLoc(inStage(op->getLoc(), stageOf(op->getLoc()) + ".again"));
-    DerivedStage stage(forward, step);
     llvm::erase_if(inputs, [&](Value argument) { return !gradients.contains(argument); });
-    yield->setOperands(
-        llvm::map_to_vector(inputs, [&](Value argument) { return gradients.lookup(argument); }));
 
-    auto backward = KernelOp::create(builder, forward.getLoc(), yield->getOperandTypes(),
-                                     draft.getInputs(), forward.getStripAttr());
-    backward.getBodyRegion().takeBody(draft.getBodyRegion());
+    draft->setLoc(inStage(draft.getLoc(), stageOf(draft.getLoc()) + "." + step));
+    KernelOp backward = withResults(
+        builder, draft,
+        llvm::map_to_vector(inputs, [&](Value argument) { return gradients.lookup(argument); }));
     draft.erase();
     gradients.map(inputs, backward.getResults());
     for (auto [input, argument] : llvm::zip(forward.getInputs(), body.getArguments()))
-      receive(input, gradients.lookupOrNull(Value(argument)), forward.getLoc());
+      receive(input, gradients.lookupOrNull(Value(argument)), backward.getLoc());
+    if (weights)
+      shareRowNorms(forward, backward, weights);
     return success();
   }
 
@@ -201,6 +245,7 @@ private:
   function_ref<void(Cotangent)> finish;
   StringRef step;
   DenseMap<Value, Sum> sums;
+  DenseMap<Operation *, Cotangent> averages;
 };
 
 } // namespace

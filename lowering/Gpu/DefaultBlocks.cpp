@@ -112,12 +112,7 @@ private:
 
   void scheduleAttention() {
     DimAttr strip = kernel.getStripAttr();
-    for (ReduceOp reduce : kernel.getBody()->getOps<ReduceOp>()) {
-      if (reduce.getKind() == Reduction::Max) {
-        tileTogether(subtract(inTile(dimsOf(reduce)), strip), 1);
-        break;
-      }
-    }
+    tileTogether(separateDims(kernel), 1);
     tile(strip, kStripQueries);
     // Its epilogues are long, and with more the registers spill.
     block.inFlight = std::min<int64_t>(block.inFlight, 8);

@@ -162,9 +162,9 @@ private:
     auto narrow = [&](DimAttr dim, const Expr &first, const Expr &end) {
       Span &span = tile.spans[dim];
       // It keeps a position even if all are hidden, as a tile always has.
-      span.origin = code.let(Halide::max(Halide::min(first, span.size - 1), 0));
-      span.extent =
-          code.let(Halide::min(Halide::max(end, span.origin + 1), span.size) - span.origin);
+      Expr limit = span.origin + span.extent;
+      span.origin = code.let(Halide::max(Halide::min(first, limit - 1), span.origin));
+      span.extent = code.let(Halide::min(Halide::max(end, span.origin + 1), limit) - span.origin);
     };
     Schedule cut = Schedule::of(routine);
     if (cut.keys) {

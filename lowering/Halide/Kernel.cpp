@@ -1,5 +1,6 @@
 #include "lowering/Halide/Kernel.h"
 
+#include "lowering/Halide/Cleanup.h"
 #include "lowering/Halide/HalideTarget.h"
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Prefetches.h"
@@ -99,8 +100,9 @@ private:
       if (typeOf(input).isPacked() && dimsOf(input).back() == dim)
         panel = std::lcm(panel, static_cast<int>(typeOf(input).getPanelWidth()));
     Span &span = tile.spans[dim];
+    Expr start = span.origin, limit = span.origin + span.extent;
     auto inside = [&](const Expr &position) {
-      return Halide::max(Halide::min(position, span.size), 0);
+      return Halide::max(Halide::min(position, limit), start);
     };
     span.origin = Halide::Internal::simplify(inside(first) / panel * panel);
     span.extent = span.capacity =
@@ -119,7 +121,8 @@ private:
     if (!writer.isResult) {
       Storage storage = emitScratch(writer);
       storage.allocate();
-      elements.setStorage(first, storage);
+      for (auto [index, value] : llvm::enumerate(writer.values))
+        elements.setStorage(value, storage.member(static_cast<int>(index)));
       return;
     }
     Func buffer("result");
@@ -183,7 +186,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline pipeline(emitter.results);
     halide::transposeInRegisters(pipeline);
-    halide::keepSumsInRegisters(pipeline);
+    halide::cleanUpForLlvm(pipeline);
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
       halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
                                  emitter.countMultiplyAdds());

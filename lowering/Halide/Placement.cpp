@@ -97,14 +97,41 @@ private:
            (demand.writers.size() > 1 || demand.isRepeated) && workOf(value) > kCheapWork;
   }
 
+  /// A nest that reads in place an operand of `op`, and can as well store `op` beside its own
+  /// tensors. They then share that operand in registers.
+  Writer *findSibling(Operation *op, const Demand &demand) {
+    if (!isa<MapOp>(op) || op->hasAttr(kPlaceHint))
+      return nullptr;
+    for (Value operand : op->getOperands()) {
+      Demand shared = demands.lookup(operand);
+      if (shared.writers.size() != 1 || shared.isIndirect || workOf(operand) <= kCheapWork)
+        continue;
+      Writer *sibling = shared.writers.front();
+      Value first = sibling->values.front();
+      auto runsLater = [&](const Writer *reader) { return turnOf(reader) > turnOf(sibling); };
+      if (!sibling->isResult && first.getDefiningOp<MapOp>() &&
+          first.getType() == op->getResult(0).getType() && llvm::all_of(demand.writers, runsLater))
+        return sibling;
+    }
+    return nullptr;
+  }
+
+  ptrdiff_t turnOf(const Writer *writer) const {
+    return llvm::find_if(writers, [&](const Writer &each) { return &each == writer; }) -
+           writers.begin();
+  }
+
   void place(Operation *op) {
     Value value = op->getResult(0);
     Demand demand = demands.lookup(value);
     if (demand.writers.empty())
       return;
     if (needsStorage(op, demand)) {
+      Writer *sibling = findSibling(op, demand);
+      Writer *writer = sibling ? sibling : &writers.emplace_front();
+      writer->values.push_back(value);
       demand = {};
-      demand.writers.insert(&writers.emplace_front(Writer{.values = {value}}));
+      demand.writers.insert(writer);
     }
     bool isProduct = RegisterTile::of(op).has_value();
     if (isProduct)

@@ -10,7 +10,7 @@ namespace weft::halide {
 
 /// Tensors that one nest of loops writes.
 struct Writer {
-  /// One tensor in scratch memory, or a run of results with the same dimensions.
+  /// They have the same dimensions, and are all in scratch memory or a run of results.
   llvm::SmallVector<mlir::Value> values;
   bool isResult = false;
   bool accumulates = false;

@@ -159,18 +159,15 @@ private:
       rows = rowsOfEpilogue(sums->body);
     if (rows.empty())
       return IRMutator::visit(sums);
-    int atOnce = rows.size() == 1 ? 2 : 1;
     Cell row("row");
     std::vector<Stmt> steps;
     for (const Access &access : rows) {
       int lines = llvm::divideCeilSigned(access.lanes * kElementBytes, kCacheLineBytes);
-      for (int ahead = 0; ahead < atOnce; ++ahead) {
-        Expr index = ir::substitute(access.loops.front()->name,
-                                    Halide::cast<int32_t>(row.get()) + ahead, access.first);
-        steps.push_back(prefetchLines(addressOf(access.buffer, index), lines, Cache::First));
-      }
+      Expr index = ir::substitute(access.loops.front()->name, Halide::cast<int32_t>(row.get()),
+                                  access.first);
+      steps.push_back(prefetchLines(addressOf(access.buffer, index), lines, Cache::First));
     }
-    steps.push_back(row.add(atOnce));
+    steps.push_back(row.add(1));
     Expr isLeft = row.get() < sums->constant_allocation_size() / rows.front().lanes;
     return row.startingAt(
         0, preferring(isLeft, ir::Block::make(steps), [&] { return IRMutator::visit(sums); }));

@@ -5,6 +5,8 @@
 #include "lowering/Halide/Reductions.h"
 #include "lowering/Schedule/Schedule.h"
 
+#include <numeric>
+
 namespace weft::halide {
 
 namespace {
@@ -115,7 +117,7 @@ using Accumulate = std::function<Expr(const Expr &)>;
 /// One row is bound by reading the weights, which memory delivers faster from several places at
 /// once. So the registers hold `panels` panels in place of several rows. Each sum keeps its order.
 Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accumulate, int panels,
-               int streams) {
+               int streams, int vectorLanes) {
   std::vector<Var> vars = {lane(), nest.blockOfLanes()};
   llvm::append_range(vars, llvm::drop_begin(nest.getVars(), 4));
   // If the last dimension is a single panel, as a head's may be, the others lie along the next.
@@ -145,11 +147,30 @@ Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accum
       .unroll(member);
   if (!panel.same_as(nest.blockOfLanes()))
     row.bound(nest.blockOfLanes(), 0, 1);
+  // Successive loads go to different places, which is a few percent faster than a run at each.
+  Var vector("vector"), element("element");
+  std::vector<Halide::VarOrRVar> order = terms.loopsAround({element, panel});
+  order.insert(order.begin() + (terms.hasStreams ? 3 : 2), vector);
   sum.compute_at(row, group).vectorize(lane()).unroll(panel);
   Halide::Stage update = sum.update();
-  update.reorder(terms.loopsAround({lane(), panel})).vectorize(lane()).unroll(panel);
+  update.split(lane(), vector, element, std::gcd(vectorLanes, nest.getBlock().lanes))
+      .reorder(order)
+      .vectorize(element)
+      .unroll(panel)
+      .unroll(vector);
   terms.unroll(update, streams);
   return row(vars);
+}
+
+/// One row reads the wide operand once, and so would not repay packing it.
+Expr sumUnpacked(ContractOp product, mlir::Value wide, const LoopNest &nest,
+                 const Elements &elements) {
+  const Tile &tile = elements.getTile();
+  int vectors = kWidestVector / tile.lanes;
+  Storage sums =
+      emitReduction(product, elements, LoopNest::plainBlock(tile, dimsOf(wide), vectors));
+  sums.allocate();
+  return sums.read(nest.position);
 }
 
 /// A sum over one long dimension, in which all rows pass over a stretch of terms before the next.
@@ -198,23 +219,7 @@ private:
   int length;
 };
 
-/// Sums get a type of their own, which only sizes them.
-class SumSeparator : public Halide::Internal::IRMutator {
-  using IRMutator::visit;
-
-  Halide::Internal::Stmt visit(const Halide::Internal::Allocate *array) override {
-    if (!array->name.starts_with(kRegisterTileName))
-      return IRMutator::visit(array);
-    return Halide::Internal::Allocate::make(array->name, Halide::UInt(32), array->memory_type,
-                                            array->extents, array->condition, mutate(array->body));
-  }
-};
-
 } // namespace
-
-void keepSumsInRegisters(Halide::Pipeline &pipeline) {
-  pipeline.add_custom_lowering_pass(new SumSeparator);
-}
 
 LoopNest::Block productBlock(ContractOp product) {
   RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
@@ -294,10 +299,10 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
     return finished(nest.getVars());
   }
   Expr isOneRow = tile[block.rowDim].size == 1;
-  finished(nest.getVars()) = Halide::select(
-      isOneRow,
-      sumOneRow(nest, terms, accumulate, panelsAtOnce, static_cast<int>(registers.streams)),
-      sum(nest.getVars()));
+  Expr oneRow = typeOf(wide).isPacked() ? sumOneRow(nest, terms, accumulate, panelsAtOnce,
+                                                    static_cast<int>(registers.streams), tile.lanes)
+                                        : sumUnpacked(product, wide, nest, elements);
+  finished(nest.getVars()) = Halide::select(isOneRow, oneRow, sum(nest.getVars()));
   nest.computePerBlock(finished, block.lanes);
   finished.specialize(isOneRow);
   return finished(nest.getVars());

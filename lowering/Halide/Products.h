@@ -21,8 +21,4 @@ Storage wholeStorage(const Func &buffer, TensorType type, const Tile &tile);
 /// Writes the tile's part of `source` into packed storage.
 void emitPack(mlir::Value source, const Storage &packed, const Elements &elements);
 
-/// Halide gives an array on the stack the place of an earlier one of the same type. LLVM leaves
-/// sums in memory if they share a place with an array that is indexed by a loop.
-void keepSumsInRegisters(Halide::Pipeline &pipeline);
-
 } // namespace weft::halide

@@ -61,6 +61,7 @@ Terms Terms::inStreams(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Pos
   cut.spans[stream] = {0, streams, streams, streams};
   Terms terms(cut, unite(dims, stream), outer);
   terms.position.coordinates[first] += terms.position.coordinates.lookup(stream) * length;
+  terms.hasStreams = true;
   return terms;
 }
 
@@ -83,15 +84,19 @@ void Terms::unroll(Halide::Stage stage, int factor) const {
 }
 
 Storage emitReduction(mlir::Operation *op, const Elements &elements) {
+  mlir::Value widest = *llvm::max_element(op->getOperands(), [](mlir::Value a, mlir::Value b) {
+    return nominalElements(dimsOf(a)) < nominalElements(dimsOf(b));
+  });
+  return emitReduction(op, elements,
+                       LoopNest::plainBlock(elements.getTile(), dimsOf(widest), kChains));
+}
+
+Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::Block vectors) {
   const Tile &tile = elements.getTile();
   TensorType type = typeOf(op->getResult(0));
   Combiner combine(op);
 
-  // Vectors run along the operands' rows. If those are what is summed, lanes are combined last.
-  mlir::Value widest = *llvm::max_element(op->getOperands(), [](mlir::Value a, mlir::Value b) {
-    return nominalElements(dimsOf(a)) < nominalElements(dimsOf(b));
-  });
-  LoopNest::Block vectors = LoopNest::plainBlock(tile, dimsOf(widest), kChains);
+  // If vectors run along what is summed, lanes are combined last.
   bool sumsLanes = vectors.vectorDim && !type.has(vectors.vectorDim);
   LoopNest::Block block = sumsLanes ? LoopNest::Block() : vectors;
   if (block.vectorDim)

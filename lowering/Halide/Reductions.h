@@ -16,6 +16,8 @@ public:
                          int streams);
 
   Position position;
+  /// The innermost loop runs over them.
+  bool hasStreams = false;
   /// Undefined if every lane is a term.
   Expr isTerm;
 
@@ -33,6 +35,8 @@ private:
 
 /// Computes a reduction, or a contraction too small for a register tile, into scratch memory.
 Storage emitReduction(mlir::Operation *op, const Elements &elements);
+/// The same, taking `vectors` of terms or of sums at each step.
+Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::Block vectors);
 
 /// Adds the updates into `target`.
 void emitScatter(ScatterAddOp scatter, const Storage &target, const Elements &elements);

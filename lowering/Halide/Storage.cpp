@@ -8,7 +8,6 @@ namespace internal = Halide::Internal;
 
 namespace {
 
-constexpr int kWidestVector = 64;
 /// A vector may start one width outside its buffer.
 constexpr int kSlack = 2 * kWidestVector;
 static_assert(kSlack * sizeof(float) <= runtime::kSlackBytes);
@@ -90,6 +89,12 @@ Storage Storage::local(TensorType type, const Tile &tile, int lanes) {
   return storage;
 }
 
+Storage Storage::member(int index) const {
+  Storage storage = *this;
+  storage.memberIndex = index;
+  return storage;
+}
+
 void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
   llvm::ArrayRef<DimAttr> dims = type.getDims();
   elements = 1;
@@ -150,7 +155,10 @@ Expr Storage::read(const Position &position) const {
   return type.getElementType().isInteger(1) ? element != 0 : element;
 }
 
-Expr Storage::readAt(const Expr &offset) const { return buffer(promise(offset)); }
+Expr Storage::readAt(const Expr &offset) const {
+  Halide::FuncRef members = buffer(promise(offset));
+  return members.size() > 1 ? Expr(members[memberIndex]) : Expr(members);
+}
 
 void Storage::allocate() const {
   Func(buffer).compute_root().bound(buffer.args().front(), -kSlack, elements + 2 * kSlack);

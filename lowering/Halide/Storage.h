@@ -10,6 +10,9 @@ using Halide::Expr;
 using Halide::Func;
 using Halide::Var;
 
+/// In elements. Buffers have slack for this.
+inline constexpr int kWidestVector = 64;
+
 /// The stretch of one dimension that a call of a routine computes.
 struct Span {
   Expr origin, extent;
@@ -70,6 +73,9 @@ public:
   /// The tile's part of a tensor, in scratch memory, with room for whole vectors of `lanes`.
   static Storage local(TensorType type, const Tile &tile, int lanes);
 
+  /// One of the tensors that a nest writes together.
+  Storage member(int index) const;
+
   Func getBuffer() const { return buffer; }
   TensorType getType() const { return type; }
   bool isLocal() const { return scratch; }
@@ -96,6 +102,7 @@ private:
   Func buffer;
   TensorType type;
   bool scratch = false;
+  int memberIndex = 0;
   llvm::SmallVector<Axis> axes;
   Expr firstPanel, panelStride, elements;
 };

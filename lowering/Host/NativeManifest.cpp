@@ -74,7 +74,8 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
   for (Launch::Operand operand : launch.operands) {
     Object entry{{"type", typeIndex(operand.type)},
                  {"accumulates", operand.accumulates},
-                 {"in_parts", operand.inParts}};
+                 {"in_parts", operand.inParts},
+                 {"continues", operand.continues}};
     if (operand.accumulates || launch.prefetchKib > 0)
       entry["layout"] = describeLayout(operand.type, launch, precision);
     operands.push_back(std::move(entry));

@@ -137,6 +137,19 @@ size_t RoutineSet::intern(OwningOpRef<func::FuncOp> function, Location origin) {
   return entry->second;
 }
 
+Launch::Operand describeResult(OpResult result) {
+  auto kernel = cast<KernelOp>(result.getOwner());
+  Schedule schedule = Schedule::of(kernel);
+  Value yielded = kernel.getBody()->getTerminator()->getOperand(result.getResultNumber());
+  bool isBatched = typeOf(result).isBatched();
+  bool isShared =
+      schedule.isSummedOverTiles(result) || (RowLayout::of(kernel).isPerExample() && !isBatched);
+  return {.type = typeOf(result),
+          .accumulates =
+              isShared || yielded.getDefiningOp<ScatterAddOp>() || schedule.isPartlySkipped(result),
+          .inParts = isShared && !isBatched && schedule.parts > 1};
+}
+
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   RowLayout layout = RowLayout::of(kernel);
   Schedule schedule = Schedule::of(kernel);
@@ -156,16 +169,9 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
 
   for (Value input : kernel.getInputs())
     launch.operands.push_back({typeOf(input)});
-  for (auto [index, result] : llvm::enumerate(kernel.getBody()->getTerminator()->getOperands())) {
-    bool isBatched = typeOf(result).isBatched();
-    bool isShared = schedule.isSummedOverTiles(result) || (launch.perExample && !isBatched);
-    bool accumulates =
-        isShared || result.getDefiningOp<ScatterAddOp>() || schedule.isPartlySkipped(result);
-    launch.operands.push_back(
-        {typeOf(result), accumulates, isShared && !isBatched && schedule.parts > 1});
-    if (accumulates)
-      function->setResultAttr(index, kAccumulatesAttr, builder.getUnitAttr());
-  }
+  for (OpResult result : kernel->getResults())
+    if (launch.operands.emplace_back(describeResult(result)).accumulates)
+      function->setResultAttr(result.getResultNumber(), kAccumulatesAttr, builder.getUnitAttr());
   for (Tiling tile : schedule.tiles)
     launch.axes.push_back({tile, schedule.runsInOrder(kernel, tile.dim)});
   for (ContractOp contract : kernel.getBody()->getOps<ContractOp>())

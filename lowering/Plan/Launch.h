@@ -55,6 +55,8 @@ struct Launch {
     bool accumulates = false;
     /// The buffer holds one copy of the tensor for each part.
     bool inParts = false;
+    /// It accumulates onto what an earlier kernel wrote, and not onto zeros.
+    bool continues = false;
   };
 
   size_t routine = 0;
@@ -70,6 +72,9 @@ struct Launch {
   /// Each has an element for every multiply-add of one product.
   llvm::SmallVector<TensorType> products;
 };
+
+/// `result` is one of a kernel.
+Launch::Operand describeResult(mlir::OpResult result);
 
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines);
 

@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Plan/Repeats.h"
+#include "lowering/Plan/RunningSums.h"
 
 #include "llvm/Support/Path.h"
 
@@ -28,7 +29,7 @@ void refuseIfHuge(TensorType type, Location origin) {
 class Planner {
 public:
   Planner(func::FuncOp function, RoutineSet &routines)
-      : function(function), routines(routines), kernels(routines) {}
+      : function(function), routines(routines), kernels(routines), sums(function) {}
 
   FunctionPlan run() {
     plan.name = function.getName();
@@ -37,7 +38,8 @@ public:
       for (Value input : kernel.getInputs())
         ++pendingReads[skipRenames(input)];
     for (KernelOp kernel : function.getOps<KernelOp>())
-      addKernel(kernel);
+      if (!sums.replaces(kernel))
+        addKernel(kernel);
     plan.slots = slots.takeSlots();
     count(Place::Kind::Slot) = plan.slots.size();
     return std::move(plan);
@@ -66,7 +68,7 @@ private:
   }
 
   Place placeOf(Value value) {
-    auto [entry, isNew] = places.try_emplace(skipRenames(value));
+    auto [entry, isNew] = places.try_emplace(sums.homeOf(value));
     if (isNew)
       entry->second = {Place::Kind::Slot, slots.acquire({typeOf(value)})};
     return entry->second;
@@ -74,7 +76,7 @@ private:
 
   void releaseIfDead(Value value) {
     if (Place place = placeOf(value);
-        place.kind == Place::Kind::Slot && pendingReads[skipRenames(value)] == 0)
+        place.kind == Place::Kind::Slot && pendingReads[sums.homeOf(value)] == 0)
       slots.release(place.index);
   }
 
@@ -87,7 +89,9 @@ private:
     std::vector<Step> merges;
     for (Value result : kernel.getResults()) {
       Place place = placeOf(result);
-      if (step.launch.operands[step.places.size()].inParts) {
+      Launch::Operand &operand = step.launch.operands[step.places.size()];
+      operand.continues = sums.continues(result);
+      if (operand.inParts) {
         int64_t parts = step.launch.parts;
         Place partial{Place::Kind::Slot, slots.acquire({typeOf(result), parts})};
         merges.push_back({mergeParts(typeOf(result), kernel, routines), {partial, place}, kernel});
@@ -112,6 +116,7 @@ private:
   func::FuncOp function;
   RoutineSet &routines;
   RepeatedKernels kernels;
+  RunningSums sums;
   FunctionPlan plan;
   SlotAllocator slots;
   DenseMap<Value, Place> places;
@@ -156,7 +161,8 @@ void Plan::print(raw_ostream &stream) const {
       unsigned inputs = routine.function.get().getNumArguments();
       stream << "  ";
       printPlaces(stream, ArrayRef(step.places).drop_front(inputs));
-      stream << " = " << routine.name << "(";
+      bool continues = llvm::any_of(step.launch.operands, std::mem_fn(&Launch::Operand::continues));
+      stream << (continues ? " += " : " = ") << routine.name << "(";
       printPlaces(stream, ArrayRef(step.places).take_front(inputs));
       stream << ")  # " << describeOrigin(step.launch.origin) << "\n";
     }

@@ -30,7 +30,7 @@ constexpr int64_t kGradientColumns = 256;
 constexpr int64_t kGradientTerms = 128;
 /// A weight with this many tiles can do with half as many, if those fit the cache.
 constexpr int64_t kManyGradientTiles = 8;
-constexpr int64_t kStripRows = 48, kAttentionTerms = 128;
+constexpr int64_t kStripRows = 48, kAttentionTerms = 128, kBackwardKeys = 1152;
 /// Memory is fastest when read at about 16 places at once. More panels would leave too few tiles.
 constexpr int64_t kPanelsOfOneRow = 4, kStreamsOfPanel = 4, kFewestTilesOfTurn = 4;
 /// Each has a logit for every word in scratch memory.
@@ -54,6 +54,8 @@ public:
                                        !llvm::all_of(*kernel.getBody(), isEpilogueOr(*product));
         if (canSumInStretches(*product) && !isTurn)
           registers.stretch = kAttentionTerms;
+        if (isTurn && kernel.getStripAttr() && mayHaveOneRow(*product, registers.row))
+          registers.oneRowPanels = 1;
         registers.applyTo(&op);
         last = product;
       }
@@ -231,27 +233,26 @@ private:
 
   void scheduleAttention() {
     DimAttr strip = kernel.getStripAttr();
-    Dims vectorized;
-    for (Operation &op : *kernel.getBody())
-      if (std::optional<Product> product = Product::match(&op))
-        vectorized = unite(vectorized, unite(product->column, product->row));
-    Value scores = widestInnerTensor();
-    for (DimAttr dim : withoutBatch(dimsOf(scores)))
-      if (dim != strip && !llvm::is_contained(vectorized, dim) && canTileInParallel(kernel, dim))
-        tile(dim, 1);
+    for (DimAttr dim : separateDims(kernel))
+      tile(dim, 1);
     if (!canTile(kernel, strip))
       kernel.emitRemark()
           << "this attention reads across its queries, so it keeps all their scores";
-    tile(strip, kStripRows);
     schedule.band = findBand(kernel);
+    tileKeys();
+    tile(strip, kStripRows);
   }
 
-  Value widestInnerTensor() const {
-    Value widest;
-    for (Operation &op : KernelOp(kernel).getBody()->without_terminator())
-      if (!widest || dimsOf(op.getResult(0)).size() > dimsOf(widest).size())
-        widest = op.getResult(0);
-    return widest;
+  /// A backward kernel needs no whole rows, so long ones are cut to fit the cache. Not if it scores
+  /// all distances, which each tile would do again.
+  void tileKeys() {
+    Dims unbounded = subtract(loopDims(kernel), {kernel.getStripAttr(), schedule.band});
+    llvm::erase_if(unbounded, std::mem_fn(&DimAttr::isStatic));
+    if (unbounded.size() != 1 || !whyNotTile(kernel, unbounded.front()).empty())
+      return;
+    int64_t keys =
+        llvm::alignTo(kBackwardKeys, tileStep(kernel, unbounded.front(), /*pairs=*/true));
+    schedule.tiles.push_back({unbounded.front(), keys});
   }
 
   void schedulePlain(Operation *first) {

@@ -51,6 +51,19 @@ bool canTileInParallel(KernelOp kernel, DimAttr dim) {
                        [&](Operation &op) { return reduces(&op, dim); });
 }
 
+Dims separateDims(KernelOp kernel) {
+  ArrayRef<DimAttr> widest;
+  Dims within{kernel.getStripAttr()};
+  for (Operation &op : kernel.getBody()->without_terminator()) {
+    if (ArrayRef<DimAttr> dims = dimsOf(op.getResult(0)); dims.size() > widest.size())
+      widest = dims;
+    if (std::optional<Product> product = Product::match(&op))
+      within = unite(within, unite(product->column, product->row));
+  }
+  return llvm::filter_to_vector<4>(subtract(withoutBatch(widest), within),
+                                   [&](DimAttr dim) { return canTileInParallel(kernel, dim); });
+}
+
 GatherOp findBandGather(Block &body, DimAttr dim) {
   auto moves = llvm::filter_to_vector(llvm::make_pointer_range(body),
                                       [&](Operation *op) { return movesAlong(op, dim); });
@@ -70,6 +83,11 @@ DimAttr findBand(KernelOp kernel) {
       band = dim;
   }
   return band;
+}
+
+bool mayHaveOneRow(const Product &product, DimAttr row) {
+  return row && !row.isStatic() &&
+         typeOf(product.wide->get()).isPacked() != isInAttention(product.wide->getOwner());
 }
 
 bool canSumInStretches(const Product &product) {

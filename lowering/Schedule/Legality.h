@@ -11,12 +11,18 @@ bool canTile(KernelOp kernel, DimAttr dim);
 /// Whether, besides, tiles of `dim` share nothing at all.
 bool canTileInParallel(KernelOp kernel, DimAttr dim);
 
+/// Those of an attention, such as its heads, along which it is as many separate ones.
+Dims separateDims(KernelOp kernel);
+
 /// The gather that makes a band of its source: it alone reads the source along one dimension, at
 /// positions that are affine in its own. Whatever else runs over that dimension is zero outside.
 GatherOp findBandGather(mlir::Block &body, DimAttr dim);
 
 /// The dimension of which an attention kernel needs only a band, if any.
 DimAttr findBand(KernelOp kernel);
+
+/// Whether a product with these rows can have a second form, for calls with just one.
+bool mayHaveOneRow(const Product &product, DimAttr row);
 
 /// Whether a product is one of an attention's sums over keys or distances, which no tile can cut.
 bool canSumInStretches(const Product &product);

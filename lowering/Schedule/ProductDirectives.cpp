@@ -94,11 +94,6 @@ Verdict hintPanel(const Args &args, const Product &product, Operation *op, const
   return verdict;
 }
 
-bool mayHaveOneRow(const Product &product, const RegisterTile &block) {
-  return block.row && !block.row.isStatic() && typeOf(product.wide->get()).isPacked() &&
-         !isInAttention(product.wide->getOwner());
-}
-
 Verdict applyRegisters(const Args &args, const Product &product, Operation *op,
                        const Limits &limits) {
   RegisterTile block = *RegisterTile::of(op);
@@ -108,7 +103,7 @@ Verdict applyRegisters(const Args &args, const Product &product, Operation *op,
     return verdict;
   if (block.columns != width)
     return refused("all its variants read the same panels, which have {0} columns", width);
-  if (!mayHaveOneRow(product, block))
+  if (!mayHaveOneRow(product, block.row))
     block.oneRowPanels = 0;
   block.applyTo(op);
   return {};
@@ -243,10 +238,10 @@ Verdict applySingleRow(const Args &args, const Product &product, Operation *op, 
   RegisterTile block = *RegisterTile::of(op);
   block.oneRowPanels = args.empty() ? 0 : *args.front().number;
   block.streams = args.size() == 2 ? *args.back().number : 1;
-  if (block.oneRowPanels > 0 && !mayHaveOneRow(product, block))
+  if (block.oneRowPanels > 0 && !mayHaveOneRow(product, block.row))
     return unfit(
-        "that form is for a product outside attention that is packed ahead, and whose rows "
-        "are not fixed");
+        "that form is for a product whose rows are not fixed: one that is packed ahead, or "
+        "in an attention one that is not");
   if (block.oneRowPanels > kMostSingleRowPanels)
     return refused("a single row sums at most {0} panels at once", kMostSingleRowPanels);
   if (block.streams > kMostStreams)
@@ -265,7 +260,7 @@ std::optional<Args> currentSingleRow(const Product &product, Operation *op, cons
   auto input = dyn_cast<BlockArgument>(product.wide->get());
   bool isPrepared =
       input && kernelOf(op).getOperand(input.getArgNumber()).getDefiningOp<LoadOp>() != nullptr;
-  return isPrepared && mayHaveOneRow(product, block) ? std::optional(Args()) : std::nullopt;
+  return isPrepared && mayHaveOneRow(product, block.row) ? std::optional(Args()) : std::nullopt;
 }
 
 std::vector<Args> singleRowOptions(const Product &product, Operation *op, const Limits &limits) {

@@ -64,6 +64,12 @@ bool keepsShares(Operation *op, DimAttr dim, const Shares &shares) {
       .Default(false);
 }
 
+/// Whether `op` takes each element from the one tile of `dim` that has it, and 0 from the others.
+bool gathersShare(Operation *op, DimAttr dim) {
+  auto gather = dyn_cast<GatherOp>(op);
+  return gather && gather.getOrZero() && movesAlong(op, dim) && !gather.getType().has(dim);
+}
+
 std::string whereIs(Operation *op) {
   auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
   std::string stage = stageOf(op->getLoc()).split(':').first.str();
@@ -88,10 +94,11 @@ std::string whyNotTile(KernelOp kernel, DimAttr dim) {
     return "cuBLASLt computes all of the product in one call";
   Shares shares;
   for (Operation &op : kernel.getBody()->without_terminator()) {
-    bool reduces = llvm::is_contained(reducedDims(&op), dim);
+    bool spreads = gathersShare(&op, dim);
+    bool reduces = spreads || llvm::is_contained(reducedDims(&op), dim);
     bool readsShare =
         llvm::any_of(op.getOperands(), [&](Value operand) { return shares.contains(operand); });
-    if (movesAlong(&op, dim))
+    if (movesAlong(&op, dim) && !spreads)
       return whereIs(&op) + " reaches positions outside its own tile";
     if (auto reduce = dyn_cast<ReduceOp>(op);
         reduce && reduces && reduce.getKind() != Reduction::Sum)

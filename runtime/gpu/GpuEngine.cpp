@@ -184,7 +184,7 @@ void GpuEngine::enqueue(Calls &calls, const Step &step) {
   buffers.clear();
   for (size_t index = 0; const Launch::Operand &operand : launch.operands) {
     buffers.push_back(calls.table[step.operands[index++]]);
-    if (operand.accumulates)
+    if (operand.startsAsZeros())
       clear(buffers.back(), {operand.type, operand.inParts ? launch.parts : 1});
   }
   if (const std::optional<LibraryCall> &call = step.routine->code.library) {

@@ -86,7 +86,7 @@ public:
   /// Whether each task is alone in adding to its share of a result. It then clears that share just
   /// before, into its own cache.
   bool isClearedByTasks(const Launch::Operand &operand) const {
-    return operand.accumulates && !examplesInOrder && (launch.parts == 1 || operand.inParts);
+    return operand.startsAsZeros() && !examplesInOrder && (launch.parts == 1 || operand.inParts);
   }
 
   void run(int64_t task) const {
@@ -309,7 +309,7 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
   Grid grid(launch, routine, buffers, extents, tileCounts);
   for (size_t index = 0; index < launch.operands.size(); ++index)
     if (const Launch::Operand &operand = launch.operands[index];
-        operand.accumulates && !grid.isClearedByTasks(operand))
+        operand.startsAsZeros() && !grid.isClearedByTasks(operand))
       clear(buffers[index], extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
             pool);
   // A single task runs on this thread, and leaves the others free.

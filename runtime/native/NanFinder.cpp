@@ -28,6 +28,8 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
 
   for (size_t index = launch.inputs; index < buffers.size(); ++index) {
     void *result = buffers[index];
+    if (launch.operands[index].continues && causes.contains(result))
+      continue;
     if (isPacked(index) ? inherited.empty() : !isSpoilt(index)) {
       causes.erase(result);
       continue;

@@ -25,6 +25,7 @@ Launch::Operand parseOperand(const json &entry) {
   return {.type = entry.at("type"),
           .accumulates = entry.at("accumulates"),
           .inParts = entry.at("in_parts"),
+          .continues = entry.at("continues"),
           .layout = std::move(layout)};
 }
 

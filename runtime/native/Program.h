@@ -37,11 +37,15 @@ struct Launch {
   };
   struct Operand {
     int type = 0;
-    /// The routine adds to it, so it starts as zeros.
+    /// The routine adds to it.
     bool accumulates = false;
     bool inParts = false;
+    /// It already holds earlier terms of its sum.
+    bool continues = false;
     /// Outermost first. It is given if the operand accumulates, or the launch prefetches.
     std::vector<Level> layout;
+
+    bool startsAsZeros() const { return accumulates && !continues; }
   };
 
   std::string routine, origin;

@@ -20,8 +20,8 @@ needs_toolkit = pytest.mark.skipif(not shutil.which("ptxas"), reason="there is n
 
 # Without dropout, training has the kernels of the call. The tagger keeps its own.
 ODD_XLNET = {"width": 18, "head": 3, "depth": 9, "inner": 37, "drop": 0}
-# These reach what the two models do not: scatters within a tile, subsets, hidden keys and maxima.
-QUICK = ["extremes", "indexing", "integers", "window"]
+# These reach what the two models do not: scatters within a tile, shared sums, hidden keys, maxima.
+QUICK = ["extremes", "indexing", "integers", "sums", "window"]
 
 
 @pytest.fixture(scope="module")

@@ -108,10 +108,11 @@ func.func @a_transposed_input_keeps_its_layout()
 
 // The random mask hides some rows entirely.
 // CHECK-LABEL: func.func @a_kernel_computes_its_forward_values_again
-// CHECK:         %[[FORWARD:.+]] = weft.kernel(%[[INPUTS:.+]]) strip seq
-// CHECK:           weft.softmax
-// CHECK:         weft.kernel(%[[INPUTS]], %{{[0-9]+}}) strip seq
-// CHECK:           weft.softmax
+// CHECK:         %[[FORWARD:.+]]:3 = weft.kernel(%[[INPUTS:.+]]) strip seq
+// CHECK:           weft.reduce max
+// CHECK:         weft.kernel(%[[INPUTS]], %{{[0-9]+}}, %[[FORWARD]]#0, %[[FORWARD]]#1, %[[FORWARD]]#2) strip seq
+// CHECK-NOT:       weft.reduce max
+// CHECK:           math.exp
 // CHECK-NOT:     weft.kernel
 // CHECK:         return
 func.func @a_kernel_computes_its_forward_values_again(%ids: !ids {weft.range = "vocab"}, %visible: !mask)
@@ -128,5 +129,29 @@ func.func @a_kernel_computes_its_forward_values_again(%ids: !ids {weft.range = "
     weft.yield %mixed : !rows
   }
   %y = weft.contract %attended, %bias : (!rows, !row) -> !column
+  return %y : !column
+}
+
+// Weights that go elsewhere too have more of a gradient than their average tells.
+// CHECK-LABEL: func.func @weights_with_another_use_are_found_again
+// CHECK:         weft.kernel
+// CHECK:           weft.softmax
+// CHECK:         weft.kernel
+// CHECK:           weft.softmax
+func.func @weights_with_another_use_are_found_again(%ids: !ids {weft.range = "vocab"})
+    -> (!column {weft.name = "y"}) attributes {weft.differentiate = "y"} {
+  %table = weft.load @table : !table
+  %bias = weft.load @bias : !row
+  %h = weft.gather %table[vocab=9] at %ids : (!table, !ids) -> !rows
+  %keys = weft.rename %h : (!rows) -> !copy
+  %attended, %squares = weft.kernel(%h, %keys) strip seq : (!rows, !copy) -> (!rows, !column) {
+  ^bb0(%q: !rows, %k: !copy):
+    %scores = weft.contract %q, %k : (!rows, !copy) -> !pairs
+    %p = weft.softmax %scores over seq$1 : (!pairs) -> !pairs
+    %mixed = weft.contract %p, %k : (!pairs, !copy) -> !rows
+    %own = weft.contract %p, %p : (!pairs, !pairs) -> !column
+    weft.yield %mixed, %own : !rows, !column
+  }
+  %y = weft.contract %attended, %bias, %squares : (!rows, !row, !column) -> !column
   return %y : !column
 }
