@@ -30,19 +30,21 @@ SmallVector<Value> joinedWithMemory(Value value) {
   return llvm::any_of(pieces, isMemory) ? pieces : SmallVector<Value>();
 }
 
+/// Makes a kernel compute one of its inputs itself, from `sources`, where `builder` stands.
+void takeIn(OpBuilder &builder, KernelOp kernel, unsigned input, ValueRange sources) {
+  IRMapping inside;
+  for (Value source : sources)
+    inside.map(source, addInput(kernel, source));
+  Value computed = cloneBehind(builder, kernel.getOperand(input), inside);
+  kernel.getBody()->getArgument(input).replaceAllUsesWith(computed);
+}
+
 /// Makes a kernel read remembered keys and values where they lie, and pack them in its tiles.
 void takeInJoins(KernelOp kernel) {
   OpBuilder builder = OpBuilder::atBlockBegin(kernel.getBody());
-  IRMapping inside;
-  for (unsigned index : llvm::seq(kernel->getNumOperands())) {
-    Value input = kernel.getOperand(index);
-    SmallVector<Value> pieces = joinedWithMemory(input);
-    if (pieces.empty())
-      continue;
-    for (Value piece : pieces)
-      inside.map(piece, addInput(kernel, piece));
-    kernel.getBody()->getArgument(index).replaceAllUsesWith(cloneBehind(builder, input, inside));
-  }
+  for (unsigned index : llvm::seq(kernel->getNumOperands()))
+    if (SmallVector<Value> pieces = joinedWithMemory(kernel.getOperand(index)); !pieces.empty())
+      takeIn(builder, kernel, index, pieces);
 }
 
 /// Unless a schedule says what it fuses.
@@ -72,10 +74,7 @@ void takeInBiases(KernelOp kernel) {
     if (!queries)
       continue;
     keepFromItsMaps(queries.getDefiningOp());
-    IRMapping inside;
-    for (Value input : map.getInputs())
-      inside.map(input, addInput(kernel, input));
-    kernel.getBody()->getArgument(index).replaceAllUsesWith(cloneBehind(builder, map, inside));
+    takeIn(builder, kernel, index, map.getInputs());
   }
 }
 

@@ -63,20 +63,11 @@ SoftmaxOp findWeights(KernelOp kernel) {
   return nullptr;
 }
 
-/// Makes `kernel` again, with `values` of its body as its results.
-KernelOp withResults(OpBuilder builder, KernelOp kernel, ValueRange values) {
-  auto remade = KernelOp::create(builder, kernel.getLoc(), values.getTypes(), kernel.getInputs(),
-                                 kernel.getStripAttr());
-  kernel.getBody()->getTerminator()->setOperands(values);
-  remade.getBodyRegion().takeBody(kernel.getBodyRegion());
-  return remade;
-}
-
 /// Makes an attention store the norms of its rows, and its backward kernel use those.
 void shareRowNorms(KernelOp forward, KernelOp backward, SoftmaxOp repeated) {
   RowNorm norm = expandSoftmax(findWeights(forward));
   Value average = forward.getBody()->getTerminator()->getOperand(0);
-  KernelOp storing = withResults(OpBuilder(forward), forward, {average, norm.peak, norm.scale});
+  KernelOp storing = withResults(forward, {average, norm.peak, norm.scale});
   replaceOp(forward, storing.getResult(0));
   expandSoftmax(repeated, {addInput(backward, storing.getResult(1)),
                            addInput(backward, storing.getResult(2))});
@@ -227,10 +218,9 @@ private:
       op->setLoc(inStage(op->getLoc(), stageOf(op->getLoc()) + ".again"));
     llvm::erase_if(inputs, [&](Value argument) { return !gradients.contains(argument); });
 
-    draft->setLoc(inStage(draft.getLoc(), stageOf(draft.getLoc()) + "." + step));
     KernelOp backward = withResults(
-        builder, draft,
-        llvm::map_to_vector(inputs, [&](Value argument) { return gradients.lookup(argument); }));
+        draft, llvm::map_to_vector(inputs, [&](Value input) { return gradients.lookup(input); }));
+    backward->setLoc(inDerivedStage(forward.getLoc(), step));
     draft.erase();
     gradients.map(inputs, backward.getResults());
     for (auto [input, argument] : llvm::zip(forward.getInputs(), body.getArguments()))

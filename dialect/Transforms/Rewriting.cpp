@@ -35,6 +35,15 @@ Value addInput(Operation *op, Value input) {
   return op->getRegion(0).addArgument(type, op->getLoc());
 }
 
+KernelOp withResults(KernelOp kernel, ValueRange values) {
+  OpBuilder builder(kernel);
+  auto remade = KernelOp::create(builder, kernel.getLoc(), values.getTypes(), kernel.getInputs(),
+                                 kernel.getStripAttr());
+  kernel.getBody()->getTerminator()->setOperands(values);
+  remade.getBodyRegion().takeBody(kernel.getBodyRegion());
+  return remade;
+}
+
 void pruneInputs(Operation *op) {
   Block &body = op->getRegion(0).front();
   llvm::SmallDenseMap<Value, Value, 16> firstArgument;
@@ -53,9 +62,9 @@ void pruneInputs(Operation *op) {
 
 /// The kernel without the results that are unused, repeated, or just one of its inputs.
 static KernelOp pruneResults(KernelOp kernel) {
-  Operation *yield = kernel.getBody()->getTerminator();
+  SmallVector<Value> yielded(kernel.getBody()->getTerminator()->getOperands());
   llvm::SetVector<Value> kept;
-  for (auto [result, value] : llvm::zip_equal(kernel.getResults(), yield->getOperands())) {
+  for (auto [result, value] : llvm::zip_equal(kernel.getResults(), yielded)) {
     if (auto argument = dyn_cast<BlockArgument>(value))
       result.replaceAllUsesWith(kernel.getOperand(argument.getArgNumber()));
     else if (!result.use_empty())
@@ -63,14 +72,10 @@ static KernelOp pruneResults(KernelOp kernel) {
   }
   if (kept.size() == kernel.getNumResults())
     return kernel;
-  OpBuilder builder(kernel);
-  auto pruned = KernelOp::create(builder, kernel.getLoc(), TypeRange(kept.getArrayRef()),
-                                 kernel.getInputs(), kernel.getStripAttr());
-  for (auto [result, value] : llvm::zip_equal(kernel.getResults(), yield->getOperands()))
+  KernelOp pruned = withResults(kernel, kept.getArrayRef());
+  for (auto [result, value] : llvm::zip_equal(kernel.getResults(), yielded))
     if (!result.use_empty())
       result.replaceAllUsesWith(pruned.getResult(llvm::find(kept, value) - kept.begin()));
-  yield->setOperands(kept.getArrayRef());
-  pruned.getBodyRegion().takeBody(kernel.getBodyRegion());
   kernel.erase();
   return pruned;
 }

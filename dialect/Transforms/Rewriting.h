@@ -39,6 +39,9 @@ void replaceEach(mlir::Operation *root, Expand expand) {
 /// Gives a map or kernel another input, and returns its argument in the body.
 mlir::Value addInput(mlir::Operation *op, mlir::Value input);
 
+/// A kernel just before `kernel` that takes over its body, and yields `values` of that.
+KernelOp withResults(KernelOp kernel, mlir::ValueRange values);
+
 /// Drops the inputs of a map or kernel that its body does not read, or that repeat another.
 void pruneInputs(mlir::Operation *op);
 

@@ -31,9 +31,13 @@ Location inStage(Location loc, const Twine &stage) {
   return NameLoc::get(StringAttr::get(loc.getContext(), stage), named ? named.getChildLoc() : loc);
 }
 
+Location inDerivedStage(Location loc, const Twine &step) {
+  StringRef stage = stageOf(loc);
+  return inStage(loc, stage + (stage.empty() ? "" : ".") + step);
+}
+
 DerivedStage::DerivedStage(Operation *op, const Twine &step) : op(op), original(op->getLoc()) {
-  StringRef stage = stageOf(original);
-  op->setLoc(inStage(original, stage + (stage.empty() ? "" : ".") + step));
+  op->setLoc(inDerivedStage(original, step));
 }
 
 std::string withoutNumbers(StringRef name) {

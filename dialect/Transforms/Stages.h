@@ -17,7 +17,10 @@ bool isCheckedBefore(mlir::Operation *producer, mlir::Operation *user);
 /// The same place in the source, under another name.
 mlir::Location inStage(mlir::Location loc, const llvm::Twine &stage);
 
-/// While it lives, what is built on behalf of `op` belongs to `op`'s stage with `.step` after it.
+/// The same, under its own with `.step` after it.
+mlir::Location inDerivedStage(mlir::Location loc, const llvm::Twine &step);
+
+/// While it lives, what is built on behalf of `op` belongs to such a stage of `op`'s.
 class DerivedStage {
 public:
   DerivedStage(mlir::Operation *op, const llvm::Twine &step);

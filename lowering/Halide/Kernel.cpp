@@ -104,7 +104,7 @@ private:
     auto inside = [&](const Expr &position) {
       return Halide::max(Halide::min(position, limit), start);
     };
-    span.origin = Halide::Internal::simplify(inside(first) / panel * panel);
+    span.origin = Halide::Internal::simplify(Halide::max(inside(first) / panel * panel, start));
     span.extent = span.capacity =
         Halide::Internal::simplify(Halide::max(inside(end) - span.origin, 0));
   }

@@ -233,26 +233,25 @@ private:
 
   void scheduleAttention() {
     DimAttr strip = kernel.getStripAttr();
-    for (DimAttr dim : separateDims(kernel))
+    Dims separate = separateDims(kernel);
+    for (DimAttr dim : separate)
       tile(dim, 1);
     if (!canTile(kernel, strip))
       kernel.emitRemark()
           << "this attention reads across its queries, so it keeps all their scores";
     schedule.band = findBand(kernel);
-    tileKeys();
+    tileKeys(subtract(loopDims(kernel), unite(separate, {strip, schedule.band})));
     tile(strip, kStripRows);
   }
 
   /// A backward kernel needs no whole rows, so long ones are cut to fit the cache. Not if it scores
   /// all distances, which each tile would do again.
-  void tileKeys() {
-    Dims unbounded = subtract(loopDims(kernel), {kernel.getStripAttr(), schedule.band});
-    llvm::erase_if(unbounded, std::mem_fn(&DimAttr::isStatic));
-    if (unbounded.size() != 1 || !whyNotTile(kernel, unbounded.front()).empty())
+  void tileKeys(Dims others) {
+    llvm::erase_if(others, std::mem_fn(&DimAttr::isStatic));
+    if (others.size() != 1 || !whyNotTile(kernel, others.front()).empty())
       return;
-    int64_t keys =
-        llvm::alignTo(kBackwardKeys, tileStep(kernel, unbounded.front(), /*pairs=*/true));
-    schedule.tiles.push_back({unbounded.front(), keys});
+    int64_t keys = llvm::alignTo(kBackwardKeys, tileStep(kernel, others.front(), /*pairs=*/true));
+    schedule.tiles.push_back({others.front(), keys});
   }
 
   void schedulePlain(Operation *first) {

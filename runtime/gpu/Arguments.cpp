@@ -60,7 +60,7 @@ void Arguments::layOut(const Launch &launch, const KernelCode &code, int blocksA
   }
   int64_t tasks = int64_t{code.owners} * launch.parts * (examplesInOrder ? 1 : examples);
   for (const Launch::Axis &axis : launch.axes) {
-    int64_t tiles = (axis.length.given(sizes) + axis.tile - 1) / axis.tile;
+    int64_t tiles = divideUp(axis.length.given(sizes), axis.tile);
     scalars.push_back(static_cast<int32_t>(tiles));
     tasks = std::min<int64_t>(tasks * (axis.inOrder ? 1 : tiles), UINT32_MAX);
   }

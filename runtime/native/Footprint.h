@@ -43,6 +43,4 @@ private:
   std::vector<Repeat> repeats;
 };
 
-inline int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
-
 } // namespace weft::runtime

@@ -7,6 +7,8 @@
 
 namespace weft::runtime {
 
+inline int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+
 /// How a routine is called for each tile of a kernel. A `type` is an index into `Program::types`.
 struct Launch {
   /// The number of elements of a type: in the example at hand, or else in the whole batch.

@@ -60,6 +60,7 @@ BATCHES = {
     "fixed": Batch("fixed", "attend", ({},) * 3),
     "relative": Batch("relative", "attend", lengths(seq=[97, 1, 0, 7, 49], key=[49, 1, 7, 0, 133])),
     "many-keys": Batch("relative", "attend", lengths(seq=[49, 7, 1], key=[257, 128, 383])),
+    "averages": Batch("averages", "attend", lengths(seq=[49, 1, 0], key=[17, 0, 7])),
     "key-tiles": Batch("relative", "attend", lengths(seq=[7, 2], key=[1153, 1152])),
     "sums": Batch("sums", "share", lengths(seq=[49, 1, 7], other=[7, 17, 0], key=[5, 0, 13])),
     "window": Batch("window", "attend", lengths(seq=[193, 97, 0, 7], key=[133, 193, 7, 0])),
