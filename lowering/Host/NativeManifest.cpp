@@ -95,17 +95,23 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
                 {"products", std::move(products)}};
 }
 
+size_t NativeManifest::intern(const Launch &launch, const RoutineSet &routines) {
+  auto gridOf = [](const Launch &each) {
+    return std::tie(each.routine, each.perExample, each.sizes, each.axes, each.parts,
+                    each.prefetchKib, each.operands, each.products);
+  };
+  auto &alike = launchesOfOrigin[describeOrigin(launch.origin)];
+  for (auto [earlier, index] : alike)
+    if (gridOf(*earlier) == gridOf(launch))
+      return index;
+  launches.push_back(describe(launch, routines.getRoutines()[launch.routine]));
+  return alike.emplace_back(&launch, launches.size() - 1).second;
+}
+
 Object NativeManifest::describe(const FunctionPlan &function, const RoutineSet &routines) {
   Array steps;
-  for (const Step &step : function.steps) {
-    llvm::json::Value launch = describe(step.launch, routines.getRoutines()[step.launch.routine]);
-    auto [entry, isNew] =
-        launchOfText.try_emplace(llvm::formatv("{0}", launch).str(), launches.size());
-    if (isNew)
-      launches.push_back(std::move(launch));
-    launchOfStep[&step] = entry->second;
-    steps.push_back(entry->second);
-  }
+  for (const Step &step : function.steps)
+    steps.push_back(launchOfStep[&step] = intern(step.launch, routines));
   Array slots;
   for (const Slot &slot : function.slots) {
     Array rooms;

@@ -20,13 +20,14 @@ public:
 
 private:
   size_t typeIndex(TensorType type);
+  size_t intern(const Launch &launch, const RoutineSet &routines);
   llvm::json::Object describe(const Launch &launch, const Routine &routine);
   llvm::json::Object describe(const FunctionPlan &function, const RoutineSet &routines);
 
   Precision precision;
   llvm::MapVector<TensorType, size_t> types;
   llvm::json::Array launches, functions;
-  llvm::StringMap<size_t> launchOfText;
+  llvm::StringMap<llvm::SmallVector<std::pair<const Launch *, size_t>>> launchesOfOrigin;
   llvm::DenseMap<const Step *, size_t> launchOfStep;
 };
 

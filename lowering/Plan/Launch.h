@@ -49,6 +49,8 @@ struct Launch {
   struct Axis {
     Tiling tiling;
     bool inOrder = false;
+
+    bool operator==(const Axis &) const = default;
   };
   struct Operand {
     TensorType type;
@@ -57,6 +59,8 @@ struct Launch {
     bool inParts = false;
     /// It accumulates onto what an earlier kernel wrote, and not onto zeros.
     bool continues = false;
+
+    bool operator==(const Operand &) const = default;
   };
 
   size_t routine = 0;
