@@ -59,7 +59,8 @@ weft_add_library(WeftHalide
   Halide/Reductions.cpp
   Halide/ScalarMath.cpp
   Halide/Storage.cpp
-  Halide/Transposes.cpp)
+  Halide/Transposes.cpp
+  Halide/Unrolling.cpp)
 target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)
 target_precompile_headers(WeftHalide PRIVATE <Halide.h> ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)
 

@@ -7,6 +7,7 @@
 #include "lowering/Halide/Products.h"
 #include "lowering/Halide/Reductions.h"
 #include "lowering/Halide/Transposes.h"
+#include "lowering/Halide/Unrolling.h"
 #include "lowering/Schedule/Legality.h"
 
 #include <numeric>
@@ -187,6 +188,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     Halide::Pipeline pipeline(emitter.results);
     halide::transposeInRegisters(pipeline);
     halide::cleanUpForLlvm(pipeline);
+    halide::unrollMarkedLoops(pipeline);
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
       halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
                                  emitter.countMultiplyAdds());

@@ -183,7 +183,7 @@ public:
     span.extent = length;
   }
 
-  Expr sum(const LoopNest &nest, Terms &ofStretch, const Accumulate &accumulate) const {
+  Expr sum(const LoopNest &nest, Terms &ofStretch, const Accumulate &accumulate, int unroll) const {
     const LoopNest::Block &block = nest.getBlock();
     std::vector<Var> vars = nest.getVars();
     vars.push_back(stretch);
@@ -210,6 +210,7 @@ public:
         .reorder(ofStretch.loopsAround({lane(), nest.row()}))
         .vectorize(lane())
         .unroll(nest.row());
+    ofStretch.unrollAnyLength(part.update(), unroll);
     return total(nest.getVars());
   }
 
@@ -280,7 +281,7 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
   };
 
   if (stretches)
-    return stretches->sum(nest, terms, accumulate);
+    return stretches->sum(nest, terms, accumulate, static_cast<int>(registers.unroll));
 
   Func sum(kRegisterTileName);
   sum(nest.getVars()) = 0.0F;
@@ -288,7 +289,7 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
   nest.computePerBlock(sum, block.lanes);
   Halide::Stage step = sum.update();
   step.reorder(terms.loopsAround({lane(), nest.row()})).vectorize(lane()).unroll(nest.row());
-  terms.unroll(step, static_cast<int>(registers.unroll));
+  terms.unrollAnyLength(step, static_cast<int>(registers.unroll));
 
   // The epilogue is a loop over rows, and would force the sums themselves into memory.
   Func finished("finished");

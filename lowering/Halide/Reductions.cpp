@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Halide/Combiner.h"
+#include "lowering/Halide/Unrolling.h"
 
 namespace weft::halide {
 
@@ -75,12 +76,24 @@ std::vector<Halide::VarOrRVar> Terms::loopsAround(std::vector<Halide::VarOrRVar>
   return inner;
 }
 
+void Terms::stopAt(const Expr &count) {
+  loops.where(loops[0] < count);
+  stopsEarly = true;
+}
+
 void Terms::unroll(Halide::Stage stage, int factor) const {
   std::optional<int64_t> length = Halide::Internal::as_const_int(loops[0].extent());
   if (length && *length > 0 && *length <= factor)
     stage.unroll(loops[0]);
   else if (length && *length % factor == 0)
     stage.unroll(loops[0], factor);
+}
+
+void Terms::unrollAnyLength(Halide::Stage stage, int factor) const {
+  if (Halide::Internal::is_const(loops[0].extent()) && !stopsEarly)
+    unroll(stage, factor);
+  else
+    unrollWithTail(stage, loops[0], factor);
 }
 
 Storage emitReduction(mlir::Operation *op, const Elements &elements) {

@@ -25,12 +25,15 @@ public:
   Expr over(const Expr &term) const;
   std::vector<Halide::VarOrRVar> loopsAround(std::vector<Halide::VarOrRVar> inner) const;
   /// Leaves out the innermost loop's terms from `count` on, which may vary with the point.
-  void stopAt(const Expr &count) { loops.where(loops[0] < count); }
+  void stopAt(const Expr &count);
   /// Unrolls the innermost loop by `factor` if that leaves no tail, or wholly if it is no longer.
   void unroll(Halide::Stage stage, int factor) const;
+  /// The same, and with a tail if the call decides the loop's length.
+  void unrollAnyLength(Halide::Stage stage, int factor) const;
 
 private:
   Halide::RDom loops;
+  bool stopsEarly = false;
 };
 
 /// Computes a reduction, or a contraction too small for a register tile, into scratch memory.

@@ -169,7 +169,8 @@ std::optional<int64_t> innerTurns(const Product &product, Operation *op, const L
   DimAttr dim = product.summed.back();
   Schedule schedule = Schedule::of(kernelOf(op));
   int64_t length = dim.getSize();
-  if (length <= 0 || dim == schedule.band || dim == schedule.keys)
+  if (length <= 0 || dim == schedule.band || dim == schedule.keys ||
+      RegisterTile::of(op)->stretch > 0)
     return std::nullopt;
   for (Tiling tiling : schedule.tiles) {
     if (tiling.dim == dim && length % tiling.size != 0)
@@ -179,33 +180,30 @@ std::optional<int64_t> innerTurns(const Product &product, Operation *op, const L
   return limits.pairs ? llvm::divideCeilSigned(length, 2) : length;
 }
 
-int64_t unrolledOf(int64_t turns, int64_t factor) {
-  return turns <= factor ? turns : turns % factor == 0 ? factor : 1;
+int64_t unrolledOf(std::optional<int64_t> turns, int64_t factor) {
+  if (!turns)
+    return factor;
+  return *turns <= factor ? *turns : *turns % factor == 0 ? factor : 1;
 }
 
 Verdict applyUnroll(const Args &args, const Product &product, Operation *op, const Limits &limits) {
   int64_t factor = *args.front().number;
   std::optional<int64_t> turns = innerTurns(product, op, limits);
-  std::string name = scheduleName(product.summed.back());
   if (factor > kMostUnrolled)
     return refused("at most {0} terms are unrolled", kMostUnrolled);
-  if (!turns)
-    return factor == 1 ? Verdict() : unfit("its sum over '{0}' has no fixed length", name);
-  if (*turns > factor && *turns % factor != 0)
-    return unfit("{0} does not divide the {1} turns of its sum over '{2}'", factor, *turns, name);
+  if (turns && *turns > factor && *turns % factor != 0)
+    return unfit("{0} does not divide the {1} turns of its sum over '{2}'", factor, *turns,
+                 scheduleName(product.summed.back()));
   RegisterTile block = *RegisterTile::of(op);
   // Equal code keeps equal attributes, and so its place in the cache.
-  if (unrolledOf(*turns, factor) != unrolledOf(*turns, block.unroll))
+  if (unrolledOf(turns, factor) != unrolledOf(turns, block.unroll))
     block.unroll = factor;
   block.applyTo(op);
   return {};
 }
 
 std::optional<Args> currentUnroll(const Product &product, Operation *op, const Limits &limits) {
-  std::optional<int64_t> turns = innerTurns(product, op, limits);
-  if (!turns)
-    return std::nullopt;
-  return Args{{"", unrolledOf(*turns, RegisterTile::of(op)->unroll)}};
+  return Args{{"", unrolledOf(innerTurns(product, op, limits), RegisterTile::of(op)->unroll)}};
 }
 
 Verdict applyStretch(const Args &args, const Product &product, Operation *op, const Limits &) {

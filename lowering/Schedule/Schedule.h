@@ -60,7 +60,7 @@ struct RegisterTile {
   int64_t oneRowPanels = 0;
   /// `weft.streams`: with any number of rows, terms come in turn from so many parts of a panel.
   int64_t streams = 1;
-  /// `weft.unroll`: the terms in one turn of the inner loop, if that leaves no tail.
+  /// `weft.unroll`: the terms in one turn of the inner loop, unless a fixed length leaves a tail.
   int64_t unroll = kUnroll;
   /// `weft.stretch`: if not 0, all the tile's rows pass over so many terms before the next ones.
   int64_t stretch = 0;
