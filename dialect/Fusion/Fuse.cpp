@@ -11,6 +11,14 @@ namespace weft {
 
 namespace {
 
+/// A copy that takes the regions of `op`, which nothing will copy again.
+Operation *takeOver(Operation *op, IRMapping &mapping) {
+  Operation *copy = op->cloneWithoutRegions(mapping);
+  for (auto [region, original] : llvm::zip_equal(copy->getRegions(), op->getRegions()))
+    region.takeBody(original);
+  return copy;
+}
+
 /// A copy of one group of ops, as the body of a kernel that is still to be made.
 class KernelBody {
 public:
@@ -50,7 +58,8 @@ private:
     SmallVector<Value> operands;
     for (OpOperand &use : op->getOpOperands())
       operands.push_back(operandFor(use));
-    Operation *copy = op->clone();
+    IRMapping unused;
+    Operation *copy = grouping.mayBeRecomputed(op) ? op->clone() : takeOver(op, unused);
     copy->setOperands(operands);
     block->push_back(copy);
     return copies[op] = copy->getResult(0);
@@ -101,7 +110,7 @@ struct Fuse : impl::FusePassBase<Fuse> {
       if (auto body = bodies.find(group.front()); body != bodies.end())
         body->second->build(builder, wanted, mapping);
       else
-        builder.clone(*group.front(), mapping);
+        builder.insert(takeOver(group.front(), mapping));
     }
     for (Operation *op : llvm::reverse(originals))
       op->erase();

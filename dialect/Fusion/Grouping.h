@@ -19,6 +19,8 @@ public:
 
   /// Whether the kernel that has this use computes the value again, and does not read it.
   bool isRecomputed(mlir::OpOperand &use) const;
+  /// Otherwise it is in one kernel only.
+  bool mayBeRecomputed(mlir::Operation *op) const { return cheap.contains(op); }
 
   static bool isArithmetic(mlir::Operation *op);
 

@@ -15,6 +15,8 @@ static constexpr int kManifestVersion = 1;
 template <typename Range, typename Describe>
 static json::Array describeEach(Range &&range, Describe describe) {
   json::Array array;
+  // An array that grows copies its elements, with all that they hold.
+  array.reserve(llvm::range_size(range));
   for (auto &&element : range)
     array.emplace_back(describe(element));
   return array;

@@ -44,7 +44,7 @@ KernelOp withResults(KernelOp kernel, ValueRange values) {
   return remade;
 }
 
-void pruneInputs(Operation *op) {
+bool pruneInputs(Operation *op) {
   Block &body = op->getRegion(0).front();
   llvm::SmallDenseMap<Value, Value, 16> firstArgument;
   BitVector unused(op->getNumOperands());
@@ -55,9 +55,10 @@ void pruneInputs(Operation *op) {
     unused[argument.getArgNumber()] = argument.use_empty();
   }
   if (unused.none())
-    return;
+    return false;
   op->eraseOperands(unused);
   body.eraseArguments(unused);
+  return true;
 }
 
 /// The kernel without the results that are unused, repeated, or just one of its inputs.
@@ -80,7 +81,7 @@ static KernelOp pruneResults(KernelOp kernel) {
   return pruned;
 }
 
-void eraseDeadOps(Block &block) {
+void eraseDeadOps(Block &block, Bodies bodies) {
   // Every op that has results is pure.
   for (Operation *op = &block.back(); op != nullptr;) {
     Operation *previous = op->getPrevNode();
@@ -88,8 +89,8 @@ void eraseDeadOps(Block &block) {
       op = pruneResults(kernel);
     if (op->use_empty() && (op->getNumResults() != 0 || isa<KernelOp>(op))) {
       op->erase();
-    } else if (isa<MapOp, KernelOp>(op)) {
-      eraseDeadOps(op->getRegion(0).front());
+    } else if (isa<KernelOp>(op) || (isa<MapOp>(op) && bodies == Bodies::Unfolded)) {
+      eraseDeadOps(op->getRegion(0).front(), bodies);
       pruneInputs(op);
     }
     op = previous;

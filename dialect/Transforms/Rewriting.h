@@ -43,10 +43,14 @@ mlir::Value addInput(mlir::Operation *op, mlir::Value input);
 KernelOp withResults(KernelOp kernel, mlir::ValueRange values);
 
 /// Drops the inputs of a map or kernel that its body does not read, or that repeat another.
-void pruneInputs(mlir::Operation *op);
+/// Returns whether there were any.
+bool pruneInputs(mlir::Operation *op);
+
+/// Whether `foldBody` has seen the bodies of maps since they changed, and so left nothing to do.
+enum class Bodies : bool { Unfolded, Folded };
 
 /// Erases what no result or store depends on, down to the inputs and results of maps and kernels.
-void eraseDeadOps(mlir::Block &block);
+void eraseDeadOps(mlir::Block &block, Bodies bodies = Bodies::Unfolded);
 void eraseDeadOps(mlir::ModuleOp module);
 
 /// Replaces each op of `block` with what `simplify` gives, unless that is null, or else with an

@@ -28,24 +28,29 @@ void inlineInput(MapOp map, unsigned index, MapOp producer) {
   map.getBody()->getArgument(index).replaceAllUsesWith(mapping.lookup(yieldedBy(producer)));
 }
 
-void absorbConstantsAndBroadcasts(MapOp map) {
+/// Returns whether there were any.
+bool absorbConstantsAndBroadcasts(MapOp map) {
+  bool absorbed = false;
   for (unsigned index : llvm::seq(map->getNumOperands())) {
     Value input = map.getOperand(index);
     if (auto constant = input.getDefiningOp<ConstantOp>()) {
       auto builder = OpBuilder::atBlockBegin(map.getBody());
       map.getBody()->getArgument(index).replaceAllUsesWith(
           ScalarBuilder(builder, constant.getLoc()).constant(constant.getValue()));
+      absorbed = true;
     } else if (auto producer = input.getDefiningOp<MapOp>(); producer && isBroadcast(producer)) {
       map.setOperand(index, producer.getOperand(0));
+      absorbed = true;
     }
   }
+  return absorbed;
 }
 
 // Each `simplified` returns a simpler value for its op, or null.
 
-Value simplified(MapOp map) {
-  absorbConstantsAndBroadcasts(map);
-  foldBody(map);
+Value simplified(MapOp map, Bodies bodies) {
+  if (absorbConstantsAndBroadcasts(map) || bodies == Bodies::Unfolded || pruneInputs(map))
+    foldBody(map);
   TensorBuilder t(map);
   ArrayRef<DimAttr> dims = dimsOf(map);
   if (auto constant = yieldedBy(map).getDefiningOp<arith::ConstantOp>())
@@ -105,19 +110,19 @@ Value simplified(RenameOp rename) {
   return {};
 }
 
-void foldOps(Block &block);
+void foldOps(Block &block, Bodies bodies);
 
-Value simplified(KernelOp kernel) {
+Value simplified(KernelOp kernel, Bodies bodies) {
   pruneInputs(kernel);
-  foldOps(*kernel.getBody());
+  foldOps(*kernel.getBody(), bodies);
   return {};
 }
 
-void foldOps(Block &block) {
-  sweep(block, [](Operation *op) {
+void foldOps(Block &block, Bodies bodies) {
+  sweep(block, [=](Operation *op) {
     return TypeSwitch<Operation *, Value>(op)
-        .Case<MapOp, SizeOp, ReduceOp, GatherOp, RenameOp, KernelOp>(
-            [](auto typed) { return simplified(typed); })
+        .Case<MapOp, KernelOp>([=](auto typed) { return simplified(typed, bodies); })
+        .Case<SizeOp, ReduceOp, GatherOp, RenameOp>([](auto typed) { return simplified(typed); })
         .Default(Value());
   });
 }
@@ -161,14 +166,22 @@ bool mergeOneInput(MapOp map) {
   return false;
 }
 
+bool mergeInputs(MapOp map) {
+  bool merged = false;
+  while (mergeOneInput(map))
+    merged = true;
+  if (merged)
+    foldBody(map);
+  return merged;
+}
+
 bool mergeMapsIn(Block &block) {
   bool merged = false;
   for (Operation &op : block) {
     if (auto kernel = dyn_cast<KernelOp>(op))
       merged |= mergeMapsIn(*kernel.getBody());
     else if (auto map = dyn_cast<MapOp>(op))
-      while (mergeOneInput(map))
-        merged = true;
+      merged |= mergeInputs(map);
   }
   return merged;
 }
@@ -180,9 +193,10 @@ struct Simplify : impl::SimplifyBase<Simplify> {
     for (auto function : getOperation().getOps<func::FuncOp>())
       for (Block &block : function) {
         eraseDeadOps(block);
+        Bodies bodies = Bodies::Unfolded;
         do {
-          foldOps(block);
-          eraseDeadOps(block);
+          foldOps(block, std::exchange(bodies, Bodies::Folded));
+          eraseDeadOps(block, bodies);
         } while (mergeMaps && mergeMapsIn(block));
       }
   }

@@ -16,17 +16,20 @@ namespace weft {
 
 namespace {
 
-void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses) {
+/// Verifying after every pass would take longer than the passes do.
+enum class Verify : bool { Later, AtEnd };
+
+void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses,
+               Verify when = Verify::AtEnd) {
   Timing::Phase phase("passes");
   PassManager passes(module.getContext());
   Timing::watch(passes);
-  // Verifying after every pass would take longer than the passes do.
   passes.enableVerifier(false);
   addPasses(passes);
   LogicalResult result = passes.run(module);
   if (!refusedIn(module).empty())
     throw std::runtime_error("the schedule does not fit the model");
-  if (failed(result) || failed(verify(module)))
+  if (failed(result) || (when == Verify::AtEnd && failed(verify(module))))
     throw CompilerFault("a pass failed");
 }
 
@@ -39,11 +42,12 @@ void addBackward(ModuleOp module) {
 void prepare(ModuleOp module) { runPasses(module, buildPreparePipeline); }
 
 void prepareToCompile(ModuleOp module) {
-  runPasses(module, [](PassManager &passes) {
+  auto addPasses = [](PassManager &passes) {
     passes.addPass(createApplySumsPass());
     passes.addPass(createShareTablesPass());
     buildPreparePipeline(passes);
-  });
+  };
+  runPasses(module, addPasses, Verify::Later);
 }
 
 void schedule(ModuleOp module, const Target &target,

@@ -142,6 +142,8 @@ int build(const Request &request) {
     Path destination = runtime::replaceable(request.output);
     install(buildProgram(*model.module, request.build), destination);
   }
+  // Erasing a deep model op by op would only delay the end of the process.
+  model.module.release();
   return 0;
 }
 
