@@ -16,6 +16,8 @@ using runtime::kCacheLineBytes, runtime::kPrefetchLines;
 /// 8 GB/s, which one core can get from memory.
 constexpr int kWorkBetweenPrefetches = 192;
 constexpr int kElementBytes = 4;
+/// Enough lines are then under way to hide how long memory takes, and few enough to stay cached.
+constexpr int kRowsAhead = 8, kMostLinesOfRow = 4;
 
 /// As LLVM numbers them.
 enum class Cache : uint8_t { First = 3, Second = 2 };
@@ -69,6 +71,37 @@ struct TurnSurvey : ir::IRVisitor {
   int sums = 0;
   bool hasLoops = false;
 };
+
+bool hasRegisterSum(const Stmt &statement) {
+  struct Finder : ir::IRVisitor {
+    using IRVisitor::visit;
+    void visit(const ir::ProducerConsumer *stage) override {
+      found |= isRegisterSum(stage);
+      IRVisitor::visit(stage);
+    }
+    bool found = false;
+  } finder;
+  statement.accept(&finder);
+  return finder.found;
+}
+
+/// For a loop that only copies a short row in each turn, as of one head. A CPU does not foresee
+/// rows that lie far apart, and has few of them under way at once.
+Stmt prefetchLaterRows(const ir::For *loop, llvm::ArrayRef<Access> accesses) {
+  std::vector<Stmt> steps = {ir::Evaluate::make(0)};
+  Expr later = ir::Variable::make(Halide::Int(32), loop->name) + kRowsAhead;
+  for (const Access &access : accesses) {
+    if (access.loops.size() != 1 || !access.variesWith(loop) || !access.isPredictable())
+      continue;
+    int64_t vectors = ir::as_const_int(access.loops.front()->extent).value_or(0);
+    auto lines = static_cast<int>(vectors * access.lanes * kElementBytes / kCacheLineBytes);
+    if (lines > 0 && lines <= kMostLinesOfRow && !hasRegisterSum(loop->body))
+      steps.push_back(
+          prefetchLines(addressOf(access.buffer, ir::substitute(loop->name, later, access.start())),
+                        lines, Cache::First));
+  }
+  return ir::Block::make(steps);
+}
 
 class Prefetcher : public ir::IRMutator {
 public:
@@ -133,7 +166,7 @@ private:
              access.isPredictable();
     });
     if (panel == accesses.end())
-      return mutate(loop->body);
+      return ir::Block::make(prefetchLaterRows(loop, accesses), mutate(loop->body));
     Expr following = ir::Variable::make(Halide::Int(32), loop->name) + 1;
     Expr first = ir::substitute(loop->name, following, panel->start());
     // With few rows there is little time for it.

@@ -31,8 +31,8 @@ constexpr int64_t kGradientTerms = 128;
 /// A weight with this many tiles can do with half as many, if those fit the cache.
 constexpr int64_t kManyGradientTiles = 8;
 constexpr int64_t kStripRows = 48, kAttentionTerms = 128, kBackwardKeys = 1152;
-/// Memory is fastest when read at about 16 places at once. More panels would leave too few tiles.
-constexpr int64_t kPanelsOfOneRow = 4, kStreamsOfPanel = 4, kFewestTilesOfTurn = 4;
+/// Memory is fastest when read at several places at once. More panels would leave too few tiles.
+constexpr int64_t kPanelsOfOneRow = 4, kFewestTilesOfTurn = 4;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16, kGradientParts = 4;
@@ -71,8 +71,8 @@ public:
       tile(last->row, kLogitRows);
     else if (first)
       schedulePlain(first);
-    // A turn has no arithmetic to hide it behind.
-    if (last && !isTurn)
+    // A turn's weights come in long runs, and it has no arithmetic to hide them behind.
+    if (last && (!isTurn || kernel.getStripAttr()))
       schedule.prefetchKib = std::max(machine.cacheBytes / 3 / 1024, kLeastPrefetchKib);
     schedule.parts = countParts(last && last->sumsOverBatch());
     schedule.applyTo(kernel);
@@ -186,7 +186,7 @@ private:
     int64_t panels = llvm::divideCeilSigned(nominalElements(columns), registers.columns);
     registers.oneRowPanels =
         oneRowPanels(registers, llvm::divideCeilSigned(panels, kFewestTilesOfTurn));
-    registers.streams = kStreamsOfPanel;
+    registers.streams = machine.streamsOfPanel();
     int64_t together = registers.oneRowPanels * registers.columns;
     // If they do not fit the cache together, one does, and more rows repay reading it.
     registers.byPanels =
