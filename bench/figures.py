@@ -92,7 +92,6 @@ def ranks(settings: Settings) -> Iterator[Figure]:
     )
 
 
-@cache
 def build_cold(model: Model, layers: int) -> tuple[Path, float]:
     """The whole model, training included, and the seconds that it took."""
     program, empty = model.folder / f"cold-{layers}", model.folder / "cold-cache"
@@ -101,18 +100,23 @@ def build_cold(model: Model, layers: int) -> tuple[Path, float]:
     return program, run([WEFT, "build", model.source, *flags, "-o", program]).seconds
 
 
+@cache
+def build_whole(model: Model) -> tuple[Path, float]:
+    return build_cold(model, model.layers)
+
+
 def compiling(settings: Settings) -> Iterator[Figure]:
     model = prepared("encode-128", settings).model
-    name = "Compiling XLNet-base with training, cold"
-    yield Figure(name, build_cold(model, model.layers)[1], "s", most=30)
-    deep, shallow = (build_cold(model, layers)[1] for layers in (24, 6))
+    yield Figure("Compiling XLNet-base with training, cold", build_whole(model)[1], "s", most=30)
+    turns = [[build_cold(model, layers)[1] for layers in (24, 6)] for _ in range(settings.turns)]
+    deep, shallow = map(statistics.median, zip(*turns, strict=True))
     yield ratio("Compiling 24 layers over 6", deep, shallow, "s", most=SAME)
 
 
 def start(settings: Settings) -> Iterator[Figure]:
     workload = prepared("encode-128", settings)
     workshop.write_examples(workload)
-    program, _ = build_cold(workload.model, workload.model.layers)
+    program, _ = build_whole(workload.model)
     command: Command = [program, "call", "encode", f"--threads={settings.threads}"]
     command += ["--weights", workshop.weights_of(workload.model), "--input", workload.examples]
     # The first launch fills the page cache.

@@ -108,7 +108,13 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
     Storage rows = packer.inLocalPanels(summed, block.rowDim, block.rows);
     return rows.readAt(rows.offset(terms.position, nest.blockOfRows(), nest.row()));
   }
-  return elements.at(tall, terms.position);
+  if (!elements.isStored(tall) || dimsOf(tall).back() != block.rowDim)
+    return elements.at(tall, terms.position);
+  // These rows are neighbours, so like lanes they may run into the slack, and need one address.
+  Position position = terms.position.derive();
+  position.coordinates[block.rowDim] =
+      elements.getTile()[block.rowDim].origin + nest.blockOfRows() * block.rows + nest.row();
+  return elements.at(tall, position);
 }
 
 /// Adds the terms at one step of the inner loop to a sum.
@@ -149,12 +155,10 @@ Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accum
     row.bound(nest.blockOfLanes(), 0, 1);
   // Successive loads go to different places, which is a few percent faster than a run at each.
   Var vector("vector"), element("element");
-  std::vector<Halide::VarOrRVar> order = terms.loopsAround({element, panel});
-  order.insert(order.begin() + (terms.hasStreams ? 3 : 2), vector);
   sum.compute_at(row, group).vectorize(lane()).unroll(panel);
   Halide::Stage update = sum.update();
   update.split(lane(), vector, element, std::gcd(vectorLanes, nest.getBlock().lanes))
-      .reorder(order)
+      .reorder(terms.loopsAround({element, panel}, vector))
       .vectorize(element)
       .unroll(panel)
       .unroll(vector);

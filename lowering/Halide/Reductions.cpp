@@ -70,8 +70,13 @@ Expr Terms::over(const Expr &term) const {
   return Halide::select(loops[0] >= 0, shared(term), Halide::Internal::make_zero(term.type()));
 }
 
-std::vector<Halide::VarOrRVar> Terms::loopsAround(std::vector<Halide::VarOrRVar> inner) const {
-  for (int level = 0; level < loops.dimensions(); ++level)
+std::vector<Halide::VarOrRVar> Terms::loopsAround(std::vector<Halide::VarOrRVar> inner,
+                                                  llvm::ArrayRef<Var> aroundStreams) const {
+  int level = 0;
+  if (hasStreams)
+    inner.emplace_back(loops[level++]);
+  llvm::append_range(inner, aroundStreams);
+  for (; level < loops.dimensions(); ++level)
     inner.emplace_back(loops[level]);
   return inner;
 }
@@ -89,7 +94,7 @@ void Terms::unroll(Halide::Stage stage, int factor) const {
     stage.unroll(loops[0], factor);
 }
 
-void Terms::unrollAnyLength(Halide::Stage stage, int factor) const {
+void Terms::unrollAnyLength(const Halide::Stage &stage, int factor) const {
   if (Halide::Internal::is_const(loops[0].extent()) && !stopsEarly)
     unroll(stage, factor);
   else

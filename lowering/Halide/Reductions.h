@@ -16,23 +16,25 @@ public:
                          int streams);
 
   Position position;
-  /// The innermost loop runs over them.
-  bool hasStreams = false;
   /// Undefined if every lane is a term.
   Expr isTerm;
 
   /// `term`, tied to these loops even if it does not vary along them.
   Expr over(const Expr &term) const;
-  std::vector<Halide::VarOrRVar> loopsAround(std::vector<Halide::VarOrRVar> inner) const;
+  /// Innermost first: `inner`, any loop over streams, `aroundStreams`, and the other loops.
+  std::vector<Halide::VarOrRVar> loopsAround(std::vector<Halide::VarOrRVar> inner,
+                                             llvm::ArrayRef<Var> aroundStreams = {}) const;
   /// Leaves out the innermost loop's terms from `count` on, which may vary with the point.
   void stopAt(const Expr &count);
   /// Unrolls the innermost loop by `factor` if that leaves no tail, or wholly if it is no longer.
   void unroll(Halide::Stage stage, int factor) const;
   /// The same, and with a tail if the call decides the loop's length.
-  void unrollAnyLength(Halide::Stage stage, int factor) const;
+  void unrollAnyLength(const Halide::Stage &stage, int factor) const;
 
 private:
   Halide::RDom loops;
+  /// The innermost loop runs over them.
+  bool hasStreams = false;
   bool stopsEarly = false;
 };
 

@@ -96,14 +96,14 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
 }
 
 size_t NativeManifest::intern(const Launch &launch, const RoutineSet &routines) {
-  auto gridOf = [](const Launch &each) {
-    return std::tie(each.routine, each.perExample, each.sizes, each.axes, each.parts,
-                    each.prefetchKib, each.operands, each.products);
-  };
   auto &alike = launchesOfOrigin[describeOrigin(launch.origin)];
-  for (auto [earlier, index] : alike)
-    if (gridOf(*earlier) == gridOf(launch))
+  // Origins that read the same may still be in different calls.
+  Launch placed = launch;
+  for (auto [earlier, index] : alike) {
+    placed.origin = earlier->origin;
+    if (placed == *earlier)
       return index;
+  }
   launches.push_back(describe(launch, routines.getRoutines()[launch.routine]));
   return alike.emplace_back(&launch, launches.size() - 1).second;
 }

@@ -75,6 +75,8 @@ struct Launch {
   llvm::SmallVector<Operand> operands;
   /// Each has an element for every multiply-add of one product.
   llvm::SmallVector<TensorType> products;
+
+  bool operator==(const Launch &) const = default;
 };
 
 /// `result` is one of a kernel.
