@@ -169,8 +169,7 @@ std::optional<int64_t> innerTurns(const Product &product, Operation *op, const L
   DimAttr dim = product.summed.back();
   Schedule schedule = Schedule::of(kernelOf(op));
   int64_t length = dim.getSize();
-  if (length <= 0 || dim == schedule.band || dim == schedule.keys ||
-      RegisterTile::of(op)->stretch > 0)
+  if (length <= 0 || dim == schedule.band || dim == schedule.keys)
     return std::nullopt;
   for (Tiling tiling : schedule.tiles) {
     if (tiling.dim == dim && length % tiling.size != 0)
