@@ -50,6 +50,7 @@ weft_add_library(WeftHalide
   Halide/Cleanup.cpp
   Halide/Elements.cpp
   Halide/HalideTarget.cpp
+  Halide/Invariants.cpp
   Halide/Kernel.cpp
   Halide/LoopNest.cpp
   Halide/Pairs.cpp

@@ -2,6 +2,7 @@
 
 #include "lowering/Halide/Cleanup.h"
 #include "lowering/Halide/HalideTarget.h"
+#include "lowering/Halide/Invariants.h"
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Prefetches.h"
 #include "lowering/Halide/Products.h"
@@ -112,7 +113,7 @@ private:
 
   void addInput(mlir::Value input) {
     Halide::ImageParam &buffer = inputs.emplace_back(bufferType(tile, typeOf(input)), 1,
-                                                     "input" + std::to_string(inputs.size()));
+                                                     kInputName + std::to_string(inputs.size()));
     buffer.dim(0).set_min(0);
     arguments.push_back(buffer);
   }
@@ -189,6 +190,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     halide::transposeInRegisters(pipeline);
     halide::cleanUpForLlvm(pipeline);
     halide::unrollMarkedLoops(pipeline);
+    halide::hoistInvariantLoads(pipeline);
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
       halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
                                  emitter.countMultiplyAdds());
