@@ -21,7 +21,8 @@ constexpr int64_t kProductRows = 96;
 /// For weights that come from memory in every call, or in stretches.
 constexpr int64_t kTallProductRows = 144;
 constexpr int64_t kFewestProductColumns = 64, kMostProductColumns = 256;
-constexpr int64_t kDeepTerms = 256;
+/// A cache with no room for wide tiles gets deep ones, which add to their results less often.
+constexpr int64_t kDeepTerms = 256, kDeepTermsOfNarrowTile = 768;
 /// Room for a tile of the fewest columns. What a small cache cannot keep stays in the shared one.
 constexpr int64_t kLeastPrefetchKib = 256;
 /// A weight gradient packs both operands in each tile, so its tiles are large and square.
@@ -202,7 +203,9 @@ private:
     DimAttr outermost = product.summed.front();
     int64_t terms = nominalElements(product.summed);
     int64_t inner = terms / nominalElements(outermost);
-    int64_t stretch = llvm::alignTo(std::max<int64_t>(kDeepTerms / inner, 1), 2);
+    bool isNarrow = columnsInCache(6, kDeepTerms) < 2 * kFewestProductColumns;
+    int64_t most = isNarrow ? kDeepTermsOfNarrowTile : kDeepTerms;
+    int64_t stretch = llvm::alignTo(std::max<int64_t>(most / inner, 1), 2);
     bool isCut = product.isDeep() && whyNotTile(kernel, outermost).empty();
     bool isPrepared = readsPreparedWeights(product);
     int64_t width =

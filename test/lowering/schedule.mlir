@@ -1,5 +1,6 @@
 // RUN: weft-opt %s --weft-pack --weft-fuse --weft-schedule | FileCheck %s
-// RUN: weft-opt %s --weft-pack="lanes=16 vectors=4" --weft-fuse --weft-schedule="lanes=16 registers=32" \
+// RUN: weft-opt %s --weft-pack="lanes=16 vectors=4" --weft-fuse \
+// RUN:   --weft-schedule="lanes=16 registers=32 cache-bytes=1048576" \
 // RUN:   | FileCheck %s --check-prefix=AVX512
 
 !rows = !weft.tensor<f32, [batch, seq, width=1000]>
@@ -49,11 +50,13 @@ func.func @a_small_weight_gradient_has_parts_too(%x: !half, %dy: !other) -> !sma
 !narrowing = !weft.tensor<f32, [inner=4000, width=1000]>
 
 // CHECK-LABEL: func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps
-// CHECK:         [#weft.dim<seq>, {{[0-9]+}}], [#weft.dim<inner=4000>, 256]]}
+// CHECK:         [#weft.dim<seq>, {{[0-9]+}}], [#weft.dim<inner=4000>, 768]]}
 // CHECK:           weft.contract
 // CHECK-NEXT:      weft.yield
 // CHECK:         weft.kernel
 // CHECK:           math.tanh
+// AVX512-LABEL: func.func @a_deep_product
+// AVX512:         [#weft.dim<inner=4000>, 256]]}
 func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps(%x: !expanded, %w: !narrowing) -> !rows {
   %y = weft.contract %x, %w : (!expanded, !narrowing) -> !rows
   %z = weft.map(%y) : (!rows) -> !rows {
