@@ -206,6 +206,12 @@ double Session::countFlops(int function) {
   return executor.countFlops(function, calls[function].frame);
 }
 
+Memory &Session::restartMemory(bool carried) {
+  restarted.mode = carried ? Memory::Mode::Carried : Memory::Mode::Off;
+  restarted.clear();
+  return restarted;
+}
+
 void Session::bindInputs(const Function &function, const Batch &batch, const Moment &moment,
                          Call &call) {
   call.frame.inputs.clear();

@@ -45,6 +45,8 @@ public:
                       const Moment &moment);
   /// The operations of the products in the last call of `function`.
   double countFlops(int function);
+  /// An empty memory. It has the room that the last one grew to, and ends that one's use.
+  Memory &restartMemory(bool carried);
 
   /// Must come before any function with an option runs.
   void setOptions(OptionValues values) { options = std::move(values); }
@@ -96,6 +98,7 @@ private:
   std::vector<Storage> globals;
   std::vector<Call> calls;
   OptionValues options;
+  Memory restarted{Memory::Mode::Off};
   /// Holds the sizes that are the same in every call.
   Frame constants;
   int64_t parameterVersion = 0;

@@ -72,7 +72,7 @@ void runTurns(Session &session, const Task &task, Batch batch, Moment moment,
               const TurnVisitor &visit) {
   const Function &function = session.manifest().functions[task.predict.value()];
   int until = takesTurns(session.manifest(), task) ? findOutput(function, kUntil) : -1;
-  Memory memory = Memory::carriedIf(task.carryMemory && until >= 0);
+  Memory &memory = session.restartMemory(task.carryMemory && until >= 0);
   std::vector<int> examples(batch.examples), going;
   std::iota(examples.begin(), examples.end(), 0);
   Batch next;

@@ -40,6 +40,16 @@ def test_turns_allocate_only_as_their_memory_grows_by_half(tiny_lm):
     assert many - few < 30
 
 
+def test_later_texts_reuse_the_memory_of_the_first(tiny_lm):
+    bench = [tiny_lm, "bench", "generate", "--size", "seq=5", "--repeat", 1]
+
+    def count_of_a_later_text(turns):
+        two, three = (count_allocations(*bench, "--length", turns, "--warmup", n) for n in [2, 3])
+        return three - two
+
+    assert count_of_a_later_text(900) == count_of_a_later_text(100)
+
+
 def test_weights_are_mapped_if_they_are_aligned_f32(tmp_path):
     source, program = tmp_path / "table.weft", tmp_path / "table"
     source.write_text(
