@@ -18,7 +18,8 @@ static std::optional<Model> compileModel(mlir::MLIRContext &context, const Sourc
   }
   Model model{.module = std::move(run.module),
               .name = run.modules.main().name(),
-              .settings = run.settings.values()};
+              .settings = run.settings.values(),
+              .leftOut = run.context.leftOut};
   if (run.checkpoint)
     model.checkpoint = run.checkpoint->tensors;
   for (const Module &source : run.modules.all) {

@@ -23,6 +23,8 @@ struct Model {
   std::optional<CheckpointTensors> checkpoint;
   /// The text of the user's files, with the type of each tensor in a comment.
   std::string listing = {};
+  /// The entries and tasks that `only` did not name.
+  std::vector<std::string> leftOut = {};
 };
 
 /// Checks a model and emits its IR, loading the dialects it needs. Faults in the files are printed

@@ -54,8 +54,8 @@ using Rules = std::vector<Rule>;
 Rules rulesOf(mlir::ModuleOp module);
 void setRules(mlir::ModuleOp module, const Rules &rules);
 
-/// On a module: `--only` may have left out functions that its rules name.
-inline constexpr llvm::StringLiteral kPartialAttr = "weft.partial";
+/// On a module: the entries and tasks that `--only` left out, which its rules may still name.
+inline constexpr llvm::StringLiteral kLeftOutAttr = "weft.left_out";
 
 /// A whole schedule file.
 std::string toText(const Rules &rules);

@@ -129,7 +129,10 @@ void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::s
   std::vector<llvm::StringRef> offered;
   auto isWanted = [&](const Stmt &stmt) {
     offered.push_back(stmt.name());
-    return only.empty() || llvm::is_contained(only, stmt.name());
+    if (only.empty() || llvm::is_contained(only, stmt.name()))
+      return true;
+    context.leftOut.emplace_back(stmt.name());
+    return false;
   };
   attempt([&] { emitInitializer(evaluator, main); });
   for (const Binding &binding : llvm::make_second_range(main.scope->bindings))

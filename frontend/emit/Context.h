@@ -76,6 +76,8 @@ public:
   std::map<std::string, int64_t> limits;
   /// The function that chooses each subset, by the subset's name.
   std::map<std::string, std::string> selectors;
+  /// The entries and tasks that are not emitted.
+  std::vector<std::string> leftOut;
   Recipe recipe;
 
   Range here;

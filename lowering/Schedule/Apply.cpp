@@ -172,11 +172,19 @@ private:
       refuseRule(index, "'" + rule.selector.str() + "' names nothing" + whatThereIs(rule));
   }
 
+  /// A function's name starts with that of its entry or task.
+  bool mayBeLeftOut(StringRef pattern) const {
+    auto leftOut = module->getAttrOfType<ArrayAttr>(kLeftOutAttr);
+    return leftOut &&
+           (pattern.contains('*') ||
+            llvm::is_contained(leftOut.getAsValueRange<StringAttr>(), pattern.split('.').first));
+  }
+
   /// Whether the rule is in a function that is being built.
   bool checkFunctions(size_t index) {
     auto names = llvm::map_to_vector(scopes, std::mem_fn(&FunctionScope::getName));
     for (const std::string &function : rules[index].functions) {
-      if (!module->hasAttr(kPartialAttr) &&
+      if (!mayBeLeftOut(function) &&
           llvm::none_of(names, std::bind_front(matchesPattern, function))) {
         // The rules of one block share the fault, and the first of them reports it.
         if (unknownFunctions.insert(function).second)

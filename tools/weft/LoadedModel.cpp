@@ -23,6 +23,7 @@ LoadedModel::LoadedModel(const frontend::SourceOptions &source, const std::strin
     module = std::move(model->module);
     files = std::move(model->files);
     listing = std::move(model->listing);
+    leftOut = std::move(model->leftOut);
   }
   if (module && !schedule.empty())
     attachSchedule(source, schedule);
@@ -37,8 +38,9 @@ void LoadedModel::attachSchedule(const frontend::SourceOptions &source,
     return;
   }
   setRules(*module, *rules);
-  if (!source.only.empty())
-    module.get()->setAttr(kPartialAttr, UnitAttr::get(&context));
+  if (!leftOut.empty())
+    module.get()->setAttr(
+        kLeftOutAttr, Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(leftOut)));
 }
 
 void LoadedModel::protectSources(const std::string &output) const {

@@ -24,6 +24,7 @@ private:
   void attachSchedule(const frontend::SourceOptions &source, const std::string &schedule);
   void report(mlir::Diagnostic &diagnostic);
 
+  std::vector<std::string> leftOut;
   std::set<std::string> reported;
 };
 
