@@ -162,16 +162,16 @@ def grow_text(
     title: str, workload: Workload, lines: int, use: Callable[[Command], Cost], settings: Settings
 ) -> Iterator[Figure]:
     """`use` runs a whole command, given the flags for its text."""
-    model, costs = workload.model, []
-    tokenizer = workshop.write_tokenizer(model, workshop.MARKERS)
-    for times in (1, GROWTH):
-        text = workshop.write_text(model, lines * times, workload.length)
-        flags: Command = ["--data", text, "--tokenizer", tokenizer]
-        flags += ["--weights", workshop.weights_of(model), f"--threads={settings.threads}"]
-        costs.append(use(flags))
-    usual, large = costs
-    yield ratio(f"{title}: time", large.seconds, usual.seconds, "s", most=PROPORTIONAL)
-    yield ratio(f"{title}: memory", large.peak_mib, usual.peak_mib, "MiB", most=SAME)
+    model = workload.model
+    flags: Command = ["--tokenizer", workshop.write_tokenizer(model, workshop.MARKERS)]
+    flags += ["--weights", workshop.weights_of(model), f"--threads={settings.threads}"]
+    texts = [workshop.write_text(model, lines * times, workload.length) for times in (GROWTH, 1)]
+    turns = [[use([*flags, "--data", text]) for text in texts] for _ in range(settings.turns)]
+    sides = list(zip(*turns, strict=True))
+    large, usual = (statistics.median(cost.seconds for cost in side) for side in sides)
+    yield ratio(f"{title}: time", large, usual, "s", most=PROPORTIONAL)
+    large, usual = (max(cost.peak_mib for cost in side) for side in sides)
+    yield ratio(f"{title}: memory", large, usual, "MiB", most=SAME)
 
 
 def grow_document(settings: Settings) -> Iterator[Figure]:

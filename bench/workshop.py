@@ -90,7 +90,7 @@ def random_tokens(model: Model, count: int, draws: random.Random) -> list[int]:
 
 
 def write_text(model: Model, lines: int, words: int) -> Path:
-    draws, path = random.Random(0), ARTEFACTS / "text.txt"
+    draws, path = random.Random(0), ARTEFACTS / f"text-{lines}.txt"
     with path.open("w") as file:
         for _ in range(lines):
             print(*random_tokens(model, words, draws), file=file)
