@@ -45,6 +45,7 @@ LoopNest::LoopNest(const Tile &tile, llvm::ArrayRef<DimAttr> dims, Block block, 
         laneIsInside = index < span.extent;
     } else if (dim == block.rowDim) {
       index = blockOfRows() * block.rows + row();
+      overrunningRow = span.origin + index;
       if (!span.isMultipleOf(block.rows)) {
         // The last block repeats its last row: rows, unlike lanes, have no slack after them.
         rowIsInside = index < span.extent;

@@ -26,6 +26,8 @@ public:
   LoopNest(const Tile &tile, llvm::ArrayRef<DimAttr> dims, Block block, Func buffer);
 
   Position position;
+  /// The coordinate of the block's row, which unlike that of `position` may pass the tile's last.
+  Expr overrunningRow;
 
   const Block &getBlock() const { return block; }
   /// A function of these has a value at every point of the nest.

@@ -62,40 +62,40 @@ Stmt prefetchLines(const Expr &address, int lines, Cache into) {
   return ir::Block::make(steps);
 }
 
-/// The sums that one turn of a loop updates, and whether it has loops of its own.
-struct TurnSurvey : ir::IRVisitor {
+/// What one turn of a loop holds.
+class TurnSurvey : ir::IRVisitor {
+public:
+  explicit TurnSurvey(const ir::For *loop) { loop->body.accept(this); }
+
+  int storedElements = 0;
+  bool hasLoops = false, hasRegisterSum = false;
+
+private:
   using IRVisitor::visit;
-  void visit(const ir::Store *store) override { sums += store->value.type().lanes(); }
-  void visit(const ir::For *) override { hasLoops = true; }
-
-  int sums = 0;
-  bool hasLoops = false;
+  void visit(const ir::Store *store) override { storedElements += store->value.type().lanes(); }
+  void visit(const ir::For *loop) override {
+    hasLoops = true;
+    loop->body.accept(this);
+  }
+  void visit(const ir::ProducerConsumer *stage) override {
+    hasRegisterSum |= isRegisterSum(stage);
+    stage->body.accept(this);
+  }
 };
-
-bool hasRegisterSum(const Stmt &statement) {
-  struct Finder : ir::IRVisitor {
-    using IRVisitor::visit;
-    void visit(const ir::ProducerConsumer *stage) override {
-      found |= isRegisterSum(stage);
-      IRVisitor::visit(stage);
-    }
-    bool found = false;
-  } finder;
-  statement.accept(&finder);
-  return finder.found;
-}
 
 /// For a loop that only copies a short row in each turn, as of one head. A CPU does not foresee
 /// rows that lie far apart, and has few of them under way at once.
 Stmt prefetchLaterRows(const ir::For *loop, llvm::ArrayRef<Access> accesses) {
   std::vector<Stmt> steps = {ir::Evaluate::make(0)};
+  if (TurnSurvey(loop).hasRegisterSum)
+    return steps.front();
   Expr later = ir::Variable::make(Halide::Int(32), loop->name) + kRowsAhead;
   for (const Access &access : accesses) {
     if (access.loops.size() != 1 || !access.variesWith(loop) || !access.isPredictable())
       continue;
     int64_t vectors = ir::as_const_int(access.loops.front()->extent).value_or(0);
     auto lines = static_cast<int>(vectors * access.lanes * kElementBytes / kCacheLineBytes);
-    if (lines > 0 && lines <= kMostLinesOfRow && !hasRegisterSum(loop->body))
+    if (lines > 0 && lines <= kMostLinesOfRow)
       steps.push_back(
           prefetchLines(addressOf(access.buffer, ir::substitute(loop->name, later, access.start())),
                         lines, Cache::First));
@@ -148,13 +148,12 @@ private:
   }
 
   Stmt inTermLoop(const ir::For *loop) {
-    TurnSurvey turn;
-    loop->body.accept(&turn);
+    TurnSurvey turn(loop);
     if (turn.hasLoops)
       return mutate(loop->body);
     // One branch in most turns: more would take the place of multiply-adds.
-    return ir::Block::make(
-        {wait.add(-turn.sums), ir::IfThenElse::make(wait.get() <= 0, prefetch), loop->body});
+    return ir::Block::make({wait.add(-turn.storedElements),
+                            ir::IfThenElse::make(wait.get() <= 0, prefetch), loop->body});
   }
 
   /// If each turn passes all the rows over one panel, it fetches the next turn's.

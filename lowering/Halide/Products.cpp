@@ -112,8 +112,7 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
     return elements.at(tall, terms.position);
   // These rows are neighbours, so like lanes they may run into the slack, and need one address.
   Position position = terms.position.derive();
-  position.coordinates[block.rowDim] =
-      elements.getTile()[block.rowDim].origin + nest.blockOfRows() * block.rows + nest.row();
+  position.coordinates[block.rowDim] = nest.overrunningRow;
   return elements.at(tall, position);
 }
 
