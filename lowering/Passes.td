@@ -13,7 +13,9 @@ def SchedulePass : Pass<"weft-schedule", "mlir::func::FuncOp"> {
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
     Option<"registers", "registers", "int64_t", "16", "Vector registers">,
-    Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache that one core owns">];
+    Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache that one core owns">,
+    Option<"streamsOfPanel", "streams", "int64_t", "1",
+           "The places at which a turn reads each panel of a weight">];
 }
 
 def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {

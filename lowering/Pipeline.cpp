@@ -33,8 +33,10 @@ static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) 
   functions.addPass(createCopyResultsPass());
   // The cache holds twice as many weights in bf16.
   int64_t cacheBytes = machine.cacheBytes * (target.precision == Precision::Bf16 ? 2 : 1);
-  functions.addPass(createSchedulePass(
-      {.lanes = machine.lanes, .registers = machine.registers, .cacheBytes = cacheBytes}));
+  functions.addPass(createSchedulePass({.lanes = machine.lanes,
+                                        .registers = machine.registers,
+                                        .cacheBytes = cacheBytes,
+                                        .streamsOfPanel = machine.streamsOfPanel}));
 }
 
 void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {

@@ -9,8 +9,9 @@ const char *Target::name() const { return isGpu() ? nameOf(backend) : nameOf(cpu
 std::string Target::describe() const {
   if (isGpu())
     return llvm::formatv("{0} {1} library={2}", name(), nameOf(precision), usesLibrary);
-  return llvm::formatv("{0} {1} lanes={2} registers={3} cache={4}", nameOf(cpu), nameOf(precision),
-                       machine.lanes, machine.registers, machine.cacheBytes);
+  return llvm::formatv("{0} {1} lanes={2} registers={3} cache={4} streams={5}", nameOf(cpu),
+                       nameOf(precision), machine.lanes, machine.registers, machine.cacheBytes,
+                       machine.streamsOfPanel);
 }
 
 std::string Target::symbolOf(const std::string &base) const { return base + "_" + name(); }
@@ -27,7 +28,7 @@ Machine machineOf(Cpu cpu) {
     return {.lanes = 8, .registers = 16, .cacheBytes = 512 << 10};
   case Cpu::Avx512:
   case Cpu::Avx512Bf16:
-    return {.lanes = 16, .registers = 32, .cacheBytes = 1 << 20};
+    return {.lanes = 16, .registers = 32, .cacheBytes = 1 << 20, .streamsOfPanel = 4};
   case Cpu::Neon:
     return {.lanes = 4, .registers = 32, .cacheBytes = 512 << 10};
   }

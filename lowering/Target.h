@@ -20,14 +20,13 @@ struct Machine {
   int64_t registers = 0;
   /// The largest cache that a core has to itself.
   int64_t cacheBytes = 0;
+  /// The places at which a turn reads each of its panels.
+  int64_t streamsOfPanel = 1;
 
   /// A product's register tile is this many vectors wide.
   int64_t panelVectors() const { return registers / 8; }
   /// The rest of the registers hold its operands.
   int64_t accumulators() const { return registers * 3 / 4; }
-  /// The places at which a turn reads each of its panels. Ice Lake is fastest with 16 in all, and
-  /// Zen 3, which has narrower vectors, is a quarter slower with those than with 4.
-  int64_t streamsOfPanel() const { return lanes >= 16 ? 4 : 1; }
 };
 
 struct Target {

@@ -187,7 +187,7 @@ private:
     int64_t panels = llvm::divideCeilSigned(nominalElements(columns), registers.columns);
     registers.oneRowPanels =
         oneRowPanels(registers, llvm::divideCeilSigned(panels, kFewestTilesOfTurn));
-    registers.streams = machine.streamsOfPanel();
+    registers.streams = machine.streamsOfPanel;
     int64_t together = registers.oneRowPanels * registers.columns;
     // If they do not fit the cache together, one does, and more rows repay reading it.
     registers.byPanels =
@@ -303,7 +303,10 @@ struct DefaultSchedule : impl::SchedulePassBase<DefaultSchedule> {
   using SchedulePassBase::SchedulePassBase;
 
   void runOnOperation() override {
-    Machine machine{.lanes = lanes, .registers = registers, .cacheBytes = cacheBytes};
+    Machine machine{.lanes = lanes,
+                    .registers = registers,
+                    .cacheBytes = cacheBytes,
+                    .streamsOfPanel = streamsOfPanel};
     for (KernelOp kernel : getOperation().getOps<KernelOp>())
       Scheduler(kernel, machine).run();
   }

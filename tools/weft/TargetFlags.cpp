@@ -3,6 +3,8 @@
 #include "runtime/native/Processor.h"
 #include "runtime/support/Messages.h"
 
+#include "llvm/TargetParser/Host.h"
+
 #include <set>
 #include <unistd.h>
 
@@ -39,6 +41,10 @@ Target hostTarget(Precision precision) {
   // Some virtual machines report no cache at all.
   target.machine.cacheBytes =
       std::clamp<int64_t>(sysconf(_SC_LEVEL2_CACHE_SIZE), 256 << 10, 2 << 20);
+  // Ice Lake reads fastest at 16 places in all, and Zen 3 is a quarter slower with those than
+  // with 4.
+  if (llvm::sys::getHostCPUName().starts_with("znver"))
+    target.machine.streamsOfPanel = 1;
   return target;
 }
 
