@@ -3,6 +3,7 @@
 #include "lowering/Halide/Cleanup.h"
 #include "lowering/Halide/HalideTarget.h"
 #include "lowering/Halide/Invariants.h"
+#include "lowering/Halide/Pairs.h"
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Prefetches.h"
 #include "lowering/Halide/Products.h"
@@ -187,12 +188,15 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
   try {
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline pipeline(emitter.results);
+    bool isPaired = target.precision == Precision::Bf16;
+    if (isPaired)
+      halide::lowerPairs(pipeline, !target.emulatesBf16());
     halide::transposeInRegisters(pipeline);
     halide::cleanUpForLlvm(pipeline);
     halide::unrollMarkedLoops(pipeline);
     halide::hoistInvariantLoads(pipeline);
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
-      halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
+      halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes), isPaired ? 2 : 1,
                                  emitter.countMultiplyAdds());
     pipeline
         .compile_to_module(emitter.arguments, target.symbolOf(routine.name),

@@ -13,7 +13,7 @@ using ir::Stmt;
 using runtime::kCacheLineBytes, runtime::kPrefetchLines;
 
 /// The multiply-adds of whole vectors between two chances to prefetch. A piece at each is about
-/// 8 GB/s, which one core can get from memory.
+/// 8 GB/s, which one core can get from memory. An instruction in bf16 counts as two.
 constexpr int kWorkBetweenPrefetches = 192;
 constexpr int kElementBytes = 4;
 /// Enough lines are then under way to hide how long memory takes, and few enough to stay cached.
@@ -105,7 +105,8 @@ Stmt prefetchLaterRows(const ir::For *loop, llvm::ArrayRef<Access> accesses) {
 
 class Prefetcher : public ir::IRMutator {
 public:
-  explicit Prefetcher(int lanes) : pause(kWorkBetweenPrefetches * lanes) {}
+  Prefetcher(int lanes, int termsAtOnce)
+      : pause(kWorkBetweenPrefetches * lanes), termsAtOnce(termsAtOnce) {}
 
   /// The next tile's pieces are spread over this one, since a prefetch waits if many are under way.
   Stmt inRoutine(const Stmt &routine, const Expr &multiplyAdds) {
@@ -152,7 +153,7 @@ private:
     if (turn.hasLoops)
       return mutate(loop->body);
     // One branch in most turns: more would take the place of multiply-adds.
-    return ir::Block::make({wait.add(-turn.storedElements),
+    return ir::Block::make({wait.add(-turn.storedElements * termsAtOnce),
                             ir::IfThenElse::make(wait.get() <= 0, prefetch), loop->body});
   }
 
@@ -220,6 +221,7 @@ private:
   /// In multiply-adds of single elements: between two prefetches, and until the next.
   int pause;
   Cell wait{"wait"};
+  int termsAtOnce;
   bool isSumming = false;
   /// What an inner loop does when its time comes.
   Stmt prefetch;
@@ -227,23 +229,24 @@ private:
 
 class PrefetchPass : public ir::IRMutator {
 public:
-  PrefetchPass(int lanes, Expr multiplyAdds)
-      : lanes(lanes), multiplyAdds(std::move(multiplyAdds)) {}
+  PrefetchPass(int lanes, int termsAtOnce, Expr multiplyAdds)
+      : lanes(lanes), termsAtOnce(termsAtOnce), multiplyAdds(std::move(multiplyAdds)) {}
 
   using IRMutator::mutate;
   Stmt mutate(const Stmt &routine) override {
-    return Prefetcher(lanes).inRoutine(routine, multiplyAdds);
+    return Prefetcher(lanes, termsAtOnce).inRoutine(routine, multiplyAdds);
   }
 
 private:
-  int lanes;
+  int lanes, termsAtOnce;
   Expr multiplyAdds;
 };
 
 } // namespace
 
-void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, const Expr &multiplyAdds) {
-  pipeline.add_custom_lowering_pass(new PrefetchPass(lanes, multiplyAdds));
+void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, int termsAtOnce,
+                        const Expr &multiplyAdds) {
+  pipeline.add_custom_lowering_pass(new PrefetchPass(lanes, termsAtOnce, multiplyAdds));
 }
 
 } // namespace weft::halide

@@ -43,7 +43,7 @@ public:
     LoopNest::Block block = LoopNest::plainBlock(tile, dimsOf(source));
     Storage rows = Storage::local(TensorType::get(element(), dimsOf(source)), tile, block.lanes);
     LoopNest nest(tile, dimsOf(source), block, rows.getBuffer());
-    nest.store(rows, rows.offset(nest.position), {at(nest.position)}, LoopNest::Mode::Assign);
+    nest.store(rows, rows.offset(nest.position), {at(nest)}, LoopNest::Mode::Assign);
     rows.allocate();
     return rows;
   }
@@ -54,8 +54,8 @@ public:
     llvm::ArrayRef<DimAttr> dims = packed.getType().getDims();
     auto width = static_cast<int>(packed.getType().getPanelWidth());
     LoopNest nest(tile, dims, {.vectorDim = dims.back(), .lanes = width}, packed.getBuffer());
-    nest.store(packed, packed.offset(nest.position, nest.blockOfLanes(), lane()),
-               {at(nest.position)}, LoopNest::Mode::Assign);
+    nest.store(packed, packed.offset(nest.position, nest.blockOfLanes(), lane()), {at(nest)},
+               LoopNest::Mode::Assign);
   }
 
 private:
@@ -64,8 +64,8 @@ private:
                   : typeOf(source).getElementType();
   }
 
-  Expr at(Position &position) const {
-    return paired ? pairAt(source, paired, position, elements) : elements.at(source, position);
+  Expr at(LoopNest &nest) const {
+    return paired ? pairAt(source, paired, nest, elements) : elements.at(source, nest.position);
   }
 
   /// When the source's rows become a panel's columns, loads a vector of each and stores them
@@ -84,7 +84,7 @@ private:
         packed.getBuffer());
     Expr panel = nest.blockOfRows() / squares;
     Expr column = nest.blockOfRows() % squares * side + nest.row();
-    nest.store(packed, packed.offset(nest.position, panel, column), {at(nest.position)},
+    nest.store(packed, packed.offset(nest.position, panel, column), {at(nest)},
                LoopNest::Mode::Assign);
     return true;
   }

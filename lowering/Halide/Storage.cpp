@@ -140,7 +140,7 @@ Expr Storage::promise(const Expr &offset) const {
 Expr Storage::read(const Position &position) const {
   Expr index = offset(position);
   std::optional<int64_t> slope = slopeAlongLanes(index);
-  // Every other element of a vector of pairs still lies within the slack.
+  // Every other element of a vector still lies within the slack.
   if (!slope || std::abs(*slope) > (position.mayStray ? 1 : 2)) {
     if (position.mayOverrun || position.mayStray)
       index = Halide::max(Halide::min(index, elements - 1), 0);

@@ -19,15 +19,16 @@ entry f(x: [seq, width], w: [width, inner], v: [other, width])
 """
 
 
-def test_operands_are_rounded_and_sums_are_not(tmp_path):
+@pytest.mark.parametrize("width", [9, 16, 37])
+def test_operands_are_rounded_and_sums_are_not(width, tmp_path):
     (tmp_path / "products.weft").write_text(PRODUCTS)
     torch.manual_seed(0)
     inputs = [
-        {"x": torch.randn(rows, 37), "w": torch.randn(37, 21), "v": torch.randn(others, 37)}
-        for rows, others in [(97, 17), (1, 1), (14, 33)]
+        {"x": torch.randn(seq, width), "w": torch.randn(width, 21), "v": torch.randn(other, width)}
+        for seq, other in [(97, 17), (1, 1), (14, 33)]
     ]
     examples = [{name: value.tolist() for name, value in each.items()} for each in inputs]
-    command = [WEFT, "run", tmp_path / "products.weft", *FLAGS, "--"]
+    command = [WEFT, "run", tmp_path / "products.weft", f"-Dwidth={width}", *FLAGS, "--"]
 
     def products(tensors, dtype):
         x, w, v = (tensor.to(dtype).double() for tensor in tensors.values())
