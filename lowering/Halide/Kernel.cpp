@@ -55,6 +55,8 @@ public:
     return count;
   }
 
+  const Tile &getTile() const { return tile; }
+
   std::vector<Halide::Argument> arguments;
   std::vector<Func> results;
 
@@ -98,7 +100,7 @@ private:
 
   /// A stretch starts with a whole panel of whatever is packed along it, or with a pair.
   void narrow(DimAttr dim, const Expr &first, const Expr &end) {
-    int panel = tile.multiplier == Multiplier::F32 ? 1 : 2;
+    int panel = tile.termsAtOnce();
     for (mlir::Value input : routine.getArguments())
       if (typeOf(input).isPacked() && dimsOf(input).back() == dim)
         panel = std::lcm(panel, static_cast<int>(typeOf(input).getPanelWidth()));
@@ -188,16 +190,15 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
   try {
     halide::RoutineEmitter emitter(routine.function.get(), target);
     Halide::Pipeline pipeline(emitter.results);
-    bool isPaired = target.precision == Precision::Bf16;
-    if (isPaired)
-      halide::lowerPairs(pipeline, !target.emulatesBf16());
+    const halide::Tile &tile = emitter.getTile();
+    halide::lowerPairs(pipeline, tile.multiplier);
     halide::transposeInRegisters(pipeline);
     halide::cleanUpForLlvm(pipeline);
     halide::unrollMarkedLoops(pipeline);
     halide::hoistInvariantLoads(pipeline);
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
-      halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes), isPaired ? 2 : 1,
-                                 emitter.countMultiplyAdds());
+      halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
+                                 tile.termsAtOnce(), emitter.countMultiplyAdds());
     pipeline
         .compile_to_module(emitter.arguments, target.symbolOf(routine.name),
                            halide::halideTarget(target.cpu), Halide::LinkageType::ExternalPlusArgv)

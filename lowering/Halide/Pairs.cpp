@@ -90,8 +90,9 @@ Expr pairAt(mlir::Value source, DimAttr dim, const LoopNest &nest, const Element
                         ir::Call::PureExtern);
 }
 
-void lowerPairs(Halide::Pipeline &pipeline, bool hasInstruction) {
-  pipeline.add_custom_lowering_pass(new PairLowering(hasInstruction));
+void lowerPairs(Halide::Pipeline &pipeline, Multiplier multiplier) {
+  if (multiplier != Multiplier::F32)
+    pipeline.add_custom_lowering_pass(new PairLowering(multiplier == Multiplier::Bf16));
 }
 
 Expr addPairProducts(const Expr &sum, const Expr &left, const Expr &right, Multiplier multiplier) {

@@ -16,7 +16,7 @@ Tile inPairs(Tile tile, DimAttr dim);
 Expr pairAt(mlir::Value source, DimAttr dim, const LoopNest &nest, const Elements &elements);
 
 /// Turns what `pairAt` made into code, with the CPU's rounding instruction if it has one.
-void lowerPairs(Halide::Pipeline &pipeline, bool hasInstruction);
+void lowerPairs(Halide::Pipeline &pipeline, Multiplier multiplier);
 
 /// `sum` plus the products of the halves of two words.
 Expr addPairProducts(const Expr &sum, const Expr &left, const Expr &right, Multiplier multiplier);

@@ -34,6 +34,8 @@ struct Tile {
   Multiplier multiplier = Multiplier::F32;
 
   const Span &operator[](DimAttr dim) const { return spans.at(dim); }
+  /// The terms that one lane of a multiply-add takes.
+  int termsAtOnce() const { return multiplier == Multiplier::F32 ? 1 : 2; }
   /// The last of `dims` that has more than one position in the tile, if any.
   DimAttr vectorDim(llvm::ArrayRef<DimAttr> dims) const;
 };
