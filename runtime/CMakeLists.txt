@@ -106,6 +106,7 @@ weft_add_library(WeftRuntime
   tokens/SentencePiece.cpp
   tokens/Tokenizer.cpp
   tokens/Units.cpp
+  tokens/UnknownTexts.cpp
   tokens/WordCutter.cpp
   weights/EventFile.cpp
   weights/RunFolder.cpp
