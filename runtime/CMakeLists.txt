@@ -98,6 +98,7 @@ weft_add_library(WeftRuntime
   support/Json.cpp
   support/Machine.cpp
   support/Messages.cpp
+  support/Output.cpp
   tokens/Component.cpp
   tokens/JsonTokenizer.cpp
   tokens/Normalizer.cpp
@@ -109,6 +110,8 @@ weft_add_library(WeftRuntime
   tokens/UnknownTexts.cpp
   tokens/WordCutter.cpp
   weights/EventFile.cpp
+  weights/Finite.cpp
+  weights/OutputKinds.cpp
   weights/RunFolder.cpp
   weights/RunLog.cpp
   weights/Safetensors.cpp

@@ -74,6 +74,8 @@ public:
     manifest.initialize = functions.optional(json, "initialize");
     manifest.entries = parseList(json, "entries", &Parser::parseEntry);
     manifest.tasks = parseList(json, "tasks", &Parser::parseTask);
+    manifest.computations = parseList(json, "computations", &Parser::parseComputation);
+    manifest.chosenSettings = member(json, "chosen").get<std::set<std::string>>();
   }
 
   Manifest take() { return std::move(manifest); }
@@ -140,6 +142,13 @@ private:
   Entry parseEntry(const Json &json) const {
     return {json.at("name"), functions.at(json.at("function")),
             functions.optional(json, "gradient"), functions.optional(json, "backward")};
+  }
+
+  Computation parseComputation(const Json &json) const {
+    return {
+        json.at("name"),
+        parseEnum<Computation::Kind>(json.at("kind"), {"entry", "loss", "prediction", "training"}),
+        json.at("owner"), json.at("fingerprint"), json.at("settings").get<std::set<std::string>>()};
   }
 
   Stage parseStage(const Json &json) const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -178,6 +179,21 @@ struct Task {
   std::optional<int> accumulate = {};
 };
 
+/// A part of the model's source on which results depend.
+struct Computation {
+  enum class Kind : uint8_t { Entry, Loss, Prediction, Training };
+
+  /// That of an entry, or `TASK.loss`, `TASK.predict.OUTPUT` or `TASK.training`.
+  std::string name;
+  Kind kind = Kind::Entry;
+  /// The entry or the task, which `--only` may have left out.
+  std::string owner;
+  /// Changes when an edit may change the results.
+  std::string fingerprint;
+  /// Those that may change the results.
+  std::set<std::string> settings;
+};
+
 /// What the runtime knows of a model. `docs/formats.md` describes the JSON that it is read from.
 struct Manifest {
   std::string model;
@@ -188,6 +204,10 @@ struct Manifest {
   std::optional<int> initialize;
   std::vector<Entry> entries;
   std::vector<Task> tasks;
+  /// Empty for a program that was built from IR.
+  std::vector<Computation> computations = {};
+  /// The settings that `-D` gave, and those whose values follow from them.
+  std::set<std::string> chosenSettings = {};
 };
 
 Manifest parseManifest(const nlohmann::json &json);

@@ -13,6 +13,10 @@ namespace weft::tune {
 constexpr int64_t kLogVersion = 1;
 
 Log::Log(const Path &path, json::Object subject) : path(path) {
+  std::error_code unknown;
+  if (std::filesystem::is_other(path, unknown))
+    refuse("cannot write: it is not an ordinary file");
+  isNew = !std::filesystem::exists(std::filesystem::symlink_status(path, unknown));
   // A lock of this kind belongs to the process, so children that outlive it do not keep it.
   file = open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
   if (file < 0)
@@ -27,7 +31,7 @@ Log::Log(const Path &path, json::Object subject) : path(path) {
 }
 
 Log::~Log() {
-  if (std::error_code ignored; heading)
+  if (std::error_code ignored; heading && isNew)
     std::filesystem::remove(path, ignored);
   close(file);
 }

@@ -26,6 +26,8 @@ private:
 
   Path path;
   int file = -1;
+  /// Whether this run made the file, and so may remove it.
+  bool isNew = false;
   /// Written with the first record, so that a run that never starts leaves an empty file.
   std::optional<llvm::json::Object> heading;
   std::vector<llvm::json::Object> earlier;

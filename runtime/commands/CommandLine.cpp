@@ -91,6 +91,7 @@ public:
     add("--prompt", "TEXT", options.prompts, "A text in place of --data; may be repeated")
         ->allow_extra_args(false)
         ->excludes("--data");
+    toggle("--quoted", options.quoted, "Each line is a JSON string that holds one text");
   }
 
   /// A model's own flag replaces one of ours, so that no flag that we add can break a model.

@@ -22,7 +22,7 @@ struct Options {
   ColumnFlags columns;
   int saveEvery = 500, accumulate = 1, show = 0, warmup = 2, repeat = 10, sentence = 1;
   bool json = false, profile = false, carryMemory = false, conllu = false, markers = false;
-  bool fingerprint = false;
+  bool fingerprint = false, quoted = false;
 };
 
 /// Each returns its exit status.

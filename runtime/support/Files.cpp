@@ -4,6 +4,7 @@
 #include "runtime/support/Messages.h"
 
 #include <fcntl.h>
+#include <random>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,14 +35,20 @@ File::~File() {
     close(fd);
 }
 
-void File::write(std::string_view bytes) const {
+static bool writeAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    ssize_t written = ::write(fd, bytes.data(), bytes.size());
+    ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
     if (written >= 0)
       bytes.remove_prefix(written);
     else if (errno != EINTR)
-      failSystem(filePath.string(), "write");
+      return false;
   }
+  return true;
+}
+
+void File::write(std::string_view bytes) const {
+  if (!writeAll(fd, bytes))
+    failSystem(filePath.string(), "write");
 }
 
 void File::sync() const {
@@ -88,25 +95,40 @@ MappedFile Spool::finish() {
   return MappedFile(file);
 }
 
-Path replaceable(const Path &path) {
+constexpr std::string_view kDraftPrefix = "weft-", kDraftSuffix = ".partial";
+constexpr size_t kDraftDigits = 16;
+
+/// Its name is new, so it replaces nothing, and two writers never share one.
+static File createDraft(const Path &destination) {
   std::error_code unknown;
-  if (std::filesystem::is_other(path, unknown) || std::filesystem::is_directory(path, unknown))
-    fail("{}: cannot write: it is not an ordinary file", path.string());
-  if (Path folder = std::filesystem::absolute(path).parent_path();
-      access(folder.c_str(), W_OK) != 0)
-    failSystem(path.string(), "write");
-  return path;
+  if (is_other(destination, unknown) || is_directory(destination, unknown))
+    fail("{}: cannot write: it is not an ordinary file", destination.string());
+  if (access(absolute(destination).parent_path().c_str(), W_OK) != 0)
+    failSystem(destination.string(), "write");
+  std::random_device random;
+  return File(destination.parent_path() /
+                  formatted("{}{:08x}{:08x}{}", kDraftPrefix, random(), random(), kDraftSuffix),
+              O_WRONLY | O_CREAT | O_EXCL);
 }
 
-AtomicFile::AtomicFile(const Path &path)
-    : destination(replaceable(path)),
-      partial(path.string() + kPartialSuffix, O_WRONLY | O_CREAT | O_TRUNC) {}
+bool AtomicFile::isDraft(const Path &path) {
+  std::string stem = path.stem();
+  return path.extension() == kDraftSuffix && stem.starts_with(kDraftPrefix) &&
+         stem.size() == kDraftPrefix.size() + kDraftDigits &&
+         stem.find_first_not_of("0123456789abcdef", kDraftPrefix.size()) == std::string::npos;
+}
 
-AtomicFile::~AtomicFile() { unlink(partial.path().c_str()); }
+AtomicFile::AtomicFile(const Path &path) : destination(path), draft(createDraft(path)) {}
+
+AtomicFile::~AtomicFile() { unlink(draft.path().c_str()); }
+
+void AtomicFile::write(std::string_view bytes) const {
+  if (!writeAll(draft.descriptor(), bytes))
+    failSystem(destination.string(), "write");
+}
 
 void AtomicFile::commit() const {
-  partial.sync();
-  if (rename(partial.path().c_str(), destination.c_str()) != 0)
+  if (fsync(draft.descriptor()) != 0 || rename(draft.path().c_str(), destination.c_str()) != 0)
     failSystem(destination.string(), "write");
   File(std::filesystem::absolute(destination).parent_path(), O_RDONLY).sync();
 }

@@ -58,24 +58,24 @@ private:
   std::string pending;
 };
 
-/// Returns `path` if a new file can be renamed to it. A device or a pipe must not be replaced.
-Path replaceable(const Path &path);
-
-/// A file that takes the place of `path`, whole, at `commit`, or else never appears.
+/// A file that takes the place of `path`, whole, at `commit`, or else never appears. It replaces
+/// whatever is there, so see `checkOutput` first.
 class AtomicFile {
 public:
-  static constexpr const char *kPartialSuffix = ".partial";
-
   explicit AtomicFile(const Path &path);
   AtomicFile(const AtomicFile &) = delete;
   ~AtomicFile();
 
-  void write(std::string_view bytes) const { partial.write(bytes); }
+  /// Whether `path` has the name of a draft, such as a killed process leaves.
+  static bool isDraft(const Path &path);
+
+  const Path &draftPath() const { return draft.path(); }
+  void write(std::string_view bytes) const;
   void commit() const;
 
 private:
   Path destination;
-  File partial;
+  File draft;
 };
 
 std::string readFile(const Path &path);

@@ -271,8 +271,8 @@ void RunFolder::saveWeights(Session &session, bool asTheyWere) const {
 void RunFolder::removeOldStates() const {
   for (const fs::directory_entry &entry : fs::directory_iterator(folder)) {
     Path name = entry.path().filename();
-    if (name.extension() == AtomicFile::kPartialSuffix)
-      name.replace_extension();
+    if (AtomicFile::isDraft(name))
+      fs::remove(entry.path());
     if (!name.string().starts_with(kStatePrefix))
       continue;
     int64_t other = std::strtoll(name.c_str() + kStatePrefix.size(), nullptr, 10);

@@ -3,6 +3,7 @@
 #include "runtime/Buffer.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
+#include "runtime/weights/Finite.h"
 
 #include <bit>
 #include <cmath>
@@ -98,7 +99,26 @@ void refuseOverlaps(std::vector<const StoredTensor *> tensors, const std::string
       fail("{}: tensors '{}' and '{}' overlap", path, tensors[next - 1]->name, tensors[next]->name);
 }
 
+void addMetadata(const Json &entry, Metadata &metadata) {
+  for (const auto &[key, value] : entry.items())
+    metadata[key] = value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+[[noreturn]] void refuseNotFinite(const Path &path, const StoredTensor &tensor) {
+  fail("{}: tensor '{}' is not finite: it holds a NaN or an infinity", path.string(), tensor.name);
+}
+
 } // namespace
+
+std::optional<Metadata> metadataIn(std::string_view contents) {
+  try {
+    Metadata metadata;
+    addMetadata(parseJson(findHeader(contents, ""), "")["__metadata__"], metadata);
+    return metadata;
+  } catch (const UserError &) {
+    return std::nullopt;
+  }
+}
 
 std::string formatShape(const Shape &shape) { return formatted("[{}]", fmt::join(shape, ", ")); }
 
@@ -133,8 +153,7 @@ void Safetensors::addFile(const Path &path) {
   Json entries = parseJson(header, path.string());
   for (const auto &[name, entry] : entries.items()) {
     if (name == "__metadata__") {
-      for (const auto &[key, value] : entry.items())
-        notes[key] = value.is_string() ? value.get<std::string>() : value.dump();
+      addMetadata(entry, notes);
       continue;
     }
     auto [position, isNew] = byName.emplace(name, parseTensor(name, entry, data, path));
@@ -184,6 +203,18 @@ void Safetensors::readFloats(const StoredTensor &tensor, float *destination) con
   else
     fail("{}: tensor '{}' holds {}; expected F32, F16, BF16 or F64", filePath.string(), tensor.name,
          tensor.dtype);
+  dropPages(tensor.bytes);
+  if (!areFinite(destination, tensor.elementCount()))
+    refuseNotFinite(filePath, tensor);
+}
+
+void Safetensors::checkFinite(const StoredTensor &tensor) const {
+  if (tensor.dtype != "F32") {
+    readFloats(tensor);
+    return;
+  }
+  if (!areFinite(tensor.bytes.data(), tensor.elementCount()))
+    refuseNotFinite(filePath, tensor);
   dropPages(tensor.bytes);
 }
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -47,9 +48,11 @@ public:
   const std::map<std::string, StoredTensor> &tensors() const { return byName; }
   /// Null if there is none.
   const StoredTensor *find(const std::string &name) const;
-  /// Converts a tensor of F64, F32, F16 or BF16, and refuses any other.
+  /// Converts a tensor of F64, F32, F16 or BF16, and refuses any other, or one that is not finite.
   void readFloats(const StoredTensor &tensor, float *destination) const;
   std::vector<float> readFloats(const StoredTensor &tensor) const;
+  /// Refuses a NaN or an infinity in a tensor that is used without `readFloats`.
+  void checkFinite(const StoredTensor &tensor) const;
 
 private:
   void addFile(const Path &path);
@@ -60,6 +63,9 @@ private:
   Metadata notes;
   std::map<std::string, StoredTensor> byName;
 };
+
+/// Nothing if `contents` are not those of a safetensors file.
+std::optional<Metadata> metadataIn(std::string_view contents);
 
 /// Writes atomically, with as many tensors as possible aligned for use in place.
 void writeSafetensors(const Path &path, std::vector<StoredTensor> tensors,

@@ -99,5 +99,5 @@ def test_only_a_link_needs_the_runtime_for_cuda(prefix, tmp_path):
 def test_a_users_header_is_not_replaced(tmp_path):
     (tmp_path / "tiny.h").write_text("// mine\n")
     result = attempt(WEFT, "build", TINY_LM, "--library", "-o", tmp_path / "libtiny.so")
-    assert "header would replace this file" in result.stderr
+    assert "is not the header of a library" in result.stderr
     assert (tmp_path / "tiny.h").read_text() == "// mine\n"

@@ -1,3 +1,4 @@
+#include "runtime/weights/Finite.h"
 #include "runtime/weights/Weights.h"
 #include "test/runtime/Support.h"
 #include "test/runtime/ToyModel.h"
@@ -70,10 +71,36 @@ TEST_F(Tensors, ConvertsHalfPrecision) {
   Safetensors file =
       open(fileOf("{" + entry("half", "F16", {4}, 0, 8) + "," + entry("brain", "BF16", {1}, 8, 10) +
                       "," + entry("ids", "I16", {1}, 10, 12) + "}",
-                  "\x00\x3e\x00\xc0\x01\x00\x00\x7c\xc0\xbf\0\0"s));
-  EXPECT_EQ(valuesOf(file, "half"), (Floats{1.5, -2, 0x1p-24, INFINITY}));
+                  "\x00\x3e\x00\xc0\x01\x00\xff\x7b\xc0\xbf\0\0"s));
+  EXPECT_EQ(valuesOf(file, "half"), (Floats{1.5, -2, 0x1p-24, 65504}));
   EXPECT_EQ(valuesOf(file, "brain"), Floats{-1.5});
   EXPECT_TRUE(refuses([&] { valuesOf(file, "ids"); }, "'ids' holds I16"));
+}
+
+TEST_F(Tensors, RefusesWhatIsNotFiniteInEveryType) {
+  for (auto [dtype, bytes] : {std::pair{"F16", "\x00\x7c"s},
+                              {"F16", "\x01\xfe"s},
+                              {"BF16", "\x80\xff"s},
+                              {"BF16", "\xc0\x7f"s},
+                              {"F32", "\x00\x00\x80\x7f"s},
+                              {"F32", "\x01\x00\x80\xff"s},
+                              // Finite, but too large for a float.
+                              {"F64", "\0\0\0\0\0\0\xe0\x7f"s}}) {
+    Safetensors file = open(fileOf("{" + entry("bad", dtype, {}, 0, bytes.size()) + "}", bytes));
+    EXPECT_TRUE(refuses([&] { valuesOf(file, "bad"); }, "tensor 'bad' is not finite")) << dtype;
+    EXPECT_TRUE(refuses([&] { file.checkFinite(*file.find("bad")); }, "'bad' is not finite"));
+  }
+}
+
+TEST_F(Tensors, FindsANanAtAnyPlace) {
+  Floats values(70, std::numeric_limits<float>::max());
+  EXPECT_TRUE(areFinite(values.data(), values.size()));
+  for (size_t at = 0; at < values.size(); ++at) {
+    values[at] = NAN;
+    EXPECT_FALSE(areFinite(values.data(), values.size())) << at;
+    EXPECT_TRUE(areFinite(values.data(), at)) << at;
+    values[at] = -std::numeric_limits<float>::max();
+  }
 }
 
 TEST_F(Tensors, ReadsShardsWithinTheirFolder) {

@@ -46,6 +46,21 @@ protected:
     };
   }
 
+  /// Runs with a folder in the place of `file`, from `step` on, so that the next save fails there.
+  int trainBlocked(int step, const std::string &file, const Words &flags) {
+    Path blocked = path("out/" + file), aside = path("aside");
+    afterStep(step, [&](const Frame &) {
+      if (exists(blocked))
+        rename(blocked, aside);
+      createFolder(blocked);
+    });
+    int status = train("out", flags);
+    remove(blocked);
+    if (exists(aside))
+      rename(aside, blocked);
+    return status;
+  }
+
   /// Event files are left out, since they hold the time.
   std::map<std::string, std::string> filesOf(const std::string &out) const {
     std::map<std::string, std::string> files;
@@ -121,13 +136,10 @@ TEST_F(Training, AKillAtAnyMomentLosesNothing) {
 
 TEST_F(Training, AFailedSaveLeavesTheLastCheckpointWhole) {
   ASSERT_EQ(train("whole"), 0);
-  for (const char *obstacle : {"state-12.safetensors.partial", "weights.safetensors.partial"}) {
-    Path blocked = path("out/") + obstacle;
-    afterStep(11, [&](const Frame &) { createFolder(blocked); });
-    EXPECT_EQ(train("out"), 1);
+  for (const char *obstacle : {"state-12.safetensors", "weights.safetensors"}) {
+    EXPECT_EQ(trainBlocked(11, obstacle, {"--steps", "30", "--save-every", "4"}), 1);
     EXPECT_TRUE(contains(printed, "cannot write"));
     EXPECT_EQ(savedStep("out"), 8);
-    remove(blocked);
   }
   ASSERT_EQ(train("out"), 0);
   EXPECT_EQ(filesOf("out"), filesOf("whole"));
@@ -299,10 +311,7 @@ TEST_F(Keeping, ASaveCutShortBetweenItsFilesLosesNeitherBestNorLatest) {
   ASSERT_EQ(train("whole", flags), 0);
   // The first of these saves is of a plateau, and the second of a new best.
   for (auto [cut, saved] : {std::pair{4 * kEpoch, 10}, {5 * kEpoch, 14}}) {
-    Path blocked = path("out/weights.safetensors.partial");
-    afterStep(cut, [&](const Frame &) { createFolder(blocked); });
-    EXPECT_EQ(train("out", flags), 1);
-    remove(blocked);
+    EXPECT_EQ(trainBlocked(cut, "weights.safetensors", flags), 1);
     EXPECT_TRUE(filesOf("out").contains("state-" + std::to_string(cut) + ".safetensors"));
     EXPECT_EQ(savedStep("out"), saved);
     EXPECT_EQ(storedWeights("out"), weightsAt[2 * kEpoch]);

@@ -1,6 +1,7 @@
 weft_add_library(WeftDriver
   AutoschedulerFlags.cpp Driver.cpp Examples.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp
   FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
+  OutputKinds.cpp
   Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftReport WeftRuntime WeftTune)

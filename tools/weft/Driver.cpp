@@ -8,6 +8,7 @@
 #include "tools/weft/Installation.h"
 #include "tools/weft/Library.h"
 #include "tools/weft/LoadedModel.h"
+#include "tools/weft/OutputKinds.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileUtilities.h"
@@ -70,15 +71,27 @@ void checkEmission(const Request &request) {
     runtime::fail<runtime::UsageError>("--emit source needs a .weft file");
 }
 
+bool printsToFile(const Request &request) {
+  return !request.output.empty() && request.output != "-";
+}
+
+/// Those stages are sealed that Weft can read again, and so users edit.
+std::string asFile(std::string text, Stage stage) {
+  if (stage == Stage::Source || stage == Stage::Ir)
+    return runtime::withSeal(std::move(text), stage == Stage::Source ? "#" : "//");
+  return text;
+}
+
 void emitStage(const LoadedModel &model, const Request &request) {
   std::string text = model.listing;
   llvm::raw_string_ostream stream(text);
   if (request.emit->stage != Stage::Source)
     printStage(*model.module, *request.emit, KernelFilter(request.kernels), request.build, stream);
-  if (request.output.empty() || request.output == "-")
-    llvm::outs() << text;
+  if (printsToFile(request))
+    runtime::writeOutput(request.output, stageOutput(),
+                         asFile(std::move(text), request.emit->stage));
   else
-    runtime::writeFile(request.output, text);
+    llvm::outs() << text;
 }
 
 void markIfFindingNan(ModuleOp module, const Request &request) {
@@ -128,6 +141,11 @@ int build(const Request &request) {
   if (!model.module)
     return 1;
   checkAgainstModel(model, request);
+  std::optional<Library> library;
+  if (request.library && !request.emit)
+    library.emplace(request.output);
+  else if (!request.emit || printsToFile(request))
+    runtime::claimOutput(request.output, request.emit ? stageOutput() : programOutput());
   markIfFindingNan(*model.module, request);
   if (request.backward)
     addBackward(*model.module);
@@ -135,12 +153,12 @@ int build(const Request &request) {
     remarkOnFusion(*model.module, KernelFilter(request.kernels), request.build);
   if (request.emit) {
     emitStage(model, request);
-  } else if (request.library) {
-    Library(request.output).build(*model.module, request.build);
+  } else if (library) {
+    library->build(*model.module, request.build);
   } else {
     checkRuntime(request.build.toolchain);
-    Path destination = runtime::replaceable(request.output);
-    install(buildProgram(*model.module, request.build), destination);
+    Path program = buildProgram(*model.module, request.build);
+    install(program, runtime::claimOutput(request.output, programOutput()));
   }
   // Erasing a deep model op by op would only delay the end of the process.
   model.module.release();

@@ -14,8 +14,7 @@ static void replaceContents(const std::string &path, std::string_view bytes) {
     runtime::failSystem(path, "write");
   std::filesystem::path target = std::filesystem::canonical(path);
   runtime::AtomicFile draft(target);
-  std::filesystem::permissions(target.string() + runtime::AtomicFile::kPartialSuffix,
-                               std::filesystem::status(target).permissions());
+  std::filesystem::permissions(draft.draftPath(), std::filesystem::status(target).permissions());
   draft.write(bytes);
   draft.commit();
 }

@@ -4,6 +4,7 @@
 #include "runtime/support/Messages.h"
 #include "tools/weft/Header.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/OutputKinds.h"
 
 #include "llvm/ObjCopy/ConfigManager.h"
 #include "llvm/ObjCopy/ObjCopy.h"
@@ -45,11 +46,12 @@ std::string sealed(const Path &object, llvm::ArrayRef<std::string> functions,
 
 void writeArchive(const Path &path, const std::string &object, const std::string &member) {
   llvm::NewArchiveMember only(llvm::MemoryBufferRef(object, member));
-  runtime::writeFile(
-      path, orFault(llvm::writeArchiveToBuffer(only, llvm::SymtabWritingMode::NormalSymtab,
-                                               llvm::object::Archive::K_GNU, /*Deterministic=*/true,
-                                               /*Thin=*/false))
-                ->getBuffer());
+  runtime::writeOutput(
+      path, archiveOutput(),
+      orFault(llvm::writeArchiveToBuffer(only, llvm::SymtabWritingMode::NormalSymtab,
+                                         llvm::object::Archive::K_GNU, /*Deterministic=*/true,
+                                         /*Thin=*/false))
+          ->getBuffer());
 }
 
 } // namespace
@@ -57,8 +59,8 @@ void writeArchive(const Path &path, const std::string &object, const std::string
 Library::Library(const Path &output) {
   auto wants = [&](const char *suffix) -> Path {
     if (output.extension() == ".so" || output.extension() == ".a")
-      return output.extension() == suffix ? runtime::replaceable(output) : Path();
-    return runtime::replaceable(Path(output).concat(suffix));
+      return output.extension() == suffix ? output : Path();
+    return Path(output).concat(suffix);
   };
   shared = wants(".so");
   archive = wants(".a");
@@ -68,10 +70,12 @@ Library::Library(const Path &output) {
     runtime::fail<runtime::UsageError>(
         "-o {}: the name goes into C's names, so it must begin with a letter, as libmodel.so does",
         output.string());
-  header = runtime::replaceable(output.parent_path() / (name + ".h"));
-  if (exists(header) && !runtime::readFile(header).starts_with(kHeaderMark))
-    runtime::fail("{}: the library's header would replace this file; choose another -o",
-                  header.string());
+  header = output.parent_path() / (name + ".h");
+  if (!shared.empty())
+    runtime::claimOutput(shared, sharedLibraryOutput());
+  if (!archive.empty())
+    runtime::claimOutput(archive, archiveOutput());
+  runtime::claimOutput(header, headerOutput());
 }
 
 void Library::build(mlir::ModuleOp module, BuildOptions options) const {
@@ -85,7 +89,8 @@ void Library::build(mlir::ModuleOp module, BuildOptions options) const {
   if (!archive.empty())
     writeArchive(archive, object, name + ".o");
   if (!shared.empty()) {
-    Path objectFile = Cache::draftOf(shared).concat(".o"), draft = Cache::draftOf(shared);
+    Path target = runtime::claimOutput(shared, sharedLibraryOutput());
+    Path objectFile = Cache::draftOf(target).concat(".o"), draft = Cache::draftOf(target);
     llvm::FileRemover removeObject(objectFile.string()), removeDraft(draft.string());
     runtime::writeFile(objectFile, object);
     whole.archives.clear();
@@ -96,9 +101,9 @@ void Library::build(mlir::ModuleOp module, BuildOptions options) const {
       if (name != "weft")
         whole.flags.push_back(runtime::formatted("-Wl,--defsym=weft_{0}={1}_{0}", function, name));
     whole.link(objectFile, draft);
-    rename(draft, shared);
+    rename(draft, target);
   }
-  runtime::writeFile(header, declarations);
+  runtime::writeOutput(header, headerOutput(), declarations);
 }
 
 } // namespace weft::tools

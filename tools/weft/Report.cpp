@@ -6,6 +6,7 @@
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
 #include "tools/weft/LoadedModel.h"
+#include "tools/weft/OutputKinds.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileUtilities.h"
@@ -30,6 +31,7 @@ public:
     if (!model.module)
       return false;
     checkAgainstModel(model, request);
+    runtime::claimOutput(request.output, reportOutput());
     OwningOpRef<ModuleOp> copy = model.module->clone();
     program = buildProgram(*copy, request.build);
     return true;
@@ -112,8 +114,7 @@ int writeReport(const Request &request, const std::string &baseline) {
   }
   sides.emplace_back(request);
 
-  // A page that cannot be written is refused before the work, and none is timed beside a build.
-  runtime::AtomicFile page(request.output);
+  // None is timed beside a build.
   if (!llvm::all_of(sides, std::mem_fn(&ReportedSide::build)))
     return 1;
   for (ReportedSide &side : sides)
@@ -123,9 +124,9 @@ int writeReport(const Request &request, const std::string &baseline) {
   measurements.reserve(sides.size());
   for (ReportedSide &side : sides)
     measurements.push_back(side.measure());
-  page.write(report::writePage(Path(request.source.path).filename().string(), describeRun(request),
-                               measurements));
-  page.commit();
+  runtime::writeOutput(request.output, reportOutput(),
+                       report::writePage(Path(request.source.path).filename().string(),
+                                         describeRun(request), measurements));
   return 0;
 }
 

@@ -7,6 +7,7 @@
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
 #include "tools/weft/LoadedModel.h"
+#include "tools/weft/OutputKinds.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -23,6 +24,10 @@ static void checkFunctions(ModuleOp module, const std::vector<std::string> &patt
     if (llvm::none_of(names, std::bind_front(matchesPattern, pattern)))
       fail<UsageError>("--in: there is no function '{}', only {}", pattern,
                        llvm::join(names, ", "));
+}
+
+static void writeSchedule(const Path &path, std::string text) {
+  runtime::writeOutput(path, scheduleOutput(), runtime::withSeal(std::move(text), "#"));
 }
 
 static std::string scheduleText(ModuleOp module, const tune::Listing &listing,
@@ -43,12 +48,17 @@ int printSchedule(const Request &request, const ScheduleFlags &flags) {
   if (!model.module)
     return 1;
   model.protectSources(request.output);
+  bool prints = request.output.empty() || request.output == "-";
+  if (!prints)
+    runtime::claimOutput(request.output, flags.choices ? choicesOutput() : scheduleOutput());
   checkFunctions(*model.module, flags.functions);
   std::string text = scheduleText(*model.module, {flags.functions, request.build.targets}, flags);
-  if (request.output.empty() || request.output == "-")
+  if (prints)
     runtime::emit(text);
+  else if (flags.choices)
+    runtime::writeOutput(request.output, choicesOutput(), text);
   else
-    runtime::writeFile(request.output, text);
+    writeSchedule(request.output, std::move(text));
   return 0;
 }
 
@@ -66,9 +76,9 @@ static void checkTuning(const Request &request) {
 
 static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags) {
   tune::Workload workload(*model.module, request.arguments, flags.checkSize);
-  Path output = runtime::replaceable(request.output);
+  Path output = runtime::claimOutput(request.output, scheduleOutput());
   Path logPath = flags.log.empty() ? request.output + ".jsonl" : flags.log;
-  if (absolute(logPath).lexically_normal() == absolute(output).lexically_normal())
+  if (weakly_canonical(absolute(logPath)) == weakly_canonical(absolute(output)))
     fail<UsageError>("--log and -o name the same file");
   tune::Log log(logPath, tune::subjectOf(*model.module, request.build.targets.front(), workload));
   tune::TuneOptions options{
@@ -77,8 +87,8 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
     request.arguments = arguments;
     return interpretModule(*model.module, request);
   };
-  options.save = [&](const Rules &rules) { runtime::writeFile(output, toText(rules)); };
-  if (!log.getEarlier().empty() && exists(output)) {
+  options.save = [&](const Rules &rules) { writeSchedule(output, toText(rules)); };
+  if (!log.getEarlier().empty() && exists(output) && !is_empty(output)) {
     options.resumed = frontend::readSchedule(model.context, output, "");
     if (!options.resumed)
       return 1;
