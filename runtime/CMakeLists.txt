@@ -24,13 +24,14 @@ weft_add_library(WeftRuntime
   commands/Profile.cpp
   commands/Progress.cpp
   commands/Report.cpp
+  commands/StandIns.cpp
   commands/TaskOptions.cpp
   commands/Tokenize.cpp
   commands/Train.cpp
   data/BareLines.cpp
   data/Cells.cpp
   data/Columns.cpp
-  data/Conll2003.cpp
+  data/ConllColumns.cpp
   data/Conllu.cpp
   data/Corpus.cpp
   data/Dataset.cpp
@@ -40,12 +41,15 @@ weft_add_library(WeftRuntime
   data/JsonRecords.cpp
   data/LabelEncoder.cpp
   data/Lines.cpp
+  data/Placeholders.cpp
   data/SentenceEncoder.cpp
   data/SentenceReader.cpp
   data/SentenceSet.cpp
   data/Spans.cpp
+  data/SpareCells.cpp
   data/Synthetic.cpp
   data/Table.cpp
+  data/TaggedFiles.cpp
   data/TextFile.cpp
   data/TextReader.cpp
   data/Vocabulary.cpp

@@ -1,4 +1,5 @@
 #include "frontend/check/Program.h"
+#include "frontend/emit/Basis.h"
 #include "frontend/emit/Elementwise.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -44,6 +45,8 @@ public:
       evaluator.bind(scope, slot.name, addInput(evaluator, slot, file), /*fixed=*/false);
     expectSizedInputs(evaluator, task.arguments, file);
     evaluator.execute(task.body, scope);
+    if (evaluating() && labels)
+      exposeGuess();
     mlir::func::FuncOp function = emitter.finish();
     if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
@@ -151,8 +154,26 @@ private:
   void predict(const Expr &labelled, Scope &scope) {
     const Expr &label = labelled.operands[0];
     Term term = emitter.read(evaluator.evaluate(labelled.operands[1], scope));
-    emitter.addOutput({label.text, label.range}, emitter.materialize(term, term.element),
-                      emitter.rangeOf(term));
+    mlir::Value value = emitter.materialize(term, term.element);
+    emitter.addOutput({label.text, label.range}, value, emitter.rangeOf(term));
+    if (mlir::Value basis = emitBasis(emitter, value, label.range))
+      emitter.addOutput({builder.getStringAttr(label.text + ".basis"), label.range}, basis);
+  }
+
+  /// Shows the runtime what the labels are compared with, so that it can make an unseen one wrong.
+  void exposeGuess() {
+    for (mlir::Operation *user : labels.getUsers()) {
+      if (!llvm::isa<MapOp>(user) || user->getNumOperands() != 2 ||
+          elementOf(typeOf(user->getResult(0)).getElementType()) != Element::Bool)
+        continue;
+      mlir::Value other = user->getOperand(user->getOperand(0) == labels ? 1 : 0);
+      if (other.getDefiningOp() && other.getType() == labels.getType()) {
+        Range range = task.names[0].range;
+        llvm::StringRef name = emitter.inputName({Tensor{labels}, range});
+        emitter.addOutput({builder.getStringAttr(name + ".guess"), range}, other);
+        return;
+      }
+    }
   }
 
   void again(const Expr &labelled, Scope &scope) {
@@ -246,6 +267,19 @@ private:
     return builder.getDictionaryAttr(builder.getNamedAttr("field", expectField(argument)));
   }
 
+  /// `dim seq, vocab = learned` makes both learned, which is easily missed.
+  void expectNotLearned(const Stmt &stage, const Slot &result, mlir::Value field) {
+    for (DimAttr dim : dimsOf(field))
+      if (dim.isLearned())
+        context.fail(Fault::Task, context.dims[dim].name.range,
+                     llvm::formatv("'{0}' is learned, but each example gives it a size of its own; "
+                                   "declare it alone, as 'dim {0}'",
+                                   context.dims[dim].name.text),
+                     {{context.here, llvm::formatv("the '{0}' of '{1}' run over it",
+                                                   result.name.text, stage.name())
+                                         .str()}});
+  }
+
   std::optional<Value> callStage(const Stmt &stage, Scope &scope) override {
     if (!task.arguments.empty())
       context.fail(Fault::Task, context.here,
@@ -261,6 +295,10 @@ private:
       Tensor field = addInput(evaluator, slot, scope);
       fieldTypes[slot.name.text] = typeOf(field.value);
       fields.items.emplace_back(field);
+      expectNotLearned(stage, slot, field.value);
+      if (DimAttr range = emitter.rangeOf(emitter.read({field, context.here}));
+          stages.empty() && fields.items.size() > 1 && range && range.isLearned())
+        labels = field.value;
     }
     mlir::NamedAttrList call;
     call.set("stage", builder.getStringAttr(stage.name()));
@@ -277,6 +315,8 @@ private:
   mlir::Builder builder;
   std::map<Kind, Range> said;
   const Stmt *kept = nullptr;
+  /// The result of the first stage that holds labels, if any does.
+  mlir::Value labels;
   std::vector<mlir::Attribute> stages;
   llvm::StringMap<TensorType> fieldTypes;
   mlir::NamedAttrList description;

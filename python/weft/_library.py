@@ -2,7 +2,7 @@ import json
 import os
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from weft._commands import Flag, Path, Value, as_flags, run, spell
@@ -16,6 +16,22 @@ signal.signal(signal.SIGINT, signal.SIG_DFL)
 words = [b"model", *map(os.fsencode, sys.argv[2:])]
 sys.exit(ctypes.CDLL(sys.argv[1]).weft_main(len(words), (ctypes.c_char_p * len(words))(*words)))
 """
+
+
+def _is_record(line: str) -> bool:
+    try:
+        return isinstance(json.loads(line), dict)
+    except ValueError:
+        return False
+
+
+def _are_texts(lines: Sequence[str], flags: Mapping[str, Flag]) -> bool:
+    """Whether each is a text, where the flags or JSON objects would make them a file's lines."""
+    return (
+        flags.get("format") in (None, "text", "tokenized")
+        and all(flags.get(column) is None for column in ("text", "pair", "label"))
+        and not (flags.get("format") is None and all(map(_is_record, lines)))
+    )
 
 
 class Library:
@@ -45,14 +61,24 @@ class Library:
         sys.stderr.write(self._run("train", task, flags))
 
     def evaluate(self, task: str | None = None, **flags: Flag) -> dict[str, float]:
+        """A figure that the data leaves undefined is None."""
         figures: dict[str, float] = json.loads(self._run("eval", task, flags | {"json": True}))
         return figures
 
     def predict(
-        self, task: str | None = None, *, lines: str | Sequence[str] = (), **flags: Flag
+        self, task: str | None = None, *, lines: str | Iterable[str] | None = None, **flags: Flag
     ) -> list[dict[str, Any]]:
-        """`lines` stand in for `data`."""
-        given = lines if isinstance(lines, str) else "".join(f"{line}\n" for line in lines)
+        """`lines` stand in for `data`: a file's text, or texts that each get one result."""
+        given = ""
+        if isinstance(lines, str):
+            given = lines
+        elif lines is not None:
+            texts = list(map(str, lines))
+            if not texts:
+                return []
+            if _are_texts(texts, flags):
+                texts, flags = [json.dumps(text) for text in texts], flags | {"quoted": True}
+            given = "".join(f"{text}\n" for text in texts)
         printed = self._run("predict", task, flags | {"json": True}, given)
         return [json.loads(line) for line in printed.split("\n") if line]
 

@@ -45,6 +45,7 @@ int runEval(Session &session, const Options &options) {
   setLearnedSizes(session, *data);
   setParameters(session, options, Weights::Use::InPlace, std::array{task.evaluate});
   Evaluation result = evaluate(session, task, *data, source.seed, options.steps, options.show);
+  result.metrics.expectFinite();
   if (data->corpus())
     result.metrics.add("unigram_entropy", data->corpus()->unigramEntropy());
   if (!result.passages.empty())

@@ -1,6 +1,7 @@
 #include "runtime/commands/Evaluation.h"
 
 #include "runtime/commands/Metrics.h"
+#include "runtime/commands/StandIns.h"
 #include "runtime/session/Outputs.h"
 #include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
@@ -48,7 +49,9 @@ Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t 
   Memory memory = Memory::carriedIf(task.carryMemory);
   Batch batch;
   for (Moment moment{seed, 0, steps}; moment.step < steps; ++moment.step) {
-    const Frame &frame = data.feed(session, task.evaluate, batch, memory, moment);
+    data.fill(moment.step, batch);
+    chooseStandIns(session, task, data.unseenLabels(), moment, batch);
+    const Frame &frame = session.run(task.evaluate, batch, memory, moment);
     metrics.add(frame);
     for (int64_t passage = 0; passage < wanted; ++passage) {
       int64_t position = (2 * passage + 1) * steps * rows / (2 * wanted);

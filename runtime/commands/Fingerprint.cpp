@@ -25,11 +25,14 @@ void Fingerprint::add(const std::string &name, const TensorType &type, const voi
 void Fingerprint::add(const Session &session, int called, const Frame &frame) {
   const Manifest &manifest = session.manifest();
   const Function &function = manifest.functions[called];
-  auto isReal = [](const Port &port) { return port.type.element == Element::Real; };
+  auto isReal = [](const Port &port) {
+    return port.type.element == Element::Real && !port.name.ends_with(".basis");
+  };
   // Rounding may turn a choice, so integers count only where they are all there is.
   bool hasReal = std::ranges::any_of(function.outputs, isReal);
   for (size_t index = 0; index < function.outputs.size(); ++index)
-    if (const Port &port = function.outputs[index]; isReal(port) || !hasReal)
+    if (const Port &port = function.outputs[index];
+        isReal(port) || (!hasReal && port.type.element != Element::Real))
       add(port.name, port.type, frame.outputs[index], frame);
   for (size_t index = 0; index < function.stores.size(); ++index) {
     const Store &store = function.stores[index];

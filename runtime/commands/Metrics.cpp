@@ -1,5 +1,7 @@
 #include "runtime/commands/Metrics.h"
 
+#include "runtime/commands/StandIns.h"
+#include "runtime/data/Lines.h"
 #include "runtime/data/Spans.h"
 #include "runtime/supervised/Answers.h"
 #include "runtime/supervised/Statistics.h"
@@ -8,7 +10,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <set>
 
 namespace weft::runtime {
 
@@ -43,6 +44,26 @@ protected:
     return found;
   }
 
+  /// Adds the elements of `own` that no unseen label decides.
+  void addSeen(const Frame &frame, int own, Mean &mean) const {
+    if (data.unseenLabels().empty()) {
+      mean.add(function, frame, own);
+      return;
+    }
+    for (int example = 0; example < frame.examples; ++example) {
+      std::span<const int32_t> elements = outputOf(function, frame, own, example);
+      std::vector<bool> isLeftOut(elements.size());
+      for (const UnseenLabel &label : data.unseenLabels())
+        if (label.example == example) {
+          auto [first, count] = elementsOfLabel(function, frame, own, label);
+          std::fill_n(isLeftOut.begin() + static_cast<ptrdiff_t>(first), count, true);
+        }
+      for (size_t element = 0; element < elements.size(); ++element)
+        if (!isLeftOut[element])
+          mean.add(function.outputs[own].type.element, elements[element]);
+    }
+  }
+
   const Dim &labelsDim() const { return manifest.dims[function.outputs[output].range.value()]; }
   /// Null if the data has only their numbers.
   const Vocabulary *labelNames() const {
@@ -64,19 +85,36 @@ public:
   MeanTally(const Source &source, bool isPerplexity) : Tally(source), isPerplexity(isPerplexity) {}
 
   void add(const Frame &frame) override {
+    if (data.unseenLabels().empty() || isPerplexity || isLoss(frame)) {
+      addSeen(frame, output, mean);
+      return;
+    }
     mean.add(function, frame, output);
-    // The model was given label 0 in place of an unseen one, and may have guessed that.
-    if (function.outputs[output].type.element == Element::Bool)
-      for (const UnseenLabel &label : unseenIn(output))
-        mean.sum -= outputOf(function, frame, output, label.example)[label.position];
+    auto labels = std::ranges::find(function.inputs, data.unseenLabels()[0].field, &Port::name);
+    lacksWrongLabel |=
+        labels != function.inputs.end() && labels->range && manifest.dims[*labels->range].size == 1;
   }
 
   void report(Report &report) const override {
-    report.add(name, isPerplexity ? std::exp(mean.value()) : mean.value());
+    if (mean.count == 0)
+      report.addUndefined(name, "no element of this data counts towards it");
+    else if (lacksWrongLabel)
+      report.addUndefined(name, "training saw only one label, and this data has others");
+    else
+      report.add(name, isPerplexity ? std::exp(mean.value()) : mean.value());
   }
 
 private:
-  bool isPerplexity;
+  bool isLoss(const Frame &frame) const {
+    int loss = findOutput(function, "loss");
+    for (int example = 0; example < frame.examples; ++example)
+      if (!std::ranges::equal(outputOf(function, frame, output, example),
+                              outputOf(function, frame, loss, example)))
+        return false;
+    return function.outputs[output].type.element == Element::Real;
+  }
+
+  bool isPerplexity, lacksWrongLabel = false;
   Mean mean;
 };
 
@@ -89,7 +127,14 @@ public:
     divisor.add(function, frame, part("divisor"));
   }
 
-  void report(Report &report) const override { report.add(name, dividend.sum / divisor.sum); }
+  void report(Report &report) const override {
+    if (!std::isfinite(divisor.sum))
+      report.add(name, divisor.sum);
+    else if (divisor.sum == 0 && dividend.sum == 0)
+      report.addUndefined(name, "both of its sums are 0");
+    else
+      report.add(name, dividend.sum / divisor.sum);
+  }
 
 private:
   Mean dividend, divisor;
@@ -107,7 +152,19 @@ public:
           values->push_back(std::bit_cast<float>(bits));
   }
 
-  void report(Report &report) const override { report.add(name, correlate(guesses, answers)); }
+  void report(Report &report) const override {
+    auto isFinite = [](double value) { return std::isfinite(value); };
+    auto varies = [](const std::vector<double> &values) {
+      return std::ranges::adjacent_find(values, std::not_equal_to()) != values.end();
+    };
+    if (!std::ranges::all_of(guesses, isFinite) || !std::ranges::all_of(answers, isFinite))
+      report.add(name, std::nan(""));
+    else if (!varies(answers) || !varies(guesses))
+      report.addUndefined(name, varies(answers) ? "the guesses are all the same"
+                                                : "the right values are all the same");
+    else
+      report.add(name, correlate(guesses, answers));
+  }
 
 private:
   decltype(&pearson) correlate;
@@ -120,13 +177,14 @@ public:
 
   void add(const Frame &frame) override {
     int gold = part("gold");
-    std::set<std::pair<int, int>> unseen;
+    std::map<std::pair<int, int>, int32_t> unseen;
     for (const UnseenLabel &label : unseenIn(gold))
-      unseen.emplace(label.example, label.position);
+      unseen[{label.example, label.position}] = -1 - unseenNames.add(std::string(label.name));
     for (int example = 0; example < frame.examples; ++example) {
       std::span<const int32_t> answers = outputOf(function, frame, gold, example);
       for (int position = 0; int32_t guess : outputOf(function, frame, output, example)) {
-        confusion.add(guess, unseen.contains({example, position}) ? -1 : answers[position]);
+        auto code = unseen.find({example, position});
+        confusion.add(guess, code == unseen.end() ? answers[position] : code->second);
         ++position;
       }
     }
@@ -144,13 +202,20 @@ public:
 private:
   bool isF1;
   Confusion confusion;
+  Vocabulary unseenNames;
 };
 
 class SpanTally : public Tally {
 public:
-  using Tally::Tally;
+  explicit SpanTally(const Source &source) : Tally(source), labels(labelNames()) {
+    for (int32_t row = 0; labels && row < labels->size(); ++row)
+      hasNames |= !isDigits(labels->name(row));
+    spans.hasEntities = labels && areEntityTags(*labels);
+  }
 
   void add(const Frame &frame) override {
+    if (!hasNames)
+      return;
     int gold = part("gold");
     std::vector<UnseenLabel> unseen = unseenIn(gold);
     for (int example = 0; example < frame.examples; ++example) {
@@ -162,20 +227,25 @@ public:
     }
   }
 
-  void report(Report &report) const override { report.add(name, spans.f1()); }
+  void report(Report &report) const override {
+    if (hasNames)
+      report.add(name, spans.f1());
+    else
+      report.addUndefined(name, formatted("spans need the names of the labels of '{}', such as "
+                                          "B-LOC, and this data has only their numbers",
+                                          labelsDim().name));
+  }
 
 private:
   std::vector<std::string_view> namesIn(const Frame &frame, int own, int example) const {
-    const Vocabulary *labels = labelNames();
-    if (!labels)
-      fail("'{}' needs the names of the labels of '{}', and this data has only their numbers", name,
-           labelsDim().name);
     std::vector<std::string_view> names;
     for (int32_t row : outputOf(function, frame, own, example))
       names.emplace_back(labels->name(row));
     return names;
   }
 
+  const Vocabulary *labels;
+  bool hasNames = false;
   SpanCounts spans;
 };
 
@@ -195,7 +265,13 @@ public:
   void report(Report &report) const override {
     const AnswerKey *key = data.answerKey();
     if (!key) {
-      notice("'{}' needs the text of the stage 'questions', and this data has none", name);
+      report.addUndefined(name,
+                          "it needs the text of the stage 'questions', and this data has none");
+      return;
+    }
+    if (std::ranges::any_of(guesses, [](const SpanGuess &guess) {
+          return std::isnan(guess.score) || std::isnan(guess.null);
+        })) {
       report.add(name, std::nan(""));
       return;
     }
@@ -240,11 +316,16 @@ std::unique_ptr<Tally> makeTally(MetricKind kind, const Tally::Source &source) {
 
 void SpanCounts::add(std::span<const std::string_view> guesses,
                      std::span<const std::string_view> answers) {
-  for (std::span<const std::string_view> labels : {guesses, answers})
-    if (auto odd = std::ranges::find_if_not(labels, isEntityTag); odd != labels.end())
-      fail("span_f1 needs labels such as O, B-LOC, I-LOC, E-LOC and S-LOC, but the data has '{}'",
-           *odd);
-  std::vector<Span> found = findSpans(guesses), wanted = findSpans(answers);
+  auto spansOf = [&](std::span<const std::string_view> labels) {
+    if (hasEntities)
+      return findSpans(labels);
+    std::vector<Span> words;
+    for (size_t word = 0; word < labels.size(); ++word)
+      if (labels[word] != "O")
+        words.push_back({word, word, labels[word]});
+    return words;
+  };
+  std::vector<Span> found = spansOf(guesses), wanted = spansOf(answers);
   guessed += std::ssize(found);
   gold += std::ssize(wanted);
   right += std::ranges::count_if(
@@ -257,10 +338,10 @@ double SpanCounts::f1() const {
 
 Metrics::Metrics(const Manifest &manifest, const Task &task, const Dataset &data)
     : function(manifest.functions[task.evaluate]), lossOutput(findOutput(function, "loss")) {
+  tallies.push_back(makeTally(MetricKind::Mean, {manifest, function, data, lossOutput}));
   for (int output = 0; output < std::ssize(function.outputs); ++output) {
     const std::string &name = function.outputs[output].name;
-    // No report's name has a dot: those outputs serve `show` or another figure.
-    if (output != lossOutput && name.find('.') == std::string::npos)
+    if (output != lossOutput && !isInternal(name))
       tallies.push_back(
           makeTally(task.metrics.contains(name) ? task.metrics.at(name) : MetricKind::Mean,
                     {manifest, function, data, output}));
@@ -270,17 +351,16 @@ Metrics::Metrics(const Manifest &manifest, const Task &task, const Dataset &data
 Metrics::~Metrics() = default;
 
 void Metrics::add(const Frame &frame) {
-  loss.add(function, frame, lossOutput);
+  count += elementCount(function.outputs[lossOutput].type, frame);
   for (const std::unique_ptr<Tally> &tally : tallies)
     tally->add(frame);
 }
 
 Report Metrics::report() const {
   Report report;
-  report.add("loss", loss.value());
   for (const std::unique_ptr<Tally> &tally : tallies)
     tally->report(report);
-  report.add("count", loss.count);
+  report.add("count", count);
   return report;
 }
 

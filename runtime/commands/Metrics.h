@@ -10,7 +10,9 @@ namespace weft::runtime {
 struct SpanCounts {
   int64_t guessed = 0, gold = 0, right = 0;
 
-  /// Labels are `O`, or one of `B I E S`, a hyphen and a type. Any other is refused.
+  /// Unless it is set, each word is a span of its label, as for parts of speech.
+  bool hasEntities = true;
+
   void add(std::span<const std::string_view> guesses, std::span<const std::string_view> answers);
   /// 0 if there are no spans.
   double f1() const;
@@ -33,7 +35,8 @@ public:
 private:
   const Function &function;
   int lossOutput;
-  Mean loss;
+  int64_t count = 0;
+  /// The first is that of the loss.
   std::vector<std::unique_ptr<Tally>> tallies;
 };
 

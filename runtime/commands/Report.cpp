@@ -3,9 +3,28 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
+#include <cmath>
+
 namespace weft::runtime {
 
-static std::string rounded(std::variant<int64_t, double> value) {
+void Report::addUndefined(std::string name, std::string reason) {
+  add(name, std::nan(""));
+  undefined.emplace(std::move(name), std::move(reason));
+}
+
+void Report::expectFinite() const {
+  for (const auto &[name, value] : figures)
+    if (!undefined.contains(name) && !std::isfinite(at(name)))
+      fail("the figure '{}' is not finite: it is {}. Built with --find-nan, the same command names "
+           "the source line",
+           name, std::isnan(at(name)) ? "a NaN" : "an infinity");
+  for (const auto &[name, reason] : undefined)
+    notice("'{}' is undefined: {}", name, reason);
+}
+
+std::string Report::spell(const std::string &name, std::variant<int64_t, double> value) const {
+  if (undefined.contains(name))
+    return "undefined";
   const auto *real = std::get_if<double>(&value);
   return real ? formatted("{:.6g}", *real) : std::to_string(std::get<int64_t>(value));
 }
@@ -36,7 +55,7 @@ std::string Report::asJson(const std::string &moreMembers) const {
 std::string Report::asSentence() const {
   std::string text;
   for (const auto &[name, value] : figures)
-    text += formatted("{}{} {}", text.empty() ? "" : ", ", name, rounded(value));
+    text += formatted("{}{} {}", text.empty() ? "" : ", ", name, spell(name, value));
   return text;
 }
 
@@ -49,7 +68,7 @@ void Report::print(bool json) const {
   for (const auto &[name, value] : figures)
     width = std::max(width, name.size());
   for (const auto &[name, value] : figures)
-    emit(formatted("{:{}}  {}\n", name, width, rounded(value)));
+    emit(formatted("{:{}}  {}\n", name, width, spell(name, value)));
 }
 
 } // namespace weft::runtime

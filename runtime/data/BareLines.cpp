@@ -57,7 +57,7 @@ private:
 } // namespace
 
 void BlankRows::add(const TableRow &row) {
-  if (row.text.empty() && !row.pair) {
+  if (row.text.empty() && !row.pair && !lines.areQuoted() && !lines.pauses()) {
     if (blanks++ == 0)
       firstBlank = row;
     return;
@@ -76,13 +76,13 @@ void readLabelledLines(Lines &lines, const RowVisitor &visit) {
 }
 
 void readTextLines(Lines &lines, const RowVisitor &visit) {
-  BlankRows rows(visit);
+  BlankRows rows(lines, visit);
   while (std::optional<std::string_view> line = lines.next()) {
-    std::string_view text = trimmed(*line);
+    std::string text = trimmedCell(*line);
     size_t tab = std::min(text.find('\t'), text.size());
-    TableRow row{lines.place(), std::string(trimmed(text.substr(0, tab))), {}, {}};
+    TableRow row{lines.place(), trimmedCell(text.substr(0, tab)), {}, {}};
     if (tab < text.size())
-      row.pair = trimmed(text.substr(tab));
+      row.pair = trimmedCell(text.substr(tab));
     if (row.pair && row.pair->find('\t') != std::string::npos)
       refuseColumns(splitCells(text, '\t'), {.flags = {}, .needsLabel = false}, row.place);
     rows.add(row);

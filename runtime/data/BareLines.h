@@ -8,14 +8,15 @@ namespace weft::runtime {
 void readLabelledLines(Lines &lines, const RowVisitor &visit);
 void readTextLines(Lines &lines, const RowVisitor &visit);
 
-/// Passes rows on, and holds blank ones back until another follows them.
+/// Passes rows on, and holds blank ones back until another follows them or the input pauses.
 class BlankRows {
 public:
-  explicit BlankRows(const RowVisitor &visit) : visit(visit) {}
+  BlankRows(Lines &lines, const RowVisitor &visit) : lines(lines), visit(visit) {}
 
   void add(const TableRow &row);
 
 private:
+  Lines &lines;
   const RowVisitor &visit;
   TableRow firstBlank;
   int64_t blanks = 0;

@@ -98,6 +98,12 @@ Cells splitCells(std::string_view line, char separator) {
   return row.isOpen && separator == '\t' ? splitAtTabs(line) : row.cells;
 }
 
+std::string trimmedCell(std::string_view cell) {
+  constexpr std::string_view kBlanks = " \t\f\v\r\n";
+  cell.remove_prefix(std::min(cell.find_first_not_of(kBlanks), cell.size()));
+  return std::string(cell.substr(0, cell.find_last_not_of(kBlanks) + 1));
+}
+
 /// Whether a line of a file with tabs is a whole row, with no tab or line break in quotes.
 bool CellReader::isPlainRow(std::string_view line) {
   RowSplitter row(separator);
@@ -106,7 +112,9 @@ bool CellReader::isPlainRow(std::string_view line) {
     return countTabbed(line) == width || row.cells.size() != width;
   if (countTabbed(line) < width)
     return false;
-  const PlacedLine *after = lines.peek([](const PlacedLine &next) { return !isBlank(next.text); });
+  const PlacedLine *after =
+      lines.pauses() ? nullptr
+                     : lines.peek([](const PlacedLine &next) { return !isBlank(next.text); });
   return !after || countTabbed(after->text) >= width;
 }
 
@@ -134,12 +142,7 @@ bool CellReader::next(Cells &cells, Place &place) {
   cells = !quotesAll && isPlainRow(*line) ? splitAtTabs(*line) : readQuoted(*line, place);
   while (cells.size() > width && isBlank(cells.back()))
     cells.pop_back();
-  if (cells.size() > width)
-    fail("{}: has {} cells, and the table has {} columns; put a cell that holds {} in quotes{}",
-         place.text(), cells.size(), width,
-         separator == '\t' ? "a tab" : formatted("'{}'", separator),
-         separator == ',' ? ", and write a number with a point, not a decimal comma" : "");
-  cells.resize(width);
+  cells.resize(std::max(width, cells.size()));
   return true;
 }
 

@@ -9,6 +9,9 @@ using Cells = std::vector<std::string>;
 /// The cells of one line, taken alone.
 Cells splitCells(std::string_view line, char separator);
 
+/// Without the spaces and line breaks around it.
+std::string trimmedCell(std::string_view cell);
+
 /// Streams the rows of a file whose cells have a comma, a semicolon or a tab between them.
 ///
 /// Quotes are those of RFC 4180. With tabs, a quote is an ordinary character unless it was clearly
@@ -21,7 +24,8 @@ public:
       : lines(lines), separator(separator), width(width),
         quotesAll(quotesAll || separator != '\t') {}
 
-  /// Returns false at the end. A short row is padded with empty cells, and a long one is refused.
+  /// Returns false at the end. A short row is padded with empty cells, and a long one loses those
+  /// at its end.
   bool next(Cells &cells, Place &place);
 
 private:

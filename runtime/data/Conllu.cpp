@@ -3,6 +3,7 @@
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <array>
 #include <ranges>
 
 namespace weft::runtime {
@@ -10,16 +11,12 @@ namespace {
 
 using Row = ConlluSentence::Row;
 
-bool isNumber(std::string_view text) {
-  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
 Row::Kind kindOf(std::string_view id, const Place &place) {
   size_t mark = id.find_first_of("-.");
-  if (isNumber(id))
+  if (isDigits(id))
     return Row::Kind::Word;
-  if (mark == std::string_view::npos || !isNumber(id.substr(0, mark)) ||
-      !isNumber(id.substr(mark + 1)))
+  if (mark == std::string_view::npos || !isDigits(id.substr(0, mark)) ||
+      !isDigits(id.substr(mark + 1)))
     fail("{}: expected an ID such as 3, 3-4 or 5.1, found '{:.20}'", place.text(), id);
   return id[mark] == '-' ? Row::Kind::Range : Row::Kind::EmptyNode;
 }
@@ -30,30 +27,47 @@ Row parseRow(std::string_view line, const Place &place) {
   if (columns < kColumns || std::ranges::count(trimmed(line), '\t') >= kColumns)
     fail("{}: CoNLL-U has {} columns with tabs between them, and this line has {}", place.text(),
          kColumns, columns);
-  Row row;
-  for (std::string &cell : row.cells) {
+  std::array<std::string_view, kColumns> cells;
+  for (std::string_view &cell : cells) {
     size_t tab = std::min(line.find('\t'), line.size());
     cell = trimmed(line.substr(0, tab));
     line.remove_prefix(std::min(tab + 1, line.size()));
   }
-  row.kind = kindOf(row.cells[ConlluSentence::Id], place);
-  if (row.cells[ConlluSentence::Form].empty())
+  Row::Kind kind = kindOf(cells[ConlluSentence::Id], place);
+  if (cells[ConlluSentence::Form].empty())
     fail("{}: its FORM is empty", place.text());
-  return row;
+  return {kind, formatted("{}", fmt::join(cells, "\t"))};
 }
 
 } // namespace
 
-ConlluSentence::Row::Row(Kind kind, std::string id, std::string_view form) : kind(kind) {
-  cells.fill(std::string(kNothing));
-  cells[Id] = std::move(id);
-  cells[Form] = form;
+ConlluSentence::Row::Row(Kind kind, std::string_view id, std::string_view form) : kind(kind) {
+  constexpr std::string_view kOthers = "\t_\t_\t_\t_\t_\t_\t_\t_";
+  line.reserve(id.size() + form.size() + kOthers.size() + kNoSpaceAfter.size());
+  line.append(id).append("\t").append(kOthers);
+  set(Form, form);
+}
+
+std::string_view ConlluSentence::Row::cell(Column column) const {
+  size_t begin = 0;
+  for (int tabs = 0; tabs < column; ++begin)
+    tabs += line[begin] == '\t';
+  return std::string_view(line).substr(begin, line.find('\t', begin) - begin);
+}
+
+void ConlluSentence::Row::set(Column column, std::string_view value) {
+  std::string_view old = cell(column);
+  size_t begin = old.data() - line.data();
+  line.replace(begin, old.size(), value);
+  std::ranges::replace_if(
+      std::span(line).subspan(begin, value.size()),
+      [](char byte) { return byte == '\t' || byte == '\n' || byte == '\r'; }, ' ');
 }
 
 std::vector<std::string> ConlluSentence::Row::miscItems() const {
   std::vector<std::string> items;
-  if (cells[Misc] != kNothing)
-    for (auto item : std::views::split(cells[Misc], '|'))
+  if (cell(Misc) != kNothing)
+    for (auto item : std::views::split(cell(Misc), '|'))
       items.emplace_back(item.begin(), item.end());
   return items;
 }
@@ -73,9 +87,9 @@ bool ConlluSentence::read(Lines &lines) {
     else
       fail("{}: a comment cannot follow a word; a blank line must end each sentence", here.text());
     if (!rows.empty() && rows.back().kind == Row::Kind::Word &&
-        rows.back().cells[Id] != std::to_string(++words))
+        rows.back().cell(Id) != std::to_string(++words))
       fail("{}: expected word {}, found {:.20}; a blank line must end each sentence", here.text(),
-           words, rows.back().cells[Id]);
+           words, rows.back().cell(Id));
     ++here.line;
   }
   return true;
@@ -85,7 +99,7 @@ std::vector<std::string> ConlluSentence::column(Column which) const {
   std::vector<std::string> cells;
   for (const Row &row : rows)
     if (row.kind == Row::Kind::Word)
-      cells.push_back(row.cells[which]);
+      cells.emplace_back(row.cell(which));
   return cells;
 }
 
@@ -96,9 +110,10 @@ std::string ConlluSentence::surface() const {
     if (row.kind == Row::Kind::EmptyNode || (row.kind == Row::Kind::Word && ++word <= lastSpelled))
       continue;
     if (row.kind == Row::Kind::Range)
-      lastSpelled = std::strtoll(&row.cells[Id][row.cells[Id].find('-') + 1], nullptr, 10);
-    text += (needsSpace ? " " : "") + row.cells[Form];
-    needsSpace = std::ranges::count(row.miscItems(), kNoSpaceAfter) == 0;
+      lastSpelled = std::strtoll(&row.line[row.line.find('-') + 1], nullptr, 10);
+    text.append(needsSpace ? " " : "").append(row.cell(Form));
+    needsSpace =
+        row.cell(Misc) != kNoSpaceAfter && std::ranges::count(row.miscItems(), kNoSpaceAfter) == 0;
   }
   return text;
 }
@@ -108,8 +123,13 @@ std::string ConlluSentence::text() const {
   for (const std::string &comment : comments)
     text += comment + '\n';
   for (const Row &row : rows)
-    appendFormatted(text, "{}\n", fmt::join(row.cells, "\t"));
+    text.append(row.line).append("\n");
   return text + '\n';
+}
+
+bool isConlluComment(std::string_view line) {
+  return line.starts_with("# new") ||
+         (line.starts_with('#') && line.find('=') != std::string_view::npos);
 }
 
 const PlacedLine *peekFirstWord(Lines &lines) {

@@ -2,8 +2,6 @@
 
 #include "runtime/data/SentenceReader.h"
 
-#include <array>
-
 namespace weft::runtime {
 
 /// A sentence of a CoNLL-U file, with all that the file says of it.
@@ -15,15 +13,18 @@ public:
   struct Row {
     enum class Kind : uint8_t { Word, Range, EmptyNode };
 
-    Row() = default;
     /// Its other cells say nothing.
-    Row(Kind kind, std::string id, std::string_view form);
+    Row(Kind kind, std::string_view id, std::string_view form);
+    /// `line` has all the cells, with tabs between them.
+    Row(Kind kind, std::string line) : kind(kind), line(std::move(line)) {}
 
+    std::string_view cell(Column column) const;
+    void set(Column column, std::string_view value);
     /// What stands between the bars in MISC.
     std::vector<std::string> miscItems() const;
 
-    Kind kind = Kind::Word;
-    std::array<std::string, kColumns> cells;
+    Kind kind;
+    std::string line;
   };
 
   /// The value of a cell that says nothing.
@@ -46,7 +47,10 @@ public:
 
 /// The first line to come that is neither blank nor, perhaps, a comment. Null if there is none.
 const PlacedLine *peekFirstWord(Lines &lines);
-/// Whether such a line begins with the ID that CoNLL-U would have there, and has its columns too.
+/// A comment of the kinds that treebanks have, which ordinary text is not.
+bool isConlluComment(std::string_view line);
+/// Whether a line that is not blank begins with the ID that CoNLL-U would have there, and has its
+/// columns too.
 bool hasFirstId(std::string_view line);
 bool beginsConllu(std::string_view line);
 

@@ -42,7 +42,7 @@ bool holdsText(const Task &task, const TextSource &source) {
   std::vector<std::string> files = source.files();
   if (const Stage &stage = task.stages.front();
       readsJson(stage) &&
-      !(isJson(files.front()) && beginsFinished(stage, {{files.front()}, source.encoding})))
+      !(isJson(files.front()) && beginsFinished(stage, source.only(files.front()))))
     return true;
   for (const std::string &file : files)
     if (isJson(file) != isJson(files.front()))

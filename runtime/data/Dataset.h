@@ -30,7 +30,7 @@ struct DataOptions {
   std::optional<double> threshold = {};
 };
 
-/// A label that its vocabulary lacks. The batch has label 0 in its place.
+/// A label that its vocabulary lacks. The batch is filled with label 0 in its place.
 struct UnseenLabel {
   std::string_view field, name;
   /// `position` counts the elements of that example.

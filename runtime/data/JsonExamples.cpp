@@ -116,10 +116,12 @@ void formatOutputs(const Function &function, const Frame &frame, int example, st
   line += '{';
   for (int output = 0; output < std::ssize(function.outputs); ++output) {
     const Port &port = function.outputs[output];
+    if (isInternal(port.name))
+      continue;
     std::vector<int32_t> shape(port.type.dims.size());
     std::ranges::transform(port.type.dims, shape.begin(),
                            [&](DimId dim) { return frame.sizes[dim][example]; });
-    line += (output > 0 ? "," : "") + Json(port.name).dump() + ':';
+    line += (line.back() == '{' ? "" : ",") + Json(port.name).dump() + ':';
     const int32_t *next = outputOf(function, frame, output, example).data();
     formatTensor(port.type.element, shape, next, line);
   }

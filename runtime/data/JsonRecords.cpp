@@ -64,12 +64,34 @@ JsonRecord JsonRecords::next() {
     skip(rest, length);
   }
   sawRecord = true;
+  bytesRead += text.size();
   return {parseJson(text, place.text()), place};
 }
 
+std::vector<JsonRecord> JsonRecords::takeSample() {
+  constexpr size_t kMostRecords = 100, kMostBytes = size_t{1} << 20;
+  std::vector<JsonRecord> sample;
+  size_t start = bytesRead;
+  while (sample.size() < kMostRecords && bytesRead - start < kMostBytes &&
+         (sample.empty() || !pauses()) && !atEnd())
+    sample.push_back(next());
+  return sample;
+}
+
+bool JsonRecords::pauses() {
+  return rest.text.find('{') == std::string_view::npos && files.current().pauses();
+}
+
+static std::string withoutSpaces(std::string_view text) {
+  std::string kept(text);
+  std::erase_if(kept, [](unsigned char byte) { return std::isspace(byte) != 0; });
+  return kept;
+}
+
 bool beginsJson(TextFiles &file) {
-  std::string start(file.current().lookAhead());
-  std::erase_if(start, [](unsigned char byte) { return std::isspace(byte) != 0; });
+  std::string start = withoutSpaces(file.current().lookAhead([](std::string_view ahead) {
+    return withoutSpaces(ahead).find_first_not_of("[{") != std::string::npos;
+  }));
   return start.starts_with("{\"") || start.starts_with("[{\"");
 }
 

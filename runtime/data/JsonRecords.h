@@ -19,6 +19,10 @@ public:
   bool atEnd();
   /// Must not be called at the end.
   JsonRecord next();
+  /// The next few records, by which to judge the file. There is one at least, unless it has ended.
+  std::vector<JsonRecord> takeSample();
+  /// Whether the input pauses after the last record.
+  bool pauses();
 
 private:
   std::optional<char> peek();
@@ -27,6 +31,7 @@ private:
   TextFiles files;
   /// What is left of the current line. Its line end is still to come while `endsLine` is set.
   Line rest{{}, false};
+  size_t bytesRead = 0;
   bool inArray = false, sawRecord = false;
 };
 

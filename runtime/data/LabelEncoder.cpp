@@ -91,7 +91,8 @@ void LabelEncoder::sortLabels() {
 void LabelEncoder::noticeUnseen() const {
   for (int32_t row = 0; row < std::min(unseen.size(), kMostLabelsNamed); ++row) {
     const Usage &usage = usages.at(-1 - row);
-    notice("{}: training never saw the label '{:.40}', so it counts as wrong (uses: {})",
+    notice("{}: training never saw the label '{:.40}', so it counts as wrong (uses: {}) and is "
+           "left out of the loss",
            usage.first.text(), unseen.name(row), usage.count);
   }
   if (unseen.size() > kMostLabelsNamed)

@@ -61,7 +61,7 @@ std::vector<PlacedLine> Lines::peekFilled(size_t count) {
   peek([&](const PlacedLine &line) {
     if (!isBlank(line.text))
       filled.push_back(line);
-    return filled.size() == count;
+    return filled.size() == count || pausesAfter(line);
   });
   return filled;
 }
@@ -105,6 +105,10 @@ std::string withPlainSpaces(std::string_view text) {
 std::string onOneLine(std::string text) {
   std::ranges::replace_if(text, [](char byte) { return byte == '\n' || byte == '\r'; }, ' ');
   return text;
+}
+
+bool isDigits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
 std::optional<double> numberIn(std::string_view text) {

@@ -25,8 +25,15 @@ public:
   /// The first line still to come that passes `test`. Null if none does within the size of a
   /// record.
   const PlacedLine *peek(const std::function<bool(const PlacedLine &)> &test);
-  /// The next `count` lines that are not blank, or as many as the size of a record allows.
+  /// The next `count` lines that are not blank, or as many as the size of a record allows or as
+  /// come before a pause.
   std::vector<PlacedLine> peekFilled(size_t count);
+  /// Whether the input pauses after the last line that was read, or after one that `peek` found.
+  bool pauses() { return ahead.empty() && files.current().pauses(); }
+  bool pausesAfter(const PlacedLine &line) {
+    return &line == &ahead.back() && files.current().pauses();
+  }
+  bool areQuoted() { return files.current().isQuoted(); }
   /// For a text whose lines may have any length. Must not be mixed with the calls above.
   std::optional<Line> nextPart();
 
@@ -48,6 +55,7 @@ std::string_view trimmed(std::string_view text);
 std::string withPlainSpaces(std::string_view text);
 /// With a space for each line break.
 std::string onOneLine(std::string text);
+bool isDigits(std::string_view text);
 /// The finite number that is all of `text`, if it is one.
 std::optional<double> numberIn(std::string_view text);
 /// The runs of characters between spaces and tabs.

@@ -37,6 +37,15 @@ SentenceEncoder::SentenceEncoder(const SentenceLayout &layout, const DataOptions
                                 layout.labels == SentenceLayout::Labels::PerSentence});
 }
 
+void SentenceEncoder::checkKnown(const Sentence &sentence, std::string_view mask) {
+  auto isUnknown = [&](const std::string &word) {
+    return word != mask && word != unknownSpelling && !words->find(word);
+  };
+  if (!learnsWords)
+    unknowns.check(std::ranges::count_if(sentence.words, isUnknown), std::ssize(sentence.words),
+                   sentence.place);
+}
+
 int32_t SentenceEncoder::encodeWord(const std::string &word) {
   if (word == unknownSpelling)
     return unknownRow;

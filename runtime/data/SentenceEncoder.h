@@ -2,6 +2,7 @@
 
 #include "runtime/data/LabelEncoder.h"
 #include "runtime/data/SentenceReader.h"
+#include "runtime/tokens/UnknownTexts.h"
 
 namespace weft::runtime {
 
@@ -30,6 +31,9 @@ public:
   SentenceEncoder(const SentenceLayout &layout, const DataOptions &options);
 
   int32_t encodeWord(const std::string &word);
+  /// Notes a sentence whose words the stored vocabulary mostly lacks. `mask` counts as known.
+  void checkKnown(const Sentence &sentence, std::string_view mask = "");
+  const UnknownTexts &unknownTexts() const { return unknowns; }
   /// Null if the sentences have no labels.
   const std::shared_ptr<LabelEncoder> &labels() const { return labelEncoder; }
   std::shared_ptr<const Vocabularies> vocabularies() const { return all; }
@@ -40,6 +44,7 @@ private:
   bool learnsWords;
   Vocabulary *words;
   int32_t unknownRow = 0;
+  UnknownTexts unknowns;
   std::shared_ptr<LabelEncoder> labelEncoder;
 };
 

@@ -14,14 +14,22 @@ void readWords(Lines &lines, const SentenceVisitor &visit) {
       visit({lines.place(), splitAtSpaces(text), {}});
 }
 
-void readLabelledText(const TextSource &source, const ColumnRequest &columns,
-                      const SentenceVisitor &visit) {
-  readTables(source, {columns}, [&](const TableRow &row) {
+static RowVisitor asSentences(const SentenceVisitor &visit) {
+  return [&](const TableRow &row) {
     if (row.pair)
       fail("{}: has two texts, and this task reads one; name its column with --text",
            row.place.text());
     visit({row.place, splitAtSpaces(onOneLine(withPlainSpaces(row.text))), {row.label}});
-  });
+  };
+}
+
+void readLabelledText(TextFiles file, const TableRequest &request, const SentenceVisitor &visit) {
+  readTable(std::move(file), request, asSentences(visit));
+}
+
+void readLabelledText(const TextSource &source, const TableRequest &request,
+                      const SentenceVisitor &visit) {
+  readTables(source, request, asSentences(visit));
 }
 
 } // namespace weft::runtime

@@ -22,13 +22,8 @@ using SentenceVisitor = std::function<void(const Sentence &)>;
 void readWords(Lines &lines, const SentenceVisitor &visit);
 
 /// A table with one text and a label in each row.
-void readLabelledText(const TextSource &source, const ColumnRequest &columns,
+void readLabelledText(TextFiles file, const TableRequest &request, const SentenceVisitor &visit);
+void readLabelledText(const TextSource &source, const TableRequest &request,
                       const SentenceVisitor &visit);
-
-/// A word a line, with its entity tag in the last column. The labels are BIOES, whichever scheme
-/// the file has.
-void readConll2003(Lines &lines, const SentenceVisitor &visit);
-
-inline constexpr std::string_view kDocumentStart = "-DOCSTART-";
 
 } // namespace weft::runtime

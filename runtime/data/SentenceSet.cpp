@@ -38,6 +38,7 @@ std::unique_ptr<Dataset> openSentences(const SentenceLayout &layout, const Sente
       examples->skip(sentence.place);
       return;
     }
+    encoder.checkKnown(sentence);
     tooLong += std::ssize(sentence.words) > layout.length;
     for (size_t begin = 0; int32_t size : layout.windows(std::ssize(sentence.words))) {
       examples->add(encodeWindow(layout, encoder, sentence, begin, size));
@@ -45,6 +46,7 @@ std::unique_ptr<Dataset> openSentences(const SentenceLayout &layout, const Sente
     }
   });
   examples->finish("sentence", {encoder.vocabularies(), encoder.labels()});
+  encoder.unknownTexts().finish();
   layout.noticeLong(options.source.name(), tooLong);
   return examples;
 }

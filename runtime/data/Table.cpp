@@ -2,6 +2,8 @@
 
 #include "runtime/data/BareLines.h"
 #include "runtime/data/JsonRecords.h"
+#include "runtime/data/Placeholders.h"
+#include "runtime/data/SpareCells.h"
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
@@ -12,12 +14,6 @@ namespace {
 constexpr std::string_view kSeparators = "\t;,";
 /// A header lies within so many lines that are not blank.
 constexpr size_t kSampleLines = 20;
-
-std::string trimmedCell(std::string_view cell) {
-  constexpr std::string_view kBlanks = " \t\f\v\r\n";
-  cell.remove_prefix(std::min(cell.find_first_not_of(kBlanks), cell.size()));
-  return std::string(cell.substr(0, cell.find_last_not_of(kBlanks) + 1));
-}
 
 TableRow rowOf(const Cells &cells, const Columns &columns, const Place &place) {
   TableRow row{place, trimmedCell(cells[columns.text.value()]), {}, {}};
@@ -39,19 +35,62 @@ std::string cellIn(const JsonRecord &record, const std::string &heading) {
   return value->is_string() ? value->get<std::string>() : value->dump();
 }
 
-/// The keys of the first record are the headings.
-void readJsonTable(JsonRecords records, const TableRequest &request, const RowVisitor &visit) {
-  Cells headings;
-  Columns columns;
-  while (!records.atEnd()) {
-    JsonRecord record = records.next();
+Cells keysOf(const JsonRecord &record) {
+  Cells keys;
+  for (const auto &[key, value] : record.object.items())
+    keys.push_back(key);
+  return keys;
+}
+
+/// Reads JSON. Any record may lack a key, so the first ones choose the keys together.
+class JsonTable {
+public:
+  JsonTable(const TableRequest &request, const RowVisitor &visit)
+      : request(request), visit(visit) {}
+
+  void read(JsonRecords records) {
+    std::vector<JsonRecord> sample = records.takeSample();
+    chooseKeys(sample);
+    if (!columns.areComplete && !request.needsLabel)
+      refuse(sample.front());
+    for (const JsonRecord &record : sample)
+      add(record);
+    while (!records.atEnd())
+      add(records.next());
+    if (!columns.areComplete)
+      refuse(sample.front());
+  }
+
+private:
+  [[noreturn]] void refuse(const JsonRecord &record) const {
+    refuseColumns(keysOf(record), request, record.place);
+  }
+
+  /// Takes those that most of the complete records would.
+  void chooseKeys(std::span<const JsonRecord> sample) {
+    std::map<Cells, int> votes;
+    for (int most = 0; const JsonRecord &record : sample) {
+      Cells keys = keysOf(record), chosen;
+      Columns found = findColumns(keys, request);
+      if (!found.areComplete)
+        continue;
+      checkDistinct(keys, found, record.place);
+      for (std::optional<size_t> used : {found.text, found.pair, found.label})
+        chosen.push_back(used ? headingKey(keys[*used]) : "");
+      if (++votes[chosen] > most) {
+        ++most;
+        headings = std::move(keys);
+        columns = found;
+      }
+    }
+  }
+
+  void add(const JsonRecord &record) {
+    if (!columns.areComplete)
+      chooseKeys({&record, 1});
     if (!columns.areComplete) {
-      for (const auto &[key, value] : record.object.items())
-        headings.push_back(key);
-      columns = findColumns(headings, request);
-      if (!columns.areComplete)
-        refuseColumns(headings, request, record.place);
-      checkDistinct(headings, columns, record.place);
+      visit({record.place, {}, {}, {}});
+      return;
     }
     Cells cells(headings.size());
     for (std::optional<size_t> used : {columns.text, columns.pair, columns.label})
@@ -59,7 +98,12 @@ void readJsonTable(JsonRecords records, const TableRequest &request, const RowVi
         cells[*used] = cellIn(record, headings[*used]);
     visit(rowOf(cells, columns, record.place));
   }
-}
+
+  const TableRequest &request;
+  const RowVisitor &visit;
+  Cells headings;
+  Columns columns;
+};
 
 /// Reads a file that is not JSON.
 class TableFile {
@@ -77,7 +121,7 @@ public:
     } else if (request.bare == TableRequest::Bare::Labelled) {
       readLabelledLines(lines, visit);
     } else {
-      checkUnlabelled();
+      checkUnlabelled(sample, request.isLabel);
       readTextLines(lines, visit);
     }
   }
@@ -129,7 +173,17 @@ private:
   bool isCredible(const Shape &header) const {
     if (header.columns.recognised > 1 || hasFlags() || isNamed())
       return true;
-    return header.first == &sample.front() && std::ranges::all_of(header.cells, mayBeHeading);
+    return header.first == &sample.front() && mayBeHeader(header);
+  }
+
+  /// A text such as "Review" or "Comment, please" is a header only with a row like it below.
+  bool mayBeHeader(const Shape &shape) const {
+    bool mayBeText = request.bare == TableRequest::Bare::Texts &&
+                     (shape.cells.size() == 1 || shape.cells[1].starts_with(' '));
+    bool hasRow = shape.first != &sample.back() &&
+                  (shape.cells.size() == 1 ||
+                   splitCells(shape.first[1].text, shape.separator).size() == shape.cells.size());
+    return std::ranges::all_of(shape.cells, mayBeHeading) && (hasRow || !mayBeText);
   }
 
   static bool mayBeHeading(const std::string &cell) {
@@ -143,7 +197,7 @@ private:
     Shape shape = likeliestShape();
     if (shape.cells.size() < 2)
       return false;
-    if (shape.hasHeader() && std::ranges::all_of(shape.cells, mayBeHeading))
+    if (shape.hasHeader() && mayBeHeader(shape))
       return true;
     if (shape.separator == '\t')
       return request.bare == TableRequest::Bare::Labelled && endsInLabels('\t');
@@ -193,16 +247,6 @@ private:
     return shape;
   }
 
-  void checkUnlabelled() const {
-    auto beginsWithLabel = [&](const PlacedLine &line) {
-      std::vector<std::string> words = splitAtSpaces(line.text);
-      return words.size() > 1 && request.isLabel(labelIn(words.front()));
-    };
-    if (request.isLabel && !sample.empty() && std::ranges::all_of(sample, beginsWithLabel))
-      fail("{}: this line may be text or something else; give --format text or --format labelled",
-           sample.front().place.text());
-  }
-
   void readRows(const Shape &shape) {
     if (shape.hasHeader()) {
       checkDistinct(shape.cells, shape.columns, shape.first->place);
@@ -212,16 +256,22 @@ private:
     bool quotesAll = (shape.hasHeader() && shape.first->text.starts_with('"')) ||
                      (shape.cells.size() == 1 && isNamed());
     CellReader reader(lines, shape.separator, shape.cells.size(), quotesAll);
-    BlankRows lone(visit);
+    SpareCells spare(shape.separator, shape.cells.size(), shape.columns);
+    for (const PlacedLine &line : sample)
+      if (line.place.line > (shape.hasHeader() ? shape.first->place.line : 0))
+        spare.study(splitCells(line.text, shape.separator));
+    BlankRows lone(lines, visit);
     Cells cells;
     for (Place place; reader.next(cells, place);) {
       if (shape.separator == ';' && shape.columns.label)
         respellDecimalComma(cells[*shape.columns.label]);
+      spare.drop(cells, place);
       if (cells.size() == 1)
         lone.add(rowOf(cells, shape.columns, place));
       else if (countFilled(cells) > 0 && !(shape.hasHeader() && cells == shape.cells))
         visit(rowOf(cells, shape.columns, place));
     }
+    spare.finish();
   }
 
   static void respellDecimalComma(std::string &cell) {
@@ -240,18 +290,23 @@ private:
 } // namespace
 
 void readTable(TextFiles file, const TableRequest &request, const RowVisitor &visit) {
-  if (request.bare == TableRequest::Bare::OnlyTexts) {
+  if (request.bare == TableRequest::Bare::OnlyTexts || file.current().isQuoted()) {
     Lines lines(std::move(file));
     readTextLines(lines, visit);
   } else if (beginsJson(file)) {
-    readJsonTable(JsonRecords(std::move(file)), request, visit);
+    JsonTable(request, visit).read(JsonRecords(std::move(file)));
   } else {
     TableFile(std::move(file), request, visit).read();
   }
 }
 
 void readTables(const TextSource &source, const TableRequest &request, const RowVisitor &visit) {
-  forEachFile(source, [&](TextFiles file) { readTable(std::move(file), request, visit); });
+  Placeholders placeholders(request, visit);
+  RowVisitor settle = [&](const TableRow &row) { placeholders.add(row); };
+  forEachFile(source, [&](TextFiles file) {
+    readTable(std::move(file), request, request.needsLabel ? settle : visit);
+  });
+  placeholders.finish();
 }
 
 bool isNamedAsTable(const Path &file) {
@@ -261,10 +316,36 @@ bool isNamedAsTable(const Path &file) {
          extension == ".json";
 }
 
+bool beginsTable(TextFiles &file) {
+  std::string_view ahead = file.current().lookAhead();
+  std::string first(ahead.substr(0, std::min(ahead.find_first_of("\r\n"), validUtf8Prefix(ahead))));
+  return beginsJson(file) || std::ranges::any_of(kSeparators, [&](char separator) {
+           return findColumns(splitCells(first, separator), {}).recognised > 1;
+         });
+}
+
+void checkUnlabelled(std::span<const PlacedLine> sample, const LabelTest &isLabel) {
+  constexpr size_t kMostByChance = 4;
+  auto beginsWithLabel = [&](const PlacedLine &line, std::string_view separators) {
+    std::string_view text = trimmed(line.text);
+    size_t end = text.find_first_of(separators);
+    return end != std::string_view::npos && isLabel(labelIn(text.substr(0, end)));
+  };
+  auto all = [&](std::string_view separators) {
+    return std::ranges::all_of(
+        sample, [&](const PlacedLine &line) { return beginsWithLabel(line, separators); });
+  };
+  if (!isLabel || sample.empty() || !(all(kSpaces) || all("\t")))
+    return;
+  if (sample.size() > kMostByChance || all("\t"))
+    fail("{}: this line may be text or something else; give --format text or --format labelled",
+         sample.front().place.text());
+  notice("{}: its first word is read as text; if it is a label, give --format labelled",
+         sample.front().place.text());
+}
+
 std::string labelIn(std::string_view cell) {
   cell = trimmed(cell);
-  if (cell == "-")
-    return "";
   size_t sign = cell.starts_with('-') ? 1 : 0, point = cell.find_first_not_of("0123456789", sign);
   bool isWhole = point > sign && point < cell.size() && cell[point] == '.' &&
                  cell.find_first_not_of('0', point + 1) == std::string_view::npos;

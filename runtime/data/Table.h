@@ -15,6 +15,8 @@ struct TableRow {
   std::string label;
 };
 
+using LabelTest = std::function<bool(const std::string &)>;
+
 struct TableRequest : ColumnRequest {
   /// What the lines of a file with no columns hold.
   enum class Bare : uint8_t {
@@ -27,8 +29,10 @@ struct TableRequest : ColumnRequest {
   };
 
   Bare bare = Bare::Labelled;
-  /// If set, bare texts are refused as ambiguous when each begins with a word that passes this.
-  std::function<bool(const std::string &)> isLabel = nullptr;
+  /// If set, bare texts are refused as ambiguous if they look labelled by this.
+  LabelTest isLabel = nullptr;
+  /// The classes, unless they are to be learned.
+  const Vocabulary *classes = nullptr;
 };
 
 using RowVisitor = std::function<void(const TableRow &)>;
@@ -36,12 +40,18 @@ using RowVisitor = std::function<void(const TableRow &)>;
 /// Reads one file of CSV, TSV, JSON Lines, a JSON array or bare lines, as its start shows it to be.
 /// Empty rows are left out, but those of a file with one column only at its end.
 void readTable(TextFiles file, const TableRequest &request, const RowVisitor &visit);
+/// Where a label is needed, one that stands for no label comes empty.
 void readTables(const TextSource &source, const TableRequest &request, const RowVisitor &visit);
 
 /// Whether a file's name says that it has columns.
 bool isNamedAsTable(const Path &file);
 
-/// Spells a whole number one way, and is empty for a cell that says there is no label.
+/// Whether a file that is yet to be read begins with JSON, or with several usual headings.
+bool beginsTable(TextFiles &file);
+/// Refuses lines of text of which more begin with a label than would by chance, and notes a few.
+void checkUnlabelled(std::span<const PlacedLine> sample, const LabelTest &isLabel);
+
+/// Spells a whole number one way.
 std::string labelIn(std::string_view cell);
 
 } // namespace weft::runtime

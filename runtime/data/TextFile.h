@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <iconv.h>
 #include <memory>
 #include <string>
-#include <zlib.h>
+
+struct z_stream_s;
 
 namespace weft::runtime {
 
@@ -11,20 +13,34 @@ namespace weft::runtime {
 /// encoding is named.
 class TextFile {
 public:
-  TextFile(const std::string &path, const std::string &encoding);
+  /// `beforeWaiting`, if set, is called before each read for which nothing has arrived yet.
+  TextFile(const std::string &path, const std::string &encoding,
+           std::function<void()> beforeWaiting);
 
   /// How messages name the file.
   const std::string &name() const { return fileName; }
-  /// Appends more of the file to `text`. Returns false once there is no more. A byte that the
-  /// encoding does not allow becomes one that UTF-8 does not, for the caller to find at its line.
+  /// Appends what has arrived of the file to `text`. Returns false once there is no more. A byte
+  /// that the encoding does not allow becomes one that UTF-8 does not, for the caller to find at
+  /// its line.
   bool read(std::string &text);
+  /// Whether someone waits for answers, and sends neither more nor the end for a moment.
+  bool pauses() const;
 
 private:
+  bool arrivesWithin(int milliseconds) const;
+  bool readStored(std::string &bytes);
+  bool readUnzipped(std::string &bytes);
   bool readRaw(std::string &bytes);
+  bool beginsZipped();
 
-  std::string fileName, unconverted;
-  std::unique_ptr<gzFile_s, decltype(&gzclose)> stream{nullptr, gzclose};
+  std::string fileName, stored, unconverted;
+  std::function<void()> beforeWaiting;
+  /// Only its descriptor is read, since a stream waits until its buffer is full.
+  std::unique_ptr<FILE, int (*)(FILE *)> file{nullptr, std::fclose};
+  /// Null unless the file is zipped.
+  std::shared_ptr<z_stream_s> inflater;
   std::unique_ptr<void, decltype(&iconv_close)> converter{nullptr, iconv_close};
+  bool atStart = true, inMember = false, hasEnded = false;
 };
 
 } // namespace weft::runtime

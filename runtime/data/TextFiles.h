@@ -8,20 +8,20 @@ namespace weft::runtime {
 class TextFiles {
 public:
   explicit TextFiles(const TextSource &source)
-      : files(source.files()), encoding(source.encoding), reader(files.front(), encoding) {}
+      : source(source), files(source.files()), reader(source.only(files.front())) {}
 
   TextReader &current() { return reader; }
   /// Returns false, and stays where it is, after the last file.
   bool advance() {
     if (opened == files.size())
       return false;
-    reader = TextReader(files[opened++], encoding);
+    reader = TextReader(source.only(files[opened++]));
     return true;
   }
 
 private:
+  TextSource source;
   std::vector<std::string> files;
-  std::string encoding;
   TextReader reader;
   size_t opened = 1;
 };
@@ -30,7 +30,7 @@ private:
 template <typename Read>
 void forEachFile(const TextSource &source, const Read &read) {
   for (const std::string &file : source.files())
-    read(TextFiles({{file}, source.encoding}));
+    read(TextFiles(source.only(file)));
 }
 
 } // namespace weft::runtime

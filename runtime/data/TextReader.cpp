@@ -1,5 +1,6 @@
 #include "runtime/data/TextReader.h"
 
+#include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
@@ -9,6 +10,8 @@ namespace weft::runtime {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+/// A whole part and its line end.
+constexpr size_t kAheadBytes = TextReader::kMaxPartBytes + 2;
 
 static void collectFiles(const fs::path &path, std::vector<std::string> &files) {
   std::error_code unreadable; // Opening the file will say why.
@@ -53,23 +56,62 @@ static size_t findCut(std::string_view text) {
   return cut;
 }
 
-TextReader::TextReader(const std::string &path, const std::string &encoding)
-    : file(path, encoding), encoding(encoding),
-      current{std::make_shared<std::string>(file.name())} {
+TextReader::TextReader(const TextSource &source)
+    : file(source.paths.front(), source.encoding, source.beforeWaiting), encoding(source.encoding),
+      current{std::make_shared<std::string>(file.name())}, hasQuotes(source.isQuoted) {
   if (lookAhead().starts_with(kByteOrderMark))
     position = kByteOrderMark.size();
 }
 
-std::string_view TextReader::lookAhead() {
-  constexpr size_t kWanted = kMaxPartBytes + 2;
-  while (!exhausted && buffer.size() - position < kWanted) {
-    buffer.erase(0, std::exchange(position, 0));
-    exhausted = !file.read(buffer);
-  }
-  return std::string_view(buffer).substr(position, kWanted);
+std::string_view TextReader::buffered() const {
+  return std::string_view(buffer).substr(position, kAheadBytes);
 }
 
-std::optional<Line> TextReader::next() {
+bool TextReader::hasLine() const {
+  return exhausted || buffered().size() == kAheadBytes ||
+         buffered().find_first_of("\r\n") != std::string_view::npos;
+}
+
+void TextReader::readMore() {
+  buffer.erase(0, std::exchange(position, 0));
+  exhausted = !file.read(buffer);
+  if (!buffer.empty() && std::exchange(mayFeedLine, false) && buffer.front() == '\n')
+    position = 1;
+}
+
+std::string_view TextReader::lookAhead() {
+  while (!hasLine())
+    readMore();
+  return buffered();
+}
+
+std::string_view TextReader::lookAhead(bool (*isEnough)(std::string_view)) {
+  while (lookAhead().size() < kAheadBytes && !exhausted && !isEnough(buffered()) && !file.pauses())
+    readMore();
+  return buffered();
+}
+
+std::optional<Line> TextReader::next() { return hasQuotes ? nextQuoted() : nextPart(); }
+
+std::optional<Line> TextReader::nextQuoted() {
+  std::string line;
+  while (std::optional<Line> part = nextPart()) {
+    line += part->text;
+    if (line.size() > kMaxRecordBytes)
+      fail("{}: this line is longer than {}, the limit for one record", current.text(),
+           formatBytes(kMaxRecordBytes));
+    if (!part->endsLine || isBlank(line))
+      continue;
+    Json text = parseJson(line, current.text());
+    if (!text.is_string())
+      fail("{}: --quoted needs a JSON string, found '{:.20}'", current.text(), line);
+    unquoted = text.get<std::string>();
+    return Line{unquoted};
+  }
+  return std::nullopt;
+}
+
+std::optional<Line> TextReader::nextPart() {
   std::string_view ahead = lookAhead();
   if (ahead.empty()) {
     if (!sawText)
@@ -83,6 +125,7 @@ std::optional<Line> TextReader::next() {
   position += line.text.size();
   if (endsLine && end < ahead.size())
     position += ahead.substr(end).starts_with("\r\n") ? 2 : 1;
+  mayFeedLine = position == buffer.size() && buffer.back() == '\r';
 
   current.line += std::exchange(atLineStart, endsLine);
   checkEncoding(line.text);

@@ -19,6 +19,8 @@ constexpr std::array kSpecialRows = {SpecialRow{Vocabulary::Special::Unknown, "u
 
 /// An accent is the same whether it is saved within its letter or after it.
 std::string composed(const std::string &name) {
+  if (std::ranges::all_of(name, [](unsigned char byte) { return byte < 0x80; }))
+    return name;
   uint8_t *text = nullptr;
   ptrdiff_t size = utf8proc_map(reinterpret_cast<const uint8_t *>(name.data()), std::ssize(name),
                                 &text, utf8proc_option_t{UTF8PROC_COMPOSE});

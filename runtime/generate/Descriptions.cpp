@@ -2,6 +2,7 @@
 
 #include "runtime/generate/TextTask.h"
 #include "runtime/predict/Input.h"
+#include "runtime/session/Outputs.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
@@ -27,7 +28,7 @@ void describeLines(Session &session, const Task &task, const Options &options) {
 /// Holds no more of the text than one line's part and one segment.
 void describeDocument(TextTask &run, const std::string &file) {
   auto length = static_cast<size_t>(countArgument(run.stage, "length", 1));
-  TextReader reader(file, run.options.encoding);
+  TextReader reader(inputOf(run.options).only(file));
   Memory memory = Memory::carriedIf(run.task.carryMemory);
   std::vector<int32_t> pending;
   int64_t start = 0;
@@ -39,6 +40,7 @@ void describeDocument(TextTask &run, const std::string &file) {
     batch.places.push_back(reader.place());
     run.addResult(batch, 0, segment);
     const Frame &frame = run.session.run(*run.task.predict, batch, memory, run.moment);
+    expectFinitePredictions(run.function, frame, batch);
     std::string members =
         formatted(R"("file":{},"start":{},)", Json(printable(*reader.place().file)).dump(), start);
     emitText(run.describe(frame, 0, segment, members));

@@ -40,7 +40,7 @@ void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>
     add(prompt, given);
   }
   if (options.prompts.empty()) {
-    Lines lines(inputOf(options));
+    Lines lines(inputOf(options, flush));
     while (std::optional<std::string_view> line = lines.next())
       add(*line, lines.place());
   }

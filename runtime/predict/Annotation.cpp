@@ -18,17 +18,20 @@ void setItem(std::vector<std::string> &items, const std::string &key, const std:
 
 void setTag(Row &row, const std::string &tag, ConlluSentence::Column column) {
   if (column != ConlluSentence::Misc) {
-    row.cells[column] = tag;
+    row.set(column, tag);
     return;
   }
   std::vector<std::string> items = row.miscItems();
   setItem(items, "NER=", tag);
-  row.cells[column] = formatted("{}", fmt::join(items, "|"));
+  row.set(column, formatted("{}", fmt::join(items, "|")));
 }
 
 void setHead(Row &row, int64_t head) {
-  if (std::exchange(row.cells[ConlluSentence::Head], std::to_string(head)) != std::to_string(head))
-    row.cells[ConlluSentence::Deprel] = row.cells[ConlluSentence::Deps] = ConlluSentence::kNothing;
+  if (row.cell(ConlluSentence::Head) == std::to_string(head))
+    return;
+  row.set(ConlluSentence::Head, std::to_string(head));
+  row.set(ConlluSentence::Deprel, ConlluSentence::kNothing);
+  row.set(ConlluSentence::Deps, ConlluSentence::kNothing);
 }
 
 } // namespace
@@ -43,9 +46,11 @@ void annotate(ConlluSentence &sentence, const Prediction &prediction,
       setTag(row, prediction.tags[word], tagColumn);
     if (word < prediction.heads.size())
       setHead(row, prediction.heads[word]);
-    if (word < prediction.words.size())
-      isRespelled |= std::exchange(row.cells[ConlluSentence::Form], prediction.words[word]) !=
-                     prediction.words[word];
+    if (word < prediction.words.size() &&
+        row.cell(ConlluSentence::Form) != prediction.words[word]) {
+      row.set(ConlluSentence::Form, prediction.words[word]);
+      isRespelled = true;
+    }
     ++word;
   }
   if (isRespelled)

@@ -7,6 +7,7 @@
 #include "runtime/predict/WordSplitter.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
+#include "runtime/weights/OutputKinds.h"
 
 namespace weft::runtime {
 namespace {
@@ -26,30 +27,29 @@ class Annotator {
 public:
   Annotator(Session &session, const Task &task, const Options &options)
       : session(session), options(options), task(task), weights(options.weights),
-        source(inputOf(options)), batchSize(options.batch.value_or(task.batch)),
+        source(inputOf(options, [this] { flush(); })),
+        batchSize(options.batch.value_or(task.batch)),
         predictor(session, task, std::make_shared<Vocabularies>(weights.vocabularies()),
-                  {batchSize, options.channel, options.mask}) {}
+                  {batchSize, options.channel, options.mask}),
+        splitter(predictor.words(), predictor.givesWords() ? options.mask : "") {}
 
   void run() {
     checkDrawing();
     weights.load(session, Weights::Use::InPlace, std::array{task.predict.value()}, 0);
-    readInput(options, inputRules(), [&](ConlluSentence sentence, std::string_view) {
+    readInput(source, options, inputRules(), [&](ConlluSentence sentence, std::string_view) {
       pending.push_back(std::move(sentence));
       if (std::ssize(pending) == batchSize)
         flush();
     });
     flush();
-    predictor.stage().layout.noticeLong(source.name(), predictor.countLong());
+    predictor.finish(source.name());
     if (!options.svg.empty() && sentences < options.sentence)
       fail("{}: has no sentence {} to draw; it has {}", source.name(), options.sentence, sentences);
   }
 
 private:
   InputRules inputRules() const {
-    InputRules rules{[this](std::string_view line) {
-      return splitText(splitAtSpaces(withPlainSpaces(line)), predictor.words(),
-                       predictor.givesWords() ? options.mask : "");
-    }};
+    InputRules rules{[this](std::string_view line) { return splitter.split(line); }};
     if (predictor.givesLabel())
       rules.isLabel = [this](const std::string &name) { return predictor.knowsLabel(name); };
     rules.givesTags = predictor.givesTags();
@@ -65,9 +65,12 @@ private:
     for (const std::string &file : source.files())
       if (equivalent(Path(file == "-" ? "/dev/stdin" : file), options.svg, missing))
         fail<UsageError>("--svg: {} is the input; name another file", options.svg);
+    claimOutput(options.svg, pictureOutput());
   }
 
   void flush() {
+    if (pending.empty())
+      return;
     std::vector<Sentence> inputs;
     inputs.reserve(pending.size());
     for (const ConlluSentence &sentence : pending)
@@ -78,8 +81,8 @@ private:
       annotate(pending[index], predictions[index], predictor.stage().column);
       text += spell(pending[index], predictions[index]);
       if (!inputs[index].words.empty() && ++sentences == options.sentence && !options.svg.empty())
-        writeFile(options.svg,
-                  drawHeads(pending[index].column(ConlluSentence::Form), predictions[index]));
+        writeOutput(options.svg, pictureOutput(),
+                    drawHeads(pending[index].column(ConlluSentence::Form), predictions[index]));
     }
     pending.clear();
     emitText(text);
@@ -102,6 +105,7 @@ private:
   TextSource source;
   int batchSize;
   Predictor predictor;
+  WordSplitter splitter;
   std::vector<ConlluSentence> pending;
   int64_t sentences = 0;
 };

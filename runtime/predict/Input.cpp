@@ -1,6 +1,6 @@
 #include "runtime/predict/Input.h"
 
-#include "runtime/data/Spans.h"
+#include "runtime/data/TaggedFiles.h"
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
@@ -18,22 +18,44 @@ constexpr std::array<std::string_view, 5> kInputFormats = {"text", "tokenized", 
        place.text(), kInputFormats[static_cast<int>(other)]);
 }
 
+/// The first lines that are not blank and do not begin with `#`, as far as they have come.
+std::vector<PlacedLine> peekSample(Lines &lines) {
+  constexpr size_t kSampleLines = 20;
+  std::vector<PlacedLine> sample;
+  lines.peek([&](const PlacedLine &line) {
+    if (!isBlank(line.text) && !line.text.starts_with('#'))
+      sample.push_back(line);
+    return sample.size() == kSampleLines ||
+           (!(sample.empty() && isConlluComment(line.text)) && lines.pausesAfter(line));
+  });
+  return sample;
+}
+
+/// One line may end in "O" or "B-52" by chance.
+bool looksTagged(std::span<const PlacedLine> sample) {
+  return sample.size() > 1 && std::ranges::all_of(sample, [](const PlacedLine &line) {
+           std::vector<std::string> cells = splitAtSpaces(line.text);
+           return cells.front() == kDocumentStart ||
+                  (cells.size() > 1 && isEntityTag(cells.back()));
+         });
+}
+
 InputFormat detectFormat(Lines &lines, const InputRules &rules) {
-  const PlacedLine *first = peekFirstWord(lines);
-  if (!first)
+  std::vector<PlacedLine> sample = peekSample(lines);
+  if (sample.empty())
     return InputFormat::Text;
-  std::vector<std::string> words = splitAtSpaces(first->text);
-  if (beginsConllu(first->text))
+  const PlacedLine &first = sample.front();
+  std::vector<std::string> words = splitAtSpaces(first.text);
+  if (beginsConllu(first.text))
     return InputFormat::Conllu;
   if (words.front() == kDocumentStart)
     return InputFormat::Conll2003;
-  if (rules.isLabel && words.size() > 1 && rules.isLabel(labelIn(words.front())))
-    refuseAmbiguous(first->place, InputFormat::Labelled);
-  if (hasFirstId(first->text) && (first->text.find('\t') != std::string::npos ||
-                                  std::ranges::count(words, ConlluSentence::kNothing) > 0))
-    refuseAmbiguous(first->place, InputFormat::Conllu);
-  if (rules.givesTags && words.size() > 1 && isEntityTag(words.back()))
-    refuseAmbiguous(first->place, InputFormat::Conll2003);
+  checkUnlabelled(sample, rules.isLabel);
+  if (rules.givesTags && looksTagged(sample))
+    refuseAmbiguous(first.place, InputFormat::Conll2003);
+  if (hasFirstId(first.text) && (first.text.find('\t') != std::string::npos ||
+                                 std::ranges::count(words, ConlluSentence::kNothing) > 0))
+    refuseAmbiguous(first.place, InputFormat::Conllu);
   return InputFormat::Text;
 }
 
@@ -41,26 +63,34 @@ ConlluSentence sentenceOf(const std::vector<std::string> &words) {
   ConlluSentence sentence;
   for (const std::string &word : words)
     sentence.rows.emplace_back(ConlluSentence::Row::Kind::Word,
-                               std::to_string(sentence.rows.size() + 1), word);
+                               std::to_string(sentence.rows.size() + 1),
+                               word.empty() ? ConlluSentence::kNothing : word);
   return sentence;
 }
 
 class InputReader {
 public:
   InputReader(const Options &options, const InputRules &rules, const InputVisitor &visit)
-      : columns(options.columns), asked(formatOf(options)), rules(rules), visit(visit) {}
+      : columns(options.columns), asked(formatOf(options)), rules(rules), visit(visit) {
+    if (options.quoted && !asked)
+      asked = InputFormat::Text;
+  }
 
-  void read(const TextSource &file) {
+  void read(TextFiles file) {
     auto visitWords = [&](const Sentence &read) { visitNew(sentenceOf(read.words), read.place); };
-    bool isTable = rules.isLabel && (isNamedAsTable(file.paths.front()) || !columns.text.empty());
-    if (asked ? asked == InputFormat::Labelled : isTable) {
-      readLabelledText(file, {.flags = columns, .needsLabel = false}, visitWords);
+    TagRequest untagged{.flags = columns, .column = ConlluSentence::Upos, .needsTags = false};
+    if (asked ? asked == InputFormat::Labelled : isTable(file)) {
+      readLabelledText(std::move(file), {{.flags = columns, .needsLabel = false}}, visitWords);
       return;
     }
-    Lines lines(file);
+    if ((asked ? asked == InputFormat::Conll2003 : rules.givesTags) && beginsJson(file)) {
+      readTaggedJson(JsonRecords(std::move(file)), untagged, visitWords);
+      return;
+    }
+    Lines lines(std::move(file));
     InputFormat format = asked ? *asked : detectFormat(lines, rules);
     if (format == InputFormat::Conll2003)
-      readConll2003(lines, visitWords);
+      readConllColumns(lines, untagged, visitWords);
     else if (format != InputFormat::Conllu)
       readText(lines, format);
     else
@@ -69,19 +99,25 @@ public:
   }
 
 private:
+  bool isTable(TextFiles &file) const {
+    return rules.isLabel && (isNamedAsTable(*file.current().place().file) ||
+                             !columns.text.empty() || beginsTable(file));
+  }
+
   void readText(Lines &lines, InputFormat format) {
     int64_t blanks = 0;
     while (std::optional<std::string_view> line = lines.next()) {
       if (line->size() > kMaxLineBytes)
         fail("{}: this line is longer than {}; put a sentence on each line", lines.place().text(),
              formatBytes(kMaxLineBytes));
-      std::vector<std::string> chunks = splitAtSpaces(withPlainSpaces(*line));
-      if (chunks.empty()) {
-        ++blanks;
+      std::vector<std::string> chunks = splitAtSpaces(onOneLine(withPlainSpaces(*line)));
+      blanks += chunks.empty();
+      if (chunks.empty() && !lines.areQuoted() && !lines.pauses())
         continue;
-      }
       for (; blanks > 0; --blanks)
         visit({}, {});
+      if (chunks.empty())
+        continue;
       if (format == InputFormat::Text)
         visitNew(rules.split(*line), lines.place(), *line);
       else
@@ -116,14 +152,17 @@ std::optional<InputFormat> formatOf(const Options &options) {
   return static_cast<InputFormat>(found - kInputFormats.begin());
 }
 
-TextSource inputOf(const Options &options) {
-  return {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding};
+TextSource inputOf(const Options &options, std::function<void()> flush) {
+  if (options.quoted && formatOf(options) > InputFormat::Tokenized)
+    fail<UsageError>("--quoted is for texts, and cannot go with --format {}", options.format);
+  return {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding,
+          std::move(flush), options.quoted};
 }
 
-void readInput(const Options &options, const InputRules &rules, const InputVisitor &visit) {
+void readInput(const TextSource &source, const Options &options, const InputRules &rules,
+               const InputVisitor &visit) {
   InputReader reader(options, rules, visit);
-  for (const std::string &file : inputOf(options).files())
-    reader.read({{file}, options.encoding});
+  forEachFile(source, [&](TextFiles file) { reader.read(std::move(file)); });
 }
 
 } // namespace weft::runtime

@@ -9,15 +9,16 @@ enum class InputFormat : uint8_t { Text, Tokenized, Conllu, Conll2003, Labelled 
 
 /// `--format`, if it was given.
 std::optional<InputFormat> formatOf(const Options &options);
-/// `--data`, or else standard input.
-TextSource inputOf(const Options &options);
+/// `--data`, or else standard input. `flush` answers what has been read, and is called whenever
+/// more has to be waited for.
+TextSource inputOf(const Options &options, std::function<void()> flush = nullptr);
 
 /// What reading sentences needs to know of a task.
 struct InputRules {
   /// Finds the words of a line of text that is not blank.
   std::function<ConlluSentence(std::string_view)> split;
   /// Set if the task gives a sentence a label.
-  std::function<bool(const std::string &)> isLabel = nullptr;
+  LabelTest isLabel = nullptr;
   bool givesTags = false;
 };
 
@@ -25,8 +26,9 @@ struct InputRules {
 using InputVisitor = std::function<void(ConlluSentence, std::string_view)>;
 
 /// Streams the sentences to predict, as CoNLL-U whatever they were. Without a format, each file's
-/// first lines tell it. A blank line of text gives a sentence with no rows, unless only more
-/// follow.
-void readInput(const Options &options, const InputRules &rules, const InputVisitor &visit);
+/// first lines tell it. A blank line of text gives a sentence with no rows, unless the file ends
+/// with it.
+void readInput(const TextSource &source, const Options &options, const InputRules &rules,
+               const InputVisitor &visit);
 
 } // namespace weft::runtime

@@ -31,6 +31,8 @@ void Predictor::findOutputs(const Task &task) {
     const Port &port = function.outputs[output];
     const Dims &dims = port.type.dims;
     bool isWhole = port.type.element == Element::Int;
+    if (isInternal(port.name))
+      continue;
     if (isWhole && port.name == "label" && hasLabels && dims.empty())
       label = output;
     else if (isWhole && port.name == "tags" && hasLabels && dims == Dims{seq})
@@ -68,6 +70,7 @@ std::vector<Prediction> Predictor::predict(std::span<const Sentence> sentences) 
   for (Prediction *prediction = predictions.data(); const Sentence &sentence : sentences) {
     if (fills)
       prediction->words = sentence.words;
+    encoder.checkKnown(sentence, masker ? choices.mask : "");
     tooLong += std::ssize(sentence.words) > reader.layout.length;
     for (int64_t begin = 0; int32_t size : reader.layout.windows(std::ssize(sentence.words))) {
       addExample(std::span(sentence.words).subspan(begin, size), sentence.place);
@@ -81,6 +84,11 @@ std::vector<Prediction> Predictor::predict(std::span<const Sentence> sentences) 
   if (batch.examples > 0)
     runBatch();
   return predictions;
+}
+
+void Predictor::finish(const std::string &source) const {
+  encoder.unknownTexts().finish();
+  reader.layout.noticeLong(source, tooLong);
 }
 
 void Predictor::addExample(std::span<const std::string> text, const Place &place) {
@@ -108,6 +116,7 @@ void Predictor::addExample(std::span<const std::string> text, const Place &place
 void Predictor::runBatch() {
   Memory memory(Memory::Mode::Off);
   const Frame &frame = session.run(functionId, batch, memory, {});
+  expectFinitePredictions(function, frame, batch);
   for (int example = 0; example < batch.examples; ++example)
     readExample(frame, example, windows[example]);
   batch.clear();

@@ -39,8 +39,8 @@ public:
   bool givesHeads() const { return heads.has_value(); }
 
   std::vector<Prediction> predict(std::span<const Sentence> sentences);
-  /// How many sentences so far were longer than the task's length.
-  int64_t countLong() const { return tooLong; }
+  /// Counts, in notes, the sentences of `source` that were too long or mostly unknown.
+  void finish(const std::string &source) const;
 
 private:
   /// One example: a part of a sentence.

@@ -58,6 +58,9 @@ size_t plainWordLength(std::string_view text) {
 /// 0 unless `text` begins with a web or mail address.
 size_t addressLength(std::string_view text) {
   std::string_view start = text.substr(0, kLongestKnownWord);
+  if (!start.starts_with("www.") && start.find(':') == std::string_view::npos &&
+      start.find('@') == std::string_view::npos)
+    return 0;
   size_t name = lengthWhile(start, [](int32_t c) { return isInWord(c) || isAmong(c, U".-+_"); });
   if (!start.starts_with("www.") && !start.substr(name).starts_with("://") &&
       !start.substr(name).starts_with('@'))
@@ -93,6 +96,8 @@ bool isInitials(std::string_view word) {
 
 /// A word and the clitics at its end.
 std::vector<std::string_view> splitClitics(std::string_view word) {
+  if (word.size() < 3)
+    return {word};
   if (std::ranges::count(kFusedWords, lowerCase(word)) > 0)
     return {word.substr(0, 3), word.substr(3)};
   std::vector<std::string_view> parts;
@@ -112,7 +117,8 @@ std::vector<std::string_view> splitClitics(std::string_view word) {
 
 class Splitter {
 public:
-  Splitter(const Vocabulary &known, std::string_view mask) : known(known), mask(mask) {}
+  Splitter(const Vocabulary &known, const Vocabulary &stems, std::string_view mask)
+      : known(known), stems(stems), mask(mask) {}
 
   ConlluSentence split(std::span<const std::string> chunks) {
     for (const std::string &chunk : chunks)
@@ -159,7 +165,8 @@ private:
   size_t compoundLength(std::string_view text) const {
     size_t length = plainWordLength(text);
     for (size_t end = length; end < kLongestKnownWord && text.substr(end).starts_with('-') &&
-                              isInWord(firstOf(text.substr(end + 1)));) {
+                              isInWord(firstOf(text.substr(end + 1))) &&
+                              stems.find(std::string(text.substr(0, end)));) {
       end += 1 + plainWordLength(text.substr(end + 1));
       if (knows(text.substr(0, end)))
         length = end;
@@ -176,10 +183,10 @@ private:
     for (std::string_view part : parts)
       sentence.rows.emplace_back(ConlluSentence::Row::Kind::Word, std::to_string(++words), part);
     if (touchesNext)
-      sentence.rows[first].cells[ConlluSentence::Misc] = ConlluSentence::kNoSpaceAfter;
+      sentence.rows[first].set(ConlluSentence::Misc, ConlluSentence::kNoSpaceAfter);
   }
 
-  const Vocabulary &known;
+  const Vocabulary &known, &stems;
   std::string_view mask;
   ConlluSentence sentence;
   size_t words = 0;
@@ -187,9 +194,15 @@ private:
 
 } // namespace
 
-ConlluSentence splitText(std::span<const std::string> chunks, const Vocabulary &known,
-                         std::string_view mask) {
-  return Splitter(known, mask).split(chunks);
+WordSplitter::WordSplitter(const Vocabulary &known, std::string mask)
+    : known(known), mask(std::move(mask)) {
+  for (int32_t row = 0; row < known.size(); ++row)
+    for (size_t end = 0; (end = known.name(row).find('-', end + 1)) < kLongestKnownWord;)
+      stems.add(known.name(row).substr(0, end));
+}
+
+ConlluSentence WordSplitter::split(std::string_view line) const {
+  return Splitter(known, stems, mask).split(splitAtSpaces(onOneLine(withPlainSpaces(line))));
 }
 
 } // namespace weft::runtime

@@ -5,10 +5,20 @@
 
 namespace weft::runtime {
 
-/// Splits the `chunks` between a line's spaces into words, as the English treebanks of Universal
-/// Dependencies do. Where a hyphen, a full stop or punctuation might belong to a word, it does if
-/// `known` has that word. `mask`, unless it is empty, is a word wherever it stands.
-ConlluSentence splitText(std::span<const std::string> chunks, const Vocabulary &known,
-                         std::string_view mask);
+/// Splits a line into words, as the English treebanks of Universal Dependencies do. Where a hyphen,
+/// a full stop or punctuation might belong to a word, it does if `known` has that word. `mask`,
+/// unless it is empty, is a word wherever it stands.
+class WordSplitter {
+public:
+  WordSplitter(const Vocabulary &known, std::string mask);
+
+  ConlluSentence split(std::string_view line) const;
+
+private:
+  const Vocabulary &known;
+  /// What comes before a hyphen in a known word.
+  Vocabulary stems;
+  std::string mask;
+};
 
 } // namespace weft::runtime

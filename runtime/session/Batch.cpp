@@ -27,14 +27,18 @@ void Batch::clear() {
     field.clear();
 }
 
+void Batch::addFrom(const Batch &other, int example) {
+  if (!other.places.empty())
+    places.push_back(other.places[example]);
+  for (const auto &[name, field] : other.fields)
+    std::ranges::copy(field.elements(example), fields[name].add(field.shape(example)).begin());
+  ++examples;
+}
+
 void Batch::takeSlice(const Batch &whole, int first, int end) {
   clear();
-  for (int example = first; example < std::min(end, whole.examples); ++example, ++examples) {
-    if (!whole.places.empty())
-      places.push_back(whole.places[example]);
-    for (const auto &[name, field] : whole.fields)
-      std::ranges::copy(field.elements(example), fields[name].add(field.shape(example)).begin());
-  }
+  for (int example = first; example < std::min(end, whole.examples); ++example)
+    addFrom(whole, example);
 }
 
 std::string Batch::describe(int example) const {

@@ -36,6 +36,9 @@ public:
   std::span<const int32_t> elements(int example) const {
     return std::span(values).subspan(starts[example], starts[example + 1] - starts[example]);
   }
+  std::span<int32_t> edit(int example) {
+    return std::span(values).subspan(starts[example], starts[example + 1] - starts[example]);
+  }
   std::span<const int32_t> elements() const { return values; }
 
 private:
@@ -53,6 +56,8 @@ struct Batch {
 
   /// Forgets the examples and keeps their storage.
   void clear();
+  /// Adds a copy of one example of another batch.
+  void addFrom(const Batch &other, int example);
   /// Becomes the examples of `whole` from `first` up to `end`, as far as it has them.
   void takeSlice(const Batch &whole, int first, int end);
   /// How a message about an example begins.

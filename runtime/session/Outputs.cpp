@@ -3,6 +3,8 @@
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace weft::runtime {
@@ -21,6 +23,33 @@ std::span<const int32_t> outputOf(const Function &function, const Frame &frame, 
   for (int earlier = 0; type.batched && earlier < example; ++earlier)
     start += elementCount(type, frame, earlier);
   return {start, static_cast<size_t>(elementCount(type, frame, example))};
+}
+
+bool isInternal(std::string_view output) { return output.find('.') != std::string_view::npos; }
+
+void expectFinitePredictions(const Function &function, const Frame &frame, const Batch &batch) {
+  for (int output = 0; output < std::ssize(function.outputs); ++output) {
+    const Port &port = function.outputs[output];
+    bool isBasis = port.name.ends_with(".basis");
+    if (port.type.element != Element::Real || (isInternal(port.name) && !isBasis))
+      continue;
+    const auto *next = static_cast<const float *>(frame.outputs[output]);
+    for (int example = 0; example < (port.type.batched ? batch.examples : 1); ++example)
+      for (const float *end = next + elementCount(port.type, frame, example); next < end; ++next)
+        // Scores of minus infinity are masked ones, which a choice may rest on.
+        if (!std::isfinite(*next) && !(isBasis && *next < 0))
+          fail("{}: the prediction '{}' {} {}. Built with --find-nan, the same command names the "
+               "source line",
+               batch.describe(example), port.name.substr(0, port.name.find('.')),
+               isBasis ? "is not finite: it is chosen by scores that hold"
+                       : "is not finite: it holds",
+               std::isnan(*next) ? "a NaN" : "an infinity");
+  }
+}
+
+void Mean::add(Element element, int32_t bits) {
+  sum += element == Element::Real ? double{std::bit_cast<float>(bits)} : bits;
+  ++count;
 }
 
 template <typename Value>

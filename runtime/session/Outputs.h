@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/Engine.h"
+#include "runtime/session/Batch.h"
 
 #include <span>
 
@@ -13,12 +14,20 @@ int findOutput(const Function &function, std::string_view name);
 std::span<const int32_t> outputOf(const Function &function, const Frame &frame, int output,
                                   int example);
 
+/// Whether an output is for the runtime alone. No name that a model gives has a dot.
+bool isInternal(std::string_view output);
+
+/// Refuses a prediction that is a NaN or an infinity, or that was chosen by one.
+void expectFinitePredictions(const Function &function, const Frame &frame, const Batch &batch);
+
 /// The mean of all the elements of an output, over any number of calls.
 struct Mean {
   double sum = 0;
   int64_t count = 0;
 
   void add(const Function &function, const Frame &frame, int output);
+  /// Adds one element, given as by `outputOf`.
+  void add(Element element, int32_t bits);
   /// Not a number if there were no elements.
   double value() const { return sum / static_cast<double>(count); }
 };

@@ -79,6 +79,7 @@ void runTurns(Session &session, const Task &task, Batch batch, Moment moment,
   for (moment.step = 0; moment.step < kMaxTurns; ++moment.step) {
     moment.examples = examples;
     const Frame &frame = session.run(*task.predict, batch, memory, moment);
+    expectFinitePredictions(function, frame, batch);
     going.clear();
     for (int row = 0; row < batch.examples; ++row) {
       visit(frame, row, examples[row]);

@@ -2,6 +2,7 @@
 
 #include "runtime/stages/Sentences.h"
 
+#include "runtime/data/TaggedFiles.h"
 #include "runtime/predict/Annotator.h"
 #include "runtime/support/Messages.h"
 
@@ -27,24 +28,33 @@ SentenceLayout layoutOf(const Manifest &manifest, const Stage &stage, Labels lab
   return layout;
 }
 
-SentenceReader byLines(const std::function<void(Lines &, const SentenceVisitor &)> &read) {
-  return [=](const DataOptions &options, const SentenceVisitor &visit) {
-    Lines lines(options.source);
-    read(lines, visit);
-  };
+void readUnlabelled(const DataOptions &options, const SentenceVisitor &visit) {
+  Lines lines(options.source);
+  readWords(lines, visit);
 }
 
-void readLabelled(const DataOptions &options, const SentenceVisitor &visit) {
-  readLabelledText(options.source, {options.columns}, visit);
+SentenceStage labelledStage(const Manifest &manifest, const Stage &stage) {
+  SentenceLayout layout = layoutOf(manifest, stage, Labels::PerSentence);
+  return {layout,
+          [dim = layout.labelsDim](const DataOptions &options, const SentenceVisitor &visit) {
+            TableRequest request{{options.columns}};
+            if (!mustLearn(dim, options))
+              request.classes = &options.vocabularies->at(dim);
+            readLabelledText(options.source, request, visit);
+          }};
 }
 
-SentenceStage conlluStage(const Manifest &manifest, const Stage &stage) {
-  ConlluSentence::Column column = columnArgument(stage);
+/// Without a `column` of CoNLL-U, the tags are those of named entities.
+SentenceStage taggedStage(const Manifest &manifest, const Stage &stage,
+                          std::optional<ConlluSentence::Column> column) {
   return {layoutOf(manifest, stage, Labels::PerWord),
-          byLines([=](Lines &lines, const SentenceVisitor &visit) {
-            readConllu(lines, column, visit);
-          }),
-          column};
+          [=](const DataOptions &options, const SentenceVisitor &visit) {
+            readTagged(
+                options.source,
+                {.flags = options.columns, .column = column, .prefersColumn = column.has_value()},
+                visit);
+          },
+          column.value_or(ConlluSentence::Misc)};
 }
 
 std::unique_ptr<Dataset> open(const Manifest &manifest, const Stage &stage,
@@ -58,11 +68,13 @@ std::unique_ptr<Dataset> open(const Manifest &manifest, const Stage &stage,
 const StageKind kConlluStage = {.name = "conllu",
                                 .results = 2,
                                 .open = open,
-                                .predict = annotateSentences},
+                                .predict = annotateSentences,
+                                .readsJson = true},
                 kConll2003Stage = {.name = "conll2003",
                                    .results = 2,
                                    .open = open,
-                                   .predict = annotateSentences},
+                                   .predict = annotateSentences,
+                                   .readsJson = true},
                 kLabelledTextStage = {.name = "labelled_text",
                                       .results = 2,
                                       .open = open,
@@ -80,12 +92,12 @@ ConlluSentence::Column columnArgument(const Stage &stage) {
 
 SentenceStage sentenceStageOf(const Manifest &manifest, const Stage &stage) {
   if (stage.name == kConlluStage.name)
-    return conlluStage(manifest, stage);
+    return taggedStage(manifest, stage, columnArgument(stage));
   if (stage.name == kConll2003Stage.name)
-    return {layoutOf(manifest, stage, Labels::PerWord), byLines(readConll2003)};
+    return taggedStage(manifest, stage, std::nullopt);
   if (stage.name == kLabelledTextStage.name)
-    return {layoutOf(manifest, stage, Labels::PerSentence), readLabelled};
-  return {layoutOf(manifest, stage, Labels::None), byLines(readWords)};
+    return labelledStage(manifest, stage);
+  return {layoutOf(manifest, stage, Labels::None), readUnlabelled};
 }
 
 } // namespace weft::runtime

@@ -24,7 +24,7 @@ std::optional<int32_t> parseAnswer(const Json &json, const Choice &choice) {
   std::string text =
       json.is_null() ? ""
                      : lowerCase(labelIn(json.is_string() ? json.get<std::string>() : json.dump()));
-  if (text.empty())
+  if (text.empty() || text == "-" || text == "-1")
     return std::nullopt;
   for (int32_t option = 0; option < std::ssize(choice.options); ++option)
     if (text == std::to_string(option) || text == std::string(1, static_cast<char>('a' + option)))
@@ -65,12 +65,16 @@ std::vector<Choice> parseChoices(const JsonRecord &record, bool readsAnswers) {
   return choices;
 }
 
-/// The option fills the question's blank, or else follows it.
-std::string withOption(std::string question, const std::string &option) {
-  size_t blank = question.find('_');
-  if (blank == std::string::npos)
-    return question + " " + option;
-  return question.replace(blank, question.find_first_not_of('_', blank) - blank, option);
+/// The option fills each blank of the question, or else follows it.
+std::string withOption(std::string_view question, const std::string &option) {
+  if (question.find('_') == std::string_view::npos)
+    return std::string(question) + " " + option;
+  std::string filled;
+  for (size_t blank = 0; (blank = question.find('_')) != std::string_view::npos;) {
+    filled.append(question.substr(0, blank)).append(option);
+    question.remove_prefix(std::min(question.find_first_not_of('_', blank), question.size()));
+  }
+  return filled.append(question);
 }
 
 class ChoiceStage : public PieceStage {
@@ -84,9 +88,11 @@ public:
             const std::function<void(const Choice &, std::optional<Example>)> &visit) {
     for (JsonRecords records(options.source); !records.atEnd();) {
       JsonRecord record = records.next();
-      Ids passage = tokenizer.ids(
+      Ids passage = unknowns.ids(
+          tokenizer,
           textOf(requireMember(record.object, {"article", "context", "passage"}, record.place),
-                 "article", record.place));
+                 "article", record.place),
+          record.place);
       for (const Choice &choice : parseChoices(record, readsAnswers))
         visit(choice, passage.empty() ? std::nullopt : std::optional(encode(passage, choice)));
     }

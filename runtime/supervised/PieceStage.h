@@ -3,6 +3,7 @@
 #include "runtime/data/ExampleSpool.h"
 #include "runtime/supervised/Layout.h"
 #include "runtime/supervised/StageKinds.h"
+#include "runtime/tokens/UnknownTexts.h"
 
 namespace weft::runtime {
 
@@ -20,7 +21,7 @@ public:
   /// The labels of that dimension that came with the weights, or null. Those of a head that came
   /// without names are their numbers.
   std::shared_ptr<const Vocabulary> storedLabels(const std::string &argument) const;
-  /// Says that `tooLong` of `things` were `treated`, if any were.
+  /// Says that `tooLong` of `things` were `treated`, if any were, and counts the unknown texts.
   void noticeLong(std::string_view things, std::string_view treated) const;
 
   const Manifest &manifest;
@@ -30,6 +31,7 @@ public:
   const Layout layout;
   std::vector<FieldSlot> slots;
   int64_t tooLong = 0;
+  UnknownTexts unknowns;
 };
 
 constexpr StageKind pieceStageKind(std::string_view name, size_t results,

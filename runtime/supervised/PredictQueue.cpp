@@ -26,7 +26,7 @@ PredictQueue::PredictQueue(Session &session, const Task &task, const Options &op
     : session(session), functionId(task.predict.value()),
       function(session.manifest().functions[functionId]),
       data(runtime::dataOptions(session.manifest(), task, options)) {
-  data.source = inputOf(options);
+  data.source = inputOf(options, [this] { flush(); });
   checkOutputs(task, known);
   setParameters(session, options, Weights::Use::InPlace, std::array{functionId});
 }
@@ -53,9 +53,11 @@ void PredictQueue::checkOutputs(const Task &task, const std::vector<Known> &know
     matched += isThere;
     lacksOne |= output.isNeeded && !isThere;
   }
-  if (lacksOne || matched < function.outputs.size())
+  std::vector<std::string> predicted = namesOf(function.outputs);
+  std::erase_if(predicted, isInternal);
+  if (lacksOne || matched < predicted.size())
     fail("the task '{}' predicts {}; with the stage '{}' it must predict {}", task.name,
-         fmt::join(namesOf(function.outputs), ", "), stage.name, fmt::join(expected, ", "));
+         fmt::join(predicted, ", "), stage.name, fmt::join(expected, ", "));
 }
 
 void PredictQueue::add(std::span<const FieldSlot> slots, std::span<const Example> examples,
@@ -80,6 +82,7 @@ void PredictQueue::flush() {
 void PredictQueue::runBatch() {
   Memory memory(Memory::Mode::Off);
   const Frame &frame = session.run(functionId, batch, memory, {});
+  expectFinitePredictions(function, frame, batch);
   for (int example = 0; example < batch.examples; ++example) {
     Outputs &outputs = results.emplace_back();
     for (int output = 0; const Port &port : function.outputs) {

@@ -38,8 +38,10 @@ public:
   /// Loads the weights. Refuses a task that predicts anything else than `known`.
   PredictQueue(Session &session, const Task &task, const Options &options,
                const std::vector<Known> &known);
+  PredictQueue(const PredictQueue &) = delete;
 
-  /// Those for the stage, with the input, the tokenizer and the labels of the weights.
+  /// Those for the stage, with the input, the tokenizer and the labels of the weights. The queue
+  /// is flushed whenever that input has to be waited for.
   const DataOptions &dataOptions() const { return data; }
   /// `examples` may be none. Their fields are the first of `slots`.
   void add(std::span<const FieldSlot> slots, std::span<const Example> examples, Writer write);

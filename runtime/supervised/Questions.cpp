@@ -42,9 +42,10 @@ public:
   /// are none if it lacks a text.
   std::vector<Example> pose(const Question &question, PosedQuestion &posed) {
     std::span<const Piece> pieces = posed.passage->pieces;
-    std::optional<Ids> b = tokenizer.ids(question.text);
+    std::optional<Ids> b = unknowns.ids(tokenizer, question.text, question.place);
     if (pieces.empty() || b->empty())
       return {};
+    unknowns.check(tokenizer, pieces, question.place);
     size_t kept = layout.roomForB(std::min(b->size(), questionLength), pieces.size());
     longQuestions += kept < b->size();
     b->resize(kept);

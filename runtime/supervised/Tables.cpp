@@ -17,8 +17,9 @@ public:
 
   /// All fields but the last. Empty if the row has no text.
   std::optional<Example> encode(const TableRow &row) {
-    Ids a = tokenizer.ids(row.text);
-    std::optional<Ids> b = row.pair ? std::optional(tokenizer.ids(*row.pair)) : std::nullopt;
+    Ids a = unknowns.ids(tokenizer, row.text, row.place);
+    std::optional<Ids> b =
+        row.pair ? std::optional(unknowns.ids(tokenizer, *row.pair, row.place)) : std::nullopt;
     if (a.empty() || (b && b->empty()))
       return std::nullopt;
     tooLong += layout.cut(a, b);
@@ -26,9 +27,11 @@ public:
     return Example{row.place, {sequence.tokens, sequence.segments, {sequence.pooled}}};
   }
 
-  std::unique_ptr<Dataset> open(ExampleSpool::Legend legend) {
+  std::unique_ptr<Dataset> open(ExampleSpool::Legend legend, const Vocabulary *classes) {
     std::unique_ptr<ExampleSpool> examples = makeSpool();
-    readTables(options.source, {{options.columns, !legend.labels}}, [&](const TableRow &row) {
+    TableRequest request{{options.columns, !legend.labels}};
+    request.classes = classes;
+    readTables(options.source, request, [&](const TableRow &row) {
       std::optional<Example> example = row.label.empty() ? std::nullopt : encode(row);
       if (!example) {
         examples->skip(row.place);
@@ -81,12 +84,13 @@ TableRequest requestToPredict(const Task &task, const Options &options) {
 std::unique_ptr<Dataset> openLabelled(const Manifest &manifest, const Stage &stage,
                                       const DataOptions &options) {
   TableStage table(manifest, stage, options);
-  return table.open(table.makeLegend("class", /*isOnePerExample=*/true));
+  return table.open(table.makeLegend("class", /*isOnePerExample=*/true),
+                    table.storedLabels("class").get());
 }
 
 std::unique_ptr<Dataset> openRated(const Manifest &manifest, const Stage &stage,
                                    const DataOptions &options) {
-  return TableStage(manifest, stage, options).open({});
+  return TableStage(manifest, stage, options).open({}, nullptr);
 }
 
 void predictLabels(Session &session, const Task &task, const Options &options) {

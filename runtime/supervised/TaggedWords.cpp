@@ -1,6 +1,6 @@
 // The stage `tagged_words`, which tags each word at its first piece.
 
-#include "runtime/data/Spans.h"
+#include "runtime/data/TaggedFiles.h"
 #include "runtime/predict/Annotation.h"
 #include "runtime/predict/Input.h"
 #include "runtime/supervised/PredictQueue.h"
@@ -18,6 +18,9 @@ public:
 
   /// The examples of a sentence, without their tags.
   std::vector<Example> encode(std::span<const PiecedWord> words, const Place &place) {
+    std::optional<int32_t> unknown = tokenizer.find(Marker::Unknown);
+    auto isUnknown = [&](const PiecedWord &word) { return word.ids.back() == unknown; };
+    unknowns.check(std::ranges::count_if(words, isUnknown), std::ssize(words), place);
     size_t room = layout.room(/*isPair=*/false);
     std::vector<Example> examples;
     bool isCut = false;
@@ -42,43 +45,6 @@ public:
   const std::shared_ptr<const Vocabulary> labels;
 };
 
-bool allLabels(const Vocabulary &labels, bool (*test)(std::string_view)) {
-  for (int32_t row = 0; row < labels.size(); ++row)
-    if (!test(labels.name(row)))
-      return false;
-  return true;
-}
-
-/// Turns BIOES into the scheme of stored labels, and into IOB2 if there are none.
-void respellTags(std::vector<std::string> &tags, const Vocabulary *stored) {
-  auto isIob = [](std::string_view tag) {
-    return !tag.starts_with("E-") && !tag.starts_with("S-");
-  };
-  if (stored && !allLabels(*stored, isIob))
-    return;
-  for (std::string &tag : tags) {
-    if (tag == "O")
-      continue;
-    std::string type = tag.substr(1);
-    // Weights that were trained on IOB1 may know no beginning of a type.
-    bool canBegin = !stored || stored->find("B" + type) || !stored->find("I" + type);
-    tag[0] = (tag[0] == 'B' || tag[0] == 'S') && canBegin ? 'B' : 'I';
-  }
-}
-
-void readTagged(TextFiles file, const TagStage &reader, const SentenceVisitor &visit) {
-  Lines lines(std::move(file));
-  ConlluSentence::Column column = columnArgument(reader.stage);
-  if (const PlacedLine *first = peekFirstWord(lines); first && beginsConllu(first->text)) {
-    readConllu(lines, column, visit);
-    return;
-  }
-  readConll2003(lines, [&](Sentence sentence) {
-    respellTags(sentence.labels, reader.labels.get());
-    visit(sentence);
-  });
-}
-
 std::unique_ptr<Dataset> openTagged(const Manifest &manifest, const Stage &stage,
                                     const DataOptions &options) {
   TagStage reader(manifest, stage, options);
@@ -99,7 +65,10 @@ std::unique_ptr<Dataset> openTagged(const Manifest &manifest, const Stage &stage
       examples->add(example);
     }
   };
-  forEachFile(options.source, [&](TextFiles file) { readTagged(std::move(file), reader, add); });
+  readTagged(options.source,
+             {options.columns, reader.labels ? TagScheme::of(*reader.labels) : TagScheme::iob2(),
+              columnArgument(stage)},
+             add);
   examples->finish("sentence", legend);
   reader.noticeLong("sentences", "divided into windows");
   return examples;
@@ -112,11 +81,11 @@ public:
                                 {{"tags", Element::Int, {"word"}},
                                  {"probabilities", Element::Real, {"word", "tag"}, false}}),
         reader(session.manifest(), task.stages.front(), queue.dataOptions()),
-        findsEntities(allLabels(*reader.labels, isEntityTag)) {}
+        findsEntities(areEntityTags(*reader.labels)) {}
 
   void run() {
     readInput(
-        options,
+        reader.options.source, options,
         {.split = [this](std::string_view line) { return split(line); }, .givesTags = true},
         [this](ConlluSentence sentence, std::string_view line) { add(std::move(sentence), line); });
     queue.flush();
@@ -130,11 +99,14 @@ private:
     std::vector<PiecedWord> words;
   };
 
-  ConlluSentence split(std::string_view line) const {
+  /// Keeps the words for `add`, which follows.
+  ConlluSentence split(std::string_view line) {
     ConlluSentence sentence;
-    for (size_t end = 0; const PiecedWord &word : findWords(reader.tokenizer, line)) {
+    found = findWords(reader.tokenizer, onOneLine(std::string(line)));
+    sentence.rows.reserve(found.size());
+    for (size_t end = 0; const PiecedWord &word : found) {
       if (!sentence.rows.empty() && word.begin == end)
-        sentence.rows.back().cells[ConlluSentence::Misc] = ConlluSentence::kNoSpaceAfter;
+        sentence.rows.back().set(ConlluSentence::Misc, ConlluSentence::kNoSpaceAfter);
       sentence.rows.emplace_back(ConlluSentence::Row::Kind::Word,
                                  std::to_string(sentence.rows.size() + 1),
                                  line.substr(word.begin, word.end - word.begin));
@@ -144,18 +116,20 @@ private:
   }
 
   void add(ConlluSentence sentence, std::string_view line) {
-    std::vector<std::string> forms = sentence.column(ConlluSentence::Form);
-    Input input{std::move(sentence), line.empty() ? joinWords(forms) : std::string(line),
-                line.empty() ? encodeWords(reader.tokenizer, forms)
-                             : findWords(reader.tokenizer, line)};
+    Input input{std::move(sentence), std::string(line), std::exchange(found, {})};
+    if (line.empty()) {
+      std::vector<std::string> forms = input.sentence.column(ConlluSentence::Form);
+      input.text = joinWords(forms);
+      input.words = encodeWords(reader.tokenizer, forms);
+    }
     std::vector<Example> examples = reader.encode(input.words, input.sentence.place);
     queue.add(reader.slots, examples,
-              [this, input = std::move(input)](std::span<const Outputs> outputs) {
+              [this, input = std::move(input)](std::span<const Outputs> outputs) mutable {
                 return spell(input, outputs);
               });
   }
 
-  std::string spell(const Input &input, std::span<const Outputs> outputs) const {
+  std::string spell(Input &input, std::span<const Outputs> outputs) const {
     Prediction prediction;
     std::vector<double> probabilities;
     size_t count = reader.labels->size();
@@ -168,7 +142,7 @@ private:
       }
     if (options.json)
       return describe(input, prediction.tags, probabilities).dump() + '\n';
-    ConlluSentence sentence = input.sentence;
+    ConlluSentence &sentence = input.sentence;
     annotate(sentence, prediction,
              findsEntities ? ConlluSentence::Misc : columnArgument(reader.stage));
     return sentence.comments.empty() && sentence.rows.empty() ? "" : sentence.text();
@@ -214,6 +188,7 @@ private:
   PredictQueue queue;
   TagStage reader;
   bool findsEntities;
+  std::vector<PiecedWord> found;
 };
 
 void predictTags(Session &session, const Task &task, const Options &options) {
@@ -227,6 +202,7 @@ const StageKind kTaggedWordsStage = {.name = "tagged_words",
                                      .results = 4,
                                      .open = openTagged,
                                      .predict = predictTags,
-                                     .needsTokenizer = true};
+                                     .needsTokenizer = true,
+                                     .readsJson = true};
 
 } // namespace weft::runtime

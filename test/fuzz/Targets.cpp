@@ -2,9 +2,9 @@
 
 #include "frontend/Frontend.h"
 #include "frontend/ScheduleFile.h"
-#include "runtime/data/Conllu.h"
 #include "runtime/data/Corpus.h"
 #include "runtime/data/JsonExamples.h"
+#include "runtime/data/TaggedFiles.h"
 #include "runtime/supervised/Squad.h"
 #include "runtime/weights/Safetensors.h"
 
@@ -53,7 +53,10 @@ void readData(const std::string &path) {
       read(lines);
     });
   };
-  byLines([&](Lines &lines) { readConll2003(lines, ignore); });
+  allowRefusal([&] { readTagged(source, {}, ignore); });
+  allowRefusal([&] { readTagged(source, {.column = ConlluSentence::Upos}, ignore); });
+  allowRefusal([&] { readTagged(source, {.flags = {"2", "", "1"}}, ignore); });
+  allowRefusal([&] { readTables({{path}, "", nullptr, /*isQuoted=*/true}, {}, ignore); });
   byLines([&](Lines &lines) { readWords(lines, ignore); });
   byLines([&](Lines &lines) {
     for (ConlluSentence sentence; sentence.read(lines);)

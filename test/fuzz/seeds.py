@@ -27,6 +27,10 @@ DATA = [
     + "\tSpaceAfter=No\n2\tle"
     + "\t_" * 8,
     "-DOCSTART- -X- O\n\nNew NNP B-LOC\nYork NNP I-LOC\nsleeps VBZ O\n",
+    "#\tsource\n1\tNew\tB-LOC\tO\n2\tYork\tL-LOC\tU-PER\n",
+    '{"tokens": ["a", 1], "ner_tags": ["B-X", null]}\n{"words": ["b"], "tags": [-1]}',
+    "text\tlabel\na\t-1\tspare\nb\t+\nc\t-\n",
+    '"a\\nb"\n""\n',
     json.dumps({"data": [{"paragraphs": [{"context": "Zoë sat", "qas": [QUESTION]}]}]}),
     json.dumps(QUESTION | {"context": "Zoë", "answers": {"text": ["Zoë"], "answer_start": [0]}}),
 ]

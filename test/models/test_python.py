@@ -58,6 +58,18 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     assert names["layer"].slope.grad.abs().min() > 0
     assert (tmp_path / "run/weights.safetensors").exists()
 
+    library = weft.compile("model.weft", define={"width": 16})
+
+    def words_of(lines, **flags):
+        results = library.predict(weights="run", lines=lines, **flags)
+        return [" ".join(result["words"]) for result in results]
+
+    texts = ["text,label", "cold\r\nrain", "weather today", '{"a": 1}', ""]
+    assert words_of(texts) == ["text , label", "cold rain", "weather today", '{ " a " : 1 }', ""]
+    assert words_of(iter(["can't\ngo", ""]), format="tokenized") == ["can't go", ""]
+    assert words_of(['{"text": "rain"}']) == words_of("text,label\nrain,\n") == ["rain"]
+    assert words_of([]) == []
+
 
 def test_examples_come_alone_stacked_or_in_a_list(mixed):
     model = mixed.open(seed=1)

@@ -43,9 +43,11 @@ TEST(Spans, F1PoolsTheSpansOfAllSentences) {
   EXPECT_DOUBLE_EQ(counts.f1(), 2.0 * 2 / (3 + 4));
 }
 
-TEST(Spans, OtherLabelsAreRefused) {
-  for (std::string_view label : {"NOUN", "B-", "X-LOC", ""})
-    EXPECT_TRUE(refuses([&] { count({label}, {"O"}); }, "span_f1 needs labels such as"));
+TEST(Spans, EachPartOfSpeechIsASpan) {
+  SpanCounts counts{.hasEntities = false};
+  counts.add(Labels{"B", "I", "NOUN", "NOUN"}, Labels{"B", "E", "NOUN", "NOUN"});
+  EXPECT_DOUBLE_EQ(counts.f1(), 0.75);
+  EXPECT_EQ(count({"B-A", "X", "I-A"}, {"B-A", "O", "B-A"}), (std::array<int64_t, 3>{3, 2, 2}));
 }
 
 TEST(Correlations, SpearmanIsPearsonOfRanksThatTiesShare) {

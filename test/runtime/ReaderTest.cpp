@@ -5,6 +5,8 @@
 #include "test/runtime/Support.h"
 
 #include <bit>
+#include <unistd.h>
+#include <zlib.h>
 
 namespace weft::runtime {
 namespace {
@@ -53,6 +55,38 @@ TEST_F(Reader, ReadsEveryWayOfSavingAlike) {
        {"café\n\nb\n"s, "café\r\n\r\nb\r\n"s, "café\r\rb\r"s, "café\n\nb"s, "\ufeffcafé\n\nb\n"s,
         zipped("café\n\nb\n"), zipped("café\n") + zipped("\nb\n")})
     EXPECT_EQ(lines(bytes), (TextLines{"café", "", "b"}));
+}
+
+TEST_F(Reader, GivesEachLineBeforeItWaitsForAnother) {
+  for (const std::string &bytes : {"\ufeffé\r\n\nb\rc\n"s, zipped("é\r\n\n") + zipped("b\rc\n")}) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    size_t sent = 0;
+    auto sendOneByte = [&] {
+      if (sent < bytes.size())
+        ASSERT_EQ(::write(ends[1], &bytes[sent], 1), 1);
+      else
+        close(ends[1]);
+      ++sent;
+    };
+    TextReader reader({{formatted("/dev/fd/{}", ends[0])}, "", sendOneByte});
+    for (const char *line : {"é", "", "b", "c"})
+      EXPECT_EQ(reader.next().value().text, line);
+    EXPECT_LE(sent, bytes.size());
+    EXPECT_FALSE(reader.next());
+    close(ends[0]);
+  }
+}
+
+TEST_F(Reader, AQuotedLineIsOneTextWhateverItHolds) {
+  auto open = [&](std::string_view bytes) {
+    return TextReader({{write("in", bytes)}, "", nullptr, /*isQuoted=*/true});
+  };
+  TextReader reader = open("\"a\\nb\"\n\n\"\"\n\"" + std::string(9000, 'c') + '"');
+  for (const std::string &text : {"a\nb"s, ""s, std::string(9000, 'c')})
+    EXPECT_EQ(reader.next().value().text, text);
+  EXPECT_FALSE(reader.next());
+  EXPECT_TRUE(refuses([&] { open("7\n").next(); }, "in:1: --quoted needs a JSON string"));
 }
 
 TEST_F(Reader, ConvertsANamedEncoding) {

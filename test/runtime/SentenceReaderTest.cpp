@@ -1,4 +1,4 @@
-#include "runtime/data/Conllu.h"
+#include "runtime/data/TaggedFiles.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
 #include "test/runtime/Support.h"
@@ -20,8 +20,14 @@ void readXpos(Lines &lines, const SentenceVisitor &visit) {
   readConllu(lines, ConlluSentence::Xpos, visit);
 }
 
-const Format kXpos = byLines(readXpos), kConll2003 = byLines(readConll2003),
-             kWords = byLines(readWords),
+Format tagged(const TagRequest &request) {
+  return [=](const TextSource &source, const SentenceVisitor &visit) {
+    readTagged(source, request, visit);
+  };
+}
+
+const Format kXpos = byLines(readXpos), kConll2003 = tagged({}),
+             kAnyTags = tagged({.column = ConlluSentence::Upos}), kWords = byLines(readWords),
              kLabelledText = [](const TextSource &source, const SentenceVisitor &visit) {
                readLabelledText(source, {}, visit);
              };
@@ -131,27 +137,99 @@ TEST_F(SentenceReaders, Conll2003SkipsDocumentStartsAndTakesTheLastColumn) {
   EXPECT_TRUE(refusesText(kConll2003, "a O\nO\n", "in:2: expected a word and, in the last"));
 }
 
-TEST_F(SentenceReaders, Conll2003SchemesGiveTheSameSpans) {
+TEST_F(SentenceReaders, SchemesGiveTheSameSpans) {
   Random random(0, Purpose::SyntheticInput);
-  std::string iob1, iob2, bioes, before;
+  std::vector<std::string> types(300);
+  for (std::string &type : types)
+    type = std::array{"", "PER", "LOC"}[random.below(3)];
+  std::map<std::string, std::string> files;
   Strings tags;
-  for (int span = 0; span < 300; ++span) {
-    std::string type = std::array{"", "PER", "LOC"}[random.below(3)];
-    int64_t length = 1 + random.below(3);
-    for (int64_t word = 0; word < length; ++word) {
-      auto tag = [&](char prefix) { return type.empty() ? "O" : formatted("{}-{}", prefix, type); };
-      bool ends = word + 1 == length;
-      tags.push_back(word == 0 ? tag(ends ? 'S' : 'B') : tag(ends ? 'E' : 'I'));
-      iob1 += "w " + tag(word == 0 && type == before ? 'B' : 'I') + "\n";
-      iob2 += "w " + tag(word == 0 ? 'B' : 'I') + "\n";
-      bioes += "w " + tags.back() + "\n";
+  for (size_t span = 0; span < types.size(); ++span) {
+    const std::string &type = types[span];
+    bool follows = span > 0 && types[span - 1] == type;
+    bool precedes = span + 1 < types.size() && types[span + 1] == type;
+    for (int64_t word = 0, length = 1 + random.below(3); word < length; ++word) {
+      auto tag = [&](char letter) { return type.empty() ? "O" : formatted("{}-{}", letter, type); };
+      bool begins = word == 0, ends = word + 1 == length;
+      int role = 2 * begins + ends;
+      tags.push_back(tag("IEBS"[role]));
+      for (const char *letters : {"IIBB", "IEIE", "IEBS", "ILBU", "MEBS"})
+        files[letters] += "w " + tag(letters[role]) + "\n";
+      files["IOB1"] += "w " + tag(begins && follows ? 'B' : 'I') + "\n";
+      files["IOE1"] += "w " + tag(ends && precedes ? 'E' : 'I') + "\n";
+      files["suffix"] += type.empty() ? "w O\n" : formatted("w {}-{}\n", type, "IIBB"[role]);
     }
-    before = type;
   }
   std::string expected =
       formatted("{} = {}", fmt::join(Strings(tags.size(), "w"), "|"), fmt::join(tags, "|"));
-  for (const std::string &text : {iob1, iob2, bioes})
-    EXPECT_EQ(read(kConll2003, text), Strings{expected});
+  for (const auto &[scheme, text] : files)
+    EXPECT_EQ(read(kConll2003, text), Strings{expected}) << scheme;
+  EXPECT_EQ(read(kConll2003, "a B\nb I\nc O\nd B\n"), Strings{"a|b|c|d = B|E|O|S"});
+}
+
+TEST(TagSchemes, AreThoseOfTheStoredLabels) {
+  for (const Strings &expected :
+       {Strings{"B-A", "I-A", "I-A", "B-A", "O"}, Strings{"I-A", "I-A", "E-A", "E-A", "O"},
+        Strings{"B-A", "I-A", "E-A", "S-A", "O"}, Strings{"B-A", "I-A", "L-A", "U-A", "O"},
+        Strings{"B-A", "M-A", "E-A", "S-A", "O"}, Strings{"A-B", "A-I", "A-I", "A-B", "O"},
+        Strings{"I-A", "I-A", "I-A", "I-A", "O"}}) {
+    Vocabulary stored;
+    for (const std::string &tag : expected)
+      stored.add(tag);
+    Strings tags = {"I-A", "I-A", "I-A", "B-A", "O"};
+    TagScheme::of(stored).respell(tags);
+    EXPECT_EQ(tags, expected);
+  }
+}
+
+TEST_F(SentenceReaders, EveryLayoutOfEntitiesGivesTheSameSentences) {
+  for (const char *text :
+       {"# id = 1\n#note\nNew B-LOC\nYork I-LOC\n\n# text = type O\n# O\n7 O\n",
+        "#\tsource\t[date]\n1\tNew\tB-LOC\tO\n2\tYork\tI-LOC\tB-PER\n\n#\n1\t#\tO\tO\n2\t7\tO\tO\n",
+        "0 New NNP B-NP B-LOC\n1 York NNP I-NP I-LOC\n\n0 # SYM B-NP O\n1 7 CD I-NP O\n",
+        "New B-NP B-LOC\nYork I-NP I-LOC\n\n# B-NP O\n7 I-NP O\n",
+        "1\tNew\tB-LOC\t-\t-\n2\tYork\tI-LOC\t-\t-\n\n1\t#\tO\t-\t-\n2\t7\tO\t-\t-\n",
+        R"({"tokens": ["New", "York"], "pos_tags": [1, 1], "ner_tags": ["B-LOC", "I-LOC"]}
+           {"ner_tags": ["O", "O"], "tokens": ["#", 7]})",
+        R"([{"words": ["New", "York"], "ner": ["B-LOC", "L-LOC"]},
+            {"words": ["#", "7"], "ner": ["O", "O"]}])"})
+    for (const Format &format : {kConll2003, kAnyTags})
+      EXPECT_EQ(read(format, text), (Strings{"New|York = B-LOC|E-LOC", "#|7 = O|O"})) << text;
+}
+
+TEST_F(SentenceReaders, AWordMayBeANumberAHashtagOrHoldASpace) {
+  EXPECT_EQ(read(kConll2003, "1 CD O\nday NN O\n\n#go NN B-X\n"),
+            (Strings{"1|day = O|O", "#go = S-X"}));
+  EXPECT_EQ(read(kConll2003, "in\tO\nNew York\tB-LOC\n.\tO\n"),
+            Strings{"in|New York|. = O|S-LOC|O"});
+}
+
+TEST_F(SentenceReaders, FlagsChooseColumnsAndKeys) {
+  EXPECT_EQ(read(tagged({.flags = {"2", "", "4"}}), "x a B-A O\ny b I-A B-B\n"),
+            Strings{"a|b = O|S-B"});
+  EXPECT_TRUE(refusesText(tagged({.flags = {"", "", "3"}}), "a O\n", "a number from 1 to 2"));
+  EXPECT_EQ(read(tagged({.flags = {"w", "", "chunks"}}), R"({"w": ["a"], "chunks": ["B-NP"]})"),
+            Strings{"a = S-NP"});
+}
+
+TEST_F(SentenceReaders, TagsMayBePartsOfSpeechOrNumbers) {
+  for (const char *text : {"it\tPRON\nruns\tVERB\n", "1 it PRON\n2 runs VERB\n",
+                           R"({"tokens": ["it", "runs"], "upos": ["PRON", "VERB"]})"})
+    EXPECT_EQ(read(kAnyTags, text), Strings{"it|runs = PRON|VERB"}) << text;
+  EXPECT_EQ(read(kConll2003, R"({"tokens": ["a"]} {"tokens": ["b", "c"], "tags": [3, 0.0]}
+                                {"tokens": ["d"], "tags": [-1]})"),
+            (Strings{"a = ", "b|c = 3|0", "d = "}));
+  EXPECT_TRUE(refusesText(kAnyTags, "a line of text\n", "in:1: expected a word and"));
+}
+
+TEST_F(SentenceReaders, TaggedJsonIsRefusedAtItsFault) {
+  EXPECT_TRUE(refusesText(kConll2003, R"({"tokens": ["a", "b"], "ner": ["O"]})",
+                          "in:1: has 2 words in 'tokens' and 1 tags in 'ner'"));
+  EXPECT_TRUE(refusesText(kConll2003, R"({"text": "a"})", "give another key as --text"));
+  EXPECT_TRUE(refusesText(kConll2003, R"({"tokens": ["a"]})", "give another key as --label"));
+  EXPECT_TRUE(refusesText(kConll2003, R"({"tokens": [["a"]], "ner": ["O"]})", "a list of texts"));
+  EXPECT_TRUE(refusesText(kConll2003, R"({"tokens": [1, 2, 3], "ner": ["O", "O", "B_X"]})",
+                          "expected a tag such as O or B-PER in 'ner', found 'B_X'"));
 }
 
 TEST_F(SentenceReaders, ALabelEndsAtASpaceOrAtATab) {
@@ -159,8 +237,8 @@ TEST_F(SentenceReaders, ALabelEndsAtASpaceOrAtATab) {
        {"1 a \"b\n0 c\n", "1\ta \"b\n0\tc\n", " 1.0  a  \"b\n0.00 c\n",
         "label text\n1 a \"b\n0 c\n", "Label\tSentence\n 1 \ta \"b\n\t\n0.\tc\n"})
     EXPECT_EQ(read(kLabelledText, text), (Strings{"a|\"b = 1", "c = 0"})) << text;
-  EXPECT_EQ(read(kLabelledText, "very good\ta b\n-1.0\tc\n1.5\td\n"),
-            (Strings{"a|b = very good", "c = -1", "d = 1.5"}));
+  EXPECT_EQ(read(kLabelledText, "very good\ta b\n-2.0\tc\n1.5\td\n"),
+            (Strings{"a|b = very good", "c = -2", "d = 1.5"}));
   EXPECT_EQ(read(kLabelledText, "1 a\n0 b\tc\n"), (Strings{"a = 1", "b|c = 0"}));
 }
 

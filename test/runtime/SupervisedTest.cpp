@@ -195,6 +195,10 @@ TEST_F(Supervised, EachOptionHasASequenceOfItsOwn) {
     EXPECT_EQ(field("pooled"), Texts{"6 14"});
     EXPECT_EQ(field("answer"), Texts{"1"});
   }
+  open("multiple_choice",
+       R"({"article": "a", "question": "_ b __", "options": ["c", "d"], "answer": "A"}
+          {"article": "a", "question": "b", "options": ["c", "d"], "answer": -1})");
+  EXPECT_EQ(field("tokens"), Texts{"a [SEP] c b c [SEP] [CLS] a [SEP] d b d [SEP] [CLS]"});
   length = 7;
   open("multiple_choice",
        R"({"article": "a b c", "question": "who ?", "options": ["d", "e"], "answer": "a"})");

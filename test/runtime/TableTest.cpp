@@ -125,6 +125,61 @@ TEST_F(Tables, MissingCellsAreEmpty) {
   EXPECT_EQ(read("{\"text\": \"a\", \"label\": null}\n{\"label\": 1}\n"), (Rows{"a = ", " = 1"}));
 }
 
+TEST_F(Tables, AnyRecordMayLackItsLabel) {
+  EXPECT_EQ(read(R"({"text": "a"} {"text": "b", "label": 1})"), (Rows{"a = ", "b = 1"}));
+  EXPECT_EQ(read(R"({"text": "a", "category": "x"} {"text": "b", "category": "x", "label": 1}
+                    {"label": 0, "text": "c", "category": "y"})"),
+            (Rows{"a = ", "b = 1", "c = 0"}));
+  std::string unlabelled;
+  for (int record = 0; record < 300; ++record)
+    unlabelled += "{\"text\": \"a\"}\n";
+  EXPECT_EQ(read(unlabelled + R"({"text": "b", "label": 1})").back(), "b = 1");
+  EXPECT_TRUE(refusesTable(unlabelled, "in:1: the columns are 1 'text'"));
+}
+
+TEST_F(Tables, TheOtherLabelsSayWhetherADashOrMinusOneIsAClass) {
+  auto labelsOf = [&](std::string_view labels) {
+    std::string bytes = "premise,hypothesis,label\n";
+    for (const std::string &label : splitAtSpaces(labels))
+      bytes += "a,b," + label + "\n";
+    std::string found;
+    for (const std::string &row : read(bytes))
+      found += (row == "a|b = " ? "_" : row.substr(6)) + ' ';
+    return std::string(trimmed(found));
+  };
+  for (const char *labels : {"- + -", "- 0 +", "-1 1", "-1 0 1", "-1 +1", "-1 0 2 -2"})
+    EXPECT_EQ(labelsOf(labels), labels);
+  EXPECT_EQ(labelsOf("-1 0 1 -1.0 2 -"), "_ 0 1 _ 2 _");
+  EXPECT_EQ(labelsOf("yes - -1 no"), "yes _ _ no");
+  EXPECT_EQ(labelsOf("-1 -1"), "_ _");
+  Vocabulary stored;
+  for (const char *name : {"0", "1", "-"})
+    stored.add(name);
+  request.classes = &stored;
+  EXPECT_EQ(labelsOf("-1 - 0"), "_ - 0");
+  request.prefersRating = true;
+  EXPECT_EQ(labelsOf("-1 - 4"), "-1 _ 4");
+}
+
+TEST_F(Tables, SpareCellsAreIgnoredUnlessACellMayHaveBeenSplit) {
+  std::string notes;
+  for (const char *bytes : {"text\tlabel\na\t1\tsource\nb\t0\n", "text,label\na,1,x,y\nb,0\n",
+                            "label\ttext\n1\ta\tsource\n0\tb\n"}) {
+    {
+      CapturedNotes capture(notes);
+      EXPECT_EQ(read(bytes), (Rows{"a = 1", "b = 0"})) << bytes;
+    }
+    EXPECT_TRUE(contains(notes, "cells after column 2 were ignored: 1, the first at line 2"));
+  }
+  for (const char *bytes : {"text,label\nb,0\ngood, fun,1\n", "text,label\nb,no\ngood,fun,no\n",
+                            "text\tlabel\nb\t0\ngood\t3\t1\n", "label,text\n0,b\n1,good,fun\n"})
+    EXPECT_TRUE(refusesTable(bytes, "in:3: has 3 cells")) << bytes;
+  request.flags = {"2", "3", "1"};
+  for (const char *bytes : {"1\ta\tb\n0\tc\td\tx\ty\n", "1,a,b\n0,c,d,x,y\n"})
+    EXPECT_EQ(read(bytes), (Rows{"a|b = 1", "c|d = 0"})) << bytes;
+  EXPECT_TRUE(refusesTable("1,a,b\n0,c, too,d\n", "in:2: has 4 cells"));
+}
+
 TEST_F(Tables, TextToPredictIsNotTakenForATable) {
   askAsPredictDoes();
   EXPECT_EQ(read("Good, fine\n\ntext, and more\na\tb\n\n"),
@@ -134,7 +189,11 @@ TEST_F(Tables, TextToPredictIsNotTakenForATable) {
   EXPECT_EQ(read("text\n\"a, b\"\n\nc, d\n\n", "in.csv"), (Rows{"a, b = ", " = ", "c, d = "}));
   request.isLabel = [](const std::string &word) { return word == "1"; };
   EXPECT_EQ(read("1 a\nb c\n").size(), 2U);
-  EXPECT_TRUE(refusesTable("1 a\n1 b\n", "give --format text or --format labelled"));
+  EXPECT_EQ(read("1 more\n1 less\n"), (Rows{"1 more = ", "1 less = "}));
+  for (const char *bytes : {"1 a\n1 b\n1 c\n1 d\n1 e\n", "1\ta\n"})
+    EXPECT_TRUE(refusesTable(bytes, "give --format text or --format labelled"));
+  EXPECT_EQ(read("Review\n"), Rows{"Review = "});
+  EXPECT_EQ(read("Comment, please\nno\n"), (Rows{"Comment, please = ", "no = "}));
   request.bare = TableRequest::Bare::OnlyTexts;
   EXPECT_EQ(read("text\n1 a\n"), (Rows{"text = ", "1 a = "}));
 }

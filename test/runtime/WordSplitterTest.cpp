@@ -8,9 +8,9 @@ namespace {
 
 ConlluSentence splitKnowingSome(std::string_view line) {
   Vocabulary known;
-  for (const char *word : {"Mr.", "etc.", "e-mail", ":)"})
+  for (const char *word : {"Mr.", "etc.", "e-mail", ":)", "jack-in-the-box"})
     known.add(word);
-  return splitText(splitAtSpaces(withPlainSpaces(line)), known, "<mask>");
+  return WordSplitter(known, "<mask>").split(line);
 }
 
 std::string split(std::string_view line) {
@@ -40,6 +40,11 @@ TEST(WordSplitter, KeepsNumbersAddressesAndInitialsWhole) {
 TEST(WordSplitter, AsksTheVocabularyAboutStopsHyphensAndSigns) {
   EXPECT_EQ(split("Mr. X left. An e-mail, a well-known one :) :( etc."),
             "Mr. X left . An e-mail , a well - known one :) : ( etc .");
+}
+
+TEST(WordSplitter, FollowsHyphensOnlyAsFarAsAKnownWordGoes) {
+  EXPECT_EQ(split("a-jack-in-the-box-e-mail jack-in-it"),
+            "a - jack-in-the-box - e-mail jack - in - it");
 }
 
 TEST(WordSplitter, FindsTheMaskAnywhere) {

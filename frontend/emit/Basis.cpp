@@ -1,0 +1,147 @@
+#include "frontend/emit/Basis.h"
+
+#include "frontend/emit/Elementwise.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace weft::frontend {
+namespace {
+
+namespace arith = mlir::arith;
+
+bool holdsReals(mlir::Value value) { return typeOf(value).getElementType().isF32(); }
+
+bool isExtreme(mlir::Value value) {
+  auto reduce = value.getDefiningOp<ReduceOp>();
+  return holdsReals(value) && reduce && reduce.getKind() != Reduction::Sum;
+}
+
+/// The input of `map` that a scalar of its body is, perhaps widened. Null for a constant.
+mlir::Value inputOf(MapOp map, mlir::Value scalar) {
+  while (scalar.getDefiningOp() && scalar.getDefiningOp()->getNumOperands() == 1)
+    scalar = scalar.getDefiningOp()->getOperand(0);
+  auto argument = llvm::dyn_cast<mlir::BlockArgument>(scalar);
+  return argument ? map.getInputs()[argument.getArgNumber()] : nullptr;
+}
+
+class BasisFinder {
+public:
+  BasisFinder(Emitter &emitter, Range range) : emitter(emitter), range(range) {}
+
+  mlir::Value find(mlir::Value choice) {
+    llvm::SetVector<mlir::Value> reached;
+    reached.insert(choice);
+    for (size_t next = 0; next < reached.size(); ++next)
+      if (mlir::Operation *op = reached[next].getDefiningOp(); op && !holdsReals(reached[next]))
+        reached.insert_range(op->getOperands());
+    std::vector<mlir::Value> values;
+    for (mlir::Value value : reached)
+      if (value.getDefiningOp() && !holdsReals(value))
+        values.push_back(value);
+    llvm::sort(values, [](mlir::Value first, mlir::Value second) {
+      return first.getDefiningOp()->isBeforeInBlock(second.getDefiningOp());
+    });
+    for (mlir::Value value : values)
+      if (mlir::Value basis = within(derive(value.getDefiningOp()), dimsOf(value)))
+        bases[value] = basis;
+    return bases.lookup(choice);
+  }
+
+private:
+  Term termOf(mlir::Value basis) {
+    return basis ? emitter.read(basis) : emitter.read(Operand{0.0, range});
+  }
+
+  template <typename Op>
+  mlir::Value combine(mlir::Value first, mlir::Value second) {
+    return emitter.map({termOf(first), termOf(second)}, {Element::Real, Element::Real},
+                       [](mlir::OpBuilder &builder, mlir::Location loc, mlir::ValueRange in) {
+                         return Op::create(builder, loc, in[0], in[1]);
+                       });
+  }
+
+  mlir::Value either(mlir::Value first, mlir::Value second) {
+    if (!first || !second || first == second)
+      return first ? first : second;
+    return combine<arith::MaximumFOp>(first, second);
+  }
+
+  mlir::Value within(mlir::Value basis, llvm::ArrayRef<DimAttr> dims) {
+    if (!basis || weft::includes(dims, dimsOf(basis)))
+      return basis;
+    return emitter.create<ReduceOp>(
+        emitter.tensorType(Element::Real, intersect(dimsOf(basis), dims)), Reduction::Max, basis);
+  }
+
+  mlir::Value choose(mlir::Value condition, mlir::Value ifTrue, mlir::Value ifFalse) {
+    if (!condition || (!ifTrue && !ifFalse))
+      return either(ifTrue, ifFalse);
+    return select(emitter, emitter.read(condition), termOf(ifTrue), termOf(ifFalse)).value;
+  }
+
+  /// The basis of one side of an `and` or an `or`, where the `other` side leaves the result open.
+  mlir::Value unlessDecided(mlir::Value basis, mlir::Value other, bool isAnd) {
+    if (!basis || !other)
+      return basis;
+    mlir::Value open = isAnd ? choose(other, basis, nullptr) : choose(other, nullptr, basis);
+    mlir::Value doubt = bases.lookup(other);
+    if (!doubt)
+      return open;
+    Operand own{Tensor{doubt}, range};
+    return choose(emitter.read({apply(emitter, "!=", {own, own}), range}).tensor, basis, open);
+  }
+
+  /// A maximum is a NaN if any element is, so an `argmax` needs no more than that.
+  mlir::Value ofComparison(mlir::ValueRange operands) {
+    bool hasExtreme = llvm::any_of(operands, isExtreme);
+    // `x != x` asks for NaNs.
+    if (operands.size() == 2 && operands[0] == operands[1])
+      return nullptr;
+    mlir::Value basis;
+    for (mlir::Value operand : operands) {
+      if (!holdsReals(operand))
+        basis = either(basis, bases.lookup(operand));
+      else if (isExtreme(operand) && operand.getDefiningOp<ReduceOp>().getKind() == Reduction::Max)
+        basis = either(basis, operand);
+      else if (isExtreme(operand) || !hasExtreme)
+        basis = either(basis, combine<arith::MinimumFOp>(operand, nullptr));
+    }
+    return basis;
+  }
+
+  /// What `select`, `and` or `or` hides has no part in the result.
+  mlir::Value derive(mlir::Operation *op) {
+    if (llvm::any_of(op->getOperands(), holdsReals))
+      return ofComparison(op->getOperands());
+    auto map = llvm::dyn_cast<MapOp>(op);
+    mlir::Operation *last =
+        map ? map.getBody()->getTerminator()->getOperand(0).getDefiningOp() : nullptr;
+    auto input = [&](unsigned index) { return inputOf(map, last->getOperand(index)); };
+    auto basisOf = [&](unsigned index) {
+      return input(index) ? bases.lookup(input(index)) : nullptr;
+    };
+    if (llvm::isa_and_present<arith::SelectOp>(last) && input(0))
+      return either(basisOf(0), choose(input(0), basisOf(1), basisOf(2)));
+    if (llvm::isa_and_present<arith::AndIOp, arith::OrIOp>(last)) {
+      bool isAnd = llvm::isa<arith::AndIOp>(last);
+      return either(unlessDecided(basisOf(0), input(1), isAnd),
+                    unlessDecided(basisOf(1), input(0), isAnd));
+    }
+    mlir::Value basis;
+    for (mlir::Value operand : op->getOperands())
+      basis = either(basis, within(bases.lookup(operand), dimsOf(op->getResult(0))));
+    return basis;
+  }
+
+  Emitter &emitter;
+  Range range;
+  llvm::DenseMap<mlir::Value, mlir::Value> bases;
+};
+
+} // namespace
+
+mlir::Value emitBasis(Emitter &emitter, mlir::Value choice, Range range) {
+  return BasisFinder(emitter, range).find(choice);
+}
+
+} // namespace weft::frontend
