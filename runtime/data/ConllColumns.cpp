@@ -60,10 +60,10 @@ private:
     int64_t counted = 0, others = 0;
     std::optional<double> before;
     for (const Cells &cells : all) {
-      std::optional<double> number =
-          !cells.empty() && isDigits(cells.front()) ? numberIn(cells.front()) : std::nullopt;
+      std::optional<double> number = cells.empty() ? std::nullopt : numberIn(cells.front());
       if (!cells.empty())
-        ++(number && (before ? *number == *before + 1 : *number <= 1) ? counted : others);
+        ++(number && (before ? *number == *before + 1 : *number == 0 || *number == 1) ? counted
+                                                                                      : others);
       before = number;
     }
     return counted > others;
@@ -157,6 +157,12 @@ private:
     }
     if (isComment(cells))
       return;
+    // With a cell missing, the others would move into its place.
+    if (sample.isNumbered && request.flags.text.empty() &&
+        (!numberIn(cells.front()) ||
+         (cells.size() < sample.width && line.find("\t\t") != std::string::npos)))
+      fail("{}: expected a word's number and then the word, as in the other lines; found '{:.60}'",
+           place.text(), trimmed(line));
     const std::string *tag = findTag(cells);
     if (!tag)
       fail("{}: expected a word and, in {}, a tag{}; found '{:.60}'", place.text(),

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 #include <array>
-#include <ranges>
+#include <numeric>
 
 namespace weft::runtime {
 namespace {
@@ -39,37 +39,55 @@ Row parseRow(std::string_view line, const Place &place) {
   return {kind, formatted("{}", fmt::join(cells, "\t"))};
 }
 
+void keepInCell(std::span<char> text) {
+  for (char &byte : text)
+    if (byte == '\t' || byte == '\n' || byte == '\r')
+      byte = ' ';
+}
+
 } // namespace
 
 ConlluSentence::Row::Row(Kind kind, std::string_view id, std::string_view form) : kind(kind) {
   constexpr std::string_view kOthers = "\t_\t_\t_\t_\t_\t_\t_\t_";
-  line.reserve(id.size() + form.size() + kOthers.size() + kNoSpaceAfter.size());
-  line.append(id).append("\t").append(kOthers);
-  set(Form, form);
+  constexpr size_t kRoomToAnnotate = 32;
+  line.reserve(id.size() + form.size() + kOthers.size() + kRoomToAnnotate);
+  line.append(id).append(1, '\t').append(form).append(kOthers);
+  keepInCell(std::span(line).subspan(id.size() + 1, form.size()));
 }
 
 std::string_view ConlluSentence::Row::cell(Column column) const {
-  size_t begin = 0;
-  for (int tabs = 0; tabs < column; ++begin)
-    tabs += line[begin] == '\t';
-  return std::string_view(line).substr(begin, line.find('\t', begin) - begin);
+  std::string_view rest = line;
+  if (column == Misc)
+    return rest.substr(rest.rfind('\t') + 1);
+  for (int tabs = 0; tabs < column; rest.remove_prefix(1))
+    tabs += rest.front() == '\t';
+  return {rest.begin(), std::ranges::find(rest, '\t')};
 }
 
 void ConlluSentence::Row::set(Column column, std::string_view value) {
   std::string_view old = cell(column);
   size_t begin = old.data() - line.data();
   line.replace(begin, old.size(), value);
-  std::ranges::replace_if(
-      std::span(line).subspan(begin, value.size()),
-      [](char byte) { return byte == '\t' || byte == '\n' || byte == '\r'; }, ' ');
+  keepInCell(std::span(line).subspan(begin, value.size()));
 }
 
-std::vector<std::string> ConlluSentence::Row::miscItems() const {
-  std::vector<std::string> items;
-  if (cell(Misc) != kNothing)
-    for (auto item : std::views::split(cell(Misc), '|'))
-      items.emplace_back(item.begin(), item.end());
-  return items;
+std::string_view ConlluSentence::Row::findItem(std::string_view start) const {
+  std::string_view rest = cell(Misc);
+  while (!rest.empty() && !rest.starts_with(start))
+    rest.remove_prefix(std::min(rest.find('|'), rest.size() - 1) + 1);
+  return rest.substr(0, rest.find('|'));
+}
+
+void ConlluSentence::Row::setItem(std::string_view key, std::string_view value) {
+  if (std::string_view old = findItem(key); !old.empty()) {
+    line.replace(old.data() - line.data() + key.size(), old.size() - key.size(), value);
+    return;
+  }
+  if (line.ends_with("\t_"))
+    line.pop_back();
+  else if (line.back() != '\t')
+    line += '|';
+  line.append(key).append(value);
 }
 
 bool ConlluSentence::read(Lines &lines) {
@@ -97,6 +115,7 @@ bool ConlluSentence::read(Lines &lines) {
 
 std::vector<std::string> ConlluSentence::column(Column which) const {
   std::vector<std::string> cells;
+  cells.reserve(rows.size());
   for (const Row &row : rows)
     if (row.kind == Row::Kind::Word)
       cells.emplace_back(row.cell(which));
@@ -112,8 +131,7 @@ std::string ConlluSentence::surface() const {
     if (row.kind == Row::Kind::Range)
       lastSpelled = std::strtoll(&row.line[row.line.find('-') + 1], nullptr, 10);
     text.append(needsSpace ? " " : "").append(row.cell(Form));
-    needsSpace =
-        row.cell(Misc) != kNoSpaceAfter && std::ranges::count(row.miscItems(), kNoSpaceAfter) == 0;
+    needsSpace = row.findItem(kNoSpaceAfter) != kNoSpaceAfter;
   }
   return text;
 }
@@ -122,9 +140,12 @@ std::string ConlluSentence::text() const {
   std::string text;
   for (const std::string &comment : comments)
     text += comment + '\n';
+  text.reserve(std::transform_reduce(rows.begin(), rows.end(), text.size() + 1, std::plus(),
+                                     [](const Row &row) { return row.line.size() + 1; }));
   for (const Row &row : rows)
-    text.append(row.line).append("\n");
-  return text + '\n';
+    text.append(row.line).push_back('\n');
+  text += '\n';
+  return text;
 }
 
 bool isConlluComment(std::string_view line) {

@@ -20,8 +20,11 @@ public:
 
     std::string_view cell(Column column) const;
     void set(Column column, std::string_view value);
-    /// What stands between the bars in MISC.
-    std::vector<std::string> miscItems() const;
+    /// The first of the items between the bars of MISC that begins with `start`, or else the empty
+    /// end of that cell.
+    std::string_view findItem(std::string_view start) const;
+    /// Replaces the item of MISC that begins with `key`, or else adds one.
+    void setItem(std::string_view key, std::string_view value);
 
     Kind kind;
     std::string line;

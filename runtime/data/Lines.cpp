@@ -96,7 +96,8 @@ std::string withPlainSpaces(std::string_view text) {
   std::string plain;
   while (!text.empty()) {
     std::string_view before = text;
-    bool isSpace = *utf8proc_category_string(takeCharacter(text)) == 'Z';
+    int32_t character = takeCharacter(text);
+    bool isSpace = character >= 0x80 && *utf8proc_category_string(character) == 'Z';
     plain += isSpace ? " " : before.substr(0, before.size() - text.size());
   }
   return plain;
@@ -127,6 +128,10 @@ std::vector<std::string> splitAtSpaces(std::string_view text) {
 }
 
 int32_t takeCharacter(std::string_view &text) {
+  if (auto byte = static_cast<uint8_t>(text.empty() ? 0x80 : text.front()); byte < 0x80) {
+    text.remove_prefix(1);
+    return byte;
+  }
   int32_t character = 0;
   ptrdiff_t length = utf8proc_iterate(reinterpret_cast<const uint8_t *>(text.data()),
                                       std::ssize(text), &character);

@@ -230,8 +230,12 @@ private:
       for (size_t line = 0; line < widths.size(); ++line)
         if (int64_t agreeing = std::ranges::count(widths, widths[line]);
             widths[line] > 1 && agreeing > most) {
+          Shape shape = shapeOf(sample[line], separator);
+          if (most > 0 && separator != best.separator && best.columns.areComplete &&
+              !shape.columns.areComplete)
+            continue;
           most = agreeing;
-          best = shapeOf(sample[line], separator);
+          best = shape;
         }
     }
     return best;
@@ -247,14 +251,22 @@ private:
     return shape;
   }
 
+  /// No label holds a quote, so one in quotes shows that the file quotes its cells.
+  static bool quotesLabel(const Shape &shape) {
+    return shape.columns.label && shape.first->text.starts_with('"') &&
+           ('\t' + shape.first->text + '\t')
+                   .find("\t\"" + shape.cells[*shape.columns.label] + "\"\t") != std::string::npos;
+  }
+
   void readRows(const Shape &shape) {
     if (shape.hasHeader()) {
       checkDistinct(shape.cells, shape.columns, shape.first->place);
       while (lines.next() && lines.place().line < shape.first->place.line) {
       }
     }
-    bool quotesAll = (shape.hasHeader() && shape.first->text.starts_with('"')) ||
-                     (shape.cells.size() == 1 && isNamed());
+    bool quotesAll =
+        (shape.hasHeader() ? shape.first->text.starts_with('"') : quotesLabel(shape)) ||
+        (shape.cells.size() == 1 && isNamed());
     CellReader reader(lines, shape.separator, shape.cells.size(), quotesAll);
     SpareCells spare(shape.separator, shape.cells.size(), shape.columns);
     for (const PlacedLine &line : sample)

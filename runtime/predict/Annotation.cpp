@@ -1,7 +1,5 @@
 #include "runtime/predict/Annotation.h"
 
-#include "runtime/support/Messages.h"
-
 #include <algorithm>
 
 namespace weft::runtime {
@@ -17,13 +15,10 @@ void setItem(std::vector<std::string> &items, const std::string &key, const std:
 }
 
 void setTag(Row &row, const std::string &tag, ConlluSentence::Column column) {
-  if (column != ConlluSentence::Misc) {
+  if (column == ConlluSentence::Misc)
+    row.setItem("NER=", tag);
+  else
     row.set(column, tag);
-    return;
-  }
-  std::vector<std::string> items = row.miscItems();
-  setItem(items, "NER=", tag);
-  row.set(column, formatted("{}", fmt::join(items, "|")));
 }
 
 void setHead(Row &row, int64_t head) {

@@ -82,7 +82,7 @@ private:
       text += spell(pending[index], predictions[index]);
       if (!inputs[index].words.empty() && ++sentences == options.sentence && !options.svg.empty())
         writeOutput(options.svg, pictureOutput(),
-                    drawHeads(pending[index].column(ConlluSentence::Form), predictions[index]));
+                    drawHeads(inputs[index].words, predictions[index]));
     }
     pending.clear();
     emitText(text);

@@ -9,6 +9,7 @@ namespace {
 
 /// The most bytes that are looked up as one word, which keeps the time linear.
 constexpr size_t kLongestKnownWord = 64;
+constexpr size_t kShortestWithClitic = 3;
 
 constexpr std::array<std::string_view, 14> kClitics = {
     "n't", "'s", "'m", "'d", "'re", "'ve", "'ll", "n’t", "’s", "’m", "’d", "’re", "’ve", "’ll"};
@@ -21,7 +22,10 @@ int32_t firstOf(std::string_view text) { return text.empty() ? 0 : takeCharacter
 char classOf(int32_t character) { return *utf8proc_category_string(character); }
 bool isLetter(int32_t character) { return classOf(character) == 'L' || classOf(character) == 'M'; }
 bool isDigit(int32_t character) { return classOf(character) == 'N'; }
-bool isInWord(int32_t character) { return isLetter(character) || isDigit(character); }
+bool isInWord(int32_t character) {
+  char own = classOf(character);
+  return own == 'L' || own == 'M' || own == 'N';
+}
 bool isAmong(int32_t character, std::u32string_view set) {
   return set.find(character) != std::u32string_view::npos;
 }
@@ -96,8 +100,6 @@ bool isInitials(std::string_view word) {
 
 /// A word and the clitics at its end.
 std::vector<std::string_view> splitClitics(std::string_view word) {
-  if (word.size() < 3)
-    return {word};
   if (std::ranges::count(kFusedWords, lowerCase(word)) > 0)
     return {word.substr(0, 3), word.substr(3)};
   std::vector<std::string_view> parts;
@@ -137,7 +139,10 @@ private:
       std::string_view token = isMask ? text : text.substr(0, tokenLength(text, isWhole, endsLine));
       chunk.remove_prefix(token.size());
       beforeMask -= isMask ? 0 : token.size();
-      addToken(token, isMask ? std::vector{token} : splitClitics(token), !chunk.empty());
+      if (isMask || token.size() < kShortestWithClitic)
+        addToken(token, {&token, 1}, !chunk.empty());
+      else
+        addToken(token, splitClitics(token), !chunk.empty());
     }
   }
 
@@ -174,8 +179,7 @@ private:
     return length;
   }
 
-  void addToken(std::string_view token, const std::vector<std::string_view> &parts,
-                bool touchesNext) {
+  void addToken(std::string_view token, std::span<const std::string_view> parts, bool touchesNext) {
     size_t first = sentence.rows.size();
     if (parts.size() > 1)
       sentence.rows.emplace_back(ConlluSentence::Row::Kind::Range,

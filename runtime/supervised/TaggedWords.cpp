@@ -133,50 +133,53 @@ private:
     Prediction prediction;
     std::vector<double> probabilities;
     size_t count = reader.labels->size();
+    prediction.tags.reserve(input.words.size());
     for (const Outputs &window : outputs)
-      for (size_t word = 0; word < window.fields.at("tags").size(); ++word) {
+      for (size_t word = 0, size = window.fields.at("tags").size(); word < size; ++word) {
         int32_t tag = window.position("tags", count, word);
         prediction.tags.push_back(reader.labels->name(tag));
-        if (window.has("probabilities"))
+        if (options.json && window.has("probabilities"))
           probabilities.push_back(window.real("probabilities", word * count + tag));
       }
     if (options.json)
-      return describe(input, prediction.tags, probabilities).dump() + '\n';
+      return describe(input, prediction.tags, probabilities);
     ConlluSentence &sentence = input.sentence;
     annotate(sentence, prediction,
              findsEntities ? ConlluSentence::Misc : columnArgument(reader.stage));
     return sentence.comments.empty() && sentence.rows.empty() ? "" : sentence.text();
   }
 
-  JsonLine describe(const Input &input, const std::vector<std::string> &tags,
-                    const std::vector<double> &probabilities) const {
-    JsonLine line = {{"text", input.text}, {"words", JsonLine::array()}};
+  /// Written as text, since a long line has too many words to make an object of each.
+  std::string describe(const Input &input, const std::vector<std::string> &tags,
+                       const std::vector<double> &probabilities) const {
+    std::string line = R"({"text":)" + Json(input.text).dump() + R"(,"words":[)";
     Excerpts words{input.text}, entities{input.text};
     for (size_t index = 0; index < tags.size(); ++index) {
-      JsonLine word = words.next(input.words[index].begin, input.words[index].end);
-      word["tag"] = tags[index];
+      words.open(input.words[index].begin, input.words[index].end, line);
+      line.append(R"(,"tag":)").append(Json(tags[index]).dump());
       if (!probabilities.empty())
-        word["probability"] = probabilities[index];
-      line["words"].push_back(std::move(word));
+        line.append(R"(,"probability":)").append(Json(probabilities[index]).dump());
+      line += '}';
     }
     if (!findsEntities)
-      return line;
-    line["entities"] = JsonLine::array();
+      return line + "]}\n";
+    line += R"(],"entities":[)";
     for (const Span &span : findSpans(std::vector<std::string_view>(tags.begin(), tags.end()))) {
-      JsonLine entity = entities.next(input.words[span.first].begin, input.words[span.last].end);
-      entity["type"] = span.type;
-      line["entities"].push_back(std::move(entity));
+      entities.open(input.words[span.first].begin, input.words[span.last].end, line);
+      line.append(R"(,"type":)").append(Json(span.type).dump()).append("}");
     }
-    return line;
+    return line + "]}\n";
   }
 
   /// Parts of a text, from left to right, with their offsets in code points.
   struct Excerpts {
-    JsonLine next(size_t begin, size_t end) {
+    /// Begins the next object of the list that `line` ends in.
+    void open(size_t begin, size_t end, std::string &line) {
       characters += countCharacters(text.substr(bytes, begin - bytes));
       bytes = begin;
       std::string_view part = text.substr(begin, end - begin);
-      return {{"text", part}, {"start", characters}, {"end", characters + countCharacters(part)}};
+      appendFormatted(line, R"({}{{"text":{},"start":{},"end":{})", line.back() == '[' ? "" : ",",
+                      Json(part).dump(), characters, characters + countCharacters(part));
     }
 
     std::string_view text;

@@ -19,15 +19,17 @@ std::vector<PiecedWord> findWords(const Tokenizer &tokenizer, std::string_view t
   // Pieces of nothing but space go with the word that follows them.
   std::vector<int32_t> spaces;
   bool followsPunctuation = false;
-  for (const Piece &piece : tokenizer.encode(text)) {
+  std::vector<Piece> pieces = tokenizer.encode(text);
+  words.reserve(pieces.size());
+  for (const Piece &piece : pieces) {
     std::string_view own = text.substr(piece.begin, piece.end - piece.begin);
     if (isBlank(withPlainSpaces(own))) {
       spaces.push_back(piece.id);
       continue;
     }
     bool sharesCharacter = !words.empty() && piece.begin < words.back().end;
-    bool starts = !spaces.empty() || tokenizer.startsWord(piece.id) || followsPunctuation ||
-                  isPunctuation(own);
+    bool isMark = isPunctuation(own);
+    bool starts = !spaces.empty() || isMark || followsPunctuation || tokenizer.startsWord(piece.id);
     if (words.empty() || (starts && !sharesCharacter))
       words.push_back({{}, piece.begin, piece.end});
     PiecedWord &word = words.back();
@@ -35,7 +37,7 @@ std::vector<PiecedWord> findWords(const Tokenizer &tokenizer, std::string_view t
     word.ids.push_back(piece.id);
     word.end = piece.end;
     spaces.clear();
-    followsPunctuation = isPunctuation(own);
+    followsPunctuation = isMark;
   }
   return words;
 }

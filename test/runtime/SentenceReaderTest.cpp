@@ -204,6 +204,13 @@ TEST_F(SentenceReaders, AWordMayBeANumberAHashtagOrHoldASpace) {
             Strings{"in|New York|. = O|S-LOC|O"});
 }
 
+TEST_F(SentenceReaders, ANumberedLineThatLacksACellIsRefused) {
+  for (const char *last : {"\td\tO\tO\n", "4\t\tB-X\tO\n"})
+    EXPECT_TRUE(refusesText(kConll2003,
+                            std::string("1\ta\tB-X\tO\n2\tb\tO\tO\n3\tc\tO\tO\n") + last,
+                            "in:4: expected a word's number and then the word"));
+}
+
 TEST_F(SentenceReaders, FlagsChooseColumnsAndKeys) {
   EXPECT_EQ(read(tagged({.flags = {"2", "", "4"}}), "x a B-A O\ny b I-A B-B\n"),
             Strings{"a|b = O|S-B"});

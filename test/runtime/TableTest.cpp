@@ -94,6 +94,8 @@ TEST_F(Tables, FlagsBindColumnsByHeadingOrNumber) {
   EXPECT_EQ(read(R"({"note": true, "mein text": "a"})"), Rows{"a = true"});
   request.flags = {"4", "", "2"};
   EXPECT_EQ(read("g\t1\t\ta, b\ng\t0\t*\tc\n"), (Rows{"a, b = 1", "c = 0"}));
+  EXPECT_EQ(read("\"g\"\t\"1\"\t\"\"\t\"a\"\n"), Rows{"a = 1"});
+  EXPECT_EQ(read("g\t1\t\ta, b\ng\t0\t*\tc, d\tspare\n"), (Rows{"a, b = 1", "c, d = 0"}));
   request.flags = {"1", "3", "2"};
   EXPECT_EQ(read("a,1,b\n"), Rows{"a|b = 1"});
   EXPECT_EQ(read("x,label,y\na,1,b\n"), Rows{"a|b = 1"});
