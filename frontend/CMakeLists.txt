@@ -7,6 +7,8 @@ weft_add_library(WeftFrontend
   emit/Bounds.cpp emit/Context.cpp emit/Dimensions.cpp emit/Elementwise.cpp emit/Emitter.cpp
   emit/Field.cpp emit/Recipe.cpp emit/Subsets.cpp emit/Metrics.cpp
   emit/Reductions.cpp emit/Sequences.cpp emit/Shapes.cpp emit/Training.cpp emit/Value.cpp
+  fingerprint/Computations.cpp fingerprint/Digester.cpp fingerprint/Expressions.cpp
+  fingerprint/Statements.cpp
   syntax/ExpressionParser.cpp syntax/Lexer.cpp syntax/NameCheck.cpp syntax/NameWalk.cpp
   syntax/Parser.cpp)
 weft_use_mlir(WeftFrontend)

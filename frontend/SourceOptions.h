@@ -20,6 +20,8 @@ struct SourceOptions {
   std::vector<std::string> only = {};
   /// Whether to make `Model::listing`.
   bool lists = false;
+  /// Whether the IR's interface gets the fingerprints by which weights know their model.
+  bool fingerprints = true;
 };
 
 /// A `-D` or an `--only` that is malformed or does not fit the model: wrong usage, exit status 2.

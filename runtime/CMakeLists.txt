@@ -113,12 +113,16 @@ weft_add_library(WeftRuntime
   tokens/Units.cpp
   tokens/UnknownTexts.cpp
   tokens/WordCutter.cpp
+  weights/CheckRecord.cpp
   weights/EventFile.cpp
   weights/Finite.cpp
+  weights/Lexicon.cpp
+  weights/Origin.cpp
   weights/OutputKinds.cpp
   weights/RunFolder.cpp
   weights/RunLog.cpp
   weights/Safetensors.cpp
+  weights/StateFiles.cpp
   weights/Weights.cpp)
 target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)
 # Optimising CLI11 takes half a minute and gains nothing.

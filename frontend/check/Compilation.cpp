@@ -1,6 +1,7 @@
 #include "frontend/check/Compilation.h"
 
 #include "frontend/check/Program.h"
+#include "frontend/fingerprint/Computations.h"
 
 namespace weft::frontend {
 
@@ -20,7 +21,19 @@ bool Compilation::compile(const std::map<std::string, Setting> &imported) {
   return diagnostics.passes([&] {
     runDeclarations(imported);
     emitProgram(evaluator, modules.main(), options.only);
+    if (diagnostics.count() == 0)
+      describeOrigin();
   });
+}
+
+void Compilation::describeOrigin() {
+  mlir::Builder builder(*module);
+  mlir::NamedAttrList interface(module.get()->getAttrOfType<mlir::DictionaryAttr>(kInterfaceAttr));
+  if (options.fingerprints)
+    interface.set("computations", describeComputations(builder, modules, settings));
+  if (std::set<std::string> chosen = findChosenSettings(modules, settings); !chosen.empty())
+    interface.set("chosen", builder.getStrArrayAttr(llvm::to_vector_of<llvm::StringRef>(chosen)));
+  module.get()->setAttr(kInterfaceAttr, interface.getDictionary(builder.getContext()));
 }
 
 void Compilation::runDeclarations(const std::map<std::string, Setting> &imported) {

@@ -26,6 +26,8 @@ public:
 
 private:
   void runDeclarations(const std::map<std::string, Setting> &imported);
+  /// Adds to the interface what a program needs to know whether weights are its own.
+  void describeOrigin();
 
   const SourceOptions &options;
   const ForeignConfig *config;

@@ -59,6 +59,7 @@ void Evaluator::use(const Stmt &stmt, Scope &scope) {
     context.exceed(
         llvm::formatv("files use one another deeper than the limit of {0}", kMaxNesting));
 
+  modules.used[&stmt] = module;
   const auto &offered = declareModule(*module).bindings;
   for (const Name &name : stmt.names) {
     const auto *found = offered.find(name.text);

@@ -41,6 +41,8 @@ public:
   std::deque<Module> all;
   /// Those whose declarations have run, each after the files that it uses.
   std::vector<const Module *> declared;
+  /// The file of each `use` that has run.
+  llvm::DenseMap<const Stmt *, const Module *> used;
 
 private:
   Module &load(const std::filesystem::path &path, bool inLibrary);

@@ -126,8 +126,11 @@ Setting Settings::overridden(llvm::StringRef name, const Setting &fallback,
 
 Value Settings::declare(Context &context, Name name, const Value &fallback) {
   Setting value = *toSetting(fallback);
-  if (auto found = overrides.find(name.text); found != overrides.end())
+  if (auto found = overrides.find(name.text); found != overrides.end()) {
     value = overridden(name.text, value, found->second);
+    if (found->second.file.empty())
+      definedNames.insert(name.text.str());
+  }
   if (auto [first, isNew] = declared.try_emplace(name.text, Binding{toValue(value), name.range});
       !isNew)
     context.fail(Fault::Redefinition, name.range,
@@ -146,6 +149,8 @@ void Settings::declareInTask(llvm::StringRef task, Name name, const Value &fallb
     if (!given || (found->second.file.empty() && !given->file.empty()))
       given = &found->second;
   }
+  if (given && given->file.empty())
+    definedNames.insert(qualified);
   inTasks[qualified] = {
       given ? toValue(overridden(qualified, *toSetting(fallback), *given)) : fallback, name.range};
 }

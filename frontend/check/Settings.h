@@ -3,6 +3,8 @@
 #include "frontend/Checkpoint.h"
 #include "frontend/emit/Context.h"
 
+#include <set>
+
 namespace weft::frontend {
 
 /// The top-level constants and fixed sizes of a model, and the values that replace their defaults.
@@ -25,6 +27,12 @@ public:
   /// The value of the task's setting that is declared at `name`, if it is one.
   std::optional<Value> findInTask(Name name) const;
   bool isDeclared(llvm::StringRef name) const { return declared.contains(name); }
+  /// Whether a top-level setting has the value that the source gives it.
+  bool hasDefault(llvm::StringRef name) const {
+    return isDeclared(name) && !overrides.contains(name);
+  }
+  /// Those that took their values from `-D`.
+  const std::set<std::string> &defined() const { return definedNames; }
   /// Refuses a value that no setting took.
   void checkAllTaken() const;
   std::map<std::string, Setting> values() const;
@@ -45,6 +53,7 @@ private:
   std::map<std::string, Override, std::less<>> overrides;
   llvm::MapVector<llvm::StringRef, Binding> declared;
   std::map<std::string, Binding> inTasks;
+  std::set<std::string> definedNames;
 };
 
 Value toValue(const Setting &setting);

@@ -6,7 +6,7 @@ namespace weft::runtime {
 
 int runInfo(Session &session, const Options &options) {
   if (!options.weights.empty())
-    Weights(options.weights).loadSizes(session);
+    Weights(options.weights).check(session);
   Json model = describeModel(session);
   emit(options.json ? model.dump() + "\n" : formatModel(model));
   return 0;

@@ -26,7 +26,7 @@ public:
         task(chooseTask(manifest, options.name)), ranks(ranks) {}
 
   int run() {
-    expectLeadersProgram(ranks, session);
+    expectLeadersProgram(ranks, session, task);
     Memory memory = Memory::carriedIf(task.carryMemory);
     // Faults in the weights show before the slow work on the text.
     if (ranks.leads())
@@ -37,8 +37,8 @@ public:
     openData();
     moment = {identity.seed, savedStep, plannedSteps()};
     expectLeadersPlan();
-    if (folder && savedStep > 0)
-      folder->checkIdentity(identity);
+    if (folder)
+      folder->adopt(identity, lexicon);
     setLearnedSizes(session, *data);
     if (folder && savedStep == 0)
       setFirstParameters();

@@ -6,6 +6,8 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
+#include "runtime/weights/Finite.h"
+#include "runtime/weights/OutputKinds.h"
 
 #include <cmath>
 #include <numeric>
@@ -95,8 +97,16 @@ float Model::step(const std::string &name, int plannedSteps, std::span<const DLT
   differentiated = task.gradient;
   if (!std::isfinite(loss.sum))
     fail("step {}: 'loss' is not finite; the parameters are as they were", stepsTaken + 1);
-  session.run(task.update, moment);
+  const Frame &frame = session.run(task.update, moment);
   ++stepsTaken;
+  const Function &update = manifest.functions[task.update];
+  for (int output = 0; output < std::ssize(update.outputs); ++output) {
+    Mean figure;
+    figure.add(update, frame, output);
+    if (!std::isfinite(figure.sum))
+      fail("step {}: '{}' is not finite, and has spoiled the parameters", stepsTaken,
+           update.outputs[output].name);
+  }
   return static_cast<float>(loss.value());
 }
 
@@ -118,7 +128,11 @@ void Model::setParameter(const std::string &name, const DLTensor &value) {
   if (Shape shape(given.shape().begin(), given.shape().end()); shape != session.shapeOf(id))
     fail("'{}' has shape {}, and the value for it has {}", name, formatShape(session.shapeOf(id)),
          formatShape(shape));
-  given.copyTo(session.write(id).data());
+  std::vector<float> values(elementCount(session.shapeOf(id)));
+  given.copyTo(values.data());
+  if (!areFinite(values.data(), values.size()))
+    fail("the value for '{}' is not finite: it holds a NaN or an infinity", name);
+  std::ranges::copy(values, session.write(id).begin());
 }
 
 OwnedTensor Model::getGradient(const std::string &name) {
@@ -133,6 +147,28 @@ OwnedTensor Model::getGradient(const std::string &name) {
   return makeTensor(Element::Real, session.shapeOf(id), zeros.data());
 }
 
+/// Only an earlier save of this model is replaced.
+void Model::checkFolder(const Path &folder) const {
+  constexpr const char *kSaved = "a file that saving this model wrote";
+  Metadata earlier;
+  if (exists(folder / kConfigFile))
+    if (Config config = Config::read(folder / kConfigFile); config.model != manifest.model)
+      fail("{}: holds weights of '{}'; choose another folder", folder.string(), config.model);
+  checkOutput(folder / kWeightsFile, tensorsOutput(kSaved, [&](Metadata metadata) {
+                if (metadata.contains("step"))
+                  fail("{}: holds a training run, which could not resume; choose another folder",
+                       folder.string());
+                earlier = metadata;
+                return metadata["format"] == "weft" && !metadata.contains("imported") &&
+                       !metadata.contains("gradients");
+              }));
+  checkOutput(folder / kConfigFile,
+              earlier.empty() ? unrecognised(kSaved) : jsonOutput(kSaved, "settings"));
+  checkOutput(folder / kVocabulariesFile,
+              earlier.empty() ? unrecognised(kSaved) : jsonOutput(kSaved, "dims"));
+  lexicon.checkTokenizerIn(folder, earlier);
+}
+
 void Model::save(const Path &folder) {
   std::vector<StoredTensor> tensors;
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
@@ -141,16 +177,14 @@ void Model::save(const Path &folder) {
       fail("'{}' is not finite; nothing was saved", name);
     tensors.push_back(storedTensorOf(session, id, name));
   }
-  if (exists(folder / kConfigFile))
-    if (Config config = Config::read(folder / kConfigFile); config.model != manifest.model)
-      fail("{}: holds weights of '{}'; choose another folder", folder.string(), config.model);
-  if (exists(folder / kWeightsFile) && Weights(folder).file().metadata().contains("step"))
-    fail("{}: holds a training run, which could not resume; choose another folder",
-         folder.string());
+  checkFolder(folder);
   createFolder(folder);
-  Config{manifest.model, manifest.settings, {}}.write(folder / kConfigFile);
+  // The weights come first, since they vouch for the other files.
+  Metadata metadata = lexicon.checksums();
+  metadata["saved"] = "weft";
+  writeVersioned(folder / kWeightsFile, std::move(tensors), std::move(metadata));
+  Config::of(manifest, {}).write(folder / kConfigFile);
   lexicon.saveIn(folder);
-  writeVersioned(folder / kWeightsFile, std::move(tensors), {});
 }
 
 void Model::forget() {

@@ -3,7 +3,8 @@
 #include "runtime/library/Tensors.h"
 #include "runtime/library/weft.h"
 #include "runtime/native/LinkedModel.h"
-#include "runtime/weights/RunFolder.h"
+#include "runtime/weights/Lexicon.h"
+#include "runtime/weights/Weights.h"
 
 namespace weft::runtime {
 
@@ -33,6 +34,7 @@ public:
 
 private:
   void run(int function, std::span<const DLTensor> inputs, std::span<DLManagedTensor *> outputs);
+  void checkFolder(const Path &folder) const;
   int findParameter(const std::string &name) const;
 
   LinkedModel linked;

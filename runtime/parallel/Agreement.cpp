@@ -11,7 +11,7 @@ void expectAsLeader(Ranks &ranks, std::string_view what, const std::string &own)
     fail("every rank needs the same {}, but this one has {} and rank 0 has {}", what, own, leaders);
 }
 
-void expectLeadersProgram(Ranks &ranks, const Session &session) {
+void expectLeadersProgram(Ranks &ranks, const Session &session, const Task &task) {
   if (ranks.count() == 1)
     return;
   const Manifest &manifest = session.manifest();
@@ -21,6 +21,11 @@ void expectLeadersProgram(Ranks &ranks, const Session &session) {
     expectAsLeader(
         ranks, "settings",
         std::visit([&](const auto &plain) { return formatted("{}={}", name, plain); }, value));
+  std::string source = "none";
+  for (const Computation &computation : manifest.computations)
+    if (computation.name == task.name + ".training")
+      source = computation.fingerprint;
+  expectAsLeader(ranks, "source", "the fingerprint " + source);
   // Other instructions round otherwise, and the ranks' weights would drift apart.
   CodeSummary code = session.engine().describeCode().value_or(CodeSummary{.target = "interpreter"});
   expectAsLeader(

@@ -7,7 +7,7 @@ namespace weft::runtime {
 
 /// Refuses a rank whose `what` is not the leader's.
 void expectAsLeader(Ranks &ranks, std::string_view what, const std::string &own);
-void expectLeadersProgram(Ranks &ranks, const Session &session);
+void expectLeadersProgram(Ranks &ranks, const Session &session, const Task &task);
 
 /// Gives every rank the sizes that the leader found in its weights.
 void followLearnedSizes(Ranks &ranks, Session &session);

@@ -2,6 +2,7 @@
 
 #include "runtime/support/Messages.h"
 
+#include <algorithm>
 #include <bit>
 #include <chrono>
 #include <fcntl.h>
@@ -14,6 +15,8 @@ enum class Wire : uint8_t { Varint = 0, Fixed64 = 1, Bytes = 2, Fixed32 = 5 };
 // The numbers of fields in Event, Summary, Summary.Value and SessionLog.
 constexpr int kWallTime = 1, kStep = 2, kFileVersion = 3, kSummary = 5, kSessionLog = 7;
 constexpr int kValue = 1, kTag = 1, kSimpleValue = 2, kStatus = 1, kStatusStart = 1;
+
+constexpr std::string_view kEventsPrefix = "events.out.tfevents.", kEventsSuffix = ".weft";
 
 double secondsNow() {
   return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -54,13 +57,20 @@ uint32_t recordChecksum(std::string_view bytes) {
 } // namespace
 
 EventFile::EventFile(const Path &folder, int64_t firstStep)
-    : file(folder / formatted("events.out.tfevents.{:.6f}.weft", secondsNow()),
+    : file(folder / formatted("{}{:.6f}{}", kEventsPrefix, secondsNow(), kEventsSuffix),
            O_WRONLY | O_CREAT | O_APPEND) {
   writeEvent(0, kFileVersion, "brain.Event:2");
   std::string start;
   putKey(start, kStatus, Wire::Varint);
   putVarint(start, kStatusStart);
   writeEvent(firstStep, kSessionLog, start);
+}
+
+bool EventFile::isIn(const Path &folder) {
+  return std::ranges::any_of(std::filesystem::directory_iterator(folder), [](const auto &entry) {
+    return entry.path().filename().string().starts_with(kEventsPrefix) &&
+           entry.path().extension() == kEventsSuffix;
+  });
 }
 
 void EventFile::add(std::string_view prefix, std::string_view name, double value) {

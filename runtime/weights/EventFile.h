@@ -10,6 +10,9 @@ public:
   /// Starts a new file in `folder`. Readers forget what earlier ones say from `firstStep` on.
   EventFile(const Path &folder, int64_t firstStep);
 
+  /// Whether one was ever started in `folder`.
+  static bool isIn(const Path &folder);
+
   /// The tag is `prefix` and then `name`.
   void add(std::string_view prefix, std::string_view name, double value);
   /// Writes what was added.

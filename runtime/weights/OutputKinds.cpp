@@ -25,6 +25,10 @@ OutputKind lossCurveOutput() {
           [](std::string_view svg) { return isDrawnByWeft(svg) && showsLoss(svg); }};
 }
 
+OutputKind unrecognised(std::string noun) {
+  return {std::move(noun), [](std::string_view) { return false; }};
+}
+
 OutputKind tensorsOutput(std::string noun, std::function<bool(const Metadata &)> accepts) {
   return {std::move(noun), [accepts = std::move(accepts)](std::string_view contents) {
             std::optional<Metadata> metadata = metadataIn(contents);

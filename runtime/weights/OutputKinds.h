@@ -10,6 +10,8 @@ OutputKind pictureOutput();
 /// A run's `loss.svg`.
 OutputKind lossCurveOutput();
 
+/// For a file that only an earlier output around it could vouch for, where there is none.
+OutputKind unrecognised(std::string noun);
 /// A safetensors file whose metadata `accepts`.
 OutputKind tensorsOutput(std::string noun, std::function<bool(const Metadata &)> accepts);
 /// A JSON object in Weft's format that has `key`, such as "settings" or "dims".

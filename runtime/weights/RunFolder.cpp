@@ -1,6 +1,8 @@
 #include "runtime/weights/RunFolder.h"
 
 #include "runtime/support/Messages.h"
+#include "runtime/weights/Origin.h"
+#include "runtime/weights/OutputKinds.h"
 
 #include <charconv>
 #include <cstring>
@@ -12,8 +14,7 @@ namespace weft::runtime {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr std::string_view kStatePrefix = "state-", kStateSuffix = ".safetensors",
-                           kLatestPrefix = "latest/";
+constexpr std::string_view kLatestPrefix = "latest/";
 
 File lockFolder(const Path &path) {
   createFolder(path);
@@ -142,42 +143,70 @@ double bytesOf(const Session &session, std::span<const int> globals) {
 
 } // namespace
 
-void Lexicon::saveIn(const Path &folder) const {
-  if (tokenizer)
-    tokenizer->saveIn(folder);
-  if (vocabularies)
-    writeVocabularies(folder, *vocabularies);
-}
-
 RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &task)
-    : folder(path), lock(lockFolder(path)),
+    : folder(path), lock(lockFolder(path)), states(path),
       parameters(globalsWith(manifest, Global::Role::Parameter)),
       optimizer(optimizerState(manifest, task)) {
-  std::optional<Config> config;
-  if (exists(folder / kConfigFile))
+  if (exists(folder / kConfigFile) && !is_empty(folder / kConfigFile))
     config = Config::read(folder / kConfigFile);
-  if (!exists(folder / kWeightsFile))
+  if (!exists(folder / kWeightsFile)) {
+    checkUnused();
     return;
+  }
 
   Weights weights(folder);
   if (!config || !weights.file().metadata().contains("step"))
     fail("{}: holds weights that are not a run's; give it as --weights and choose another --out",
          folder.string());
-  if (config->model != manifest.model)
-    fail("{}: holds a run of '{}', and this program is '{}'; choose another --out", folder.string(),
-         config->model, manifest.model);
-  if (std::string differences = config->differencesFrom(manifest, /*withTasks=*/true);
-      !differences.empty())
-    fail("{}: holds a run with other settings ({}); choose another --out", folder.string(),
-         differences);
+  checkModel(manifest, task);
 
   leaveOut(manifest, config->fresh);
   step = countIn(weights.file().metadata(), "step", weights.file().path());
-  Safetensors state(statePath(step));
+  if (!exists(states.pathOf(step)))
+    fail("{0}: holds a run that cannot resume without {1}; put that back, or start a new run from "
+         "its weights with --weights {0} and another --out",
+         folder.string(), states.pathOf(step).filename().string());
+  Safetensors state(states.pathOf(step));
   checkVersion(state);
   saved = state.metadata();
   metricsBytes = countIn(saved, "metrics_bytes", state.path());
   standing = standingIn(saved, state.path());
+  for (int64_t other : states.steps())
+    states.check(other, saved);
+  RunLog::checkFolder(folder, metricsBytes, /*holdsRun=*/true);
+}
+
+/// A folder without weights may hold only what a run leaves that ended before its first checkpoint.
+void RunFolder::checkUnused() const {
+  bool isPending = config && config->isPending;
+  std::vector<int64_t> steps = states.steps();
+  for (int64_t other : steps)
+    states.check(other, {});
+  if (!isPending && (config || !steps.empty()))
+    fail("{}: holds {} but no {}; put the weights back, or choose another --out", folder.string(),
+         steps.empty() ? std::string(kConfigFile) : states.pathOf(steps.back()).filename().string(),
+         kWeightsFile);
+  const char *noun = "a file of a run in this folder";
+  checkOutput(folder / kVocabulariesFile,
+              isPending ? jsonOutput(noun, "dims") : unrecognised(noun));
+  RunLog::checkFolder(folder, 0, isPending);
+}
+
+void RunFolder::checkModel(const Manifest &manifest, const Task &task) const {
+  if (config->model != manifest.model)
+    fail("{}: holds a run of '{}', and this program is '{}'; choose another --out", folder.string(),
+         config->model, manifest.model);
+  Origin origin = Origin::forTraining(*config, manifest, task);
+  if (std::string edited = origin.edited(); !edited.empty())
+    fail(
+        "{0}: holds a run of this model from before an edit that changed what {1} computes; undo "
+        "the edit to resume, or choose another --out, with --weights {0} to start from its weights",
+        folder.string(), edited);
+  if (std::string differences = origin.differences([](const std::string &) { return true; });
+      !differences.empty())
+    fail("{0}: holds a run with other settings ({1}); build with --config {0} to resume, or choose "
+         "another --out",
+         folder.string(), differences);
 }
 
 void RunFolder::leaveOut(const Manifest &manifest, std::set<std::string> names) {
@@ -185,11 +214,27 @@ void RunFolder::leaveOut(const Manifest &manifest, std::set<std::string> names) 
   std::erase_if(parameters, [&](int id) { return fresh.contains(manifest.globals[id].name); });
 }
 
-Path RunFolder::statePath(int64_t ofStep) const {
-  return folder / formatted("{}{}{}", kStatePrefix, ofStep, kStateSuffix);
+int64_t RunFolder::savedPlan() const { return countIn(saved, "steps", states.pathOf(step)); }
+
+void RunFolder::adopt(const RunIdentity &identity, const Lexicon &lexicon) {
+  if (step == 0)
+    lexicon.checkTokenizerIn(folder);
+  else
+    checkIdentity(identity);
+  states.removeOthers(step, saved);
+  if (step == 0)
+    return;
+  Config settled = *config;
+  settled.isPending = false;
+  writeConfig(std::move(settled));
+  lexicon.completeIn(folder);
 }
 
-int64_t RunFolder::savedPlan() const { return countIn(saved, "steps", statePath(step)); }
+void RunFolder::writeConfig(Config wanted) {
+  if (wanted != config)
+    wanted.write(folder / kConfigFile);
+  config = std::move(wanted);
+}
 
 void RunFolder::checkIdentity(const RunIdentity &identity) const {
   Metadata before = saved, now = describe(identity);
@@ -209,7 +254,7 @@ void RunFolder::checkIdentity(const RunIdentity &identity) const {
 void RunFolder::restore(Session &session, Memory &memory) const {
   const Manifest &manifest = session.manifest();
   Weights(folder).load(session, Weights::Use::Copy, {}, 0);
-  Safetensors state(statePath(step));
+  Safetensors state(states.pathOf(step));
   if (standing.hasBestBefore(step))
     restoreGlobals(state, session, parameters, kLatestPrefix);
   restoreGlobals(state, session, optimizer);
@@ -218,7 +263,6 @@ void RunFolder::restore(Session &session, Memory &memory) const {
 }
 
 void RunFolder::begin(const Session &session, const RunIdentity &identity) {
-  removeOldStates();
   double bytes = (identity.contest.empty() ? 1 : 2) * bytesOf(session, parameters) +
                  bytesOf(session, optimizer);
   // The old checkpoint stays until the new one is whole.
@@ -232,11 +276,14 @@ void RunFolder::begin(const Session &session, const RunIdentity &identity) {
 
 void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &identity,
                      const Moment &moment, const Standing &now, const Lexicon &lexicon) {
-  if (step == 0) {
-    Config{session.manifest().model, session.manifest().settings, fresh}.write(folder /
-                                                                               kConfigFile);
+  // A run that resumes takes over the settings and fingerprints that are not its training's.
+  Config own = Config::of(session.manifest(), fresh);
+  if (step > 0 && own.fingerprints.empty())
+    own.fingerprints = config->fingerprints;
+  own.isPending = step == 0;
+  writeConfig(own);
+  if (step == 0)
     lexicon.saveIn(folder);
-  }
   metricsBytes = metrics->save();
   saved = describe(identity);
   saved["step"] = std::to_string(moment.step);
@@ -249,11 +296,14 @@ void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &
   std::vector<StoredTensor> state = storedState(session, optimizer, memory);
   if (now.hasBestBefore(moment.step))
     std::ranges::move(storedGlobals(session, parameters, kLatestPrefix), std::back_inserter(state));
-  writeVersioned(statePath(moment.step), std::move(state), saved);
+  states.check(moment.step, saved);
+  writeVersioned(states.pathOf(moment.step), std::move(state), saved);
   saveWeights(session, now.hasBestBefore(moment.step));
   step = moment.step;
   standing = now;
-  removeOldStates();
+  own.isPending = false;
+  writeConfig(std::move(own));
+  states.removeOthers(step, saved);
 }
 
 /// Even weights that stay as they were are written again, since their file commits the save.
@@ -266,19 +316,6 @@ void RunFolder::saveWeights(Session &session, bool asTheyWere) const {
       tensor = expectTensor(*before, tensor.name, tensor.shape);
   }
   writeVersioned(folder / kWeightsFile, std::move(tensors), {{"step", saved.at("step")}});
-}
-
-void RunFolder::removeOldStates() const {
-  for (const fs::directory_entry &entry : fs::directory_iterator(folder)) {
-    Path name = entry.path().filename();
-    if (AtomicFile::isDraft(name))
-      fs::remove(entry.path());
-    if (!name.string().starts_with(kStatePrefix))
-      continue;
-    int64_t other = std::strtoll(name.c_str() + kStatePrefix.size(), nullptr, 10);
-    if (other != step && name == statePath(other).filename())
-      fs::remove(entry.path());
-  }
 }
 
 } // namespace weft::runtime

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "runtime/data/Vocabulary.h"
 #include "runtime/session/Standing.h"
-#include "runtime/tokens/Tokenizer.h"
+#include "runtime/weights/Lexicon.h"
 #include "runtime/weights/RunLog.h"
+#include "runtime/weights/StateFiles.h"
 #include "runtime/weights/Weights.h"
 
 namespace weft::runtime {
@@ -19,22 +19,16 @@ struct RunIdentity {
   std::string contest;
 };
 
-/// What turns a run's data into numbers. Either may be null.
-struct Lexicon {
-  std::shared_ptr<const Tokenizer> tokenizer;
-  std::shared_ptr<const Vocabularies> vocabularies;
-
-  void saveIn(const Path &folder) const;
-};
-
 /// The `--out` of a training run, which no other run can open while this exists.
 ///
 /// A save writes `state-STEP.safetensors` and then renames `weights.safetensors`, which names that
 /// step, into place. Whenever it is cut short, the weights there have their state beside them.
+/// Until the first save is whole, `config.json` says so, which tells it from a run that lost files.
 /// While an earlier step's weights are the best, that file holds them, and the state the latest.
 class RunFolder {
 public:
-  /// Refuses a folder that holds anything of another model, or weights that are not a run's.
+  /// Refuses a folder that holds anything of another or an edited model, a part of a run, or a
+  /// file that a run would replace and did not write.
   RunFolder(const Path &path, const Manifest &manifest, const Task &task);
 
   /// These parameters are not saved, but listed as fresh.
@@ -45,8 +39,9 @@ public:
   /// How many steps the run was to have when it was last saved.
   int64_t savedPlan() const;
   const Standing &savedStanding() const { return standing; }
-  /// Refuses a checkpoint that was made under another identity.
-  void checkIdentity(const RunIdentity &identity) const;
+  /// Refuses a checkpoint that was made under another identity, and a tokenizer that saving would
+  /// replace. Then clears up after a save that was cut short.
+  void adopt(const RunIdentity &identity, const Lexicon &lexicon);
   /// Loads the checkpoint's latest parameters, optimiser state and memory.
   void restore(Session &session, Memory &memory) const;
 
@@ -58,12 +53,17 @@ public:
             const Moment &moment, const Standing &now, const Lexicon &lexicon);
 
 private:
-  Path statePath(int64_t ofStep) const;
+  void checkUnused() const;
+  void checkModel(const Manifest &manifest, const Task &task) const;
+  void checkIdentity(const RunIdentity &identity) const;
+  void writeConfig(Config wanted);
   void saveWeights(Session &session, bool asTheyWere) const;
-  void removeOldStates() const;
 
   Path folder;
   File lock;
+  StateFiles states;
+  /// As it is on the disk.
+  std::optional<Config> config;
   /// The globals that are saved.
   std::vector<int> parameters, optimizer;
   std::set<std::string> fresh;

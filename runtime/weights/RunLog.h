@@ -11,6 +11,9 @@ public:
   /// Continues after `savedStep`, when the JSON had `savedBytes`. What came later is forgotten.
   RunLog(const Path &folder, int64_t savedStep, int64_t savedBytes);
 
+  /// Refuses a folder in which continuing so would lose anything but this run's figures.
+  static void checkFolder(const Path &folder, int64_t savedBytes, bool holdsRun);
+
   // These add to the step at hand.
   void addTraining(std::string_view name, double value);
   void addHeldOut(std::string_view name, double value);

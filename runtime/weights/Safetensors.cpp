@@ -8,6 +8,7 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <fcntl.h>
 #include <set>
 
 namespace weft::runtime {
@@ -146,7 +147,9 @@ Safetensors Safetensors::inFolder(const Path &folder, std::string_view stem) {
 }
 
 void Safetensors::addFile(const Path &path) {
-  std::string_view file = files.emplace_back(path).bytes();
+  File opened(path, O_RDONLY);
+  record.addFile(opened);
+  std::string_view file = files.emplace_back(opened).bytes();
   std::string_view header = findHeader(file, path);
   std::string_view data = file.substr(kLengthBytes + header.size());
   std::vector<const StoredTensor *> added;
@@ -213,9 +216,33 @@ void Safetensors::checkFinite(const StoredTensor &tensor) const {
     readFloats(tensor);
     return;
   }
-  if (!areFinite(tensor.bytes.data(), tensor.elementCount()))
-    refuseNotFinite(filePath, tensor);
-  dropPages(tensor.bytes);
+  // Pages are given back as they are read, so that the check adds nothing to the peak memory.
+  constexpr size_t kChunkBytes = size_t{1} << 20;
+  for (size_t offset = 0; offset < tensor.bytes.size(); offset += kChunkBytes) {
+    std::string_view chunk = tensor.bytes.substr(offset, kChunkBytes);
+    if (!areFinite(chunk.data(), chunk.size() / sizeof(float)))
+      refuseNotFinite(filePath, tensor);
+    dropPages(chunk);
+  }
+}
+
+void Safetensors::checkAllFinite(const std::vector<const StoredTensor *> &tensors) const {
+  // Less takes about a millisecond.
+  constexpr size_t kRecordedBytes = size_t{16} << 20;
+  size_t bytes = 0;
+  std::string name = "finite\n";
+  for (const StoredTensor *tensor : tensors) {
+    bytes += tensor->bytes.size();
+    name += tensor->name + "\n";
+  }
+  auto check = [&] {
+    for (const StoredTensor *tensor : tensors)
+      checkFinite(*tensor);
+  };
+  if (bytes < kRecordedBytes)
+    check();
+  else
+    record.checkOnce(name, check);
 }
 
 void writeSafetensors(const Path &path, std::vector<StoredTensor> tensors,

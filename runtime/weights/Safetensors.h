@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/support/Files.h"
+#include "runtime/weights/CheckRecord.h"
 
 #include <cstdint>
 #include <map>
@@ -53,6 +54,8 @@ public:
   std::vector<float> readFloats(const StoredTensor &tensor) const;
   /// Refuses a NaN or an infinity in a tensor that is used without `readFloats`.
   void checkFinite(const StoredTensor &tensor) const;
+  /// The same for several. A large file is read for this only once while it stays unchanged.
+  void checkAllFinite(const std::vector<const StoredTensor *> &tensors) const;
 
 private:
   void addFile(const Path &path);
@@ -60,6 +63,7 @@ private:
 
   Path filePath;
   std::vector<MappedFile> files;
+  CheckRecord record;
   Metadata notes;
   std::map<std::string, StoredTensor> byName;
 };

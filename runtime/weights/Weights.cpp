@@ -2,6 +2,9 @@
 
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
+#include "runtime/weights/Origin.h"
+
+#include <numeric>
 
 namespace weft::runtime {
 
@@ -45,13 +48,22 @@ Json readVersionedJson(const Path &path) {
   return json;
 }
 
+Config Config::of(const Manifest &manifest, std::set<std::string> fresh) {
+  Config config{manifest.model, manifest.settings, std::move(fresh)};
+  for (const Computation &computation : manifest.computations)
+    config.fingerprints[computation.name] = computation.fingerprint;
+  return config;
+}
+
 Config Config::read(const Path &path) {
   Json json = readVersionedJson(path);
   try {
     return {json.value("model", ""), parseConstants(json["settings"]),
-            json.value("fresh", std::set<std::string>())};
+            json.value("fresh", std::set<std::string>()), json.value("fingerprints", Metadata()),
+            json.value("pending", false)};
   } catch (const Json::type_error &) {
-    fail("{}: expected a name in 'model', plain values in 'settings' and names in 'fresh'",
+    fail("{}: expected a name in 'model', plain values in 'settings', names in 'fresh' and strings "
+         "in 'fingerprints'",
          path.string());
   }
 }
@@ -60,21 +72,11 @@ void Config::write(const Path &path) const {
   Json json = {{"model", model}, {"settings", toJson(settings)}};
   if (!fresh.empty())
     json["fresh"] = fresh;
+  if (!fingerprints.empty())
+    json["fingerprints"] = fingerprints;
+  if (isPending)
+    json["pending"] = true;
   writeVersionedJson(path, std::move(json));
-}
-
-std::string Config::differencesFrom(const Manifest &manifest, bool withTasks) const {
-  Json theirs = toJson(settings), ours = toJson(manifest.settings);
-  std::vector<std::string> differences;
-  for (const auto &[name, value] : ours.items()) {
-    // A task's setting may be stored by its bare name.
-    std::string bare = name.substr(name.find('.') + 1),
-                stored = theirs.contains(name) || ours.contains(bare) ? name : bare;
-    if (theirs.contains(stored) && theirs[stored] != value && (bare == name || withTasks))
-      differences.push_back(
-          formatted("{} is {} there and {} here", name, theirs[stored].dump(), value.dump()));
-  }
-  return formatted("{}", fmt::join(differences, ", "));
 }
 
 Weights::Weights(const Path &path) : names(readVocabularies(path)) {
@@ -88,6 +90,7 @@ Weights::Weights(const Path &path) : names(readVocabularies(path)) {
 }
 
 Weights &Weights::asStartFor(const Manifest &manifest) {
+  isStart = true;
   if (!config || config->model == manifest.model)
     return *this;
   std::vector<int> parameters = globalsWith(manifest, Global::Role::Parameter);
@@ -104,11 +107,38 @@ void Weights::refuse(const Manifest &manifest, const std::string &cause) const {
   if (config && config->model != manifest.model)
     fail("{}: {} (these are weights of '{}', and this program is '{}')", path, cause, config->model,
          manifest.model);
-  if (std::string differences = config ? config->differencesFrom(manifest) : "";
+  if (std::string differences =
+          config ? describeDifferences(*config, manifest, std::not_fn(isOfTask)) : "";
       !differences.empty())
     fail("{}: {} ({}; build with --config {})", path, cause, differences,
          tensors->path().parent_path().string());
   fail("{}: {}", path, cause);
+}
+
+void Weights::checkOrigin(const Manifest &manifest, std::span<const int> functions) const {
+  if (!config || functions.empty())
+    return;
+  std::string folder = tensors->path().parent_path();
+  Origin origin = Origin::forUse(*config, manifest, functions);
+  // A new run has settings of its own for its task, and an import's are only the model's defaults.
+  bool withTasks =
+      !isStart && config->model == manifest.model && !tensors->metadata().contains("imported");
+  auto differences = [&](bool areChosen) {
+    return origin.differences([&](const std::string &setting) {
+      return manifest.chosenSettings.contains(setting) == areChosen &&
+             (withTasks || !isOfTask(setting));
+    });
+  };
+  if (std::string unasked = differences(/*areChosen=*/false); !unasked.empty())
+    fail("{0}: these weights have other settings: {1}; build with --config {0} to take theirs, or "
+         "with -D NAME=VALUE to run them with yours",
+         folder, unasked);
+  if (std::string asked = differences(/*areChosen=*/true); !asked.empty())
+    notice("{} has other settings: {}", folder, asked);
+  if (std::string edited = origin.edited(); !edited.empty() && !isStart)
+    notice("the model was edited since the weights in {} were trained, which changed what {} "
+           "computes",
+           folder, edited);
 }
 
 void Weights::checkNames(const Manifest &manifest) const {
@@ -151,6 +181,15 @@ void Weights::loadSizes(Session &session) const {
   }
 }
 
+void Weights::check(Session &session) const {
+  loadSizes(session);
+  std::vector<int> functions(session.manifest().functions.size());
+  std::iota(functions.begin(), functions.end(), 0);
+  checkOrigin(session.manifest(), functions);
+  for (const auto &[name, tensor] : tensors->tensors())
+    tensors->checkFinite(tensor);
+}
+
 std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions) {
   std::set<int> read;
   for (int function : functions)
@@ -162,9 +201,7 @@ std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functio
 void Weights::load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const {
   const Manifest &manifest = session.manifest();
   loadSizes(session);
-  if (std::string differences = config ? config->differencesFrom(manifest) : "";
-      !differences.empty())
-    notice("{} has other settings: {}", tensors->path().parent_path().string(), differences);
+  checkOrigin(manifest, functions);
 
   std::vector<std::string> fresh;
   for (int global : globalsRead(manifest, functions))
@@ -175,16 +212,20 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
     session.initialize(seed);
   }
 
+  std::vector<const StoredTensor *> mapped;
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     if (isFresh(manifest.globals[id].name))
       continue;
     const StoredTensor &tensor = *tensors->find(manifest.globals[id].name);
     bool isAligned = reinterpret_cast<uintptr_t>(tensor.bytes.data()) % Buffer::kAlignment == 0;
-    if (use == Use::InPlace && tensor.dtype == "F32" && isAligned)
+    if (use == Use::InPlace && tensor.dtype == "F32" && isAligned) {
+      mapped.push_back(&tensor);
       session.map(id, {tensors, tensor.bytes.data()});
-    else
+    } else {
       tensors->readFloats(tensor, session.write(id).data());
+    }
   }
+  tensors->checkAllFinite(mapped);
 }
 
 } // namespace weft::runtime

@@ -16,11 +16,16 @@ struct Config {
   /// Parameters that have no stored value.
   std::set<std::string> fresh;
 
+  /// By the name of each `Computation`, if the weights were trained by a program that had them.
+  std::map<std::string, std::string> fingerprints = {};
+  /// Of a run whose first checkpoint is not yet whole.
+  bool isPending = false;
+
+  /// For weights that the program of `manifest` makes.
+  static Config of(const Manifest &manifest, std::set<std::string> fresh);
   static Config read(const Path &path);
   void write(const Path &path) const;
-  /// Such as "layers is 12 there and 6 here"; empty if all the settings that both have agree.
-  /// Those of tasks count only if `withTasks`.
-  std::string differencesFrom(const Manifest &manifest, bool withTasks = false) const;
+  bool operator==(const Config &other) const = default;
 };
 
 /// A weights folder, or a safetensors file alone.
@@ -39,19 +44,24 @@ public:
   bool isFresh(const std::string &parameter) const {
     return config && config->fresh.contains(parameter);
   }
-  /// If these are another model's weights, lets the parameters that they lack start fresh.
+  /// For a new run. If these are another model's weights, lets the parameters that they lack start
+  /// fresh.
   Weights &asStartFor(const Manifest &manifest);
-  /// Checks every shape, then sets the learned sizes and the parameters. Fresh parameters are
-  /// initialised from `seed`, if one of `functions` reads them.
+  /// Checks every shape, and that the weights suit `functions`. Then sets the learned sizes and the
+  /// parameters. Fresh parameters are initialised from `seed`, if one of `functions` reads them.
   void load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const;
-  /// The checks and the learned sizes alone.
+  /// The checks of shapes and the learned sizes alone.
   void loadSizes(Session &session) const;
+  /// That, and every other check that `load` makes for any function.
+  void check(Session &session) const;
 
 private:
+  void checkOrigin(const Manifest &manifest, std::span<const int> functions) const;
   void checkNames(const Manifest &manifest) const;
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
   std::optional<Config> config;
+  bool isStart = false;
   Vocabularies names;
   std::shared_ptr<const Safetensors> tensors;
 };

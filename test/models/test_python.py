@@ -141,6 +141,34 @@ def test_steps_train_and_the_result_opens_again(mixed, tmp_path):
     )
 
 
+def test_a_save_replaces_only_an_earlier_save(mixed, tmp_path):
+    model = mixed.open()
+    for name in ["weights.safetensors", "config.json", "vocabularies.json"]:
+        (folder := tmp_path / name).mkdir()
+        (folder / name).write_text('{"mine": 1}')
+        with pytest.raises(weft.Error, match=name):
+            model.save(folder)
+        assert [file.read_text() for file in folder.iterdir()] == ['{"mine": 1}']
+    model.save(tmp_path)
+    model.set_parameter("layer.weight", np.eye(3))
+    model.save(tmp_path)
+    np.testing.assert_array_equal(mixed.open(tmp_path).get_parameter("layer.weight"), np.eye(3))
+
+
+def test_weights_that_are_not_finite_are_refused(mixed, tmp_path):
+    model = mixed.open()
+    model.set_parameter("layer.weight", np.full((3, 3), 7.0))
+    with pytest.raises(weft.Error, match=r"'layer\.weight' is not finite"):
+        model.set_parameter("layer.weight", np.full((3, 3), np.inf))
+    model.save(tmp_path)
+    file = tmp_path / "weights.safetensors"
+    file.write_bytes(
+        file.read_bytes().replace(np.float32(7).tobytes(), np.float32("nan").tobytes())
+    )
+    with pytest.raises(weft.Error, match=r"'layer\.weight' is not finite"):
+        mixed.open(tmp_path)
+
+
 def test_a_rebuilt_library_is_not_taken_for_the_old_one(tmp_path):
     path = tmp_path / "libmasks.so"
     for source, entry in [("permutation_mask", "masks"), ("attention_layer", "attend")]:

@@ -3,6 +3,8 @@
 #include "test/runtime/Support.h"
 #include "test/runtime/ToyModel.h"
 
+#include <fcntl.h>
+
 namespace weft::runtime {
 namespace {
 
@@ -101,6 +103,34 @@ TEST_F(Tensors, FindsANanAtAnyPlace) {
     EXPECT_TRUE(areFinite(values.data(), at)) << at;
     values[at] = -std::numeric_limits<float>::max();
   }
+}
+
+TEST_F(Tensors, ACheckIsRepeatedOnceItsFileHasChanged) {
+  std::string file = write("t", "good");
+  // The environment is changed only in the child.
+  auto countChecks = [&] {
+    setenv("XDG_CACHE_HOME", path("cache").c_str(), 1);
+    int checks = 0;
+    std::time_t now = std::time(nullptr);
+    auto check = [&](std::string_view name) {
+      CheckRecord record;
+      record.addFile(File(file, O_RDONLY), now);
+      record.checkOnce(name, [&] { ++checks; });
+      std::fprintf(stderr, "%d ", checks);
+    };
+    check("a");
+    check("a");
+    now += 3600;
+    check("a");
+    check("a");
+    check("b");
+    auto modified = std::filesystem::last_write_time(file);
+    File(file, O_WRONLY).write("evil");
+    std::filesystem::last_write_time(file, modified - std::chrono::hours(1));
+    check("a");
+    _exit(0);
+  };
+  EXPECT_EXIT(countChecks(), testing::ExitedWithCode(0), "1 2 3 3 4 5 ");
 }
 
 TEST_F(Tensors, ReadsShardsWithinTheirFolder) {

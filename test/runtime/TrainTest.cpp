@@ -145,6 +145,14 @@ TEST_F(Training, AFailedSaveLeavesTheLastCheckpointWhole) {
   EXPECT_EQ(filesOf("out"), filesOf("whole"));
 }
 
+TEST_F(Training, AFirstSaveThatIsCutShortStartsAgain) {
+  ASSERT_EQ(train("whole"), 0);
+  EXPECT_EQ(trainBlocked(3, "weights.safetensors", {"--steps", "30", "--save-every", "4"}), 1);
+  EXPECT_TRUE(filesOf("out").contains("state-4.safetensors"));
+  ASSERT_EQ(train("out"), 0) << printed;
+  EXPECT_EQ(filesOf("out"), filesOf("whole"));
+}
+
 TEST_F(Training, WhatIsNotFiniteIsNeverSaved) {
   afterStep(10, [](const Frame &frame) { *static_cast<float *>(frame.stores[0]) = NAN; });
   EXPECT_EQ(train("out"), 1);

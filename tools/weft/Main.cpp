@@ -63,10 +63,14 @@ public:
 
     CLI::App &importer =
         addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
-          return importCheckpoint(request.source, checkpoint, request.output, python);
+          return importCheckpoint(request.source,
+                                  revision.empty() ? checkpoint : checkpoint + "@" + revision,
+                                  request.output, python);
         });
     importer.add_option("CHECKPOINT", checkpoint, "A folder, or a name on the hub")->required();
     importer.add_option("-o,--output", request.output, "The folder to make")->required();
+    importer.add_option("--revision", revision, "A branch, a tag or a commit of a name on the hub")
+        ->type_name("NAME");
     importer.add_option("--python", python, "Runs the hub's client and PyTorch's loader")
         ->capture_default_str();
 
@@ -233,6 +237,8 @@ private:
       if (!request.emit)
         throw CLI::ValidationError("--emit", name + " not in {" + Emission::stageNames() +
                                                  "}, and not a pass");
+      // Printed IR may be edited, and they would no longer describe it.
+      request.source.fingerprints = false;
       request.source.lists = request.emit->stage == Stage::Source;
     };
     command
@@ -303,7 +309,7 @@ private:
 
   CLI::App app{"Weft compiles a model into a native program that trains and runs it.", "weft"};
   Request request;
-  std::string baseline, checkpoint, python = defaultPython();
+  std::string baseline, checkpoint, revision, python = defaultPython();
   TargetFlags targetFlags;
   AutoschedulerFlags autoscheduler;
   ScheduleFlags scheduleFlags;

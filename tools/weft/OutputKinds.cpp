@@ -24,21 +24,27 @@ std::optional<uint8_t> bindingOf(StringRef name, StringRef contents) {
       llvm::object::ObjectFile::createELFObjectFile(llvm::MemoryBufferRef(contents, "")));
   if (!object)
     return std::nullopt;
-  for (llvm::object::ELFSymbolRef symbol : (*object)->symbols())
-    if (llvm::expectedToOptional(symbol.getName()) == name &&
-        !(llvm::expectedToOptional(symbol.getFlags()).value_or(0) &
-          llvm::object::SymbolRef::SF_Undefined))
-      return symbol.getBinding();
+  auto &file = llvm::cast<llvm::object::ELFObjectFileBase>(**object);
+  for (auto symbols : {file.symbols(), file.getDynamicSymbolIterators()})
+    for (llvm::object::ELFSymbolRef symbol : symbols)
+      if (llvm::expectedToOptional(symbol.getName()) == name &&
+          !(llvm::expectedToOptional(symbol.getFlags()).value_or(0) &
+            llvm::object::SymbolRef::SF_Undefined))
+        return symbol.getBinding();
   return std::nullopt;
 }
 
 bool isProgram(StringRef contents) {
-  return bindingOf(kVariantsSymbol, contents) == llvm::ELF::STB_GLOBAL;
+  if (std::optional<uint8_t> binding = bindingOf(kVariantsSymbol, contents))
+    return binding == llvm::ELF::STB_GLOBAL;
+  // Stripped, it still has its help and its manifest, and lacks the messages of the C interface.
+  return contents.starts_with(llvm::ELF::ElfMagic) && contents.contains("', built by Weft.") &&
+         contents.contains(R"("globals":[)") && !contents.contains("has no backward pass");
 }
 
 bool isSharedLibrary(StringRef contents) {
-  return bindingOf(kVariantsSymbol, contents) == llvm::ELF::STB_LOCAL &&
-         bindingOf("weft_open", contents) == llvm::ELF::STB_GLOBAL;
+  return bindingOf("weft_open", contents) == llvm::ELF::STB_GLOBAL &&
+         !bindingOf("_start", contents) && contents.contains(R"("globals":[)");
 }
 
 /// One to which the user added a member is the user's.
