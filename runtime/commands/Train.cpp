@@ -176,9 +176,10 @@ private:
       if (ranks.leads())
         progress.endStep(loss, countTokens(batch));
       bool endsPeriod = isEvery(keepsBest() ? data->stepsPerEpoch() : options.saveEvery);
+      std::optional<Report> heldOut;
       if (endsPeriod && validation) {
         progress.hide();
-        validate();
+        heldOut = validate();
       }
       if (endsPeriod)
         ranks.follow(standing);
@@ -187,6 +188,8 @@ private:
         folder->log().endStep(metrics);
       if (endsPeriod || isEvery(options.saveEvery))
         save();
+      if (heldOut)
+        expectFinite(*heldOut);
     }
     progress.hide();
     if (isFinished()) {
@@ -261,7 +264,16 @@ private:
          advice);
   }
 
-  void validate() {
+  /// Comes after the save, so that the steps up to it are not lost.
+  void expectFinite(const Report &heldOut) const {
+    try {
+      heldOut.expectFinite();
+    } catch (const UserError &error) {
+      refuseStep(moment.step, formatted("on --valid, {}", error.what()));
+    }
+  }
+
+  Report validate() {
     Report report =
         evaluate(session, task, *validation, kValidationSeed, options.validSteps).metrics;
     appendFormatted(metrics, R"(,"epoch":{},"valid":{})", epochOf(moment.step), report.asJson());
@@ -269,6 +281,7 @@ private:
       folder->log().addHeldOut(name, report.at(name));
     tell(formatted("epoch {}, step {}, held out: {}{}", epochOf(moment.step), moment.step,
                    report.asSentence(), keepsBest() ? judge(report) : ""));
+    return report;
   }
 
   /// Enters a validation in the standing and the metrics, and returns the verdict in words.

@@ -10,7 +10,6 @@
 #include "runtime/weights/OutputKinds.h"
 
 #include <cmath>
-#include <numeric>
 
 namespace weft::runtime {
 
@@ -30,10 +29,8 @@ Model::Model(const weft_options &options)
       session(parseManifest(parseJson(linked.manifest, "the manifest")), *linked.engine),
       seed(options.seed), memory(Memory::carriedIf(options.carry_memory != 0)) {
   if (options.weights) {
-    std::vector<int> functions(manifest.functions.size());
-    std::iota(functions.begin(), functions.end(), 0);
     Weights weights(options.weights);
-    weights.load(session, Weights::Use::InPlace, functions, seed);
+    weights.load(session, Weights::Use::InPlace, allFunctions(manifest), seed);
     lexicon = {Tokenizer::findIn(options.weights),
                std::make_shared<Vocabularies>(weights.vocabularies())};
   } else {

@@ -160,7 +160,14 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &tas
          folder.string());
   checkModel(manifest, task);
 
-  leaveOut(manifest, config->fresh);
+  // An edit may have added parameters, which this task then does not read.
+  std::set<std::string> unstored = config->fresh;
+  std::set<int> trained = globalsRead(manifest, std::array{task.gradient, task.update});
+  for (int id : parameters)
+    if (const std::string &name = manifest.globals[id].name;
+        !weights.file().find(name) && unstored.insert(name).second && trained.contains(id))
+      fail("{}: has no parameter '{}'", weights.file().path().string(), name);
+  leaveOut(manifest, std::move(unstored));
   step = countIn(weights.file().metadata(), "step", weights.file().path());
   if (!exists(states.pathOf(step)))
     fail("{0}: holds a run that cannot resume without {1}; put that back, or start a new run from "

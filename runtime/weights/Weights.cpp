@@ -3,6 +3,7 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Origin.h"
+#include "runtime/weights/OutputKinds.h"
 
 #include <numeric>
 
@@ -83,15 +84,30 @@ Weights::Weights(const Path &path) : names(readVocabularies(path)) {
   bool isFolder = is_directory(path);
   if (isFolder && exists(path / kConfigFile))
     config = Config::read(path / kConfigFile);
+  // Named by their file, a folder's weights are still those of its settings.
+  if (Path beside = path.parent_path() / kConfigFile;
+      !isFolder && path.filename() == kWeightsFile && is_regular_file(beside) &&
+      jsonOutput("", "settings").recognises(readFile(beside)))
+    config = Config::read(beside);
   tensors = std::make_shared<Safetensors>(
       isFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
                : Safetensors(path));
   checkVersion(*tensors);
 }
 
+std::string Weights::folder() const {
+  return tensors->path().has_parent_path() ? tensors->path().parent_path() : ".";
+}
+
+/// An entry or a task that was added or removed counts here too.
+bool Weights::isOfEditedSource(const Manifest &manifest) const {
+  return config && !config->fingerprints.empty() && !manifest.computations.empty() &&
+         config->fingerprints != Config::of(manifest, {}).fingerprints;
+}
+
 Weights &Weights::asStartFor(const Manifest &manifest) {
   isStart = true;
-  if (!config || config->model == manifest.model)
+  if (!config || (config->model == manifest.model && !isOfEditedSource(manifest)))
     return *this;
   std::vector<int> parameters = globalsWith(manifest, Global::Role::Parameter);
   auto isStored = [&](int id) { return tensors->find(manifest.globals[id].name) != nullptr; };
@@ -110,15 +126,13 @@ void Weights::refuse(const Manifest &manifest, const std::string &cause) const {
   if (std::string differences =
           config ? describeDifferences(*config, manifest, std::not_fn(isOfTask)) : "";
       !differences.empty())
-    fail("{}: {} ({}; build with --config {})", path, cause, differences,
-         tensors->path().parent_path().string());
+    fail("{}: {} ({}; build with --config {})", path, cause, differences, folder());
   fail("{}: {}", path, cause);
 }
 
 void Weights::checkOrigin(const Manifest &manifest, std::span<const int> functions) const {
   if (!config || functions.empty())
     return;
-  std::string folder = tensors->path().parent_path();
   Origin origin = Origin::forUse(*config, manifest, functions);
   // A new run has settings of its own for its task, and an import's are only the model's defaults.
   bool withTasks =
@@ -132,26 +146,28 @@ void Weights::checkOrigin(const Manifest &manifest, std::span<const int> functio
   if (std::string unasked = differences(/*areChosen=*/false); !unasked.empty())
     fail("{0}: these weights have other settings: {1}; build with --config {0} to take theirs, or "
          "with -D NAME=VALUE to run them with yours",
-         folder, unasked);
+         folder(), unasked);
   if (std::string asked = differences(/*areChosen=*/true); !asked.empty())
-    notice("{} has other settings: {}", folder, asked);
+    notice("{} has other settings: {}", folder(), asked);
   if (std::string edited = origin.edited(); !edited.empty() && !isStart)
     notice("the model was edited since the weights in {} were trained, which changed what {} "
            "computes",
-           folder, edited);
+           folder(), edited);
 }
 
 void Weights::checkNames(const Manifest &manifest) const {
+  // What an edit has added needs a value only where it is read.
+  bool isEdited = isOfEditedSource(manifest);
   std::set<std::string> parameters;
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
     parameters.insert(parameter.name);
-    if (!isFresh(parameter.name) && !tensors->find(parameter.name))
+    if (!isEdited && !isFresh(parameter.name) && !tensors->find(parameter.name))
       refuse(manifest, formatted("has no parameter '{}'", parameter.name));
   }
   // Another model may start from a part of these weights, but in this one a spare tensor means that
   // it was built smaller.
-  if (config && config->model != manifest.model)
+  if ((config && config->model != manifest.model) || (isStart && isEdited))
     return;
   for (const auto &[name, tensor] : tensors->tensors())
     if (!parameters.contains(name))
@@ -164,7 +180,7 @@ void Weights::loadSizes(Session &session) const {
   setLearnedSizes(session, names);
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
-    if (isFresh(parameter.name))
+    if (!hasValue(parameter.name))
       continue;
     const Shape &stored = tensors->find(parameter.name)->shape;
     std::vector<std::string> dims;
@@ -183,11 +199,30 @@ void Weights::loadSizes(Session &session) const {
 
 void Weights::check(Session &session) const {
   loadSizes(session);
-  std::vector<int> functions(session.manifest().functions.size());
-  std::iota(functions.begin(), functions.end(), 0);
+  std::vector<int> functions = allFunctions(session.manifest());
   checkOrigin(session.manifest(), functions);
+  findFresh(session.manifest(), functions);
   for (const auto &[name, tensor] : tensors->tensors())
     tensors->checkFinite(tensor);
+}
+
+std::vector<std::string> Weights::findFresh(const Manifest &manifest,
+                                            std::span<const int> functions) const {
+  std::vector<std::string> fresh;
+  for (int id : globalsRead(manifest, functions)) {
+    const Global &global = manifest.globals[id];
+    if (isFresh(global.name))
+      fresh.push_back(global.name);
+    else if (global.role == Global::Role::Parameter && !hasValue(global.name))
+      refuse(manifest, formatted("has no parameter '{}'", global.name));
+  }
+  return fresh;
+}
+
+std::vector<int> allFunctions(const Manifest &manifest) {
+  std::vector<int> functions(manifest.functions.size());
+  std::iota(functions.begin(), functions.end(), 0);
+  return functions;
 }
 
 std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions) {
@@ -203,18 +238,14 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
   loadSizes(session);
   checkOrigin(manifest, functions);
 
-  std::vector<std::string> fresh;
-  for (int global : globalsRead(manifest, functions))
-    if (isFresh(manifest.globals[global].name))
-      fresh.push_back(manifest.globals[global].name);
-  if (!fresh.empty()) {
+  if (std::vector<std::string> fresh = findFresh(manifest, functions); !fresh.empty()) {
     notice("these parameters have no stored value and start fresh: {}", fmt::join(fresh, ", "));
     session.initialize(seed);
   }
 
   std::vector<const StoredTensor *> mapped;
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
-    if (isFresh(manifest.globals[id].name))
+    if (!hasValue(manifest.globals[id].name))
       continue;
     const StoredTensor &tensor = *tensors->find(manifest.globals[id].name);
     bool isAligned = reinterpret_cast<uintptr_t>(tensor.bytes.data()) % Buffer::kAlignment == 0;

@@ -44,8 +44,8 @@ public:
   bool isFresh(const std::string &parameter) const {
     return config && config->fresh.contains(parameter);
   }
-  /// For a new run. If these are another model's weights, lets the parameters that they lack start
-  /// fresh.
+  /// For a new run. If these are another or an edited model's weights, lets the parameters that
+  /// they lack start fresh.
   Weights &asStartFor(const Manifest &manifest);
   /// Checks every shape, and that the weights suit `functions`. Then sets the learned sizes and the
   /// parameters. Fresh parameters are initialised from `seed`, if one of `functions` reads them.
@@ -54,9 +54,19 @@ public:
   void loadSizes(Session &session) const;
   /// That, and every other check that `load` makes for any function.
   void check(Session &session) const;
+  /// Refuses settings that nobody asked for, and tells of edits, if they matter to `functions`.
+  void checkOrigin(const Manifest &manifest, std::span<const int> functions) const;
 
 private:
-  void checkOrigin(const Manifest &manifest, std::span<const int> functions) const;
+  bool hasValue(const std::string &parameter) const {
+    return !isFresh(parameter) && tensors->find(parameter) != nullptr;
+  }
+  bool isOfEditedSource(const Manifest &manifest) const;
+  std::string folder() const;
+  /// Returns the parameters that `functions` read and that start fresh. Refuses others with no
+  /// value.
+  std::vector<std::string> findFresh(const Manifest &manifest,
+                                     std::span<const int> functions) const;
   void checkNames(const Manifest &manifest) const;
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
@@ -66,6 +76,7 @@ private:
   std::shared_ptr<const Safetensors> tensors;
 };
 
+std::vector<int> allFunctions(const Manifest &manifest);
 /// The globals that `functions` read, directly or through what is prepared for them.
 std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functions);
 

@@ -144,7 +144,7 @@ def test_steps_train_and_the_result_opens_again(mixed, tmp_path):
 def test_a_save_replaces_only_an_earlier_save(mixed, tmp_path):
     model = mixed.open()
     for name in ["weights.safetensors", "config.json", "vocabularies.json"]:
-        (folder := tmp_path / name).mkdir()
+        (folder := tmp_path / f"with-{name}").mkdir()
         (folder / name).write_text('{"mine": 1}')
         with pytest.raises(weft.Error, match=name):
             model.save(folder)

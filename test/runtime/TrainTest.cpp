@@ -269,7 +269,7 @@ protected:
 
   /// A score and a loss for each epoch. The fourth ties with the second, and the fifth wins a tie.
   std::vector<std::pair<float, float>> validations = {
-      {0.5, 1}, {0.7, 1}, {0.6, 0}, {0.7, 1}, {0.7, 0.5}, {NAN, 0}, {0.1, 0}, {0.2, 0}, {0.2, 0}};
+      {0.5, 1}, {0.7, 1}, {0.6, 0}, {0.7, 1}, {0.7, 0.5}, {0.3, 0}, {0.1, 0}, {0.2, 0}, {0.2, 0}};
   Words flags;
   int step = 0;
   std::map<int, int> plateausAt;
@@ -287,6 +287,15 @@ TEST_F(Keeping, TheBestWeightsStayAndTheLastPlateauEndsTheRun) {
   EXPECT_TRUE(contains(printed, "ended plateau 3. The weights of epoch 5 (score 0.7) are in"));
   ASSERT_EQ(train("out", flags), 0);
   EXPECT_TRUE(contains(printed, "already finished, at step 27"));
+}
+
+TEST_F(Keeping, AHeldOutFigureThatIsNotFiniteStopsTheRunAfterItsSave) {
+  validations[2].first = NAN;
+  EXPECT_EQ(train("out", flags), 1);
+  EXPECT_TRUE(contains(printed, "step 9: on --valid, "));
+  EXPECT_TRUE(contains(printed, "'score'"));
+  EXPECT_EQ(savedStep("out"), 3 * kEpoch);
+  EXPECT_EQ(storedWeights("out"), weightsAt[2 * kEpoch]);
 }
 
 TEST_F(Keeping, TheLowestCanBeBestAndTheTasksEpochsEndTheRun) {

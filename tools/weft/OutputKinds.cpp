@@ -76,7 +76,7 @@ bool isStage(StringRef text) {
          (runtime::hasSeal(text) || opening.match(text.take_front(kOpeningBytes)) || isHalidesPage);
 }
 
-/// Printed and redirected, a schedule has no seal. Unlike one written by hand, it then has the
+/// A schedule that Weft wrote need not have a seal. Unlike one written by hand, it has the
 /// source line of each rule in a comment, and no other comment.
 bool isPrintedSchedule(StringRef text) {
   static const llvm::Regex rule("^ +[^#]*\\{[^#]*  # [^ ].*:[0-9]+$");

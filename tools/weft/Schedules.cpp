@@ -26,17 +26,15 @@ static void checkFunctions(ModuleOp module, const std::vector<std::string> &patt
                        llvm::join(names, ", "));
 }
 
-static void writeSchedule(const Path &path, std::string text) {
-  runtime::writeOutput(path, scheduleOutput(), runtime::withSeal(std::move(text), "#"));
-}
+static std::string sealedText(const Rules &rules) { return runtime::withSeal(toText(rules), "#"); }
 
 static std::string scheduleText(ModuleOp module, const tune::Listing &listing,
                                 const ScheduleFlags &flags) {
   if (flags.choices)
     return tune::listChoices(module, listing);
   if (flags.seed)
-    return toText(tune::randomSchedule(module, listing, *flags.seed, flags.changes));
-  return toText((flags.naive ? tune::naiveSchedule : tune::chosenSchedule)(module, listing));
+    return sealedText(tune::randomSchedule(module, listing, *flags.seed, flags.changes));
+  return sealedText((flags.naive ? tune::naiveSchedule : tune::chosenSchedule)(module, listing));
 }
 
 int printSchedule(const Request &request, const ScheduleFlags &flags) {
@@ -49,16 +47,15 @@ int printSchedule(const Request &request, const ScheduleFlags &flags) {
     return 1;
   model.protectSources(request.output);
   bool prints = request.output.empty() || request.output == "-";
+  runtime::OutputKind kind = flags.choices ? choicesOutput() : scheduleOutput();
   if (!prints)
-    runtime::claimOutput(request.output, flags.choices ? choicesOutput() : scheduleOutput());
+    runtime::claimOutput(request.output, kind);
   checkFunctions(*model.module, flags.functions);
   std::string text = scheduleText(*model.module, {flags.functions, request.build.targets}, flags);
   if (prints)
     runtime::emit(text);
-  else if (flags.choices)
-    runtime::writeOutput(request.output, choicesOutput(), text);
   else
-    writeSchedule(request.output, std::move(text));
+    runtime::writeOutput(request.output, kind, text);
   return 0;
 }
 
@@ -87,7 +84,9 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
     request.arguments = arguments;
     return interpretModule(*model.module, request);
   };
-  options.save = [&](const Rules &rules) { writeSchedule(output, toText(rules)); };
+  options.save = [&](const Rules &rules) {
+    runtime::writeOutput(output, scheduleOutput(), sealedText(rules));
+  };
   if (!log.getEarlier().empty() && exists(output) && !is_empty(output)) {
     options.resumed = frontend::readSchedule(model.context, output, "");
     if (!options.resumed)
