@@ -83,7 +83,7 @@ void readTextLines(Lines &lines, const RowVisitor &visit) {
     TableRow row{lines.place(), trimmedCell(text.substr(0, tab)), {}, {}};
     if (tab < text.size())
       row.pair = trimmedCell(text.substr(tab));
-    if (row.pair && row.pair->find('\t') != std::string::npos)
+    if (row.pair && !lines.areQuoted() && row.pair->find('\t') != std::string::npos)
       refuseColumns(splitCells(text, '\t'), {.flags = {}, .needsLabel = false}, row.place);
     rows.add(row);
   }

@@ -261,6 +261,9 @@ private:
   void readRows(const Shape &shape) {
     if (shape.hasHeader()) {
       checkDistinct(shape.cells, shape.columns, shape.first->place);
+      if (shape.cells.size() == 1 && !isNamed() && !hasFlags())
+        notice("{}: '{:.40}' is read as a header; if it is a text, give --format text",
+               shape.first->place.text(), trimmed(shape.first->text));
       while (lines.next() && lines.place().line < shape.first->place.line) {
       }
     }

@@ -129,6 +129,24 @@ TEST_F(Supervised, ALongPairLosesTheLastPieceOfItsLongerSideAndOfBOnATie) {
   }
 }
 
+TEST_F(Supervised, TextThatSpellsASpecialTokenStaysText) {
+  auto countSeparators = [&] {
+    open("labelled_table", "1 a [SEP] b\n");
+    return std::ranges::count(batch.fields.at("tokens").elements(),
+                              options.tokenizer->require(Marker::Separator));
+  };
+  EXPECT_EQ(countSeparators(), 1);
+  options.tokenizer = options.tokenizer->readingMarkers();
+  EXPECT_EQ(countSeparators(), 2);
+}
+
+TEST_F(Supervised, MostlyUnknownTextsAreNoted) {
+  open("labelled_table", "1 a b\n0 東京 大阪\n");
+  EXPECT_TRUE(contains(notes, "in:2: this text is mostly unknown"));
+  open("tagged_words", "a O\n\n東京 B-LOC\n");
+  EXPECT_TRUE(contains(notes, "in:3: this text is mostly unknown"));
+}
+
 TEST_F(Supervised, CutAndSkippedRowsAreCounted) {
   length = 5;
   open("labelled_table", "text,label\na b c d,1\n,0\na,-\n\u200b,1\n");
