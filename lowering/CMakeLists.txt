@@ -8,6 +8,7 @@ weft_add_library(WeftLowering
   Gpu/DefaultBlocks.cpp
   Gpu/Library.cpp
   Gpu/Sweeps.cpp
+  Host/CodeGenerator.cpp
   Host/HostProgram.cpp
   Host/NativeManifest.cpp
   Plan/Launch.cpp
@@ -49,6 +50,8 @@ weft_add_library(WeftHalide
   Halide/Accesses.cpp
   Halide/Cleanup.cpp
   Halide/Elements.cpp
+  Halide/Emit.cpp
+  Halide/Functions.cpp
   Halide/HalideTarget.cpp
   Halide/Invariants.cpp
   Halide/Kernel.cpp
@@ -57,6 +60,7 @@ weft_add_library(WeftHalide
   Halide/Placement.cpp
   Halide/Prefetches.cpp
   Halide/Products.cpp
+  Halide/Real.cpp
   Halide/Reductions.cpp
   Halide/ScalarMath.cpp
   Halide/Storage.cpp

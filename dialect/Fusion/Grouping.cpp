@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/Hiding.h"
 #include "dialect/Transforms/Stages.h"
 
 #include <deque>
@@ -119,6 +120,8 @@ struct Group {
   /// It has a product that `runsInStrips`, and `product` is null.
   bool inStrips = false;
 };
+
+bool isGuard(const Group &group) { return group.ops.front()->hasAttr(kGuardAttr); }
 
 Dims leadingDims(Operation *op) {
   Dims dims = iterationDims(op);
@@ -340,6 +343,7 @@ private:
   /// What keeps two groups from being one kernel, the most basic thing first.
   MaybeObstacle checkFit(const Group &a, const Group &b) const {
     MaybeObstacle found = a.staysAlone ? a.staysAlone : b.staysAlone;
+    found = found ? found : obstacleIf(isGuard(a) != isGuard(b), Obstacle::Guard);
     found = found ? found : checkReads(a, b);
     found = found ? found : checkReads(b, a);
     found = found ? found : checkTiles(a, b);

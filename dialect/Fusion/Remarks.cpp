@@ -26,6 +26,8 @@ static StringRef explain(Obstacle obstacle) {
     return "the gradient of a look-up adds into any row, so it runs alone";
   case Obstacle::Library:
     return "cuBLASLt computes that product, and nothing beside it";
+  case Obstacle::Guard:
+    return "what keeps hidden infinities and NaNs out of a result has kernels of its own";
   case Obstacle::WeightGradient:
     return "a product that sums over the batch runs alone";
   case Obstacle::ReducedAcrossTiles:

@@ -17,6 +17,7 @@ enum class Obstacle : uint8_t {
   Gathered,
   Scatter,
   Library,
+  Guard,
   WeightGradient,
   ReducedAcrossTiles,
   TwoProducts,

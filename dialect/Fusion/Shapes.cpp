@@ -69,17 +69,25 @@ bool movesAlong(Operation *op, DimAttr dim) {
       .Default(false);
 }
 
+/// Whether a scalar of a map is a maximum or a minimum, or one that a select completes.
+static bool isExtreme(Value scalar) {
+  if (auto select = scalar.getDefiningOp<arith::SelectOp>())
+    return isExtreme(select.getTrueValue());
+  auto argument = dyn_cast<BlockArgument>(scalar);
+  if (!argument)
+    return false;
+  Value input = argument.getOwner()->getParentOp()->getOperand(argument.getArgNumber());
+  if (auto map = input.getDefiningOp<MapOp>())
+    return isExtreme(map.getBody()->getTerminator()->getOperand(0));
+  auto reduce = input.getDefiningOp<ReduceOp>();
+  return reduce && reduce.getKind() != Reduction::Sum;
+}
+
 bool isComparedWithItsExtreme(Operation *op) {
   if (!isa<MapOp, GatherOp>(op) || !typeOf(op->getResult(0)).getElementType().isF32())
     return false;
   return llvm::any_of(op->getUses(), [](OpOperand &use) {
     auto map = dyn_cast<MapOp>(use.getOwner());
-    auto isExtreme = [&](Value scalar) {
-      auto argument = dyn_cast<BlockArgument>(scalar);
-      auto reduce =
-          argument ? map->getOperand(argument.getArgNumber()).getDefiningOp<ReduceOp>() : nullptr;
-      return reduce && reduce.getKind() != Reduction::Sum;
-    };
     return map && llvm::any_of(map.getBody()->getArgument(use.getOperandNumber()).getUsers(),
                                [&](Operation *scalar) {
                                  return isa<arith::CmpFOp>(scalar) &&
@@ -102,7 +110,7 @@ Value skipRenames(Value value) {
 
 bool isInAttention(Operation *op) {
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
-  return kernel && kernel.getStripAttr();
+  return kernel ? kernel.getStripAttr() != nullptr : op->getParentOp()->hasAttr(kAttentionAttr);
 }
 
 bool runsInTurns(func::FuncOp function) {

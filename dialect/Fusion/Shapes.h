@@ -14,6 +14,9 @@ inline constexpr int64_t kLargestPartElements = 1 << 16;
 /// On a contraction that a library computes, alone in its kernel.
 inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
 
+/// On the routine that an attention kernel became.
+inline constexpr llvm::StringLiteral kAttentionAttr = "weft.attention";
+
 /// On an op that `isComparedWithItsExtreme`, for its kernel, which may not see the comparison.
 inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
 

@@ -49,7 +49,7 @@ static bool isSupportedScalarOp(Operation &op) {
              AddIOp, SubIOp, MulIOp, FloorDivSIOp, MaxSIOp, MinSIOp, AndIOp, OrIOp, XOrIOp, ShRUIOp,
              SelectOp, SIToFPOp, UIToFPOp, ExtUIOp, FPToSIOp, math::ExpOp, math::LogOp,
              math::SqrtOp, math::RsqrtOp, math::SinOp, math::CosOp, math::TanhOp, math::ErfOp,
-             math::PowFOp, math::AbsFOp, math::FloorOp>(op);
+             math::PowFOp, math::AbsFOp, math::ClampFOp, math::FloorOp>(op);
 }
 
 static LogicalResult verifyScalarOp(Operation &op) {

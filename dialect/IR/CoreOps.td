@@ -104,7 +104,7 @@ def Weft_MapOp : Weft_Op<"map", [Pure, IsolatedFromAbove, SingleBlock]> {
        subf, mulf, divf, negf, maximumf, minimumf, addi, subi, muli (these three wrap), floordivsi,
        maxsi, minsi, andi, ori, xori, shrui, cmpf (ordered, and une), cmpi (signed), select, sitofp,
        uitofp, extui (of i1) and fptosi; from `math`, exp, log, sqrt, rsqrt, sin, cos, tanh, erf,
-       powf, absf and floor.
+       powf, absf, clampf and floor.
 
     ```mlir
     func.func @add_bias(%x: !weft.tensor<f32, [seq, width=4]>,
@@ -156,7 +156,7 @@ def Weft_ReduceOp : Weft_Op<"reduce", [Pure]> {
   let summary = "Combines elements along the dimensions that the result lacks";
   let description = [{
     `result[kept] = sum, max or min over the others of input[...]`. Over no elements a sum is 0, a
-    maximum is the lowest finite value and a minimum the highest.
+    maximum is the lowest finite value and a minimum the highest. Any NaN gives NaN.
 
     1. The result has the input's element type, which for a sum is not `i1`.
     2. The input has every dimension of the result.
@@ -329,7 +329,8 @@ def Weft_SoftmaxOp : Weft_Op<"softmax", [Pure]> {
   let summary = "Normalised exponentials along a dimension, over the visible elements";
   let description = [{
     `result = exp(input) / sum over the visible positions of dim of exp(input)`. Hidden elements
-    give 0. A row with none visible is all 0 and has no gradient.
+    give 0. A row with none visible is all 0 and has no gradient. If the largest visible element
+    of a row is not finite, all its visible elements give NaN.
 
     1. The input has `dim`.
     2. The result has the dimensions of the input and of `visible`.

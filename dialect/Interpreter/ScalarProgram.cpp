@@ -93,6 +93,7 @@ static Function decode(Operation &op) {
       .Case("negf", [](Operands x) { return -x.a; })
       .Cases({"maximumf", "maxsi"}, [](Operands x) { return maximum(x.a, x.b); })
       .Cases({"minimumf", "minsi"}, [](Operands x) { return minimum(x.a, x.b); })
+      .Case("clampf", [](Operands x) { return minimum(maximum(x.a, x.b), x.c); })
       .Case("addi", wrapping<std::plus<>>)
       .Case("subi", wrapping<std::minus<>>)
       .Case("muli", wrapping<std::multiplies<>>)

@@ -6,6 +6,7 @@
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <cfloat>
 #include <cmath>
 #include <limits>
 
@@ -63,6 +64,11 @@ public:
     View input = views(op.getInput());
     View result = views(op);
     auto combine = combiner(op);
+    // The extreme of no reals at all is finite.
+    if (example.count(subtract(input.dims, result.dims)) == 0)
+      forEachElement(example, result, [&](Offsets at) {
+        result[at[0]] = std::clamp<double>(result[at[0]], -FLT_MAX, FLT_MAX);
+      });
     forEachElement(example, {input, result},
                    [&](Offsets at) { result[at[1]] = combine(result[at[1]], input[at[0]]); });
   }
@@ -318,9 +324,9 @@ private:
 
 } // namespace
 
-static std::pair<double, double> finiteRange(Type element) {
+static std::pair<double, double> extremesOf(Type element) {
   if (element.isF32())
-    return {std::numeric_limits<float>::lowest(), std::numeric_limits<float>::max()};
+    return {-INFINITY, INFINITY};
   if (element.isInteger(1))
     return {0, 1};
   return {INT32_MIN, INT32_MAX};
@@ -330,7 +336,7 @@ double initialElement(Operation *op) {
   auto reduce = dyn_cast<ReduceOp>(op);
   if (!reduce || reduce.getKind() == Reduction::Sum)
     return 0;
-  auto [lowest, highest] = finiteRange(reduce.getType().getElementType());
+  auto [lowest, highest] = extremesOf(reduce.getType().getElementType());
   return reduce.getKind() == Reduction::Max ? lowest : highest;
 }
 

@@ -37,6 +37,11 @@ void propagate(Block &block) {
         result.setType(value.getType());
       continue;
     }
+    // An attention runs for each example, and would add up any row norms that they shared.
+    if (auto softmax = dyn_cast<SoftmaxOp>(op); softmax && isa<KernelOp>(block.getParentOp()) &&
+                                                llvm::any_of(block.getArguments(), isBatched))
+      softmax.getInputMutable().assign(TensorBuilder(softmax).broadcast(
+          softmax.getInput(), withBatch(typeOf(softmax.getInput())).getDims()));
     bool readsBatch = llvm::any_of(op.getOperands(), isBatched);
     for (Value result : op.getResults())
       if (readsBatch || isPerExample(result))

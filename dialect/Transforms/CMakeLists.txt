@@ -10,6 +10,8 @@ weft_add_library(WeftTransforms
   ExpandRandom.cpp
   ExpandSoftmax.cpp
   ExpandTwoStream.cpp
+  Finiteness.cpp
+  Hiding.cpp
   MeanField/DeriveMessages.cpp
   MeanField/Distances.cpp
   MeanField/Independence.cpp

@@ -118,8 +118,11 @@ def Autodiff : Weft_Pass<"autodiff"> {
     If the mark names no result, the arguments `gradient/RESULT` start the sweep, and the function's
     results become the gradients by its real inputs.
 
-    At a tie, a scalar maximum or minimum passes the gradient to its second operand, and a
-    reduction shares it equally.
+    Kinks follow PyTorch: a tie shares the gradient equally, and at either end of a clamp it goes to
+    the clamped value.
+
+    What a select, a softmax's mask or a subset hides has a gradient of 0, which stays 0 through
+    slopes that are not finite. The guards for that are left out where intervals prove them idle.
   }];
 }
 

@@ -1,5 +1,6 @@
 #include "dialect/Transforms/ReverseSweep.h"
 
+#include "dialect/Transforms/Hiding.h"
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/ScalarGradient.h"
 #include "dialect/Transforms/Softmax.h"
@@ -11,30 +12,6 @@ namespace weft {
 namespace {
 
 // Each `gradientOf` gives the cotangent of one operand from `g`, that of the op's result.
-
-Value gradientOf(TensorBuilder &t, MapOp op, unsigned operand, Value g) {
-  return buildMapGradient(t, op, operand, g);
-}
-
-Value gradientOf(TensorBuilder &t, ContractOp op, unsigned operand, Value g) {
-  SmallVector<Value> factors(op.getFactors());
-  factors[operand] = g;
-  return t.contract(factors, dimsOf(op.getOperand(operand)));
-}
-
-Value gradientOf(TensorBuilder &t, ReduceOp op, unsigned /*operand*/, Value g) {
-  Value input = op.getInput();
-  if (op.getKind() == Reduction::Sum)
-    return t.broadcast(g, dimsOf(input));
-  Value isExtreme = t.map({input, op}, [](ScalarBuilder s, ValueRange x) {
-    Value one = s.real(1);
-    return s.onlyIf(s.equal(x[0], x[1]), one);
-  });
-  Value share = t.map({g, t.sum(isExtreme, dimsOf(op))}, [](ScalarBuilder s, ValueRange x) {
-    return s.div(x[0], s.create<arith::MaximumFOp>(x[1], s.real(1)));
-  });
-  return t.contract({isExtreme, share}, dimsOf(input));
-}
 
 Value gradientOf(TensorBuilder &t, GatherOp op, unsigned /*operand*/, Value g) {
   return t.create<ScatterAddOp>(op.getSource().getType(), g, op.getDims(), op.getIndices());
@@ -76,16 +53,18 @@ void shareRowNorms(KernelOp forward, KernelOp backward, SoftmaxOp repeated) {
 class ReverseSweep {
 public:
   ReverseSweep(OpBuilder &builder, ValueRange sources, function_ref<void(Cotangent)> finish,
-               StringRef step)
-      : builder(builder), sources(llvm::from_range, sources), finish(finish), step(step) {}
+               StringRef step, Finiteness &finiteness)
+      : builder(builder), sources(llvm::from_range, sources), finish(finish), step(step),
+        finiteness(finiteness) {}
 
   /// If the average that `softmax` weighs is at hand, its gradient needs no sum along a row.
   void setAverage(SoftmaxOp softmax, Cotangent average) { averages[softmax] = average; }
 
   LogicalResult run(Block &block, ArrayRef<Cotangent> seeds) {
+    finiteness.analyze(block);
     SmallVector<Operation *> ops = findActiveOps(block, seeds);
     for (const Cotangent &seed : seeds)
-      receive(seed.primal, seed.gradient, seed.gradient.getLoc());
+      receive(seed, seed.gradient.getLoc());
     return success(llvm::all_of(ops, [&](Operation *op) { return succeeded(visit(op)); }));
   }
 
@@ -94,6 +73,7 @@ private:
   struct Sum {
     unsigned awaited = 0;
     SmallVector<Value, 1> terms;
+    bool isHidden = true;
   };
 
   /// Returns the ops with an active result, last first, and counts the terms of every gradient.
@@ -124,19 +104,24 @@ private:
 
   bool isActive(Value value) const { return sums.contains(value); }
 
-  /// The gradient of a value whose users have all been visited, or null if it is zero.
-  Value gradientBy(Value value) const {
+  /// Of a value whose users have all been visited. The gradient is null if it is zero.
+  Cotangent cotangentOf(Value value) const {
     auto sum = sums.find(value);
-    return sum == sums.end() || sum->second.terms.empty() ? Value() : sum->second.terms.front();
+    if (sum == sums.end() || sum->second.terms.empty())
+      return {value, nullptr};
+    return {value, sum->second.terms.front(), sum->second.isHidden};
   }
 
-  /// Takes one term of the gradient by `primal`, which is null for zero.
-  void receive(Value primal, Value term, Location loc) {
+  /// Takes one term of a gradient, which is null for zero.
+  void receive(const Cotangent &term, Location loc) {
+    Value primal = term.primal;
     if (!isActive(primal))
       return;
     Sum &sum = sums[primal];
-    if (term)
-      sum.terms.push_back(term);
+    if (term.gradient) {
+      sum.terms.push_back(term.gradient);
+      sum.isHidden &= term.isHidden;
+    }
     bool complete = --sum.awaited == 0;
     if (sum.terms.size() > 1 && (complete || sum.terms.size() == kMaxMapInputs))
       sum.terms = {buildMap(builder, loc, dimsOf(primal), sum.terms,
@@ -144,7 +129,7 @@ private:
                               return ScalarBuilder(inner, at).sum(terms);
                             })};
     if (complete && !sum.terms.empty() && sources.contains(primal))
-      finish({primal, sum.terms.front()});
+      finish(cotangentOf(primal));
   }
 
   std::string stepFor(Value operand) const {
@@ -156,18 +141,86 @@ private:
   }
 
   template <typename Op>
-  Value termOf(TensorBuilder &t, Op op, unsigned operand, Value g) const {
-    return gradientOf(t, op, operand, g);
+  Value termOf(TensorBuilder &t, Op op, unsigned operand, const Cotangent &result) const {
+    return gradientOf(t, op, operand, result.gradient);
   }
 
-  Value termOf(TensorBuilder &t, SoftmaxOp op, unsigned /*operand*/, Value g) const {
-    // An average is linear in its weights, so either gives the same sum with its gradient.
-    Cotangent weighed = averages.lookup_or(op, Cotangent{op, g});
-    Value mean = t.sum(t.contract({weighed.primal, weighed.gradient}, dimsOf(weighed.primal)),
-                       subtract(dimsOf(op), op.getDim()));
-    Value gradient = t.map(dimsOf(op), {op, g, mean}, [](ScalarBuilder s, ValueRange x) {
-      return s.mul(x[0], s.sub(x[1], x[2]));
+  Value termOf(TensorBuilder &t, MapOp op, unsigned operand, const Cotangent &result) const {
+    return buildMapGradient(t, op, operand, result.gradient, result.isHidden, finiteness);
+  }
+
+  /// Whether `factor` may have something that is not finite where only zeros of `by` meet it.
+  bool needsGuard(Value factor, const Cotangent &by) const {
+    return by.isHidden && !finiteness.isFinite(factor);
+  }
+
+  /// Inside an attention, finding the unused elements would take a sum across its strips. But there
+  /// an element that is not finite and does count has already made its row's gradient NaN.
+  static Value guardedFactor(TensorBuilder &t, ContractOp op, Value factor, Value g) {
+    auto kernel = dyn_cast<KernelOp>(op->getParentOp());
+    if (auto input = dyn_cast<BlockArgument>(factor); kernel && input)
+      return addInput(kernel, buildGuard(OpBuilder(kernel), op, [&](TensorBuilder &outside) {
+                        return finitePart(outside, kernel.getOperand(input.getArgNumber()));
+                      }));
+    bool findsUnused =
+        !kernel ||
+        (llvm::is_contained(kernel.getBody()->getTerminator()->getOperands(), op.getResult()) &&
+         typeOf(factor).has(kernel.getStripAttr()));
+    return buildGuard(t.getBuilder(), op, [&](TensorBuilder &inside) {
+      return findsUnused ? whereUsed(inside, factor, g) : finitePart(inside, factor);
     });
+  }
+
+  Value termOf(TensorBuilder &t, ContractOp op, unsigned operand, const Cotangent &result) const {
+    SmallVector<Value> factors(op.getFactors());
+    for (auto [index, factor] : llvm::enumerate(factors))
+      if (index == operand)
+        factor = result.gradient;
+      else if (needsGuard(factor, result))
+        factor = guardedFactor(t, op, factor, result.gradient);
+    return t.contract(factors, dimsOf(op.getOperand(operand)));
+  }
+
+  Value termOf(TensorBuilder &t, ReduceOp op, unsigned /*operand*/, const Cotangent &result) const {
+    Value input = op.getInput(), g = result.gradient;
+    if (op.getKind() == Reduction::Sum)
+      return t.broadcast(g, dimsOf(input));
+    Value isExtreme = t.map({input, op}, [](ScalarBuilder s, ValueRange x) {
+      Value one = s.real(1);
+      return s.onlyIf(s.equal(x[0], x[1]), one);
+    });
+    Value share = t.map({g, t.sum(isExtreme, dimsOf(op)), op}, [&](ScalarBuilder s, ValueRange x) {
+      Value each = s.div(x[0], s.create<arith::MaximumFOp>(x[1], s.real(1)));
+      if (finiteness.isFinite(input))
+        return each;
+      // No element equals a NaN, so it has to be passed on here.
+      each = s.select(s.equal(x[2], x[2]), each, x[2]);
+      return result.isHidden ? unlessZero(s, x[0], each) : each;
+    });
+    return t.contract({isExtreme, share}, dimsOf(input));
+  }
+
+  Value termOf(TensorBuilder &t, SoftmaxOp op, unsigned /*operand*/,
+               const Cotangent &result) const {
+    // An average is linear in its weights, so either gives the same sum with its gradient.
+    Cotangent weighed = averages.lookup_or(op, result);
+    // A weight of 0 may have any gradient, as under a logarithm, unless it only weighs an average.
+    bool guardsWeights = !averages.contains(op) || !finiteness.isFinite(weighed.primal);
+    bool guardsGradient = needsGuard(weighed.primal, weighed);
+    auto product = [&](ScalarBuilder s, Value weight, Value g, bool guardsWeight) {
+      Value term = s.mul(weight, g);
+      term = guardsWeight ? unlessZero(s, weight, term) : term;
+      return guardsGradient ? unlessZero(s, g, term) : term;
+    };
+    Value terms = t.map(dimsOf(weighed.primal), {weighed.primal, weighed.gradient},
+                        [&](ScalarBuilder s, ValueRange x) {
+                          return product(s, x[0], x[1], !averages.contains(op));
+                        });
+    Value mean = t.sum(terms, subtract(dimsOf(op), op.getDim()));
+    Value gradient =
+        t.map(dimsOf(op), {op, result.gradient, mean}, [&](ScalarBuilder s, ValueRange x) {
+          return product(s, x[0], s.sub(x[1], x[2]), guardsWeights);
+        });
     return t.sum(gradient, dimsOf(op.getInput()));
   }
 
@@ -175,12 +228,15 @@ private:
     return TypeSwitch<Operation *, LogicalResult>(op)
         .Case<MapOp, ContractOp, ReduceOp, GatherOp, ScatterAddOp, RenameOp, SoftmaxOp>(
             [&](auto typed) {
-              Value g = gradientBy(typed.getResult());
+              Cotangent result = cotangentOf(typed.getResult());
               for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
                 DerivedStage stage(op, stepFor(operand));
                 TensorBuilder t(builder, op);
-                receive(operand, g && isActive(operand) ? termOf(t, typed, index, g) : Value(),
-                        op->getLoc());
+                Cotangent term{operand, nullptr};
+                if (result.gradient && isActive(operand))
+                  term = {operand, termOf(t, typed, index, result),
+                          result.isHidden || hides(op, index)};
+                receive(term, op->getLoc());
               }
               return success();
             })
@@ -201,17 +257,23 @@ private:
         inputs.push_back(argument);
     SmallVector<Cotangent> seeds;
     for (auto [result, value] : llvm::zip_equal(forward.getResults(), yield->getOperands()))
-      if (Value g = gradientBy(result))
-        seeds.push_back({value, addInput(draft, g)});
+      if (Cotangent outer = cotangentOf(result); outer.gradient)
+        seeds.push_back({value, addInput(draft, outer.gradient), outer.isHidden});
 
     auto repeated = llvm::to_vector(llvm::make_pointer_range(body));
     OpBuilder inner(yield);
     IRMapping gradients;
-    auto keep = [&](Cotangent done) { gradients.map(done.primal, done.gradient); };
-    ReverseSweep sweep(inner, inputs, keep, "grad");
+    DenseSet<Value> hidden;
+    auto keep = [&](Cotangent done) {
+      gradients.map(done.primal, done.gradient);
+      if (done.isHidden)
+        hidden.insert(done.primal);
+    };
+    ReverseSweep sweep(inner, inputs, keep, "grad", finiteness);
     SoftmaxOp weights = seeds.empty() ? nullptr : findWeights(draft);
     if (weights)
-      sweep.setAverage(weights, {addInput(draft, forward.getResult(0)), seeds.front().gradient});
+      sweep.setAverage(weights, {addInput(draft, forward.getResult(0)), seeds.front().gradient,
+                                 seeds.front().isHidden});
     if (failed(sweep.run(body, seeds)))
       return failure();
     for (Operation *op : repeated)
@@ -224,7 +286,8 @@ private:
     draft.erase();
     gradients.map(inputs, backward.getResults());
     for (auto [input, argument] : llvm::zip(forward.getInputs(), body.getArguments()))
-      receive(input, gradients.lookupOrNull(Value(argument)), backward.getLoc());
+      receive({input, gradients.lookupOrNull(Value(argument)), hidden.contains(argument)},
+              backward.getLoc());
     if (weights)
       shareRowNorms(forward, backward, weights);
     return success();
@@ -234,6 +297,7 @@ private:
   DenseSet<Value> sources;
   function_ref<void(Cotangent)> finish;
   StringRef step;
+  Finiteness &finiteness;
   DenseMap<Value, Sum> sums;
   DenseMap<Operation *, Cotangent> averages;
 };
@@ -243,7 +307,8 @@ private:
 LogicalResult buildReverseSweep(OpBuilder &builder, Block &block, ValueRange sources,
                                 ArrayRef<Cotangent> seeds, function_ref<void(Cotangent)> finish,
                                 StringRef step) {
-  return ReverseSweep(builder, sources, finish, step).run(block, seeds);
+  Finiteness finiteness;
+  return ReverseSweep(builder, sources, finish, step, finiteness).run(block, seeds);
 }
 
 } // namespace weft

@@ -8,6 +8,8 @@ namespace weft {
 struct Cotangent {
   mlir::Value primal;
   mlir::Value gradient;
+  /// Every use of the value may hide some of its elements, whose gradient is then 0.
+  bool isHidden = false;
 };
 
 /// Builds, where `builder` stands, the gradients by `sources` of the ops of `block` before it.

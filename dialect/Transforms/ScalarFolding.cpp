@@ -12,6 +12,10 @@ namespace weft {
 static Value expandSmallPower(ScalarBuilder s, Value base, double exponent) {
   if (exponent == 1)
     return base;
+  if (exponent == -1)
+    return s.div(s.real(1), base);
+  if (std::abs(exponent) == 0.5)
+    return exponent > 0 ? s.create<math::SqrtOp>(base) : s.create<math::RsqrtOp>(base);
   if (exponent != 2 && exponent != 3)
     return {};
   Value square = s.mul(base, base);

@@ -1,6 +1,9 @@
 #include "dialect/Transforms/ScalarGradient.h"
 
+#include "dialect/Transforms/Hiding.h"
 #include "dialect/Transforms/Rewriting.h"
+
+#include "mlir/IR/Matchers.h"
 
 #include <numbers>
 
@@ -9,7 +12,7 @@ using namespace mlir;
 namespace weft {
 namespace {
 
-/// One op `y = f(x...)` of a body, with the cotangent `g` of `y`.
+/// One op `y = f(x...)` of a body, with the cotangent `g` of `y`. At kinks it follows PyTorch.
 struct Step {
   ScalarBuilder s;
   ValueRange x;
@@ -26,6 +29,23 @@ struct Step {
     return first ? s.select(tookFirst, g, zero) : s.select(tookFirst, zero, g);
   }
 
+  /// Of an operand of a maximum, which gets nothing if `loses` and half at a tie.
+  Value ofRival(Value loses) {
+    Value share = s.select(s.equal(x[0], x[1]), scaled(0.5, g), g);
+    return s.select(loses, s.real(0), share);
+  }
+
+  /// At either end, all goes to the clamped value.
+  Value ofClamp(unsigned operand) {
+    Value isBelow = s.less(x[0], x[1]), isAbove = s.less(x[2], x[0]);
+    if (operand == 0)
+      return s.onlyIf(s.both(s.atMost(x[1], x[0]), s.atMost(x[0], x[2])), g);
+    Value crossed = s.less(x[2], x[1]);
+    return s.onlyIf(operand == 1 ? s.both(isBelow, s.atMost(x[1], x[2]))
+                                 : s.create<arith::OrIOp>(isAbove, crossed),
+                    g);
+  }
+
   Value ofBase() {
     Value lower = s.create<math::PowFOp>(x[0], s.sub(x[1], s.real(1)));
     Value slope = s.mul(x[1], lower);
@@ -34,16 +54,15 @@ struct Step {
   }
 
   Value ofExponent() {
-    Value one = s.real(1);
-    Value base = s.select(s.equal(x[0], s.real(0)), one, x[0]);
-    return times(s.mul(y, s.create<math::LogOp>(base)));
+    Value zero = s.real(0);
+    Value isFlat = s.both(s.equal(x[0], zero), s.atMost(zero, x[1]));
+    return times(s.select(isFlat, zero, s.mul(y, s.create<math::LogOp>(x[0]))));
   }
 
   Value ofMagnitude() {
     Value zero = s.real(0);
-    Value negated = s.neg(g);
-    Value ifNotPositive = s.select(s.less(x[0], zero), negated, zero);
-    return s.select(s.less(zero, x[0]), g, ifNotPositive);
+    Value ifNotPositive = s.onlyIf(s.less(x[0], zero), s.real(-1));
+    return times(s.select(s.less(zero, x[0]), s.real(1), ifNotPositive));
   }
 
   /// The cotangent of a real operand of `op`, or null where `op` is piecewise constant.
@@ -55,8 +74,9 @@ struct Step {
         .Case([&](arith::NegFOp) { return s.neg(g); })
         .Case([&](arith::MulFOp) { return times(x[1 - operand]); })
         .Case([&](arith::DivFOp) { return s.div(first ? g : s.neg(times(y)), x[1]); })
-        .Case([&](arith::MaximumFOp) { return ifTaken(s.less(x[1], x[0]), first); })
-        .Case([&](arith::MinimumFOp) { return ifTaken(s.less(x[0], x[1]), first); })
+        .Case([&](arith::MaximumFOp) { return ofRival(s.less(x[operand], x[1 - operand])); })
+        .Case([&](arith::MinimumFOp) { return ofRival(s.less(x[1 - operand], x[operand])); })
+        .Case([&](math::ClampFOp) { return ofClamp(operand); })
         .Case([&](arith::SelectOp) { return ifTaken(x[0], operand == 1); })
         .Case([&](math::ExpOp) { return times(y); })
         .Case([&](math::LogOp) { return s.div(g, x[0]); })
@@ -86,11 +106,25 @@ DenseSet<Value> varyingWith(BlockArgument argument) {
   return varying;
 }
 
+/// Whether `op` only passes a cotangent on, or multiplies it by a number.
+bool hasConstantSlope(Operation *op, unsigned operand) {
+  using namespace arith;
+  if (isa<MulFOp>(op) || (isa<DivFOp>(op) && operand == 0)) {
+    APFloat number(0.0F);
+    return matchPattern(op->getOperand(1 - operand), m_ConstantFloat(&number)) &&
+           number.isFiniteNonZero();
+  }
+  return isa<AddFOp, SubFOp, NegFOp, SelectOp, MaximumFOp, MinimumFOp, math::ClampFOp,
+             math::AbsFOp>(op);
+}
+
 /// Sweeps the body of `map` in reverse. `forward` gives each of its values in the new body.
 Value sweepBody(OpBuilder &builder, MapOp map, BlockArgument argument, const IRMapping &forward,
-                Value cotangent) {
+                Value cotangent, bool isHidden, const Finiteness &finiteness) {
   DenseSet<Value> varying = varyingWith(argument);
   DenseMap<Value, Value> cotangents = {{yieldedBy(map), cotangent}};
+  // What reaches the result other than through the arm of a select.
+  DenseSet<Value> exposed = {yieldedBy(map)};
   for (Operation &op : llvm::reverse(map.getBody()->without_terminator())) {
     Value g = cotangents.lookup(op.getResult(0));
     if (!g)
@@ -98,11 +132,20 @@ Value sweepBody(OpBuilder &builder, MapOp map, BlockArgument argument, const IRM
     SmallVector<Value> x =
         llvm::map_to_vector(op.getOperands(), [&](Value each) { return forward.lookup(each); });
     Step step{ScalarBuilder(builder, op.getLoc()), x, forward.lookup(op.getResult(0)), g};
-    for (auto [index, operand] : llvm::enumerate(op.getOperands()))
-      if (Value term = varying.contains(operand) ? step.of(&op, index) : Value()) {
-        Value &total = cotangents[operand];
-        total = total ? step.s.add(total, term) : term;
-      }
+    bool isExposed = exposed.contains(op.getResult(0));
+    bool guards = !isExposed || (isHidden && !finiteness.hasFiniteSlopes(&op));
+    auto select = dyn_cast<arith::SelectOp>(op);
+    for (auto [index, operand] : llvm::enumerate(op.getOperands())) {
+      Value term = varying.contains(operand) ? step.of(&op, index) : Value();
+      if (!term)
+        continue;
+      if (guards && !hasConstantSlope(&op, index))
+        term = unlessZero(step.s, g, term);
+      if (isExposed && !(select && hidesArm(select, index)))
+        exposed.insert(operand);
+      Value &total = cotangents[operand];
+      total = total ? step.s.add(total, term) : term;
+    }
   }
   return cotangents.lookup(argument);
 }
@@ -115,7 +158,8 @@ bool reusesResult(MapOp map) {
 
 } // namespace
 
-Value buildMapGradient(TensorBuilder &t, MapOp map, unsigned input, Value cotangent) {
+Value buildMapGradient(TensorBuilder &t, MapOp map, unsigned input, Value cotangent, bool isHidden,
+                       const Finiteness &finiteness) {
   ArrayRef<DimAttr> inputDims = dimsOf(map.getOperand(input));
   SmallVector<Value> inputs = {cotangent, map};
   llvm::append_range(inputs, map.getInputs());
@@ -127,7 +171,8 @@ Value buildMapGradient(TensorBuilder &t, MapOp map, unsigned input, Value cotang
       s.getBuilder().clone(op, forward);
     if (reusesResult(map))
       forward.map(yieldedBy(map), x[1]);
-    Value result = sweepBody(s.getBuilder(), map, map.getBody()->getArgument(input), forward, x[0]);
+    Value result = sweepBody(s.getBuilder(), map, map.getBody()->getArgument(input), forward, x[0],
+                             isHidden, finiteness);
     hasEffect = result != nullptr;
     return hasEffect ? result : x[0];
   };

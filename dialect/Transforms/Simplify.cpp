@@ -1,3 +1,4 @@
+#include "dialect/Transforms/Hiding.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/ScalarFolding.h"
@@ -136,7 +137,8 @@ bool readsExampleLayout(MapOp map) {
 }
 
 bool shouldMerge(MapOp producer, MapOp user) {
-  if (!producer->hasOneUse() || isCheckedBefore(producer, user))
+  if (!producer->hasOneUse() || isCheckedBefore(producer, user) ||
+      producer->hasAttr(kGuardAttr) != user->hasAttr(kGuardAttr))
     return false;
   llvm::SmallDenseSet<Value, 16> inputs(llvm::from_range, user.getInputs());
   inputs.insert_range(producer.getInputs());

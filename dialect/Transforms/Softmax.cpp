@@ -3,14 +3,17 @@
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/TensorBuilder.h"
 
+#include <cfloat>
+#include <cmath>
+
 using namespace mlir;
 
 namespace weft {
 
 namespace {
 
-/// Stands for a hidden score. It is far from overflow, so that differences stay finite.
-constexpr double kHidden = -1e30;
+/// Stands for a hidden score. Minus infinity will not do: a row with only that is NaN, not 0.
+constexpr float kHidden = -FLT_MAX;
 
 ContractOp findAverage(Value weights, DimAttr dim) {
   if (!weights.hasOneUse())
@@ -26,20 +29,31 @@ ContractOp findAverage(Value weights, DimAttr dim) {
   return contract && subtract(dimsOf(weights), dimsOf(contract)) == Dims{dim} ? contract : nullptr;
 }
 
-/// `tensor`, with `hidden` wherever the softmax hides a score.
-Value masked(TensorBuilder &t, SoftmaxOp softmax, Value tensor, double hidden) {
+/// `shown` of each element of `tensor`, but `hidden` wherever the softmax hides a score.
+Value masked(TensorBuilder &t, SoftmaxOp softmax, Value tensor, double hidden,
+             function_ref<Value(ScalarBuilder, Value)> shown) {
   if (!softmax.getVisible())
     return tensor;
   return t.map(dimsOf(softmax), {softmax.getVisible(), tensor}, [&](ScalarBuilder s, ValueRange x) {
-    Value chosen = s.select(x[0], x[1], s.real(hidden));
+    Value element = shown(s, x[1]);
+    Value chosen = s.select(x[0], element, s.real(hidden));
     chosen.getDefiningOp()->setDiscardableAttrs(softmax->getDiscardableAttrDictionary());
     return chosen;
   });
 }
 
-/// A score may exceed the peak if it is hidden, or is computed again and rounded differently.
-Value weightOf(ScalarBuilder s, Value score, Value peak) {
-  Value below = s.sub(score, peak);
+/// Masks that are added to scores often leave just the value that stands for a hidden one.
+Value unlikeHidden(ScalarBuilder s, Value score) {
+  Value isAlike = s.equal(score, s.real(kHidden));
+  return s.select(isAlike, s.real(std::nextafter(kHidden, 0.0F)), score);
+}
+
+/// It is NaN throughout a row whose visible scores have no finite peak.
+Value weightOf(ScalarBuilder s, SoftmaxOp softmax, Value score, Value peak) {
+  Value isAbove = s.less(s.real(softmax.getVisible() ? kHidden : -INFINITY), peak);
+  Value isFinite = s.both(isAbove, s.less(peak, s.real(INFINITY)));
+  Value below = s.sub(score, s.select(isFinite, peak, s.real(NAN)));
+  // A score may exceed the peak if it is hidden, or is computed again and rounded differently.
   return s.create<math::ExpOp>(s.create<arith::MinimumFOp>(below, s.real(0)));
 }
 
@@ -51,12 +65,11 @@ RowNorm expandSoftmax(SoftmaxOp softmax) {
   TensorBuilder t(softmax);
   ArrayRef<DimAttr> dims = dimsOf(softmax);
   Dims rowDims = subtract(dims, softmax.getDim());
-  Value scores = masked(t, softmax, softmax.getInput(), kHidden);
+  Value scores = masked(t, softmax, softmax.getInput(), kHidden, unlikeHidden);
   Value peak = t.reduce(Reduction::Max, scores, rowDims);
   Value weights = t.map(dims, {scores, peak}, [&](ScalarBuilder s, ValueRange x) {
-    Value weight = weightOf(s, x[0], x[1]);
-    // Asked this way round, a score that is not a number stays one.
-    return softmax.getVisible() ? s.select(s.atMost(x[0], s.real(kHidden)), s.real(0), weight)
+    Value weight = weightOf(s, softmax, x[0], x[1]);
+    return softmax.getVisible() ? s.select(s.equal(x[0], s.real(kHidden)), s.real(0), weight)
                                 : weight;
   });
   Value scale = t.map(t.sum(weights, rowDims), [](ScalarBuilder s, ValueRange x) {
@@ -79,10 +92,12 @@ RowNorm expandSoftmax(SoftmaxOp softmax) {
 
 void expandSoftmax(SoftmaxOp softmax, RowNorm norm) {
   TensorBuilder t(softmax);
-  Value weights =
-      t.map(dimsOf(softmax), {softmax.getInput(), norm.peak, norm.scale},
-            [](ScalarBuilder s, ValueRange x) { return s.mul(weightOf(s, x[0], x[1]), x[2]); });
-  replaceOp(softmax, masked(t, softmax, weights, 0));
+  Value weights = t.map(dimsOf(softmax), {softmax.getInput(), norm.peak, norm.scale},
+                        [&](ScalarBuilder s, ValueRange x) {
+                          Value score = softmax.getVisible() ? unlikeHidden(s, x[0]) : x[0];
+                          return s.mul(weightOf(s, softmax, score, x[1]), x[2]);
+                        });
+  replaceOp(softmax, masked(t, softmax, weights, 0, [](ScalarBuilder, Value x) { return x; }));
 }
 
 } // namespace weft

@@ -14,16 +14,26 @@ StringRef stageOf(Location loc) {
 }
 
 bool isCheckedBefore(mlir::Operation *producer, mlir::Operation *user) {
-  auto lineOf = [](mlir::Operation *op) {
-    auto place = op->getLoc()->findInstanceOf<mlir::FileLineColLoc>();
-    return place ? std::pair(place.getFilename(), place.getLine())
-                 : std::pair(mlir::StringAttr(), 0U);
-  };
-  return mlir::isa<MapOp, ReduceOp, ContractOp, ScatterAddOp>(producer) &&
-         mlir::isa<mlir::func::FuncOp>(producer->getParentOp()) &&
-         producer->getParentOp()->getParentOp()->hasAttr(kFindNanAttr) &&
-         typeOf(producer->getResult(0)).getElementType().isF32() &&
-         lineOf(producer) != lineOf(user);
+  if (!isa<MapOp, ReduceOp, ContractOp, ScatterAddOp>(producer) ||
+      !isa<func::FuncOp>(producer->getParentOp()) ||
+      !producer->getParentOp()->getParentOp()->hasAttr(kFindNanAttr) ||
+      !typeOf(producer->getResult(0)).getElementType().isF32())
+    return false;
+  return producer->getLoc()->findInstanceOf<FileLineColLoc>() !=
+             user->getLoc()->findInstanceOf<FileLineColLoc>() ||
+         !partialFunctionIn(producer).empty();
+}
+
+StringRef partialFunctionIn(Operation *op) {
+  StringRef found;
+  op->walk([&](Operation *scalar) {
+    found = llvm::StringSwitch<StringRef>(scalar->getName().stripDialect())
+                .Cases({"exp", "log", "sqrt", "rsqrt"}, scalar->getName().stripDialect())
+                .Case("divf", "/")
+                .Case("powf", "**")
+                .Default(found);
+  });
+  return found;
 }
 
 Location inStage(Location loc, const Twine &stage) {

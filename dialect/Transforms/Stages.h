@@ -14,6 +14,10 @@ llvm::StringRef stageOf(mlir::Location loc);
 /// Whether `--find-nan` must see the real result of `producer` before `user` reads it.
 bool isCheckedBefore(mlir::Operation *producer, mlir::Operation *user);
 
+/// The spelling of the last function inside `op` that has no finite value for some finite operands,
+/// or nothing.
+llvm::StringRef partialFunctionIn(mlir::Operation *op);
+
 /// The same place in the source, under another name.
 mlir::Location inStage(mlir::Location loc, const llvm::Twine &stage);
 

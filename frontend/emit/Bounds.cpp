@@ -5,7 +5,7 @@
 namespace weft::frontend {
 
 /// Keeps the analysis cheap; dropping a bound is always sound.
-static constexpr size_t kMaxBounds = 4;
+static constexpr size_t kMaxBounds = 8;
 
 Linear Linear::sizeOf(DimAttr dim) {
   Linear size;
@@ -67,19 +67,27 @@ static Proof proveNotNegative(const Linear &value, llvm::ArrayRef<DimAttr> nonEm
   return always >= 0 ? Proof::Always : unlessEmpty >= 0 ? Proof::UnlessEmpty : Proof::None;
 }
 
+void Bounds::holdUnlessEmpty() {
+  for (Bound &bound : llvm::concat<Bound>(lower, upper))
+    bound.unlessEmpty = true;
+}
+
 Proof Bounds::atLeast(const Linear &limit, llvm::ArrayRef<DimAttr> nonEmpty) const {
   Proof best = Proof::None;
-  for (const Linear &bound : lower)
-    best = std::max(best, proveNotNegative(bound - limit, nonEmpty));
-  return unlessEmpty ? std::min(best, Proof::UnlessEmpty) : best;
+  for (const Bound &bound : lower)
+    best = std::max(best, std::min(proveNotNegative(bound - limit, nonEmpty),
+                                   bound.unlessEmpty ? Proof::UnlessEmpty : Proof::Always));
+  return best;
 }
 
 Proof Bounds::atMost(const Linear &limit, llvm::ArrayRef<DimAttr> nonEmpty) const {
   return negateBounds(*this).atLeast(limit * -1, nonEmpty);
 }
 
-static void append(std::vector<Linear> &bounds, const Linear &bound) {
-  if (bounds.size() < kMaxBounds && !llvm::is_contained(bounds, bound))
+static void append(std::vector<Bound> &bounds, const Bound &bound) {
+  if (auto same = llvm::find(bounds, static_cast<const Linear &>(bound)); same != bounds.end())
+    same->unlessEmpty &= bound.unlessEmpty;
+  else if (bounds.size() < kMaxBounds)
     bounds.push_back(bound);
 }
 
@@ -95,9 +103,8 @@ static Bounds unlessWrapped(const Bounds &bounds) {
 }
 
 static Bounds scale(Bounds bounds, int64_t factor) {
-  for (std::vector<Linear> *side : {&bounds.lower, &bounds.upper})
-    for (Linear &bound : *side)
-      bound = bound * factor;
+  for (Bound &bound : llvm::concat<Bound>(bounds.lower, bounds.upper))
+    bound = {bound * factor, bound.unlessEmpty};
   if (factor < 0)
     std::swap(bounds.lower, bounds.upper);
   return bounds;
@@ -106,17 +113,17 @@ static Bounds scale(Bounds bounds, int64_t factor) {
 Bounds negateBounds(const Bounds &bounds) { return scale(bounds, -1); }
 
 Bounds addBounds(const Bounds &left, const Bounds &right) {
-  Bounds sum{{}, {}, left.unlessEmpty || right.unlessEmpty};
+  Bounds sum;
   for (auto side : {&Bounds::lower, &Bounds::upper})
-    for (const Linear &first : left.*side)
-      for (const Linear &second : right.*side)
-        append(sum.*side, first + second);
+    for (const Bound &first : left.*side)
+      for (const Bound &second : right.*side)
+        append(sum.*side, {first + second, first.unlessEmpty || second.unlessEmpty});
   return unlessWrapped(sum);
 }
 
 static std::optional<int64_t> exactValue(const Bounds &bounds) {
-  for (const Linear &bound : bounds.lower)
-    if (bound.isConstant() && !bounds.unlessEmpty && llvm::is_contained(bounds.upper, bound))
+  for (const Bound &bound : bounds.lower)
+    if (bound.isConstant() && !bound.unlessEmpty && bounds.atMost(bound) == Proof::Always)
       return bound.constant;
   return std::nullopt;
 }
@@ -130,45 +137,51 @@ Bounds multiplyBounds(const Bounds &left, const Bounds &right) {
 }
 
 Bounds quotientBounds(const Bounds &dividend, const Bounds &divisor) {
-  Bounds quotient{{}, {}, dividend.unlessEmpty};
+  Bounds quotient;
   if (std::optional<int64_t> exact = exactValue(divisor))
     for (auto side : {&Bounds::lower, &Bounds::upper})
-      for (const Linear &bound : dividend.*side)
+      for (const Bound &bound : dividend.*side)
         if (bound.isConstant())
-          append(quotient.*side, llvm::divideFloorSigned(bound.constant, *exact));
-  if (dividend.atLeast(0) == Proof::Always) {
-    append(quotient.lower, 0);
-    for (const Linear &bound : dividend.upper)
-      append(quotient.upper, bound);
+          append(quotient.*side,
+                 {llvm::divideFloorSigned(bound.constant, *exact), bound.unlessEmpty});
+  if (Proof isNatural = dividend.atLeast(0); isNatural != Proof::None) {
+    append(quotient.lower, {0, isNatural != Proof::Always});
+    for (const Bound &bound : dividend.upper)
+      append(quotient.upper, {bound, bound.unlessEmpty || isNatural != Proof::Always});
   }
   return quotient;
 }
 
 Bounds remainderBounds(const Bounds & /*dividend*/, const Bounds &divisor) {
-  Bounds remainder{{0}, {}, divisor.atLeast(1) != Proof::Always};
-  for (const Linear &bound : divisor.upper)
-    append(remainder.upper, bound - 1);
+  Bounds remainder{{Linear(0)}, {}};
+  for (const Bound &bound : divisor.upper)
+    append(remainder.upper, {bound - 1, bound.unlessEmpty || divisor.atLeast(1) != Proof::Always});
   return remainder;
 }
 
-/// The upper bounds of either that hold for both, and nothing below.
-static Bounds sharedUpperBounds(const Bounds &left, const Bounds &right) {
-  Bounds shared{{}, {}, left.unlessEmpty || right.unlessEmpty};
-  for (Proof wanted : {Proof::Always, Proof::UnlessEmpty}) {
-    for (const Linear &bound : llvm::concat<const Linear>(left.upper, right.upper))
-      if (std::min(left.atMost(bound), right.atMost(bound)) == wanted)
-        append(shared.upper, bound);
-    if (!shared.upper.empty()) {
-      shared.unlessEmpty |= wanted == Proof::UnlessEmpty;
-      break;
-    }
+/// The least that is no less than either while every size is at least 1.
+static Linear ceilingOf(const Linear &a, const Linear &b) {
+  Linear gap = b - a, ceiling = a;
+  int64_t gapAtOnes = gap.constant;
+  for (auto [dim, factor] : gap.terms) {
+    gapAtOnes += factor;
+    ceiling = ceiling + (Linear::sizeOf(dim) - 1) * std::max<int64_t>(factor, 0);
   }
-  return shared;
+  return ceiling + std::max<int64_t>(gapAtOnes, 0);
 }
 
 Bounds maximumBounds(const Bounds &left, const Bounds &right) {
-  Bounds result = sharedUpperBounds(left, right);
-  for (const Linear &bound : llvm::concat<const Linear>(right.lower, left.lower))
+  std::vector<Linear> candidates;
+  llvm::append_range(candidates, llvm::concat<const Bound>(left.upper, right.upper));
+  for (const Bound &first : left.upper)
+    for (const Bound &second : right.upper)
+      candidates.push_back(ceilingOf(first, second));
+  Bounds result;
+  for (Proof wanted : {Proof::Always, Proof::UnlessEmpty})
+    for (const Linear &bound : candidates)
+      if (std::min(left.atMost(bound), right.atMost(bound)) == wanted)
+        append(result.upper, {bound, wanted == Proof::UnlessEmpty});
+  for (const Bound &bound : llvm::concat<const Bound>(right.lower, left.lower))
     append(result.lower, bound);
   return result;
 }
@@ -178,9 +191,7 @@ Bounds minimumBounds(const Bounds &left, const Bounds &right) {
 }
 
 Bounds eitherBounds(const Bounds &left, const Bounds &right) {
-  Bounds below = minimumBounds(left, right);
-  Bounds above = maximumBounds(left, right);
-  return {below.lower, above.upper, below.unlessEmpty || above.unlessEmpty};
+  return {minimumBounds(left, right).lower, maximumBounds(left, right).upper};
 }
 
 } // namespace weft::frontend

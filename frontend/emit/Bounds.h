@@ -24,15 +24,23 @@ struct Linear {
 /// Ordered from weakest to strongest.
 enum class Proof : uint8_t { None, UnlessEmpty, Always };
 
+struct Bound : Linear {
+  Bound(Linear value, bool unlessEmpty = false)
+      : Linear(std::move(value)), unlessEmpty(unlessEmpty) {}
+
+  /// Whether it holds only if no dimension is empty.
+  bool unlessEmpty;
+};
+
 /// What is known of every element of an integer tensor. Each bound holds on its own.
 struct Bounds {
-  std::vector<Linear> lower, upper;
-  /// Whether they hold only if no dimension is empty.
-  bool unlessEmpty = false;
+  std::vector<Bound> lower, upper;
 
   static Bounds between(Linear first, Linear last) {
     return {{std::move(first)}, {std::move(last)}};
   }
+
+  void holdUnlessEmpty();
 
   /// `nonEmpty` are dimensions without whose elements the question does not arise.
   Proof atLeast(const Linear &limit, llvm::ArrayRef<DimAttr> nonEmpty = {}) const;

@@ -226,6 +226,18 @@ Value emitOperation(Emitter &emitter, const Operation &operation,
 Value applyBuiltin(const Call &call) { return apply(call.emitter, call.name, call.arguments); }
 
 Value clamp(const Call &call) {
+  Term terms[] = {call.emitter.read(call[0]), call.emitter.read(call[1]),
+                  call.emitter.read(call[2])};
+  // For reals it is one op, since its gradient at the ends is not that of a maximum.
+  if (llvm::any_of(terms, [](const Term &term) { return term.element == Element::Real; }) &&
+      llvm::any_of(terms, [](const Term &term) { return term.tensor != nullptr; })) {
+    expectNoOuterProduct(call.context, terms);
+    return Tensor{
+        call.emitter.map(terms, {Element::Real, Element::Real, Element::Real},
+                         [](mlir::OpBuilder &builder, mlir::Location loc, mlir::ValueRange in) {
+                           return math::ClampFOp::create(builder, loc, in[0], in[1], in[2]);
+                         })};
+  }
   Operand raised{apply(call.emitter, "maximum", {call[0], call[1]}), call[0].range};
   return apply(call.emitter, "minimum", {raised, call[2]});
 }

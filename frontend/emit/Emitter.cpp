@@ -95,7 +95,8 @@ Term Emitter::read(const Operand &operand) {
 }
 
 mlir::TypedAttr Emitter::constant(const Term &term, Element element) {
-  bool fits = element == Element::Real ? std::abs(term.number) <= FLT_MAX
+  // No source spells an infinity, but built-ins use them.
+  bool fits = element == Element::Real ? std::abs(term.number) <= FLT_MAX || std::isinf(term.number)
                                        : term.number >= INT32_MIN && term.number <= INT32_MAX;
   if (!fits)
     context.fail(Fault::Arithmetic, term.range,

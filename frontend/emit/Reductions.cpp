@@ -2,8 +2,10 @@
 #include "frontend/emit/Elementwise.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 #include <cfloat>
+#include <cmath>
 
 namespace weft::frontend {
 namespace {
@@ -29,10 +31,11 @@ Reduced readReduced(const Call &call) {
   return reduced;
 }
 
-Term neutral(Reduction kind, Element element, Range range) {
+/// With `largest` for the size of a real's extremes.
+Term neutral(Reduction kind, Element element, double largest, Range range) {
   bool real = element == Element::Real;
-  double highest = real ? FLT_MAX : double{INT32_MAX};
-  double lowest = real ? -FLT_MAX : double{INT32_MIN};
+  double highest = real ? largest : double{INT32_MAX};
+  double lowest = real ? -largest : double{INT32_MIN};
   return {element,
           nullptr,
           kind == Reduction::Sum   ? 0
@@ -44,32 +47,26 @@ Term neutral(Reduction kind, Element element, Range range) {
 
 Tensor emitReduction(Emitter &emitter, Reduction kind, const Reduced &reduced) {
   Element element = std::max(reduced.input.element, Element::Int);
-  mlir::Value input = reduced.visible ? select(emitter, *reduced.visible, reduced.input,
-                                               neutral(kind, element, reduced.input.range))
-                                            .value
-                                      : emitter.materialize(reduced.input, element);
+  mlir::Value input = reduced.visible
+                          ? select(emitter, *reduced.visible, reduced.input,
+                                   neutral(kind, element, INFINITY, reduced.input.range))
+                                .value
+                          : emitter.materialize(reduced.input, element);
   if (reduced.removed.empty())
     return {input};
   TensorType type = emitter.tensorType(element, subtract(dimsOf(input), reduced.removed));
   Tensor result{emitter.create<ReduceOp>(type, kind, input)};
   if (kind != Reduction::Sum && !reduced.visible) {
     result.bounds = reduced.input.bounds;
-    result.bounds.unlessEmpty |= llvm::any_of(reduced.removed, std::mem_fn(&DimAttr::isPerExample));
+    if (llvm::any_of(reduced.removed, std::mem_fn(&DimAttr::isPerExample)))
+      result.bounds.holdUnlessEmpty();
   }
   return result;
 }
 
-template <Reduction Kind>
-Value reduce(const Call &call) {
-  return emitReduction(call.emitter, Kind, readReduced(call));
-}
-
-Value mean(const Call &call) {
-  Emitter &emitter = call.emitter;
-  Range here = call.context.here;
-  Reduced reduced = readReduced(call);
-  Operand total{emitReduction(emitter, Reduction::Sum, reduced), here};
-
+/// How many elements each result is made from. It is a real if 32 bits may not hold it.
+Operand countElements(Emitter &emitter, const Reduced &reduced) {
+  Range here = emitter.context.here;
   Operand count{int64_t{1}, here};
   Dims unmasked = reduced.removed;
   if (reduced.visible) {
@@ -77,9 +74,43 @@ Value mean(const Call &call) {
     count.value = emitReduction(emitter, Reduction::Sum, {*reduced.visible, std::nullopt, masked});
     unmasked = subtract(unmasked, masked);
   }
+  if (reduced.removed.size() > 1)
+    count.value = apply(emitter, "*", {count, {1.0, here}});
   for (DimAttr dim : unmasked)
     count.value =
-        apply(emitter, "*", {count, {emitter.evaluate(call.context.dims[dim].size), here}});
+        apply(emitter, "*", {count, {emitter.evaluate(emitter.context.dims[dim].size), here}});
+  return count;
+}
+
+Value sum(const Call &call) {
+  return emitReduction(call.emitter, Reduction::Sum, readReduced(call));
+}
+
+/// With nothing visible it is the extreme finite value, so that a product with 0 still clears it.
+template <Reduction Kind>
+Value extreme(const Call &call) {
+  Emitter &emitter = call.emitter;
+  Range here = call.context.here;
+  Reduced reduced = readReduced(call);
+  Tensor result = emitReduction(emitter, Kind, reduced);
+  if (reduced.input.element != Element::Real || !reduced.visible)
+    return result;
+  llvm::SaveAndRestore stage(call.context.stage,
+                             emitter.builder.getStringAttr(call.context.stage.str() + ".guard"));
+  Operand hasAny{apply(emitter, ">", {countElements(emitter, reduced), {int64_t{0}, here}}), here};
+  return select(emitter, emitter.read(hasAny), emitter.read(result.value),
+                neutral(Kind, Element::Real, FLT_MAX, here));
+}
+
+Value mean(const Call &call) {
+  Emitter &emitter = call.emitter;
+  Range here = call.context.here;
+  Reduced reduced = readReduced(call);
+  // Integers would wrap on the way. Truth values are counted exactly.
+  if (reduced.input.element == Element::Int)
+    reduced.input = emitter.read(emitter.materialize(reduced.input, Element::Real));
+  Operand total{emitReduction(emitter, Reduction::Sum, reduced), here};
+  Operand count = countElements(emitter, reduced);
   count.value = apply(emitter, "maximum", {count, {int64_t{1}, here}});
   return apply(emitter, "/", {total, count});
 }
@@ -141,9 +172,9 @@ Value dot(const Call &call) {
 
 std::vector<Builtin> reductionBuiltins() {
   return {
-      {"sum", {"x", "...", "where?"}, reduce<Reduction::Sum>},
-      {"max", {"x", "...", "where?"}, reduce<Reduction::Max>},
-      {"min", {"x", "...", "where?"}, reduce<Reduction::Min>},
+      {"sum", {"x", "...", "where?"}, sum},
+      {"max", {"x", "...", "where?"}, extreme<Reduction::Max>},
+      {"min", {"x", "...", "where?"}, extreme<Reduction::Min>},
       {"mean", {"x", "...", "where?"}, mean},
       {"softmax", {"x", "over", "where?"}, softmax},
       {"dot", {"a", "b", "..."}, dot},

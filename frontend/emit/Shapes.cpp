@@ -67,6 +67,18 @@ Value distinct(const Call &call) {
   return dim;
 }
 
+Value requireNew(const Call &call) {
+  Dims has = dimsIn(call[0]);
+  if (call[1].isGiven())
+    has = subtract(has, call.context.expectDims(call[1]));
+  if (Dims both = intersect(call.context.expectDims(call.rest), has); !both.empty())
+    call.fail(Fault::RepeatedDimension,
+              llvm::formatv("the result would have {0} twice, since {1} has it already; rename "
+                            "that one first, as with [{0}: {0}']",
+                            spell(both[0]), describe(call[0].value)));
+  return Nothing();
+}
+
 Value broadcast(const Call &call) {
   Term term = call.emitter.read(call[0]);
   Dims added = subtract(call.context.expectDims(call.rest), term.dims());
@@ -135,7 +147,7 @@ Proof expectPositions(Context &context, const Term &index, DimAttr dim, llvm::St
     return proof;
   std::string known = "may be any integer";
   if (!bounds.lower.empty() && !bounds.upper.empty())
-    known = bounds.lower[0] == bounds.upper[0]
+    known = bounds.lower[0].spell() == bounds.upper[0].spell()
                 ? "is " + bounds.lower[0].spell()
                 : "runs from " + bounds.lower[0].spell() + " to " + bounds.upper[0].spell();
   else if (!bounds.lower.empty() || !bounds.upper.empty())
@@ -193,7 +205,8 @@ Tensor index(Emitter &emitter, const Operand &source, llvm::ArrayRef<Subscript> 
     gathered.push_back(dim);
     indices.push_back(fromStart(emitter, position, dim));
   }
-  bounds.unlessEmpty |= inRange == Proof::UnlessEmpty;
+  if (inRange == Proof::UnlessEmpty)
+    bounds.holdUnlessEmpty();
 
   // An index's dimensions take the place of the one that it reads.
   Dims dims;
@@ -215,6 +228,7 @@ std::vector<Builtin> shapeBuiltins() {
       {"last", {"dim"}, last},
       {"shape", {"x"}, shape},
       {"distinct", {"dim", "from"}, distinct},
+      {"require_new", {"x", "...", "except?"}, requireNew},
       {"broadcast", {"x", "..."}, broadcast},
       {"random", {"..."}, random},
       {"join", {"dim", "..."}, join},

@@ -140,6 +140,8 @@ private:
     if (func == funcs.end())
       return compute(value.getDefiningOp(), point);
     Expr element = func->second(coordinatesIn(dimsOf(value), point));
+    if (element.type().is_float())
+      return Halide::cast<float>(element);
     return typeOf(value).getElementType().isInteger(1) && !element.type().is_bool() ? element != 0
                                                                                     : element;
   }
@@ -239,16 +241,21 @@ private:
 
   void defineReduction(mlir::Operation *op, Func &func) const {
     TensorType type = typeOf(op->getResult(0));
-    Combiner combine(op);
     Point point = pointOver(type.getDims());
     std::vector<Expr> here = coordinatesIn(type.getDims(), point);
     Dims summed = reducedDims(op);
+    bool isFixed = llvm::all_of(summed, std::mem_fn(&DimAttr::isStatic));
+    // A matmul sums in floats, as it does under any other schedule.
+    Combiner combine(op, Product::match(op) ? 0 : isFixed ? nominalElements(summed) : INT64_MAX);
     Halide::RDom terms = summed.empty() ? Halide::RDom() : sumOver(summed, point);
     Expr term;
     for (mlir::OpOperand &use : op->getOpOperands())
-      term = term.defined() ? term * factorAt(use, point) : factorAt(use, point);
+      term = term.defined() ? (Real(term) * factorAt(use, point)).expr : factorAt(use, point);
     term = Halide::cast(combine.type, term);
-    func(here) = terms.defined() ? combine.identity() : term;
+    Expr isEmpty = Halide::Internal::const_false();
+    for (DimAttr dim : summed)
+      isEmpty = isEmpty || sizeOf(dim) == 0;
+    func(here) = terms.defined() ? combine.start(isEmpty) : term;
     if (terms.defined())
       func(here) = combine(func(here), overAll(terms, term));
   }

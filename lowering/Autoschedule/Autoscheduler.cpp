@@ -1,6 +1,7 @@
 #include "lowering/Autoschedule/Autoscheduler.h"
 
 #include "lowering/Autoschedule/Entry.h"
+#include "lowering/Halide/Emit.h"
 #include "lowering/Halide/HalideTarget.h"
 
 #include <csignal>
@@ -68,12 +69,11 @@ llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
         algorithm.pipeline.apply_autoscheduler(machine, {options.name, options.parameters});
     Halide::Module module =
         halide::lowerWithEntry(algorithm, target.symbolOf(routine.name), machine);
-    if (output == KernelOutput::Statement)
-      std::ofstream(path) << "/* " << options.name << " chose:\n"
-                          << chosen.schedule_source << "*/\n"
-                          << module;
-    else
-      module.compile({{halide::fileTypeOf(output), path}});
+    if (output != KernelOutput::Statement)
+      return halide::emitModule(module, output, path);
+    std::ofstream(path) << "/* " << options.name << " chose:\n"
+                        << chosen.schedule_source << "*/\n"
+                        << module;
     return llvm::Error::success();
   } catch (const Halide::Error &error) {
     return llvm::createStringError(error.what());

@@ -1,5 +1,6 @@
 #include "lowering/Gpu/GpuKernel.h"
 
+#include "dialect/Fusion/Shapes.h"
 #include "lowering/Gpu/Barriers.h"
 #include "lowering/Gpu/Block.h"
 #include "lowering/Gpu/BlockGrid.h"
@@ -127,8 +128,8 @@ private:
   }
 
   void emitTile() {
-    halide::Elements elements(tile, target.backend == Backend::Cuda ? ptx::exponential
-                                                                    : halide::exponential);
+    bool isRough = target.backend == Backend::Cuda && routine->hasAttr(kAttentionAttr);
+    halide::Elements elements(tile, isRough ? ptx::exponential : halide::exponential);
     auto keep = [&](mlir::Value value, const View &view) {
       elements.setReader(value, [view](const Position &position) { return view.read(position); });
     };

@@ -48,22 +48,23 @@ Expr gatherParts(Block &block, const Sharers &sharers, const Combiner &combine, 
 Expr sumOwnTerms(Block &block, mlir::Operation *op, llvm::ArrayRef<DimAttr> summed,
                  const Position &position, const Team &team) {
   Code &code = block.code;
-  Combiner combine(op);
+  Combiner combine(op, block.tile.capacityOf(summed) / team.size);
   std::string part = code.registers(combine.type, 1);
-  code.run(store(part, 0, combine.identity()));
+  code.run(store(part, 0, combine.start(block.tile.isEmpty(summed))));
   spread(code, block.tile, summed, position, team, std::min(block.inFlight, kTermsInFlight),
          [&](llvm::MutableArrayRef<Site> sites) {
-           Expr sum = load(combine.type, part, 0);
+           // Doubles are slow on most GPUs, so the terms in flight are joined first.
+           Expr inFlight;
            for (Site &site : sites) {
              Expr term = code.let(
-                 Halide::cast(combine.type, halide::termOf(op, site.position, block.elements)));
+                 Halide::cast(combine.stored, halide::termOf(op, site.position, block.elements)));
              if (site.inside.defined())
-               term = Halide::select(site.inside, term, combine.identity());
-             sum = combine(sum, term);
+               term = Halide::select(site.inside, term, Combiner(op, 1).identity());
+             inFlight = code.let(inFlight.defined() ? combine(inFlight, term) : term);
            }
-           code.run(store(part, 0, sum));
+           code.run(store(part, 0, combine(code.let(load(combine.type, part, 0)), inFlight)));
          });
-  return code.let(load(combine.type, part, 0));
+  return code.let(Halide::cast(combine.stored, load(combine.type, part, 0)));
 }
 
 } // namespace
@@ -118,7 +119,7 @@ void emitReduction(Block &block, mlir::Operation *op, const Sink &sink) {
   spread(code, block.tile, kept, Position(), sumsRows ? far : near, /*inFlight=*/1,
          [&](llvm::MutableArrayRef<Site> sites) {
            Site &site = sites.front();
-           Expr total = gatherParts(block, sharers, Combiner(op),
+           Expr total = gatherParts(block, sharers, Combiner(op, 1),
                                     sumOwnTerms(block, op, summed, site.position, sharers.team));
            site.position.known[result] =
                typeOf(result).getElementType().isInteger(1) ? total != 0 : total;

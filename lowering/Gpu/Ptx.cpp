@@ -36,9 +36,9 @@ void define(std::string &module, llvm::StringRef name, const std::string &body) 
 
 } // namespace
 
-Expr exponential(const Expr &x) {
+halide::Real exponential(const halide::Real &x) {
   return Call::make(Halide::Float(32), "llvm.nvvm.ex2.approx.ftz.f",
-                    {x * std::numbers::log2e_v<float>}, Call::PureExtern);
+                    {(x * std::numbers::log2e_v<float>).expr}, Call::PureExtern);
 }
 
 Expr threadIndex(int threads) {
@@ -58,7 +58,7 @@ Expr roundToWord(llvm::ArrayRef<Expr> terms) {
   if (terms.size() == 2)
     return Call::make(Halide::Int(32), kPair.str(), terms.vec(), Call::PureExtern);
   // The tensor cores drop the last 13 bits.
-  return Halide::reinterpret<int32_t>(Halide::reinterpret<uint32_t>(terms.front()) + (1 << 12));
+  return Halide::reinterpret<int32_t>(halide::bitsPlus(terms.front(), Expr(1U << 12)));
 }
 
 std::array<Expr, 4> multiplyAdd(Code &code, Precision precision, llvm::ArrayRef<Expr> tall,

@@ -1,12 +1,14 @@
 #pragma once
 
 #include "lowering/Gpu/Code.h"
+#include "lowering/Halide/Real.h"
 #include "lowering/Target.h"
 
 /// Instructions of NVIDIA's GPUs that Halide has no name for.
 namespace weft::gpu::ptx {
 
-Expr exponential(const Expr &x);
+/// Its error grows with the size of `x`, so it serves where only the results near 1 count.
+halide::Real exponential(const halide::Real &x);
 
 /// The thread's index, read afresh. LLVM would otherwise compute the addresses of all of a kernel's
 /// sweeps ahead of its outermost loop, and run out of registers to keep them in.

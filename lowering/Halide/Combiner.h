@@ -1,42 +1,59 @@
 #pragma once
 
+#include "dialect/Fusion/Shapes.h"
 #include "lowering/Halide/Elements.h"
+
+#include <cfloat>
 
 namespace weft::halide {
 
 /// How a reduction, or a contraction, joins its terms.
 struct Combiner {
-  explicit Combiner(mlir::Operation *op)
-      : type(storedType(typeOf(op->getResult(0)).getElementType())) {
+  /// A float that takes more terms than this, one after another, may lose its sixth digit.
+  static constexpr int64_t kMostTermsOfFloat = 128;
+
+  /// `terms` is the most that one total may take.
+  Combiner(mlir::Operation *op, int64_t terms)
+      : stored(storedType(typeOf(op->getResult(0)).getElementType())), type(stored) {
     if (auto reduce = llvm::dyn_cast<ReduceOp>(op))
       kind = reduce.getKind();
+    // An attention's sums go with products of the same length, which are in floats.
+    if (kind == Reduction::Sum && stored.is_float() && !isInAttention(op) &&
+        terms > kMostTermsOfFloat)
+      type = Halide::Float(64);
   }
 
   Expr identity() const {
     if (kind == Reduction::Sum)
       return Halide::Internal::make_zero(type);
-    // Kernels are compiled on the promise that they meet no infinity.
-    Expr highest = type.is_float() ? Expr(std::numeric_limits<float>::max()) : type.max();
-    if (kind == Reduction::Min)
-      return highest;
-    return type.is_float() ? Expr(std::numeric_limits<float>::lowest()) : type.min();
+    return kind == Reduction::Min ? type.max() : type.min();
+  }
+
+  /// What a total starts from. The extreme of no reals at all is finite.
+  Expr start(const Expr &isEmpty) const {
+    if (kind == Reduction::Sum || !type.is_float())
+      return identity();
+    return Halide::select(isEmpty, kind == Reduction::Min ? FLT_MAX : -FLT_MAX, identity());
   }
 
   Expr operator()(const Expr &total, const Expr &term) const {
     if (kind == Reduction::Sum)
-      return total + term;
+      return total + Halide::cast(total.type(), term);
+    if (type.is_float())
+      return (kind == Reduction::Max ? maximum(total, term) : minimum(total, term)).expr;
     return kind == Reduction::Max ? Halide::max(total, term) : Halide::min(total, term);
   }
 
   Reduction kind = Reduction::Sum;
-  Halide::Type type;
+  /// Of the result, and of the total on the way there.
+  Halide::Type stored, type;
 };
 
 inline Expr termOf(mlir::Operation *op, Position &position, const Elements &elements) {
   Expr product;
   for (mlir::Value factor : op->getOperands()) {
     Expr element = elements.at(factor, position);
-    product = product.defined() ? product * element : element;
+    product = product.defined() ? (Real(product) * Real(element)).expr : element;
   }
   return product;
 }

@@ -20,20 +20,4 @@ Halide::Target halideTarget(Cpu cpu) {
   return target;
 }
 
-Halide::OutputFileType fileTypeOf(KernelOutput output) {
-  switch (output) {
-  case KernelOutput::Object:
-    return Halide::OutputFileType::object;
-  case KernelOutput::Statement:
-    return Halide::OutputFileType::stmt;
-  case KernelOutput::Html:
-    return Halide::OutputFileType::stmt_html;
-  case KernelOutput::LlvmIr:
-    return Halide::OutputFileType::llvm_assembly;
-  case KernelOutput::Assembly:
-    return Halide::OutputFileType::assembly;
-  }
-  llvm_unreachable("every output has a case");
-}
-
 } // namespace weft::halide

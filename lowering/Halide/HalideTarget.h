@@ -1,13 +1,11 @@
 #pragma once
 
-#include "lowering/Halide/Kernel.h"
+#include "lowering/Target.h"
 
 #include <Halide.h>
 
 namespace weft::halide {
 
 Halide::Target halideTarget(Cpu cpu);
-
-Halide::OutputFileType fileTypeOf(KernelOutput output);
 
 } // namespace weft::halide

@@ -1,6 +1,7 @@
 #include "lowering/Halide/Kernel.h"
 
 #include "lowering/Halide/Cleanup.h"
+#include "lowering/Halide/Emit.h"
 #include "lowering/Halide/HalideTarget.h"
 #include "lowering/Halide/Invariants.h"
 #include "lowering/Halide/Pairs.h"
@@ -199,11 +200,11 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
       halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
                                  tile.termsAtOnce(), emitter.countMultiplyAdds());
-    pipeline
-        .compile_to_module(emitter.arguments, target.symbolOf(routine.name),
-                           halide::halideTarget(target.cpu), Halide::LinkageType::ExternalPlusArgv)
-        .compile({{halide::fileTypeOf(output), path}});
-    return llvm::Error::success();
+    return halide::emitModule(pipeline.compile_to_module(emitter.arguments,
+                                                         target.symbolOf(routine.name),
+                                                         halide::halideTarget(target.cpu),
+                                                         Halide::LinkageType::ExternalPlusArgv),
+                              output, path);
   } catch (const Halide::Error &error) {
     return llvm::createStringError(error.what());
   }

@@ -17,7 +17,7 @@ constexpr const char *kWordsName = "weft_words";
 /// The bits of a real, with its upper half rounded to the nearest, and to even on a tie.
 Expr roundedBits(const Expr &real) {
   Expr bits = Halide::reinterpret(Halide::UInt(32, real.type().lanes()), real);
-  return bits + 0x7fff + ((bits >> 16) & 1);
+  return bitsPlus(real, 0x7fff + ((bits >> 16) & 1));
 }
 
 Expr upperHalf(const Expr &word) { return word & Expr(0xffff0000U); }

@@ -12,16 +12,28 @@ namespace {
 constexpr int kChains = 2;
 constexpr int kShortSum = 4;
 
-Expr combineLanes(const Func &partial, int lanes, const Combiner &combine, const LoopNest &nest) {
+/// Turns a real's bits into an integer that has its order, and back.
+Expr flipIfNegative(const Expr &bits) { return bits ^ ((bits >> 31) & INT32_MAX); }
+
+Expr combineLanes(const Func &partial, int lanes, Combiner combine, const LoopNest &nest) {
   Halide::RDom across(0, lanes);
   std::vector<Expr> point(nest.getVars().begin(), nest.getVars().end());
   point.front() = across;
+  Expr term = partial(point);
+  // A vector's own maximum passes over a NaN. As the most extreme of integers, a NaN wins.
+  bool asIntegers = combine.type.is_float() && combine.kind != Reduction::Sum;
+  if (asIntegers) {
+    combine.type = Halide::Int(32);
+    term = choose(isNan(term), combine.kind == Reduction::Max ? INT32_MAX : INT32_MIN,
+                  flipIfNegative(Halide::reinterpret<int32_t>(term)));
+  }
   Func total("total");
   total(nest.getVars()) = combine.identity();
-  total(nest.getVars()) = combine(total(nest.getVars()), partial(point));
+  total(nest.getVars()) = combine(total(nest.getVars()), term);
   nest.computePerBlock(total, 1);
   total.update().atomic().vectorize(across);
-  return total(nest.getVars());
+  Expr result = total(nest.getVars());
+  return asIntegers ? Halide::reinterpret<float>(flipIfNegative(result)) : result;
 }
 
 } // namespace
@@ -112,10 +124,10 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements) {
 Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::Block vectors) {
   const Tile &tile = elements.getTile();
   TensorType type = typeOf(op->getResult(0));
-  Combiner combine(op);
 
   // If vectors run along what is summed, lanes are combined last.
   bool sumsLanes = vectors.vectorDim && !type.has(vectors.vectorDim);
+  Combiner combine(op, tile.capacityOf(reducedDims(op)) / (sumsLanes ? vectors.lanes : 1));
   LoopNest::Block block = sumsLanes ? LoopNest::Block() : vectors;
   if (block.vectorDim)
     type = type.withDims(unite(subtract(type.getDims(), block.vectorDim), block.vectorDim));
@@ -123,10 +135,10 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
   Storage storage = Storage::local(type, tile, block.lanes);
   LoopNest nest(tile, type.getDims(), block, storage.getBuffer());
   Terms terms(tile, reducedDims(op), nest.position, vectors.vectorDim, vectors.lanes);
-  Expr term = Halide::cast(combine.type, termOf(op, terms.position, elements));
+  Expr term = Halide::cast(combine.stored, termOf(op, terms.position, elements));
 
   Func partial("partial");
-  partial(nest.getVars()) = combine.identity();
+  partial(nest.getVars()) = combine.start(tile.isEmpty(reducedDims(op)));
   Expr before = partial(nest.getVars());
   Expr after = combine(before, terms.over(term));
   // A lane that is no term keeps its value: Halide would fold an extreme integer into an overflow.
@@ -142,7 +154,8 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
 
   Expr result =
       sumsLanes ? combineLanes(partial, vectors.lanes, combine, nest) : partial(nest.getVars());
-  nest.store(storage, storage.offset(nest.position), {result}, LoopNest::Mode::Assign);
+  nest.store(storage, storage.offset(nest.position), {Halide::cast(combine.stored, result)},
+             LoopNest::Mode::Assign);
   return storage;
 }
 

@@ -1,14 +1,11 @@
 #pragma once
 
+#include "lowering/Halide/Functions.h"
 #include "lowering/Halide/Storage.h"
 
 namespace weft::halide {
 
 Expr constantOf(mlir::TypedAttr value);
-
-/// For a target that has no instruction for it.
-Expr exponential(const Expr &x);
-using Exponential = Expr (*)(const Expr &);
 
 /// The value of a map's body, given one element of each input.
 ///
@@ -18,10 +15,5 @@ Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs, Exponential ex
 
 /// An integer that may have become unsigned, as the signed one with the same bits.
 Expr asSigned(const Expr &value);
-
-/// A select that Halide does not take for a reason to skip a stage. Version 21 fails in that
-/// analysis when two selects share a condition that reads memory.
-Halide::Expr choose(const Halide::Expr &condition, const Halide::Expr &ifTrue,
-                    const Halide::Expr &ifFalse);
 
 } // namespace weft::halide

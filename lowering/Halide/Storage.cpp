@@ -26,6 +26,18 @@ Expr paddedRow(const Expr &length, int lanes) {
   return oddLines(padded);
 }
 
+/// Whether an index has more in it than sums, products and clamps of positions and sizes.
+bool isComputed(const Expr &index) {
+  struct Finder : internal::IRGraphVisitor {
+    using IRGraphVisitor::visit;
+    void visit(const internal::Call * /*call*/) override { found = true; }
+    void visit(const internal::Cast * /*cast*/) override { found = true; }
+    bool found = false;
+  } finder;
+  index.accept(&finder);
+  return finder.found;
+}
+
 } // namespace
 
 bool Span::isMultipleOf(int factor) const {
@@ -38,6 +50,21 @@ DimAttr Tile::vectorDim(llvm::ArrayRef<DimAttr> dims) const {
     if (!spans.at(dim).isSingle())
       return dim;
   return nullptr;
+}
+
+Expr Tile::isEmpty(llvm::ArrayRef<DimAttr> dims) const {
+  Expr any = internal::const_false();
+  for (DimAttr dim : dims)
+    any = any || spans.at(dim).size == 0;
+  return internal::simplify(any);
+}
+
+int64_t Tile::capacityOf(llvm::ArrayRef<DimAttr> dims) const {
+  uint64_t positions = 1;
+  for (DimAttr dim : dims)
+    positions = llvm::SaturatingMultiply<uint64_t>(
+        positions, internal::as_const_int(spans.at(dim).capacity).value_or(INT32_MAX));
+  return static_cast<int64_t>(std::min<uint64_t>(positions, INT64_MAX));
 }
 
 Var lane() { return {"lane"}; }
@@ -134,7 +161,13 @@ Expr Storage::offset(const Position &position, const Expr &panel, const Expr &wi
 }
 
 Expr Storage::promise(const Expr &offset) const {
-  return Halide::unsafe_promise_clamped(offset, -kSlack, elements + (kSlack - 1));
+  // Halide's simplifier drops a promise that it can prove, and bounds inference may then fail to
+  // prove it again. This bound is one that nothing can be proved about, and no code computes it.
+  Expr least = isComputed(offset)
+                   ? internal::Call::make(Halide::Int(32), "weft_least_offset", std::vector<Expr>(),
+                                          internal::Call::PureExtern)
+                   : Expr(-kSlack);
+  return Halide::unsafe_promise_clamped(offset, least, elements + (kSlack - 1));
 }
 
 Expr Storage::read(const Position &position) const {

@@ -38,6 +38,9 @@ struct Tile {
   int termsAtOnce() const { return multiplier == Multiplier::F32 ? 1 : 2; }
   /// The last of `dims` that has more than one position in the tile, if any.
   DimAttr vectorDim(llvm::ArrayRef<DimAttr> dims) const;
+  Expr isEmpty(llvm::ArrayRef<DimAttr> dims) const;
+  /// The most positions that it can have in `dims`, whatever the sizes of a call.
+  int64_t capacityOf(llvm::ArrayRef<DimAttr> dims) const;
 };
 
 /// The variable of every vectorised loop.

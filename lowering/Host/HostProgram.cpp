@@ -1,6 +1,7 @@
 #include "lowering/Host/HostProgram.h"
 
 #include "dialect/Manifest/Manifest.h"
+#include "lowering/Host/CodeGenerator.h"
 #include "lowering/Host/NativeManifest.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -8,11 +9,6 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/LLVMContext.h"
-#include "llvm/IR/LegacyPassManager.h"
-#include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
 
 using namespace mlir;
 
@@ -147,8 +143,7 @@ HostProgram::HostProgram(MLIRContext *context) : host(ModuleOp::create(UnknownLo
 }
 
 void HostProgram::addVariant(ModuleOp scheduled, const Plan &plan, const Target &target) {
-  NativeManifest native(plan, target);
-  native.findsNan = scheduled->hasAttr(kFindNanAttr);
+  NativeManifest native(plan, target, scheduled->hasAttr(kFindNanAttr));
   VariantBuilder builder(*host, plan, native, target);
   auto addFunction = [&](const FunctionPlan &function) { return builder.addFunction(function); };
   variants.push_back({builder.addText("weft.cpu", target.name()),
@@ -177,30 +172,15 @@ OwningOpRef<ModuleOp> HostProgram::finish() {
 }
 
 llvm::Error writeHostObject(ModuleOp host, const Target &target, llvm::raw_pwrite_stream &stream) {
-  llvm::InitializeAllTargets();
-  llvm::InitializeAllTargetMCs();
-  llvm::InitializeAllAsmPrinters();
-  llvm::Triple triple(target.triple());
-  std::string message;
-  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, message);
-  if (!backend)
-    return llvm::createStringError(message);
-  // The host program only makes calls, so there is nothing to optimise.
-  std::unique_ptr<llvm::TargetMachine> machine(backend->createTargetMachine(
-      triple, "", "", {}, llvm::Reloc::PIC_, std::nullopt, llvm::CodeGenOptLevel::None));
-
   registerBuiltinDialectTranslation(*host.getContext());
   registerLLVMDialectTranslation(*host.getContext());
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(host, context);
-  llvm::legacy::PassManager passes;
-  if (!module ||
-      machine->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile))
+  if (!module)
     return llvm::createStringError("the host program could not be compiled");
-  module->setTargetTriple(triple);
-  module->setDataLayout(machine->createDataLayout());
-  passes.run(*module);
-  return llvm::Error::success();
+  module->setTargetTriple(llvm::Triple(target.triple()));
+  // The host program only makes calls, so there is nothing to optimise.
+  return CodeGenerator().compile(*module, stream);
 }
 
 llvm::Error writeTextObject(MLIRContext *context, const std::string &symbol, std::string text,

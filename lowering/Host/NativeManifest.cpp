@@ -2,14 +2,15 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Manifest/Manifest.h"
+#include "dialect/Transforms/Stages.h"
 
 namespace weft {
 
 using llvm::json::Array;
 using llvm::json::Object;
 
-NativeManifest::NativeManifest(const Plan &plan, const Target &target)
-    : precision(target.precision) {
+NativeManifest::NativeManifest(const Plan &plan, const Target &target, bool findsNan)
+    : precision(target.precision), findsNan(findsNan) {
   for (const FunctionPlan &function : plan.functions)
     functions.push_back(describe(function, plan.routines));
 }
@@ -53,6 +54,19 @@ static Array describeLayout(TensorType type, const Launch &launch, Precision pre
   return levels;
 }
 
+/// Such as "the 'log' at column 7 of f.y:map model.weft:3".
+static std::string describeExpression(const Launch &launch, const Routine &routine) {
+  llvm::StringRef function = partialFunctionIn(routine.function.get());
+  auto place = launch.origin->findInstanceOf<mlir::FileLineColLoc>();
+  return llvm::formatv("the {0} at column {1} of {2}",
+                       function.empty() ? "expression" : "'" + function.str() + "'",
+                       place ? place.getColumn() : 0, describeOrigin(launch.origin));
+}
+
+std::string NativeManifest::originOf(const Launch &launch, const Routine &routine) const {
+  return findsNan ? describeExpression(launch, routine) : describeOrigin(launch.origin);
+}
+
 Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
   // A size is the number of elements of a tensor that runs over that dimension alone.
   auto sizeOf = [&](DimAttr dim) {
@@ -85,7 +99,7 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
     products.push_back(typeIndex(type));
   return Object{{"routine", routine.name},
                 {"inputs", routine.function.get().getNumArguments()},
-                {"origin", describeOrigin(launch.origin)},
+                {"origin", originOf(launch, routine)},
                 {"per_example", launch.perExample},
                 {"sizes", std::move(sizes)},
                 {"axes", std::move(axes)},
@@ -96,7 +110,7 @@ Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
 }
 
 size_t NativeManifest::intern(const Launch &launch, const RoutineSet &routines) {
-  auto &alike = launchesOfOrigin[describeOrigin(launch.origin)];
+  auto &alike = launchesOfOrigin[originOf(launch, routines.getRoutines()[launch.routine])];
   // Origins that read the same may still be in different calls.
   Launch placed = launch;
   for (auto [earlier, index] : alike) {

@@ -166,6 +166,8 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
   yield->erase();
   schedule.ofOneTile().applyTo(*function);
+  if (kernel.getStripAttr())
+    (*function)->setAttr(kAttentionAttr, builder.getUnitAttr());
 
   for (Value input : kernel.getInputs())
     launch.operands.push_back({typeOf(input)});

@@ -37,6 +37,8 @@ constexpr int64_t kPanelsOfOneRow = 4, kFewestTilesOfTurn = 4;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16, kGradientParts = 4;
+/// A part adds its tiles one after another, and the rounding grows with their number.
+constexpr int64_t kTilesOfPart = 64;
 
 class Scheduler {
 public:
@@ -272,6 +274,14 @@ private:
     tile(leading, rows < machine.lanes ? rows : rows / machine.lanes * machine.lanes);
   }
 
+  int64_t countFixedTiles() const {
+    int64_t tiles = 1;
+    for (Tiling tiling : schedule.tiles)
+      if (tiling.dim.isStatic())
+        tiles *= llvm::divideCeilSigned(tiling.dim.getSize(), tiling.size);
+    return tiles;
+  }
+
   /// Parts are for kernels whose tiles would otherwise run on one thread, or on too few to even out
   /// cores of different speeds.
   int64_t countParts(bool isGradient) {
@@ -288,7 +298,7 @@ private:
       return 1;
     auto isParallel = [&](Tiling tile) { return canTileInParallel(kernel, tile.dim); };
     if (llvm::none_of(schedule.tiles, isParallel))
-      return kSummedParts;
+      return std::clamp(countFixedTiles() / kTilesOfPart, kSummedParts, kMostParts);
     return isGradient ? kGradientParts : 1;
   }
 

@@ -24,7 +24,6 @@ constexpr int64_t kLongestTile = 1 << 16;
 /// Of the tiled dimensions whose size is not fixed, together. The default tile of a weight
 /// gradient may have three, and must be allowed.
 constexpr int64_t kMostTilePositions = 1 << 23;
-constexpr int64_t kMostParts = 1024;
 /// A reduction keeps two vectors, and buffers have slack for 64 elements.
 constexpr int64_t kMostLanes = 32;
 constexpr int64_t kMostPrefetchKib = 1 << 14;

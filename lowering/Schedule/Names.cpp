@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/SourceNames.h"
+#include "dialect/Transforms/Hiding.h"
 #include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/Stages.h"
 
@@ -42,6 +43,8 @@ Operation *computerOf(Value value) {
   if (auto kernel = value.getDefiningOp<KernelOp>())
     return computerOf(
         kernel.getBody()->getTerminator()->getOperand(cast<OpResult>(value).getResultNumber()));
+  if (auto map = value.getDefiningOp<MapOp>(); map && map->hasAttr(kGuardAttr))
+    return computerOf(map.getInputs().back());
   return value.getDefiningOp<LoadOp>() ? nullptr : value.getDefiningOp();
 }
 

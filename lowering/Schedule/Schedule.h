@@ -4,6 +4,8 @@
 
 namespace weft {
 
+inline constexpr int64_t kMostParts = 1024;
+
 struct Tiling {
   DimAttr dim;
   int64_t size = 0;

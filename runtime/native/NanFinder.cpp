@@ -10,14 +10,24 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
   auto isPacked = [&](size_t index) {
     return program.types[launch.operands[index].type].panel != 0;
   };
+  auto isReal = [&](size_t index) {
+    return program.types[launch.operands[index].type].element == Element::Real;
+  };
   // A packed tensor has padding that nothing writes, so it is judged by what went into it.
-  auto isSpoilt = [&](size_t index) {
+  auto holds = [&](size_t index, auto isFault) {
     const Launch::Operand &operand = launch.operands[index];
     std::span values(static_cast<const float *>(buffers[index]),
                      extents.elements(operand.type) * (operand.inParts ? launch.parts : 1));
-    return program.types[operand.type].element == Element::Real && !isPacked(index) &&
-           !std::ranges::all_of(values, [](float value) { return std::isfinite(value); });
+    return isReal(index) && !isPacked(index) && std::ranges::any_of(values, isFault);
   };
+  auto isSpoilt = [&](size_t index) {
+    return holds(index, [](float value) { return !std::isfinite(value); });
+  };
+  // An integer cannot show that it came from a NaN, as the position of a maximum may.
+  bool readsNan = false;
+  for (size_t index = 0; index < launch.inputs; ++index)
+    readsNan |= isReal(index) ? holds(index, [](float value) { return std::isnan(value); })
+                              : causes.contains(buffers[index]);
   std::span results = buffers.subspan(launch.inputs);
   std::string inherited;
   for (size_t index = 0; index < launch.inputs && inherited.empty(); ++index)
@@ -30,7 +40,7 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
     void *result = buffers[index];
     if (launch.operands[index].continues && causes.contains(result))
       continue;
-    if (isPacked(index) ? inherited.empty() : !isSpoilt(index)) {
+    if (isPacked(index) ? inherited.empty() : !(isReal(index) ? isSpoilt(index) : readsNan)) {
       causes.erase(result);
       continue;
     }

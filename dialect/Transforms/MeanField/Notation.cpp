@@ -77,6 +77,7 @@ Phrase scalar(Operation *op, ArrayRef<Phrase> in) {
       .Case<MinimumFOp, MinSIOp>([&](auto) { return call("minimum", in); })
       .Case<ExtUIOp, UIToFPOp, SIToFPOp>([&](auto) { return in[0]; })
       .Case([&](FPToSIOp) { return call("int", in); })
+      .Case([&](math::ClampFOp) { return call("clamp", in); })
       .Case([&](math::AbsFOp) { return call("abs", in); })
       .Default([&](Operation *other) { return call(other->getName().stripDialect(), in); });
 }

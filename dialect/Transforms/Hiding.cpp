@@ -1,0 +1,86 @@
+#include "dialect/Transforms/Hiding.h"
+
+#include "dialect/Transforms/Rewriting.h"
+#include "dialect/Transforms/Stages.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace weft {
+
+Value buildGuard(const OpBuilder &place, Operation *origin,
+                 function_ref<Value(TensorBuilder &)> build) {
+  struct Marker : OpBuilder::Listener {
+    void notifyOperationInserted(Operation *op, OpBuilder::InsertPoint /*previous*/) override {
+      if (isa<MapOp, ReduceOp>(op))
+        op->setAttr(kGuardAttr, UnitAttr::get(op->getContext()));
+    }
+  } marker;
+  DerivedStage stage(origin, "guard");
+  TensorBuilder t(place, origin);
+  t.getBuilder().setListener(&marker);
+  return build(t);
+}
+
+/// Whether the result of `map` depends on an input whichever arms its selects take.
+static bool alwaysReads(MapOp map, unsigned input) {
+  DenseSet<Value> reading = {map.getBody()->getArgument(input)};
+  for (Operation &op : map.getBody()->without_terminator()) {
+    auto reads = [&](Value operand) { return reading.contains(operand); };
+    auto select = dyn_cast<arith::SelectOp>(op);
+    if (select ? reads(select.getFalseValue()) &&
+                     (reads(select.getTrueValue()) || !hidesArm(select, 2))
+               : op.getResult(0).getType().isF32() && llvm::any_of(op.getOperands(), reads))
+      reading.insert(op.getResult(0));
+  }
+  return reading.contains(yieldedBy(map));
+}
+
+static bool listsSubset(Value index) {
+  while (auto rename = index.getDefiningOp<RenameOp>())
+    index = rename.getInput();
+  auto argument = dyn_cast<BlockArgument>(index);
+  auto function = argument ? dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
+  auto source = function
+                    ? function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr)
+                    : nullptr;
+  return source && source == "members";
+}
+
+bool hides(Operation *op, unsigned operand) {
+  return TypeSwitch<Operation *, bool>(op)
+      .Case([&](MapOp map) { return !alwaysReads(map, operand); })
+      .Case([](SoftmaxOp softmax) { return softmax.getVisible() != nullptr; })
+      .Case([](GatherOp gather) { return llvm::any_of(gather.getIndices(), listsSubset); })
+      .Default(false);
+}
+
+bool hidesArm(arith::SelectOp select, unsigned operand) {
+  auto test = select.getCondition().getDefiningOp<arith::CmpFOp>();
+  return !(operand == 2 && test && test.getPredicate() == arith::CmpFPredicate::OLE &&
+           test.getLhs() == select.getFalseValue() &&
+           matchPattern(test.getRhs(), m_AnyZeroFloat()));
+}
+
+Value unlessZero(ScalarBuilder s, Value factor, Value term) {
+  Value zero = s.real(0);
+  return s.select(s.equal(factor, zero), zero, term);
+}
+
+Value whereUsed(TensorBuilder &t, Value factor, Value gradient) {
+  Value sizes =
+      t.map(gradient, [](ScalarBuilder s, ValueRange x) { return s.create<math::AbsFOp>(x[0]); });
+  Value weight = t.sum(sizes, intersect(dimsOf(gradient), dimsOf(factor)));
+  return t.map(dimsOf(factor), {weight, factor},
+               [](ScalarBuilder s, ValueRange x) { return unlessZero(s, x[0], x[1]); });
+}
+
+Value finitePart(TensorBuilder &t, Value tensor) {
+  return t.map(tensor, [](ScalarBuilder s, ValueRange x) {
+    Value size = s.create<math::AbsFOp>(x[0]);
+    return s.onlyIf(s.less(size, s.real(INFINITY)), x[0]);
+  });
+}
+
+} // namespace weft

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "dialect/Transforms/TensorBuilder.h"
+
+// What a select, a mask or a subset hides gets a gradient of 0. The chain rule would multiply that
+// by slopes which need not be finite, and so make it NaN. These keep it 0.
+
+namespace weft {
+
+/// On the ops of a guard, whose last operand is what it guards. They get kernels and a stage of
+/// their own, so that a schedule fits a model's other ops with or without them.
+inline constexpr llvm::StringLiteral kGuardAttr = "weft.guard";
+
+/// Builds a guard before `place`, on behalf of `origin`.
+mlir::Value buildGuard(const mlir::OpBuilder &place, mlir::Operation *origin,
+                       llvm::function_ref<mlir::Value(TensorBuilder &)> build);
+
+/// Whether `op` may leave elements of an operand out of its result.
+bool hides(mlir::Operation *op, unsigned operand);
+
+/// Whether a select may hide the one of its arms that is `operand`. A ReLU only has no slope.
+bool hidesArm(mlir::arith::SelectOp select, unsigned operand);
+
+/// `term`, unless `factor` is 0.
+mlir::Value unlessZero(ScalarBuilder s, mlir::Value factor, mlir::Value term);
+
+/// `factor`, with 0 for each element that a contraction with `gradient` multiplies only by zeros.
+mlir::Value whereUsed(TensorBuilder &t, mlir::Value factor, mlir::Value gradient);
+
+/// `tensor`, with 0 for each element that is not finite.
+mlir::Value finitePart(TensorBuilder &t, mlir::Value tensor);
+
+} // namespace weft

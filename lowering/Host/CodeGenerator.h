@@ -1,0 +1,19 @@
+#pragma once
+
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CodeGen.h"
+#include "llvm/Support/Error.h"
+
+namespace weft {
+
+/// LLVM's back end for a CPU.
+struct CodeGenerator {
+  llvm::StringRef cpu, features;
+  llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::None;
+  llvm::CodeGenFileType fileType = llvm::CodeGenFileType::ObjectFile;
+
+  /// For the module's own triple.
+  llvm::Error compile(llvm::Module &module, llvm::raw_pwrite_stream &stream) const;
+};
+
+} // namespace weft
