@@ -1,6 +1,6 @@
-"""Random well-typed programs: compiled against interpreted, and gradients against differences.
+"""Random programs, compiled and interpreted, against PyTorch in values and gradients.
 
-    python test/models/random_programs.py FIRST END
+    python test/models/random_programs.py FIRST END [BUILD FLAG...]
 
 runs the files with the seeds from FIRST up to END, of ten programs each.
 """
@@ -8,292 +8,161 @@ runs the files with the seeds from FIRST up to END, of ten programs each.
 import json
 import math
 import random
+import re
 import shutil
-import struct
 import sys
 import tempfile
-from array import array
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from random_schedules import WEFT, output_of
+import torch
+from safetensors.torch import load_file, save_file
+
+import oracle
+from program_writer import FIXED, LIBRARY, PARAMETERS, Writer
+from programs import WEFT, Tensors, as_lines, run
 
 PROGRAMS = 10
 TOLERANCE = 1e-4
 SIZES = [1, 2, 3, 5, 8, 17, 33]
-FIXED = ["a", "b", "c"]
-MOST_DIMS = 3
-PARAMETERS = {
-    "table": ["vocab", "a"],
-    "ab": ["a", "b"],
-    "cb": ["c", "b"],
-    "aa": ["a", "a'"],
-    "abc": ["a", "b", "c"],
-    "near": ["reach", "b"],
-    "bias": ["b"],
-    "gain": [],
-}
-# Each keeps its values near 1, where a tolerance means something.
-UNARY = [
-    "tanh({0})",
-    "sin({0})",
-    "cos(2 * {0})",
-    "erf({0})",
-    "exp(tanh({0}))",
-    "log(1 + {0} ** 2)",
-    "sqrt(1 + {0} * {0})",
-    "rsqrt(2 + sin({0}))",
-    "gelu({0})",
-    "-{0}",
-]
-BINARY = ["({0} + {1}) / 2", "tanh({0}) * {1}", "{0} - {1} / 3", "{0} / (2 + cos({1}))"]
-MASKS = ["true", "seq' <= seq", "seq' != seq", "abs(seq - seq') < 3", "tokens[seq: seq'] > 1"]
+# Where these hide something that is not finite, PyTorch's gradient is NaN and Weft's need not be.
+HIDING = re.compile(r"select|where|softmax|attention|sigmoid|silu|norm|max\(|min\(")
 
 
 @dataclass(frozen=True)
-class Tensor:
-    name: str
-    dims: frozenset[str]
+class Data:
+    """In quarters, which a float holds exactly, so that ties are common."""
+
+    sizes: dict[str, int]
+    weights: Tensors
+    examples: list[Tensors]
+
+    @staticmethod
+    def drawn(draw: random.Random) -> "Data":
+        generator = torch.Generator().manual_seed(draw.getrandbits(32))
+        sizes = {dim: draw.choice(SIZES) for dim in FIXED} | {"vocab": 5, "reach": 7}
+        sizes["a'"] = sizes["a"]
+
+        def quarters(*shape):
+            return torch.randint(-4, 5, shape, generator=generator) / 4
+
+        weights = {name: quarters(*map(sizes.get, dims)) for name, dims in PARAMETERS.items()}
+        examples = [
+            {
+                "x": quarters(length, sizes["a"]),
+                "tokens": torch.randint(5, [length], generator=generator),
+            }
+            for length in [draw.choice(SIZES[3:]), *draw.choices([0, *SIZES], k=2)]
+        ]
+        return Data(sizes, weights, examples)
 
 
-class Writer:
-    """Each rule gives an expression and its dimensions, or None if `x` does not suit it."""
-
-    def __init__(self, draw: random.Random) -> None:
-        self.draw = draw
-        self.lines = ["h = x + table[vocab: tokens]"]
-        self.parameters = [Tensor(name, frozenset(dims)) for name, dims in PARAMETERS.items()]
-        self.tensors = [Tensor("h", frozenset(["seq", "a"]))]
-
-    def pick(self, options):
-        options = sorted(options, key=lambda option: getattr(option, "name", option))
-        return self.draw.choice(options) if options else None
-
-    def others(self, fits):
-        usable = [each for each in self.parameters if not each.dims & {"vocab", "reach"}]
-        return self.pick(each for each in self.tensors + usable if fits(each))
-
-    def unary(self, x):
-        return self.draw.choice(UNARY).format(x.name), x.dims
-
-    def binary(self, x):
-        y = self.others(lambda y: y.dims <= x.dims or y.dims >= x.dims)
-        names = self.draw.sample([x.name, y.name], 2)
-        return self.draw.choice(BINARY).format(*names), x.dims | y.dims
-
-    def choose(self, x):
-        y, dim = self.others(lambda y: y.dims <= x.dims), self.pick(x.dims)
-        condition = "tokens % 2 == 0" if dim == "seq" else f"{dim} % 3 != 1"
-        return dim and (f"select({condition}, {x.name}, {y.name})", x.dims)
-
-    def product(self, x):
-        y = self.others(lambda y: y.dims & x.dims)
-        if not y:
-            return None
-        shared = sorted(x.dims & y.dims)
-        summed = self.draw.sample(shared, self.draw.randint(1, len(shared)))
-        over = ", ".join(summed)
-        count = " * ".join(f"(1 + size({dim}))" for dim in summed)
-        text = f"tanh(dot({x.name}, {y.name}, {over}) / sqrt({count}))"
-        return text, (x.dims | y.dims) - set(summed)
-
-    def reduce(self, x):
-        dim = self.pick(x.dims)
-        kinds = ["sum({0}, {1}) / (1 + size({1}))", "mean({0}, {1}, where: {1} % 2 == 0)"]
-        kinds += ["max({0} + {1} / 7, {1})", "min({0} - {1} / 7, {1})"] if dim in FIXED else []
-        return dim and (f"sin({self.draw.choice(kinds).format(x.name, dim)})", x.dims - {dim})
-
-    def softmax(self, x):
-        dim = self.pick(x.dims)
-        where = self.draw.choice(["", f", where: {dim} != 1"])
-        return dim and (f"softmax({x.name}, {dim}{where})", x.dims)
-
-    def normalize(self, x):
-        dim = self.pick(x.dims & set(FIXED))
-        centred = f"({x.name} - mean({x.name}, {dim}))"
-        return dim and (f"{centred} * rsqrt(mean({centred} ** 2, {dim}) + 0.1)", x.dims)
-
-    def shift(self, x):
-        dim = self.pick(x.dims)
-        index = self.draw.choice(["{0} + 1", "{0} - 2", "last({0}) - {0}", "{0} // 2", "2 * {0}"])
-        return dim and (f"({x.name}[{dim}: {index.format(dim)}] else 0) + gain", x.dims)
-
-    def look_up(self, x):
-        dim = self.pick(x.dims & set(FIXED))
-        return dim and (f"{x.name}[{dim}: tokens % size({dim})]", x.dims - {dim} | {"seq"})
-
-    def rename(self, x):
-        dim = self.pick(x.dims & {"seq", "a", "seq'", "a'"})
-        if not dim:
-            return None
-        twin = dim[:-1] if dim.endswith("'") else dim + "'"
-        if twin in x.dims and self.draw.random() < 0.5:
-            return f"{x.name}[{dim}: {twin}, {twin}: {dim}]", x.dims
-        return f"{x.name}[{dim}: {twin}]", x.dims - {dim} | {twin}
-
-    def spread(self, x):
-        dim = self.pick({"seq", *FIXED} - x.dims)
-        return dim and (f"broadcast({x.name}, {dim}) * cos({dim})", x.dims | {dim})
-
-    def pair(self, x):
-        dim = self.pick(x.dims & set(FIXED))
-        if not dim or "seq" not in x.dims or "seq'" in x.dims:
-            return None
-        text = f"tanh(dot({x.name}, {x.name}[seq: seq'], {dim}) / size({dim}))"
-        return text, x.dims - {dim} | {"seq'"}
-
-    def attend(self, x):
-        dim = self.pick(x.dims & set(FIXED))
-        if not dim or "seq" not in x.dims or "seq'" in x.dims:
-            return None
-        keys = self.others(lambda y: y.dims == x.dims)
-        scores = f"dot({x.name}, {keys.name}[seq: seq'], {dim}) / sqrt(size({dim}))"
-        if dim == "b" and self.draw.random() < 0.7:
-            scores += f" + dot({x.name}, near, b)[reach: clamp(seq - seq' + 3, 0, 6)]"
-        values = self.others(lambda y: "seq" in y.dims and "seq'" not in y.dims)
-        mask = self.draw.choice(MASKS)
-        text = f"attention({scores}, {values.name}[seq: seq'], over: seq', where: {mask})"
-        return text, x.dims - {dim} | values.dims
-
-    def join(self, x):
-        if "a" not in x.dims or "b" in x.dims:
-            return None
-        joined = f"softmax(join(both, {x.name}, bias), both)"
-        return f"{joined}[both: a + size(b)]", x.dims
-
-    def subset(self, x):
-        if "seq" not in x.dims:
-            return None
-        name = f"some{len(self.tensors)}"
-        self.lines.append(f"dim {name} = seq where tokens % 3 != 0")
-        return f"(sin({x.name}[seq: {name}])[{name}: seq] else 0) - gain", x.dims
-
-    def noise(self, x):
-        return x.dims and (f"{x.name} * (0.5 + random({', '.join(sorted(x.dims))}))", x.dims)
-
-    def add_statement(self) -> None:
-        rules = [self.unary, self.binary, self.product, self.attend] * 2
-        rules += [self.choose, self.reduce, self.softmax, self.normalize, self.shift, self.look_up]
-        rules += [self.rename, self.spread, self.pair, self.join, self.subset, self.noise]
-        while True:
-            x = self.tensors[-1] if self.draw.random() < 0.7 else self.pick(self.tensors)
-            made = self.draw.choice(rules)(x)
-            if made and len(made[1]) <= MOST_DIMS:
-                break
-        self.tensors.append(Tensor(f"t{len(self.tensors)}", frozenset(made[1])))
-        self.lines.append(f"{self.tensors[-1].name} = {made[0]}")
-
-    def entry(self, name: str) -> str:
-        for _ in range(self.draw.randint(2, 6)):
-            self.add_statement()
-        last = self.tensors[-1]
-        dims = self.draw.sample(sorted(last.dims), len(last.dims))
-        means = [f"mean(sin({each.name}))" for each in [self.pick(self.tensors), last]]
-        return "\n  ".join(
-            [
-                f"entry {name}(x: [seq, a], tokens: vocab[seq])"
-                f" -> (y: [{', '.join(dims)}], loss: []) {{",
-                *self.lines,
-                f"return {last.name}, {' + '.join(means)}\n}}\n",
-            ]
-        )
+def results_of_pytorch(writer: Writer, data: Data, dtype: torch.dtype) -> Tensors:
+    weights = {
+        name: each.to(dtype, copy=True).requires_grad_() for name, each in data.weights.items()
+    }
+    outputs = []
+    for example in data.examples:
+        sizes = data.sizes | dict.fromkeys(["seq", "seq'"], len(example["tokens"]))
+        known = {dim: oracle.place(torch.arange(size), [dim]) for dim, size in sizes.items()}
+        known |= {name: oracle.place(weights[name], dims) for name, dims in PARAMETERS.items()}
+        known["x"] = oracle.place(example["x"].to(dtype), ["seq", "a"])
+        known["tokens"] = oracle.place(example["tokens"], ["seq"])
+        outputs.append(writer.evaluate(known))
+    results = {name: torch.cat([each[name].flatten() for each in outputs]) for name in outputs[0]}
+    gradients = torch.autograd.grad(results["loss"].mean(), weights, materialize_grads=True)
+    return {name: each.detach().double().flatten() for name, each in (results | gradients).items()}
 
 
-def write_model(draw: random.Random, sizes: dict[str, int], programs: int) -> str:
-    fixed = ", ".join(f"{dim} = {size}" for dim, size in sizes.items())
-    lines = [
-        "use nn (gelu, normal)",
-        f"dim {fixed}, vocab = 5, reach = 7, both = a ++ b",
-        "dim seq",
-    ]
-    lines += [
-        f"param {name}: [{', '.join(dims)}] ~ normal(0.7)" for name, dims in PARAMETERS.items()
-    ]
-    return "\n".join([*lines, *(Writer(draw).entry(f"f{index}") for index in range(programs))])
+def results_of_weft(command: list, entry: str, data: Data, folder: Path) -> Tensors:
+    def flatten(value):
+        if isinstance(value, list):
+            return [number for item in value for number in flatten(item)]
+        return [math.nan if value is None else value]
+
+    examples = as_lines({name: x.tolist() for name, x in each.items()} for each in data.examples)
+    gradients = folder / "gradients.safetensors"
+    flags = [f"--weights={folder}", "--batch=3", "--threads=1", f"--grad={gradients}"]
+    lines = list(map(json.loads, run(*command, "call", entry, *flags, input=examples).splitlines()))
+    results = {name: torch.tensor(flatten([line[name] for line in lines])) for name in lines[0]}
+    return {
+        name: each.double().flatten() for name, each in (results | load_file(gradients)).items()
+    }
 
 
-def draw_examples(draw: random.Random, width: int) -> str:
-    lengths = [draw.choice(SIZES[3:]), *draw.choices([0, *SIZES], k=2)]
-    examples = [
-        {
-            "x": [[round(draw.uniform(-1, 1), 3) for _ in range(width)] for _ in range(length)],
-            "tokens": draw.choices(range(5), k=length),
-        }
-        for length in lengths
-    ]
-    return "".join(json.dumps(example) + "\n" for example in examples)
-
-
-def flatten(value) -> list[float]:
-    return [x for item in value for x in flatten(item)] if isinstance(value, list) else [value]
-
-
-def read_tensors(path: Path) -> dict[str, list[float]]:
-    """Without PyTorch, whose import would take longer than a file's programs."""
-    data = path.read_bytes()
-    start = 8 + struct.unpack_from("<Q", data)[0]
-    header = json.loads(data[8:start])
-    header.pop("__metadata__", None)
-    spans = {name: entry["data_offsets"] for name, entry in header.items()}
-    return {name: list(array("f", data[start + a : start + b])) for name, (a, b) in spans.items()}
-
-
-def results(command: list, entry: str, examples: str, gradients: Path) -> dict[str, list[float]]:
-    flags = ["call", entry, "--seed=1", "--batch=3", "--threads=2", f"--grad={gradients}"]
-    lines = [json.loads(line) for line in output_of([*command, *flags], examples).splitlines()]
-    outputs = {name: flatten([line[name] for line in lines]) for name in ["y", "loss"]}
-    return outputs | read_tensors(gradients)
-
-
-def assert_close(found: dict[str, list[float]], expected: dict[str, list[float]], entry: str):
-    assert found.keys() == expected.keys()
+def differences(found: Tensors, expected: Tensors, tolerance=TOLERANCE, hides=False) -> list[str]:
+    faults = []
     for name, wanted in expected.items():
-        assert None not in found[name] + wanted, f"{entry}: {name} is not finite"
-        errors = [abs(a - b) for a, b in zip(found[name], wanted, strict=True)]
-        allowed = TOLERANCE * max([0.01, *map(abs, wanted)])
-        assert all(error <= allowed for error in errors), (
-            f"{entry}: {name} is off by {max(errors, key=lambda x: (math.isnan(x), x)):.1e}"
-        )
+        is_finite = wanted.isfinite()
+        errors = (found[name] - wanted)[is_finite].abs()
+        if not (errors <= tolerance * max([1e-3, *wanted[is_finite].abs().tolist()])).all():
+            faults.append(f"{name} is off by {errors.max():.1e}")
+        if found[name][~is_finite].isfinite().any() and not (hides and name in PARAMETERS):
+            faults.append(f"{name} is finite where it should not be")
+    return faults
 
 
-def check_seed(seed: int, folder: Path, programs: int = PROGRAMS) -> None:
+def draw_program(draw: random.Random, data: Data, name: str) -> tuple[str, Tensors]:
+    """One that is well-conditioned: PyTorch gives it the same results in floats as in doubles."""
+    while True:
+        writer = Writer(draw)
+        text = writer.entry(name)
+        rough, exact = (results_of_pytorch(writer, data, t) for t in [torch.float32, torch.float64])
+        if not differences(rough, exact, TOLERANCE / 10):
+            return text, exact
+
+
+def write_model(data: Data, entries: list[str]) -> str:
+    fixed = ", ".join(f"{dim} = {size}" for dim, size in data.sizes.items() if "'" not in dim)
+    lines = [f"use nn ({LIBRARY})", f"dim {fixed}, both = a ++ b", "dim seq"]
+    lines += [f"param {name}: [{', '.join(dims)}] = 0" for name, dims in PARAMETERS.items()]
+    return "\n".join(lines + entries)
+
+
+def faults_of(seed: int, folder: Path, flags=()) -> list[str]:
     draw = random.Random(seed)
-    sizes = {dim: draw.choice(SIZES) for dim in FIXED}
-    source, module, program = (folder / f"{seed}{suffix}" for suffix in [".weft", ".mlir", ""])
-    source.write_text(write_model(draw, sizes, programs))
-    examples = draw_examples(draw, sizes["a"])
-    output_of([WEFT, "build", source, "--emit=ir", "-o", module])
-    options = f"pipeline=weft-prepare sizes=seq:4:1 seed={seed} tolerance={TOLERANCE}"
-    for check in [f"preserved={options}", f"gradients={options} samples=2"]:
-        output_of([WEFT.with_name("weft-opt"), module, f"--weft-check-{check}"])
-    output_of([WEFT, "build", source, "-o", program])
-    gradients = program.with_suffix(".safetensors")
-    for entry in (f"f{index}" for index in range(programs)):
+    data = Data.drawn(draw)
+    programs = {f"f{index}": draw_program(draw, data, f"f{index}") for index in range(PROGRAMS)}
+    folder = folder / str(seed)
+    folder.mkdir()
+    source, program = folder / "model.weft", folder / "model"
+    source.write_text(write_model(data, [text for text, _ in programs.values()]))
+    save_file(data.weights, folder / "weights.safetensors")
+    run(WEFT, "build", source, "-o", program, *flags)
+    faults = []
+    for entry, (text, expected) in programs.items():
+        hides = HIDING.search(text.partition("return t")[0]) is not None
         interpreter = [WEFT, "interpret", source, f"--only={entry}", "--"]
-        expected = results(interpreter, entry, examples, gradients)
-        assert_close(results([program], entry, examples, gradients), expected, entry)
-    program.unlink()
+        for engine, command in {"compiled": [program], "interpreted": interpreter}.items():
+            found = results_of_weft(command, entry, data, folder)
+            faults += [f"{entry}, {engine}: {x}" for x in differences(found, expected, hides=hides)]
+    if not faults:
+        shutil.rmtree(folder)
+    return faults
 
 
-def fault_of(seed: int, folder: Path) -> str:
+def agrees(seed: int, folder: Path, flags: list[str]) -> bool:
+    torch.set_num_threads(1)
     try:
-        check_seed(seed, folder)
+        faults = faults_of(seed, folder, flags)
     except AssertionError as error:
-        print(f"{folder}/{seed}.weft: {error}", flush=True)
-        return str(error)
-    return ""
+        faults = [str(error)]
+    for fault in faults:
+        print(f"{folder}/{seed}/model.weft: {fault}", flush=True)
+    return not faults
 
 
-def main(first: int, end: int) -> int:
+def main(first: int, end: int, flags: list[str]) -> int:
     folder, files = Path(tempfile.mkdtemp(prefix="programs-")), end - first
     with ProcessPoolExecutor() as pool:
-        failures = sum(map(bool, pool.map(fault_of, range(first, end), [folder] * files)))
-    if failures == 0:
-        shutil.rmtree(folder)
-    print(f"{files - failures} of {files} files agree, with {PROGRAMS} programs in each")
-    return 1 if failures else 0
+        agreeing = sum(pool.map(partial(agrees, folder=folder, flags=flags), range(first, end)))
+    if agreeing == files:
+        folder.rmdir()
+    print(f"{agreeing} of {files} files agree, with {PROGRAMS} programs in each")
+    return 0 if agreeing == files else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), int(sys.argv[2])))
+    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))

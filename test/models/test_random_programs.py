@@ -3,15 +3,16 @@
 import math
 
 import pytest
+import torch
 
-from random_programs import assert_close, check_seed
-
-
-def test_random_programs_agree(tmp_path):
-    check_seed(0, tmp_path)
+from random_programs import differences, faults_of
 
 
-@pytest.mark.parametrize("wrong", [1.001, math.nan])
-def test_a_small_error_is_noticed(wrong):
-    with pytest.raises(AssertionError, match="y is off by"):
-        assert_close({"y": [0.5, wrong]}, {"y": [0.5, 1.0]}, "f0")
+@pytest.mark.parametrize("seed", [0, 1])
+def test_random_programs_agree(seed, tmp_path):
+    assert not faults_of(seed, tmp_path)
+
+
+@pytest.mark.parametrize(("found", "wanted"), [(1.001, 1), (math.nan, 1), (1, math.nan)])
+def test_a_small_error_is_noticed(found, wanted):
+    assert differences({"y": torch.tensor([0.5, found])}, {"y": torch.tensor([0.5, wanted])})
