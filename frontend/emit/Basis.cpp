@@ -11,9 +11,17 @@ namespace arith = mlir::arith;
 
 bool holdsReals(mlir::Value value) { return typeOf(value).getElementType().isF32(); }
 
-bool isExtreme(mlir::Value value) {
+/// How `value` was reduced, if it was. With `where:`, a `select` guards against an empty reduction.
+std::optional<Reduction> reductionOf(mlir::Value value) {
+  if (auto guard = value.getDefiningOp<MapOp>();
+      guard && guard.getInputs().size() == 2 && !holdsReals(guard.getInputs()[0]))
+    value = guard.getInputs()[1];
   auto reduce = value.getDefiningOp<ReduceOp>();
-  return holdsReals(value) && reduce && reduce.getKind() != Reduction::Sum;
+  return reduce && holdsReals(value) ? std::optional(reduce.getKind()) : std::nullopt;
+}
+
+bool isExtreme(mlir::Value value) {
+  return reductionOf(value).value_or(Reduction::Sum) != Reduction::Sum;
 }
 
 /// The input of `map` that a scalar of its body is, perhaps widened. Null for a constant.
@@ -81,7 +89,8 @@ private:
 
   /// The basis of one side of an `and` or an `or`, where the `other` side leaves the result open.
   mlir::Value unlessDecided(mlir::Value basis, mlir::Value other, bool isAnd) {
-    if (!basis || !other)
+    // A basis that many elements share, as in `argmax`, is not hidden by some of them.
+    if (!basis || !other || !weft::includes(dimsOf(basis), dimsOf(other)))
       return basis;
     mlir::Value open = isAnd ? choose(other, basis, nullptr) : choose(other, nullptr, basis);
     mlir::Value doubt = bases.lookup(other);
@@ -101,7 +110,7 @@ private:
     for (mlir::Value operand : operands) {
       if (!holdsReals(operand))
         basis = either(basis, bases.lookup(operand));
-      else if (isExtreme(operand) && operand.getDefiningOp<ReduceOp>().getKind() == Reduction::Max)
+      else if (reductionOf(operand) == Reduction::Max)
         basis = either(basis, operand);
       else if (isExtreme(operand) || !hasExtreme)
         basis = either(basis, combine<arith::MinimumFOp>(operand, nullptr));
