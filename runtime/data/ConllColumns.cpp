@@ -141,7 +141,7 @@ private:
   bool isComment(const Cells &cells) const {
     if (!cells.front().starts_with('#'))
       return false;
-    if (sample.isNumbered)
+    if (sample.isNumbered || (cells.size() > 2 && cells[2] == "="))
       return true;
     if (findTag(cells))
       return cells.size() > sample.width && sentence.words.empty();

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <unistd.h>
 #include <utility>
-#include <zlib.h>
 
 namespace weft::runtime {
 

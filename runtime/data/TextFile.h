@@ -4,8 +4,7 @@
 #include <iconv.h>
 #include <memory>
 #include <string>
-
-struct z_stream_s;
+#include <zlib.h>
 
 namespace weft::runtime {
 
@@ -38,7 +37,7 @@ private:
   /// Only its descriptor is read, since a stream waits until its buffer is full.
   std::unique_ptr<FILE, int (*)(FILE *)> file{nullptr, std::fclose};
   /// Null unless the file is zipped.
-  std::shared_ptr<z_stream_s> inflater;
+  std::shared_ptr<z_stream> inflater;
   std::unique_ptr<void, decltype(&iconv_close)> converter{nullptr, iconv_close};
   bool atStart = true, inMember = false, hasEnded = false;
 };

@@ -187,6 +187,7 @@ TEST_F(SentenceReaders, EveryLayoutOfEntitiesGivesTheSameSentences) {
        {"# id = 1\n#note\nNew B-LOC\nYork I-LOC\n\n# text = type O\n# O\n7 O\n",
         "#\tsource\t[date]\n1\tNew\tB-LOC\tO\n2\tYork\tI-LOC\tB-PER\n\n#\n1\t#\tO\tO\n2\t7\tO\tO\n",
         "0 New NNP B-NP B-LOC\n1 York NNP I-NP I-LOC\n\n0 # SYM B-NP O\n1 7 CD I-NP O\n",
+        "# text = I\nNew NNP B-NP B-LOC\nYork NNP I-NP I-LOC\n\n# # O O\n7 CD B-NP O\n",
         "New B-NP B-LOC\nYork I-NP I-LOC\n\n# B-NP O\n7 I-NP O\n",
         "1\tNew\tB-LOC\t-\t-\n2\tYork\tI-LOC\t-\t-\n\n1\t#\tO\t-\t-\n2\t7\tO\t-\t-\n",
         R"({"tokens": ["New", "York"], "pos_tags": [1, 1], "ner_tags": ["B-LOC", "I-LOC"]}
