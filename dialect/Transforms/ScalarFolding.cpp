@@ -31,8 +31,9 @@ static Value foldInexactly(ScalarBuilder s, Operation *op) {
   float number = constant.convertToFloat();
   if (isa<arith::AddFOp, arith::SubFOp>(op) && number == 0)
     return operand;
-  if (isa<arith::DivFOp>(op) && std::isnormal(number) && std::isnormal(1 / number))
-    return s.mul(operand, s.real(1 / number));
+  // Any other reciprocal would make some whole quotients, such as 41 / 41, fall short.
+  if (APFloat inverse(0.0F); isa<arith::DivFOp>(op) && constant.getExactInverse(&inverse))
+    return s.mul(operand, s.real(inverse.convertToFloat()));
   if (isa<math::PowFOp>(op))
     return expandSmallPower(s, operand, number);
   return {};
