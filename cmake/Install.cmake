@@ -45,7 +45,7 @@ foreach(autoscheduler adams2019 li2018 mullapudi2016)
   install(FILES ${WEFT_HALIDE_ROOT}/lib64/libautoschedule_${autoscheduler}.so DESTINATION lib/weft)
 endforeach()
 
-install(FILES LICENSE README.md DESTINATION share/doc/weft)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/weft)
 install(DIRECTORY docs DESTINATION share/doc/weft)
 # The terms of others' code that the installed files contain.
 install(FILES ${WEFT_HALIDE_ROOT}/../halide-21.0.0.dist-info/licenses/LICENSE.txt

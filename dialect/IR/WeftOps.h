@@ -28,8 +28,10 @@ inline bool differsBetweenExamples(llvm::StringRef source) {
 inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
 /// On a function: the function that must have run since the parameters last changed.
 inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
-/// On the module: no kernel computes the reals of two source lines, and the runtime checks each.
+/// On the module: no kernel computes the reals of two expressions, and the runtime checks each.
 inline constexpr llvm::StringLiteral kFindNanAttr = "weft.find_nan";
+/// On an integer sum, difference or product in a map: it may pass 32 bits, unlike an index.
+inline constexpr llvm::StringLiteral kWrapsAttr = "weft.wraps";
 /// On the module: a dictionary of the manifest's keys that the IR itself does not give.
 inline constexpr llvm::StringLiteral kInterfaceAttr = "weft.interface";
 

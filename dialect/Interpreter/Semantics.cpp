@@ -65,7 +65,7 @@ public:
     View result = views(op);
     auto combine = combiner(op);
     // The extreme of no reals at all is finite.
-    if (example.count(subtract(input.dims, result.dims)) == 0)
+    if (op.getKind() != Reduction::Sum && example.count(subtract(input.dims, result.dims)) == 0)
       forEachElement(example, result, [&](Offsets at) {
         result[at[0]] = std::clamp<double>(result[at[0]], -FLT_MAX, FLT_MAX);
       });

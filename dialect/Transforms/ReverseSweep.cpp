@@ -204,8 +204,8 @@ private:
                const Cotangent &result) const {
     // An average is linear in its weights, so either gives the same sum with its gradient.
     Cotangent weighed = averages.lookup_or(op, result);
-    // A weight of 0 may have any gradient, as under a logarithm, unless it only weighs an average.
-    bool guardsWeights = !averages.contains(op) || !finiteness.isFinite(weighed.primal);
+    // A weight of 0 may have any gradient, as it has under a logarithm.
+    bool guardsWeights = !averages.contains(op) || op.getVisible();
     bool guardsGradient = needsGuard(weighed.primal, weighed);
     auto product = [&](ScalarBuilder s, Value weight, Value g, bool guardsWeight) {
       Value term = s.mul(weight, g);

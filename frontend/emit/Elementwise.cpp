@@ -220,6 +220,10 @@ Value emitOperation(Emitter &emitter, const Operation &operation,
                             onInts && operation.emitInt ? operation.emitInt : operation.emit)};
   if (onInts && operation.bounds)
     result.bounds = operation.bounds(terms.front().bounds, terms.back().bounds);
+  if (onInts && result.bounds.lower.empty() && result.bounds.upper.empty())
+    for (mlir::Operation &scalar : *result.value.getDefiningOp<MapOp>().getBody())
+      if (llvm::isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(scalar))
+        scalar.setAttr(kWrapsAttr, emitter.builder.getUnitAttr());
   return result;
 }
 

@@ -94,12 +94,13 @@ Real evaluateReal(mlir::Operation *op, llvm::ArrayRef<Real> x, Exponential exp) 
 
 Expr evaluateInteger(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
   bool isLogic = x[0].type().is_bool();
+  Expr first = op->hasAttr(kWrapsAttr) ? asUnsigned(x[0]) : x[0];
   Expr a = asSigned(x.front());
   Expr b = asSigned(x.back());
   return llvm::TypeSwitch<mlir::Operation *, Expr>(op)
-      .Case([&](arith::AddIOp) { return wrapping(x[0], x[1], std::plus()); })
-      .Case([&](arith::SubIOp) { return wrapping(x[0], x[1], std::minus()); })
-      .Case([&](arith::MulIOp) { return wrapping(x[0], x[1], std::multiplies()); })
+      .Case([&](arith::AddIOp) { return wrapping(first, x[1], std::plus()); })
+      .Case([&](arith::SubIOp) { return wrapping(first, x[1], std::minus()); })
+      .Case([&](arith::MulIOp) { return wrapping(first, x[1], std::multiplies()); })
       .Case([&](arith::FloorDivSIOp) { return floorDivide(a, b); })
       .Case([&](arith::MaxSIOp) { return Halide::max(a, b); })
       .Case([&](arith::MinSIOp) { return Halide::min(a, b); })

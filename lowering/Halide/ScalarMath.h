@@ -10,7 +10,7 @@ Expr constantOf(mlir::TypedAttr value);
 /// The value of a map's body, given one element of each input.
 ///
 /// Halide assumes that signed integers never overflow, and simplifies indices on that ground. So
-/// integers are signed until they are mixed like a hash, and unsigned from then on.
+/// integers are signed until they may wrap, or are mixed like a hash, and unsigned from then on.
 Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs, Exponential exp = exponential);
 
 /// An integer that may have become unsigned, as the signed one with the same bits.

@@ -74,6 +74,11 @@ std::optional<int64_t> slopeAlongLanes(const Expr &index) {
     return 0;
   if (index.as<internal::Variable>())
     return 1;
+  // A sum that may wrap does so in all lanes alike, or else is far out of range.
+  if (const auto *cast = index.as<internal::Cast>(); cast && cast->value.type() == Halide::Int(32))
+    return cast->type.is_uint() ? slopeAlongLanes(cast->value) : std::nullopt;
+  if (const auto *bits = index.as<internal::Reinterpret>(); bits && bits->value.type().is_uint())
+    return slopeAlongLanes(bits->value);
   auto combine = [](std::optional<int64_t> a, std::optional<int64_t> b, auto operation) {
     return a && b ? std::optional<int64_t>(operation(*a, *b)) : std::nullopt;
   };

@@ -102,6 +102,13 @@ INDICES = {
     "clamp(2 * {0} - 3, 0, last({0}))]": lambda i, n: (2 * i - 3).clamp(0, n - 1),
     "clamp(abs({0} - 2), 0, last({0}))]": lambda i, n: (i - 2).abs().clamp(0, n - 1),
 }
+WRAPPING = {
+    "{0} * 4001 % 7": lambda n: n * 4001 % 7,
+    "{0} * {0} > 0": lambda n: n * n > 0,
+    "{0} * 3000 // 1500 % 5": lambda n: n * 3000 // 1500 % 5,
+    "minimum(maximum({0} * 4096, -2), 2)": lambda n: (n * 4096).clamp(-2, 2),
+    "{0} * 500 + {0} * 600 > {0}": lambda n: n * 500 + n * 600 > n,
+}
 # Of the positions of queries and keys.
 MASKS = {
     "true": lambda q, k: torch.tensor(True),
@@ -231,6 +238,17 @@ class Writer:
             return x(v) + (large.sum() / max(large.numel(), 1) / 1e9).to(x(v).dtype)
 
         return f"{x.text} + mean(tokens * 500000000) / 1e9", x.dims, compute
+
+    def overflow(self, x, dim):
+        """Integers wrap at 32 bits, as PyTorch's int32 does."""
+        text, function = self.entry_of(WRAPPING)
+        source = "tokens" if dim == "seq" else dim
+        number = f"({source} * 900 * 1000)"
+        return (
+            f"{x.text} + ({text.format(number)}) / 4",
+            x.dims,
+            lambda v: x(v) + function(v[source].int() * 900000) / 4,
+        )
 
     def softmax(self, x, dim):
         where, mask = self.maybe_where(dim)
@@ -469,7 +487,7 @@ class Writer:
         of_tensor += [self.count, self.spread, self.subset, self.join, self.noise]
         of_dim = [self.product, self.attend, self.reduce, self.shift, self.mix, self.hide] * 2
         of_dim += [self.choose, self.softmax, self.entropy, self.library, self.normalize]
-        of_dim += [self.look_up, self.rename, self.pair, self.two_streams]
+        of_dim += [self.look_up, self.rename, self.pair, self.two_streams, self.overflow]
         while True:
             # A statement on a parameter begins an expression that all examples share.
             is_first, chance = len(self.tensors) == 1, self.draw.random()

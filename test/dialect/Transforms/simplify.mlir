@@ -86,10 +86,10 @@ func.func @a_constant_read_out_of_range_is_zero() -> !column {
 // CHECK-LABEL: func.func @division_by_a_fixed_size
 // CHECK-NEXT:    weft.map(%{{[a-z0-9]+}})
 // CHECK-NEXT:    ^bb0(%[[E:.+]]: f32):
+// CHECK-NEXT:      %[[THREE:.+]] = arith.constant 3.0
 // CHECK-NEXT:      %[[CUBE:.+]] = arith.mulf %[[E]], %[[E]]
 // CHECK-NEXT:      arith.mulf %[[CUBE]], %[[E]]
-// CHECK-NEXT:      arith.constant 0.333333343
-// CHECK-NEXT:      arith.mulf
+// CHECK-NEXT:      arith.divf %{{.+}}, %[[THREE]]
 // CHECK-NEXT:      weft.yield
 func.func @division_by_a_fixed_size(%x: !row, %unused: !row) -> !row {
   %size = weft.size width=3 : !int
