@@ -22,7 +22,7 @@ endfunction()
 
 weft_provide(share/weft
   cmake/packages.txt examples frontend/stdlib runtime/library/weft.h tools/weft/checkpoints.py
-  tools/weft/template)
+  tools/weft/template tools/weft/transformers.json)
 weft_provide(lib/weft ${WEFT_PCRE2_LIBRARY} ${WEFT_UTF8PROC_LIBRARY})
 
 include(CMakePackageConfigHelpers)

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -11,7 +12,8 @@ namespace weft::frontend {
 
 using Setting = std::variant<bool, int64_t, double, std::string>;
 
-/// The `config.json` of another framework's checkpoint. A key that is null has no value.
+/// The `config.json` of another framework's checkpoint. A key that is null has no value, and one
+/// within another is named "outer.inner".
 struct ForeignConfig {
   std::string path;
   std::map<std::string, std::optional<Setting>> values;
@@ -54,6 +56,12 @@ struct CheckpointTensors {
   std::map<std::string, std::string> labelKeys;
   /// The config that gives the present settings.
   std::map<std::string, Setting> exportedConfig;
+  /// The keys that it asked a config for, or ignores.
+  std::set<std::string> readKeys;
+  /// Parameters that an export may leave out.
+  std::set<std::string> dispensable;
+  /// The names and strings that the model's own code has, which show what it computes.
+  std::set<std::string> words;
 };
 
 } // namespace weft::frontend

@@ -103,13 +103,18 @@ weft_add_library(WeftRuntime
   support/Machine.cpp
   support/Messages.cpp
   support/Output.cpp
+  tokens/AddedTokens.cpp
+  tokens/CharacterMap.cpp
   tokens/Component.cpp
   tokens/JsonTokenizer.cpp
   tokens/Normalizer.cpp
   tokens/Pattern.cpp
   tokens/PieceModel.cpp
+  tokens/PostProcessor.cpp
   tokens/SentencePiece.cpp
   tokens/Tokenizer.cpp
+  tokens/TokenizerConfig.cpp
+  tokens/UnigramCutter.cpp
   tokens/Units.cpp
   tokens/UnknownTexts.cpp
   tokens/WordCutter.cpp

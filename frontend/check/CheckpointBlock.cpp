@@ -7,6 +7,31 @@ namespace {
 
 using Kind = Stmt::Kind;
 
+/// The key of `config("key", ...)`, or null for any other expression.
+const Expr *keyOf(const Expr &expr) {
+  bool isKey = expr.kind == Expr::Kind::Call && expr.operands[0].isName("config") &&
+               expr.operands.size() > 1 && expr.operands[1].kind == Expr::Kind::String;
+  return isKey ? &expr.operands[1] : nullptr;
+}
+
+void collectWords(const Expr &expr, std::set<std::string> &words) {
+  if (expr.kind == Expr::Kind::Name || expr.kind == Expr::Kind::String)
+    words.insert(expr.text.str());
+  for (const Expr &operand : expr.operands)
+    collectWords(operand, words);
+}
+
+void collectWords(const std::vector<Stmt> &statements, std::set<std::string> &words) {
+  for (const Stmt &stmt : statements) {
+    if (stmt.kind == Kind::Checkpoint)
+      continue;
+    for (const Expr &value : stmt.values)
+      collectWords(value, words);
+    collectWords(stmt.body, words);
+    collectWords(stmt.otherwise, words);
+  }
+}
+
 class CheckpointReader : Directives {
 public:
   CheckpointReader(Evaluator &evaluator, const ForeignConfig *config)
@@ -60,8 +85,20 @@ private:
     else if (stmt.kind == Kind::Tokenizer)
       result.tensors.tokenizer = text(stmt.values[0], scope);
     else
-      for (const Expr &name : stmt.values)
-        result.tensors.ignored.push_back(text(name, scope));
+      for (const Expr &item : stmt.values)
+        ignore(item, scope);
+  }
+
+  void ignore(const Expr &item, Scope &scope) {
+    if (const Expr *key = keyOf(item)) {
+      result.tensors.readKeys.insert(text(*key, scope));
+      return;
+    }
+    Operand named = evaluator.evaluate(item, scope);
+    if (Global *const *parameter = named.as<Global *>())
+      result.tensors.dispensable.insert((*parameter)->name);
+    else
+      result.tensors.ignored.push_back(context.expect<std::string>(named, "a name in quotes"));
   }
 
   void set(const Stmt &stmt, Scope &scope) {
@@ -70,12 +107,9 @@ private:
       context.fail(Fault::Checkpoint, name.range,
                    "only a top-level constant or fixed size can be read from a config");
     // A setting that is simply a key's value is exported under that key.
-    if (const Expr &source = stmt.values[1];
-        source.kind == Expr::Kind::Call && source.operands[0].isName("config") &&
-        source.operands.size() > 1 && source.operands[1].kind == Expr::Kind::String)
+    if (const Expr *key = keyOf(stmt.values[1]))
       if (auto values = evaluator.settings.values(); values.contains(name.text.str()))
-        result.tensors.exportedConfig.try_emplace(text(source.operands[1], scope),
-                                                  values.at(name.text.str()));
+        result.tensors.exportedConfig.try_emplace(text(*key, scope), values.at(name.text.str()));
     result.settings[name.text.str()] = expectSetting(evaluator.evaluate(stmt.values[1], scope));
   }
 
@@ -189,6 +223,7 @@ private:
     const auto &key = context.expect<std::string>(call[0], "a key in quotes");
     if (!config)
       throw Abandon();
+    result.tensors.readKeys.insert(key);
     auto found = config->values.find(key);
     bool present = found != config->values.end();
     if (!present || !found->second) {
@@ -242,7 +277,11 @@ std::optional<CheckpointBlock> readCheckpointBlocks(Evaluator &evaluator,
   // A model that only uses a file with a block need not be importable itself.
   if (found.back().second != evaluator.modules.main().scope && !config && !reader.mapsAll())
     return std::nullopt;
-  return reader.finish(*found.back().first);
+  CheckpointBlock block = reader.finish(*found.back().first);
+  for (const Module *module : evaluator.modules.declared)
+    if (!module->file.inLibrary)
+      collectWords(module->statements, block.tensors.words);
+  return block;
 }
 
 } // namespace weft::frontend

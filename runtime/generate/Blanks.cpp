@@ -23,36 +23,55 @@ std::string_view withoutLastSpaces(std::string_view text) {
   return text.substr(0, text.find_last_not_of(kSpaces) + 1);
 }
 
+/// A stage with no layout of its own has the bare text, to which the tokenizer's template is added.
+Stage withLayout(Stage stage) {
+  if (textArgument(stage, "layout").empty())
+    stage.constants["layout"] = "A:0";
+  return stage;
+}
+
 class BlankFiller {
 public:
   BlankFiller(Session &session, const Task &task, const Options &options)
       : run(session, task, options), tokenizer(*run.tokenizer),
-        layout(session.manifest(), run.stage, tokenizer), output(run.findText()) {
+        layout(session.manifest(), withLayout(run.stage), tokenizer), output(run.findText()) {
     if (options.mask.empty())
       fail<UsageError>("--mask: expected a word");
   }
 
   void fillAll() {
     run.forEachBatch([&](std::span<const PlacedLine> lines) { fill(lines); });
+    run.unknowns.finish();
   }
 
 private:
-  void addExample(const PlacedLine &line, Batch &batch) const {
+  Sequence arrange(const Ids &pieces) const {
+    if (!textArgument(run.stage, "layout").empty())
+      return layout.arrange(pieces);
+    const TextTemplate &specials = tokenizer.textTemplate();
+    return {.tokens = specials.around(pieces),
+            .segments = specials.segments(pieces.size()),
+            .firstOfA = static_cast<int32_t>(specials.before.size())};
+  }
+
+  void addExample(const PlacedLine &line, Batch &batch) {
     Ids pieces, targets;
+    std::vector<Piece> read;
     std::vector<std::string_view> stretches = aroundMasks(line.text, run.options.mask);
     for (size_t index = 0; index < stretches.size(); ++index) {
       // The space before a blank belongs to its piece.
       bool isLast = index + 1 == stretches.size();
-      std::ranges::copy(
-          tokenizer.ids(isLast ? stretches[index] : withoutLastSpaces(stretches[index])),
-          std::back_inserter(pieces));
+      for (Piece piece :
+           tokenizer.encode(isLast ? stretches[index] : withoutLastSpaces(stretches[index])))
+        pieces.push_back(read.emplace_back(piece).id);
       if (isLast)
         break;
       targets.push_back(static_cast<int32_t>(pieces.size()));
       pieces.push_back(tokenizer.find(Marker::Mask).value_or(0));
     }
-    run.checkLength(line.place, pieces.size() + layout.length() - layout.room(/*isPair=*/false));
-    Sequence sequence = layout.arrange(pieces);
+    run.unknowns.check(tokenizer, read, line.place);
+    Sequence sequence = arrange(pieces);
+    run.checkLength(line.place, sequence.tokens.size());
     for (int32_t &target : targets)
       target += sequence.firstOfA;
     for (int position = 0; const Ids *result : {&sequence.tokens, &sequence.segments, &targets})

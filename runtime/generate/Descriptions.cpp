@@ -11,11 +11,12 @@ namespace {
 
 void describeLines(Session &session, const Task &task, const Options &options) {
   TextTask run(session, task, options);
+  TextTemplate specials = run.textTemplate();
   run.forEachBatch([&](std::span<const PlacedLine> lines) {
     Batch batch{static_cast<int>(lines.size()), {}, {}};
     std::vector<std::vector<int32_t>> tokens;
     for (const auto &[text, place] : lines) {
-      run.addResult(batch, 0, tokens.emplace_back(run.tokenizer->ids(text)));
+      run.addResult(batch, 0, tokens.emplace_back(specials.around(run.encode(text, place))));
       run.checkLength(place, tokens.back().size());
       batch.places.push_back(place);
     }
@@ -23,18 +24,25 @@ void describeLines(Session &session, const Task &task, const Options &options) {
       emitText(run.describe(frame, row, tokens[row]));
     });
   });
+  run.unknowns.finish();
 }
 
-/// Holds no more of the text than one line's part and one segment.
+/// Holds no more of the text than one line's part and one segment. Special tokens go around what
+/// the model sees as one text: the file if memory is carried, and otherwise each segment.
 void describeDocument(TextTask &run, const std::string &file) {
-  auto length = static_cast<size_t>(countArgument(run.stage, "length", 1));
+  TextTemplate ofFile, ofSegment;
+  (run.task.carryMemory ? ofFile : ofSegment) = run.textTemplate();
+  size_t length =
+      countArgument(run.stage, "length", static_cast<int>(ofSegment.size()) + 1) - ofSegment.size();
   TextReader reader(inputOf(run.options).only(file));
   Memory memory = Memory::carriedIf(run.task.carryMemory);
   std::vector<int32_t> pending;
+  std::ranges::transform(ofFile.before, std::back_inserter(pending), &TextTemplate::Token::id);
   int64_t start = 0;
   Batch batch;
   auto describeNext = [&] {
-    std::span segment(pending.data(), std::min(length, pending.size()));
+    std::span text(pending.data(), std::min(length, pending.size()));
+    std::vector<int32_t> segment = ofSegment.around(text);
     batch.clear();
     batch.examples = 1;
     batch.places.push_back(reader.place());
@@ -45,16 +53,18 @@ void describeDocument(TextTask &run, const std::string &file) {
         formatted(R"("file":{},"start":{},)", Json(printable(*reader.place().file)).dump(), start);
     emitText(run.describe(frame, 0, segment, members));
     ++run.moment.firstExample;
-    start += std::ssize(segment);
-    pending.erase(pending.begin(), pending.begin() + std::ssize(segment));
+    start += std::ssize(text);
+    pending.erase(pending.begin(), pending.begin() + std::ssize(text));
   };
   while (std::optional<Line> line = reader.next()) {
-    std::ranges::copy(run.tokenizer->ids(std::string(line->text) + (line->endsLine ? "\n" : "")),
-                      std::back_inserter(pending));
+    std::ranges::copy(
+        run.encode(std::string(line->text) + (line->endsLine ? "\n" : ""), reader.place()),
+        std::back_inserter(pending));
     while (pending.size() >= length)
       describeNext();
   }
-  if (!pending.empty())
+  std::ranges::transform(ofFile.after, std::back_inserter(pending), &TextTemplate::Token::id);
+  while (!pending.empty())
     describeNext();
 }
 
@@ -65,6 +75,7 @@ void describeDocuments(Session &session, const Task &task, const Options &option
   TextTask run(session, task, options);
   for (const std::string &file : inputOf(options).files())
     describeDocument(run, file);
+  run.unknowns.finish();
 }
 
 } // namespace

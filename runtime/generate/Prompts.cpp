@@ -17,7 +17,17 @@ public:
       : tokenizer(tokenizer), pieces(std::move(prompt)), promptPieces(pieces.size()),
         taken(pieces.size()) {}
 
-  void add(int32_t piece) { pieces.push_back(piece); }
+  /// The task knows only the first of the end tokens, so the text stops here at any other. An end
+  /// token is written only if it is ordinary text.
+  void add(int32_t piece) {
+    if (hasEnded)
+      return;
+    const std::vector<int32_t> &ends = tokenizer.endTokens();
+    bool isEnd = std::ranges::count(ends, piece) > 0;
+    hasEnded = isEnd && piece != ends.front();
+    if (!isEnd || !tokenizer.isSpecial(piece))
+      pieces.push_back(piece);
+  }
   std::span<const int32_t> added() const { return std::span(pieces).subspan(promptPieces); }
 
   /// The text that has not been taken yet. Unless `isLast`, half a character waits for the rest.
@@ -36,25 +46,35 @@ private:
   const Tokenizer &tokenizer;
   std::vector<int32_t> pieces;
   size_t promptPieces, taken, context = 0;
+  bool hasEnded = false;
 };
 
-void continueBatch(const TextTask &run, std::span<const PlacedLine> lines) {
+int32_t startOfEmptyPrompt(const Tokenizer &tokenizer, const Place &place) {
+  if (auto start = tokenizer.roles().find("bos_token"); start != tokenizer.roles().end())
+    return start->second;
+  if (std::optional<int32_t> end = tokenizer.find(Marker::EndOfText))
+    return *end;
+  fail("{}: the prompt is empty, and the tokenizer has no piece that begins a text", place.text());
+}
+
+void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {
   const Tokenizer &tokenizer = *run.tokenizer;
-  std::optional<int32_t> end = tokenizer.find(Marker::EndOfText);
+  const std::vector<int32_t> &ends = tokenizer.endTokens();
+  // What would close the text has no place in one that goes on.
+  TextTemplate opening{.before = run.textTemplate().before};
   Batch batch;
   std::vector<Continuation> texts;
   for (const auto &[text, place] : lines) {
-    std::vector<int32_t> tokens = tokenizer.ids(text);
-    run.checkLength(place, tokens.size());
+    std::vector<int32_t> tokens = run.encode(text, place);
     texts.emplace_back(tokenizer, tokens);
-    if (tokens.empty() && !end)
-      fail("{}: the prompt is empty, and the tokenizer has no piece that begins a text",
-           place.text());
+    tokens = opening.around(tokens);
+    run.checkLength(place, tokens.size());
     if (tokens.empty())
-      tokens = {*end};
+      tokens = {startOfEmptyPrompt(tokenizer, place)};
     tokens.resize(tokens.size() + countArgument(run.stage, "spare", 0));
     run.addResult(batch, 0, tokens);
-    batch.fields[run.stage.results[1]].add(std::span<const int32_t>())[0] = end.value_or(-1);
+    batch.fields[run.stage.results[1]].add(std::span<const int32_t>())[0] =
+        ends.empty() ? -1 : ends.front();
     batch.places.push_back(place);
     ++batch.examples;
   }
@@ -66,8 +86,7 @@ void continueBatch(const TextTask &run, std::span<const PlacedLine> lines) {
   runTurns(run.session, run.task, std::move(batch), run.moment,
            [&](const Frame &frame, int row, int example) {
              for (int32_t piece : outputOf(run.function, frame, output, row))
-               if (piece != end)
-                 texts[example].add(piece);
+               texts[example].add(piece);
              if (streams && example == 0)
                emitText(std::exchange(unwritten, "") + texts[0].take(/*isLast=*/false));
            });
@@ -94,6 +113,7 @@ const StageKind kPromptsStage = {
         [](Session &session, const Task &task, const Options &options) {
           TextTask run(session, task, options);
           run.forEachBatch([&](std::span<const PlacedLine> lines) { continueBatch(run, lines); });
+          run.unknowns.finish();
         },
     .needsTokenizer = true};
 

@@ -47,6 +47,17 @@ void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>
   flush();
 }
 
+std::vector<int32_t> TextTask::encode(std::string_view text, const Place &place) {
+  return unknowns.ids(*tokenizer, text, place);
+}
+
+TextTemplate TextTask::textTemplate() const {
+  auto wanted = stage.constants.find("special_tokens");
+  if (wanted != stage.constants.end() && wanted->second == Constant(false))
+    return {};
+  return tokenizer->textTemplate();
+}
+
 void TextTask::addResult(Batch &batch, int position, std::span<const int32_t> elements) const {
   std::ranges::copy(
       elements,

@@ -4,6 +4,7 @@
 #include "runtime/data/Lines.h"
 #include "runtime/session/Turns.h"
 #include "runtime/stages/Stages.h"
+#include "runtime/tokens/UnknownTexts.h"
 
 namespace weft::runtime {
 
@@ -17,6 +18,11 @@ public:
 
   /// Calls `process` for each batch of lines: those of `--prompt`, `--data` or standard input.
   void forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process);
+
+  /// The ids of a text, with no special token. One that is mostly unknown gets a note.
+  std::vector<int32_t> encode(std::string_view text, const Place &place);
+  /// The tokenizer's, or an empty one if the stage has `special_tokens: false`.
+  TextTemplate textTemplate() const;
 
   /// Adds an example's part of the stage's result at `position`.
   void addResult(Batch &batch, int position, std::span<const int32_t> elements) const;
@@ -36,6 +42,7 @@ public:
   std::shared_ptr<const Tokenizer> tokenizer;
   /// `firstExample` counts the lines before the present batch.
   Moment moment;
+  UnknownTexts unknowns;
 };
 
 } // namespace weft::runtime

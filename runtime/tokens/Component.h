@@ -33,6 +33,8 @@ public:
       return (*this)[key].get<Value>();
   }
 
+  int32_t wholeNumber(const Json &value) const { return wholeNumberIn(value, file); }
+
   /// Refuses any key but these and "type".
   void allowKeys(std::initializer_list<std::string_view> keys) const;
   /// Refuses `key` unless it is absent, null or `value`.

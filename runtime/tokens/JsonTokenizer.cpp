@@ -1,7 +1,6 @@
 #include "runtime/tokens/JsonTokenizer.h"
 
 #include "runtime/support/Messages.h"
-#include "runtime/tokens/Normalizer.h"
 #include "runtime/tokens/Pattern.h"
 #include "runtime/tokens/WordCutter.h"
 
@@ -60,7 +59,7 @@ std::string typeOfModel(const Component &model) {
 class JsonTokenizer : public PieceModel {
 public:
   JsonTokenizer(const Component &root, std::string name) : file(std::move(name)) {
-    // Lengths and the places of markers are the task's to say, so three keys go unread.
+    // Lengths are the task's to say, so two keys go unread.
     root.allowKeys({"version", "added_tokens", "normalizer", "pre_tokenizer", "model", "decoder",
                     "truncation", "padding", "post_processor"});
     root.expect("version", "1.0");
@@ -71,14 +70,10 @@ public:
     addsSpace = splitter.type() == "ByteLevel" && splitter.get("add_prefix_space", true);
     normalizer.add(root.child("normalizer"));
     readDecoder(root.child("decoder"));
-    for (const Json &token : root["added_tokens"])
-      readAddedToken({token, file, "added token"});
-  }
-
-  std::vector<Piece> encode(std::string_view text) const override {
-    NormalizedText normal = normalizer.apply(text);
-    return normal.traceBack(encodeAround(normalizedTokens, normal.text(),
-                                         [&](std::string_view part) { return cut(part); }));
+    readTokens(root, file);
+    spellings.resize(names.size());
+    for (const auto &[id, token] : added)
+      spellings[id] = spellWord(token.text);
   }
 
   std::string spell(int id) const override { return spellings[id]; }
@@ -98,9 +93,8 @@ private:
     if (!model["vocab"].is_object())
       fail("{}: its model is {}, and Weft reads BPE, WordPiece and WordLevel from this file", file,
            model.isNull() ? "missing" : "of the type " + type);
-    idLimit = std::ssize(model["vocab"]) + kSpareIds;
     for (const auto &[name, id] : model["vocab"].items())
-      setName(wholeNumberIn(id, file), name);
+      setName(wholeNumberIn(id, file), name, model["vocab"].size(), file);
     auto ids = model["vocab"].get<PieceIds>();
     if (auto found = ids.find(model.get<std::string>("unk_token", "")); found != ids.end())
       unknown = found->second;
@@ -122,13 +116,6 @@ private:
       continuation = model.get<std::string>("continuing_subword_prefix", "##");
   }
 
-  void setName(int64_t id, const std::string &name) {
-    if (id < 0 || id >= idLimit)
-      fail("{}: gives '{}' the id {}, which is far outside its vocabulary", file, name, id);
-    names.resize(std::max<size_t>(names.size(), id + 1));
-    names[id] = name;
-  }
-
   void readDecoder(const Component &decoder) {
     std::string type = decoder.type();
     if (!decoder.isNull() && type != "Fuse" && type != (isByteLevel ? "ByteLevel" : "WordPiece"))
@@ -146,24 +133,7 @@ private:
     return joinsWithSpaces && name != "\n" ? " " + name : name;
   }
 
-  void readAddedToken(const Component &entry) {
-    entry.allowKeys({"id", "content", "special", "normalized", "lstrip", "rstrip", "single_word"});
-    entry.expect("single_word", false);
-    AddedToken token{entry.get<std::string>("content", ""), entry.get("id", -1),
-                     entry.get("special", false), entry.get("lstrip", false),
-                     entry.get("rstrip", false)};
-    setName(token.id, token.text);
-    spellings.resize(names.size());
-    spellings[token.id] = spellWord(token.text);
-    bool isNormalized = !token.isSpecial && entry.get("normalized", true);
-    if (isNormalized)
-      token.text = normalizer.apply(token.text).text();
-    if (token.text.empty())
-      entry.refuse("content");
-    (isNormalized ? normalizedTokens : added).push_back(token);
-  }
-
-  std::vector<Piece> cut(std::string_view text) const {
+  std::vector<Piece> cut(std::string_view text) const override {
     if (addsSpace && !text.starts_with(' ')) {
       std::vector<Piece> pieces = cut(" " + std::string(text));
       for (Piece &piece : pieces)
@@ -185,14 +155,7 @@ private:
     return pieces;
   }
 
-  /// Room for added tokens and gaps.
-  static constexpr int64_t kSpareIds = 1 << 18;
-
   std::string file, continuation;
-  int64_t idLimit = 0;
-  Normalizer normalizer;
-  /// Added tokens that are looked for after the normalizer has run.
-  std::vector<AddedToken> normalizedTokens;
   Splitting splitting;
   std::optional<Pattern> pattern;
   std::unique_ptr<WordCutter> cutter;

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Lines.h"
 #include "runtime/support/Messages.h"
+#include "runtime/tokens/CharacterMap.h"
 
 #include <array>
 #include <utf8proc.h>
@@ -132,6 +133,41 @@ Normalizer::Step replacing(const Component &normalizer) {
   };
 }
 
+/// Removes the first grapheme cluster of `text`, and returns it.
+std::span<const TracedCharacter> takeGrapheme(std::span<const TracedCharacter> &text) {
+  size_t size = 1;
+  for (int32_t state = 0; size < text.size(); ++size)
+    if (utf8proc_grapheme_break_stateful(text[size - 1].code, text[size].code, &state))
+      break;
+  return std::exchange(text, text.subspan(size)).first(size);
+}
+
+/// As in the tokenizers library, a short grapheme cluster is looked up whole, and any other a
+/// character at a time.
+Normalizer::Step mapping(const Component &normalizer) {
+  return [table = CharacterMap(normalizer)](const TracedText &text) {
+    constexpr size_t kLongestWhole = 5;
+    TracedText result;
+    auto replace = [&](std::span<const TracedCharacter> part) {
+      std::string bytes;
+      for (TracedCharacter character : part)
+        bytes += toUtf8(character.code);
+      std::optional<std::string_view> found = table.find(bytes);
+      if (!found || bytes.size() > kLongestWhole)
+        return false;
+      for (TracedCharacter character : trace(*found))
+        result.push_back({character.code, part.front().begin, part.back().end});
+      return true;
+    };
+    for (std::span rest = text; !rest.empty();)
+      if (std::span grapheme = takeGrapheme(rest); !replace(grapheme))
+        for (const TracedCharacter &character : grapheme)
+          if (grapheme.size() == 1 || !replace({&character, 1}))
+            result.push_back(character);
+    return result;
+  };
+}
+
 } // namespace
 
 std::string toUtf8(int32_t code) {
@@ -173,6 +209,8 @@ void Normalizer::add(const Component &normalizer) {
     steps.push_back(lowercasing());
   } else if (type == "Replace") {
     steps.push_back(replacing(normalizer));
+  } else if (type == "Precompiled") {
+    steps.push_back(mapping(normalizer));
   } else {
     normalizer.refuseType();
   }

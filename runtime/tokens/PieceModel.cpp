@@ -1,38 +1,47 @@
 #include "runtime/tokens/PieceModel.h"
 
+#include "runtime/support/Messages.h"
+#include "runtime/tokens/PostProcessor.h"
+
 namespace weft::runtime {
 
-/// The longest of `tokens` that `text` begins with, or null.
-static const AddedToken *matchAdded(std::span<const AddedToken> tokens, std::string_view text) {
-  const AddedToken *longest = nullptr;
-  for (const AddedToken &token : tokens)
-    if (text.starts_with(token.text) && (!longest || token.text.size() > longest->text.size()))
-      longest = &token;
-  return longest;
+std::vector<Piece> PieceModel::encode(std::string_view text, bool findsSpecial) const {
+  const Finders &finders = findsSpecial ? all : plain;
+  return finders.raw.encodeAround(text, [&](std::string_view part) {
+    NormalizedText normal = normalizer.apply(part);
+    return normal.traceBack(finders.normalized.encodeAround(
+        normal.text(), [&](std::string_view rest) { return cut(rest); }));
+  });
 }
 
-std::vector<Piece> encodeAround(std::span<const AddedToken> tokens, std::string_view text,
-                                const std::function<std::vector<Piece>(std::string_view)> &encode) {
-  std::vector<Piece> pieces;
-  size_t plain = 0;
-  auto encodeUpTo = [&](size_t end) {
-    if (auto offset = static_cast<uint32_t>(plain); plain < end)
-      for (Piece piece : encode(text.substr(plain, end - plain)))
-        pieces.push_back({piece.id, offset + piece.begin, offset + piece.end});
-  };
-  for (size_t at = 0; !tokens.empty() && at < text.size();) {
-    const AddedToken *token = matchAdded(tokens, text.substr(at));
-    if (!token) {
-      ++at;
-      continue;
-    }
-    encodeUpTo(token->stripsLeft ? text.substr(0, at).find_last_not_of(kBlanks) + 1 : at);
-    size_t end = at + token->text.size();
-    pieces.push_back({token->id, static_cast<uint32_t>(at), static_cast<uint32_t>(end)});
-    plain = at = token->stripsRight ? text.find_first_not_of(kBlanks, end) : end;
+void PieceModel::setName(int64_t id, const std::string &name, size_t vocabularySize,
+                         const std::string &file) {
+  // Room for added tokens and gaps.
+  constexpr size_t kSpareIds = 1 << 18;
+  if (id < 0 || std::cmp_greater_equal(id, vocabularySize + kSpareIds))
+    fail("{}: gives '{}' the id {}, which is far outside its vocabulary", file, name, id);
+  names.resize(std::max<size_t>(names.size(), id + 1));
+  names[id] = name;
+}
+
+void PieceModel::readTokens(const Component &root, const std::string &file) {
+  for (size_t size = names.size(); const Json &entry : root["added_tokens"]) {
+    AddedToken token = AddedToken::read({entry, file, "added token"});
+    setName(token.id, token.text, size, file);
+    added[token.id] = token;
   }
-  encodeUpTo(text.size());
-  return pieces;
+  for (auto [id, token] : added) {
+    if (token.isNormalized)
+      token.text = normalizer.apply(token.text).text();
+    auto finder = token.isNormalized ? &Finders::normalized : &Finders::raw;
+    (all.*finder).add(token);
+    if (!token.isSpecial)
+      (plain.*finder).add(token);
+  }
+  textTemplate = readPostProcessor(root.child("post_processor"));
+  for (int32_t id : textTemplate.around({}))
+    if (id < 0 || id >= std::ssize(names))
+      fail("{}: its post_processor adds the id {}, which its vocabulary lacks", file, id);
 }
 
 } // namespace weft::runtime

@@ -1,29 +1,17 @@
 #pragma once
 
-#include "runtime/tokens/Tokenizer.h"
-
-#include <functional>
+#include "runtime/tokens/AddedTokens.h"
+#include "runtime/tokens/Normalizer.h"
 
 namespace weft::runtime {
-
-inline constexpr std::string_view kBlanks = " \t\n\v\f\r";
-
-/// A token that is found in the text as it is written, before the rest is cut into pieces.
-struct AddedToken {
-  std::string text;
-  int32_t id = 0;
-  /// A special one is looked for only on request.
-  bool isSpecial = true;
-  /// Whether it swallows the white space on that side.
-  bool stripsLeft = false, stripsRight = false;
-};
 
 /// What differs between the kinds of tokenizer.
 class PieceModel {
 public:
   virtual ~PieceModel() = default;
 
-  virtual std::vector<Piece> encode(std::string_view text) const = 0;
+  /// Finds the added tokens, normalises the rest and cuts it.
+  std::vector<Piece> encode(std::string_view text, bool findsSpecial) const;
   virtual std::string spell(int id) const = 0;
   /// A piece as `decode` writes it.
   virtual std::string write(int id, bool isFirst) const {
@@ -33,12 +21,27 @@ public:
 
   /// By id.
   std::vector<std::string> names;
-  std::vector<AddedToken> added;
+  std::map<int32_t, AddedToken> added;
   std::optional<int32_t> unknown;
-};
+  TextTemplate textTemplate;
 
-/// Finds `tokens` in `text`, and has `encode` cut what lies between them.
-std::vector<Piece> encodeAround(std::span<const AddedToken> tokens, std::string_view text,
-                                const std::function<std::vector<Piece>(std::string_view)> &encode);
+protected:
+  /// Cuts normalised text that has no added token.
+  virtual std::vector<Piece> cut(std::string_view text) const = 0;
+  /// Refuses an id that lies far beyond `vocabularySize`.
+  void setName(int64_t id, const std::string &name, size_t vocabularySize, const std::string &file);
+  /// Reads `added_tokens` and `post_processor`, once the names and the normalizer are there.
+  void readTokens(const Component &root, const std::string &file);
+
+  Normalizer normalizer;
+
+private:
+  struct Finders {
+    TokenFinder raw, normalized;
+  };
+
+  /// Without the special tokens, and with them.
+  Finders plain, all;
+};
 
 } // namespace weft::runtime

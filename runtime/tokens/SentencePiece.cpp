@@ -3,6 +3,7 @@
 #include "runtime/data/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
+#include "runtime/tokens/UnigramCutter.h"
 
 #include <algorithm>
 #include <array>
@@ -16,7 +17,6 @@ namespace {
 /// In the order of their ids. SentencePiece itself defines the first three.
 constexpr std::array<std::string_view, 9> kSpecialPieces = {
     "<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>"};
-constexpr std::string_view kWordMark = "▁";
 
 /// Training takes time in proportion to its text, and gains little from more than this.
 constexpr double kSampleBytesPerPiece = 256, kLeastSampleBytes = 1 << 20;
@@ -81,39 +81,32 @@ private:
 
 class SentencePieceModel : public PieceModel {
 public:
-  SentencePieceModel(std::string_view model, Normalizer cleanup, std::string name)
-      : cleanup(std::move(cleanup)), origin(std::move(name)) {
+  SentencePieceModel(std::string_view model, const Json &cleanup, const Json &tokens,
+                     std::string name)
+      : origin(std::move(name)) {
+    normalizer.add(Component(cleanup, origin, "clean-up").child("normalizer"));
+    Component extras(tokens, origin, "tokens");
+    normalizer.add(extras.child("normalizer"));
     if (!load(model))
       fail("{}: is not a SentencePiece model", origin);
     unknown = processor.unk_id();
     for (int id = 0; id < processor.GetPieceSize(); ++id) {
       names.push_back(processor.IdToPiece(id));
       if (id == unknown || processor.IsControl(id) || isListed(id))
-        added.push_back({names.back(), id});
+        added[id] = {names.back(), id};
     }
-  }
-
-  std::vector<Piece> encode(std::string_view text) const override {
-    NormalizedText clean = cleanup.apply(text);
-    sentencepiece::ImmutableSentencePieceText result;
-    if (sentencepiece::util::Status status = processor.Encode(clean.text(), result.mutable_proto());
-        !status.ok())
-      fail("{}: cannot encode '{:.40}': {}", origin, text, status.message());
-    std::vector<Piece> pieces;
-    for (const auto &found : result.pieces()) {
-      Piece piece{static_cast<int32_t>(found.id()), found.begin(), found.end()};
-      if (piece.id == unknown || !isListed(piece.id))
-        pieces.push_back(piece);
-      else
-        for (const char &character : names[piece.id])
-          pieces.push_back({processor.PieceToId({&character, 1}), piece.begin, piece.end});
-    }
-    return clean.traceBack(std::move(pieces));
+    readTokens(extras, origin);
+    // A normalizer in place of the model's own marks a model that came from transformers.
+    if (extras.child("normalizer").isNull())
+      return;
+    imported.emplace(*unknown);
+    for (int id = 0; id < processor.GetPieceSize(); ++id)
+      imported->add(processor.IdToPiece(id), id, processor.GetScore(id), isSpecial(id));
   }
 
   std::string spell(int id) const override {
     std::string text = names[id];
-    if (processor.IsControl(id))
+    if (id >= processor.GetPieceSize() || processor.IsControl(id))
       return " " + text;
     if (processor.IsByte(id))
       return {static_cast<char>(std::stoi(text.substr(1), nullptr, 16))};
@@ -123,6 +116,28 @@ public:
   }
 
 private:
+  std::vector<Piece> cut(std::string_view text) const override {
+    if (imported)
+      return imported->cut(text);
+    sentencepiece::ImmutableSentencePieceText result;
+    if (sentencepiece::util::Status status = processor.Encode(text, result.mutable_proto());
+        !status.ok())
+      fail("{}: cannot encode '{:.40}': {}", origin, text, status.message());
+    std::vector<Piece> pieces;
+    for (const auto &found : result.pieces()) {
+      Piece piece{static_cast<int32_t>(found.id()), found.begin(), found.end()};
+      if (piece.id == unknown || !isSpecial(piece.id)) {
+        pieces.push_back(piece);
+        continue;
+      }
+      // A model may define a special token so that text does match it.
+      for (std::string_view rest = names[piece.id]; !rest.empty();)
+        pieces.push_back(
+            {processor.PieceToId(toUtf8(takeCharacter(rest))), piece.begin, piece.end});
+    }
+    return pieces;
+  }
+
   /// The library throws for some damage, such as a piece that begins with a zero byte.
   bool load(std::string_view model) {
     try {
@@ -132,19 +147,19 @@ private:
     }
   }
 
-  /// A model may define one of these so that text does match it.
+  bool isSpecial(int id) const { return added.contains(id) && added.at(id).isSpecial; }
   bool isListed(int id) const { return std::ranges::count(kSpecialPieces, names[id]) > 0; }
 
-  Normalizer cleanup;
   std::string origin;
   sentencepiece::SentencePieceProcessor processor;
+  std::optional<UnigramCutter> imported;
 };
 
 } // namespace
 
-std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, Normalizer cleanup,
-                                              const std::string &name) {
-  return std::make_unique<SentencePieceModel>(model, std::move(cleanup), name);
+std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, const Json &cleanup,
+                                              const Json &tokens, const std::string &name) {
+  return std::make_unique<SentencePieceModel>(model, cleanup, tokens, name);
 }
 
 std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,

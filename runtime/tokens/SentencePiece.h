@@ -1,12 +1,12 @@
 #pragma once
 
-#include "runtime/tokens/Normalizer.h"
 #include "runtime/tokens/PieceModel.h"
 
 namespace weft::runtime {
 
-std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, Normalizer cleanup,
-                                              const std::string &name);
+/// `cleanup` and `tokens` are the contents of the files that are stored beside the model.
+std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, const Json &cleanup,
+                                              const Json &tokens, const std::string &name);
 
 /// Learns at most `pieces` pieces from a sample of `lines`, which each end in a line feed.
 std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,

@@ -3,6 +3,8 @@
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/JsonTokenizer.h"
 #include "runtime/tokens/SentencePiece.h"
+#include "runtime/tokens/TokenizerConfig.h"
+#include "runtime/weights/Weights.h"
 
 #include <algorithm>
 #include <array>
@@ -10,17 +12,20 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::array kStoredFiles = {Tokenizer::kSentencePieceFile, Tokenizer::kJsonFile,
-                                     Tokenizer::kCleanupFile};
+constexpr std::string_view kBlanks = " \t\n\v\f\r";
+
+struct MarkerNames {
+  const char *role;
+  std::array<std::string_view, 2> spellings;
+};
 
 /// In the order of `Marker`.
-constexpr std::array<std::array<std::string_view, 2>, 6> kMarkerSpellings = {
-    {{"<unk>", "[UNK]"},
-     {"<cls>", "[CLS]"},
-     {"<sep>", "[SEP]"},
-     {"<mask>", "[MASK]"},
-     {"<eod>", "<|endoftext|>"},
-     {"<pad>", "[PAD]"}}};
+constexpr std::array<MarkerNames, 6> kMarkerNames = {{{"unk_token", {"<unk>", "[UNK]"}},
+                                                      {"cls_token", {"<cls>", "[CLS]"}},
+                                                      {"sep_token", {"<sep>", "[SEP]"}},
+                                                      {"mask_token", {"<mask>", "[MASK]"}},
+                                                      {"eos_token", {"<eod>", "<|endoftext|>"}},
+                                                      {"pad_token", {"<pad>", "[PAD]"}}}};
 
 bool isWordStart(std::string_view spelled) {
   constexpr std::string_view kPunctuation = "!\"#$%&()*+,-./:;?@[\\]^_`{|}~";
@@ -28,34 +33,25 @@ bool isWordStart(std::string_view spelled) {
          (spelled.size() == 1 && kPunctuation.find(spelled) != std::string_view::npos);
 }
 
-constexpr int kCleanupVersion = 1;
-
-Normalizer readCleanup(const Tokenizer::Files &files, const Path &origin) {
-  Normalizer cleanup;
-  if (auto file = files.find(Tokenizer::kCleanupFile); file != files.end()) {
-    Path path = origin.parent_path() / file->first;
-    Json json = parseJson(file->second, path.string());
-    if (json.at("version") != kCleanupVersion)
-      fail("{}: has format version {}, and this program reads version {}", path.string(),
-           json["version"].dump(), kCleanupVersion);
-    cleanup.add({json.at("normalizer"), path, "normalizer"});
-  }
-  return cleanup;
-}
-
-std::shared_ptr<const PieceModel> readModel(const Tokenizer::Files &files,
-                                            const std::string &name) {
-  try {
-    if (auto json = files.find(Tokenizer::kJsonFile); json != files.end())
-      return readJsonTokenizer(json->second, name);
-    return readSentencePiece(files.at(Tokenizer::kSentencePieceFile), readCleanup(files, name),
-                             name);
-  } catch (const Json::exception &error) {
-    refuseShape(name, error);
-  }
-}
+constexpr int kVersion = 1;
 
 } // namespace
+
+std::vector<int32_t> TextTemplate::around(std::span<const int32_t> text) const {
+  std::vector<int32_t> ids;
+  std::ranges::transform(before, std::back_inserter(ids), &Token::id);
+  ids.insert(ids.end(), text.begin(), text.end());
+  std::ranges::transform(after, std::back_inserter(ids), &Token::id);
+  return ids;
+}
+
+std::vector<int32_t> TextTemplate::segments(size_t length) const {
+  std::vector<int32_t> all;
+  std::ranges::transform(before, std::back_inserter(all), &Token::segment);
+  all.insert(all.end(), length, segment);
+  std::ranges::transform(after, std::back_inserter(all), &Token::segment);
+  return all;
+}
 
 std::string_view takeLine(std::string_view &lines) {
   std::string_view line = lines.substr(0, lines.find('\n'));
@@ -64,36 +60,87 @@ std::string_view takeLine(std::string_view &lines) {
 }
 
 Tokenizer::Tokenizer(Files files, std::string name)
-    : stored(std::move(files)), origin(std::move(name)), model(readModel(stored, origin)),
-      specials(model->names.size()) {
-  for (int id = 0; id < std::ssize(model->names); ++id)
-    wordStarts.push_back(isWordStart(model->spell(id)));
-  for (const AddedToken &token : model->added)
-    specials[token.id] = token.isSpecial;
-  auto plain = std::make_shared<std::vector<AddedToken>>(model->added);
-  std::erase_if(*plain, [](const AddedToken &token) { return token.isSpecial; });
-  sought = std::move(plain);
+    : stored(std::move(files)), origin(std::move(name)) {
+  try {
+    Json tokens = ownFile(kTokensFile);
+    if (auto json = stored.find(kJsonFile); json != stored.end())
+      model = readJsonTokenizer(json->second, origin);
+    else
+      model =
+          readSentencePiece(stored.at(kSentencePieceFile), ownFile(kCleanupFile), tokens, origin);
+    specials.resize(model->names.size());
+    for (int id = 0; id < std::ssize(model->names); ++id)
+      wordStarts.push_back(isWordStart(model->spell(id)));
+    for (const auto &[id, token] : model->added)
+      specials[id] = token.isSpecial;
+    readRoles(tokens);
+  } catch (const Json::exception &error) {
+    refuseShape(origin, error);
+  }
+}
+
+void Tokenizer::readRoles(const Json &tokens) {
+  std::string path = Path(origin).replace_filename(kTokensFile);
+  auto idIn = [&](const Json &value) {
+    int32_t id = wholeNumberIn(value, path);
+    if (id < 0 || id >= size())
+      fail("{}: has the id {}, which the vocabulary lacks", path, id);
+    return id;
+  };
+  Json roles = tokens.value("special_tokens", Json());
+  for (const auto &[role, id] : roles.items())
+    named[role] = idIn(id);
+  for (const Json &id : tokens.value("end_tokens", Json()))
+    ends.push_back(idIn(id));
+  if (std::optional<int32_t> end = find(Marker::EndOfText);
+      end && std::ranges::count(ends, *end) == 0)
+    ends.push_back(*end);
+}
+
+void Tokenizer::addFile(Files &files, const char *name, Json contents) {
+  if (contents.empty())
+    return;
+  contents["format"] = "weft";
+  contents["version"] = kVersion;
+  files[name] = contents.dump(2) + "\n";
+}
+
+Json Tokenizer::ownFile(const char *name) const {
+  auto file = stored.find(name);
+  if (file == stored.end())
+    return Json::object();
+  std::string path = Path(origin).replace_filename(name);
+  Json json = parseJson(file->second, path);
+  if (json.at("version") != kVersion)
+    fail("{}: has format version {}, and this program reads version {}", path,
+         json["version"].dump(), kVersion);
+  return json;
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::load(const Path &file) {
+  if (file.filename() == kJsonFile && exists(file))
+    return findIn(file.parent_path());
   const char *kind = file.extension() == ".json" ? kJsonFile : kSentencePieceFile;
   return std::make_shared<Tokenizer>(Files{{kind, readFile(file)}}, file);
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::findIn(const Path &folder) {
-  Files files;
-  for (const char *name : kStoredFiles)
+  bool isJson = exists(folder / kJsonFile);
+  Path main = folder / (isJson ? kJsonFile : kSentencePieceFile);
+  if (!exists(main))
+    return nullptr;
+  if (isJson && exists(folder / TokenizerConfig::kFile) && !exists(folder / kWeightsFile)) {
+    try {
+      return TokenizerConfig(folder).apply(readJsonObject(main), main);
+    } catch (const Json::exception &error) {
+      refuseShape(main, error);
+    }
+  }
+  Files files = {{main.filename(), readFile(main)}};
+  for (const char *name : {kCleanupFile, kTokensFile})
     if (exists(folder / name))
       files[name] = readFile(folder / name);
-  for (const char *name : {kJsonFile, kSentencePieceFile})
-    if (files.contains(name))
-      return std::make_shared<Tokenizer>(std::move(files), folder / name);
-  return nullptr;
-}
-
-void Tokenizer::removeFrom(const Path &folder) {
-  for (const char *name : kStoredFiles)
-    remove(folder / name);
+  return std::make_shared<Tokenizer>(std::move(files), main);
 }
 
 void Tokenizer::saveIn(const Path &folder) const {
@@ -107,21 +154,18 @@ void Tokenizer::saveIn(const Path &folder) const {
 std::shared_ptr<const Tokenizer> Tokenizer::withCleanup(const Json &normalizer) const {
   Files files = stored;
   if (!normalizer.at("normalizers").empty())
-    files[kCleanupFile] =
-        Json{{"format", "weft"}, {"version", kCleanupVersion}, {"normalizer", normalizer}}.dump(2) +
-        "\n";
+    addFile(files, kCleanupFile, {{"normalizer", normalizer}});
   return std::make_shared<Tokenizer>(std::move(files), origin);
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::readingMarkers() const {
   auto copy = std::make_shared<Tokenizer>(*this);
-  copy->sought = {model, &model->added};
+  copy->findsSpecial = true;
   return copy;
 }
 
 std::vector<Piece> Tokenizer::encode(std::string_view text) const {
-  std::vector<Piece> pieces =
-      encodeAround(*sought, text, [&](std::string_view part) { return model->encode(part); });
+  std::vector<Piece> pieces = model->encode(text, findsSpecial);
   for (Piece &piece : pieces)
     if (size_t first = text.substr(0, piece.end).find_first_not_of(kBlanks, piece.begin);
         first != std::string_view::npos)
@@ -162,24 +206,45 @@ std::string Tokenizer::spell(int id) const {
 
 const std::string &Tokenizer::nameOf(int id) const { return model->names[id]; }
 
+const std::map<int32_t, AddedToken> &Tokenizer::addedTokens() const { return model->added; }
+
+const TextTemplate &Tokenizer::textTemplate() const { return model->textTemplate; }
+
+std::optional<int32_t> Tokenizer::findSpelled(std::string_view spelling) const {
+  for (const auto &[id, token] : model->added)
+    if (token.text == spelling)
+      return id;
+  return std::nullopt;
+}
+
 std::optional<int32_t> Tokenizer::find(Marker marker) const {
   if (marker == Marker::Unknown)
     return model->unknown;
-  for (std::string_view spelling : kMarkerSpellings[static_cast<int>(marker)])
-    if (auto token = std::ranges::find(model->added, spelling, &AddedToken::text);
-        token != model->added.end())
-      return token->id;
+  const auto &[role, spellings] = kMarkerNames[static_cast<int>(marker)];
+  // Beside a token for the end of a document, the eos_token ends a sentence.
+  bool hasDocumentEnd = marker == Marker::EndOfText && findSpelled(spellings.front());
+  if (auto id = named.find(role); id != named.end() && !hasDocumentEnd)
+    return id->second;
+  for (std::string_view spelling : spellings)
+    if (std::optional<int32_t> id = findSpelled(spelling))
+      return id;
+  const auto &[before, after, segment] = textTemplate();
+  if (before.size() == 1 && after.size() == 1 &&
+      (marker == Marker::Classification || marker == Marker::Separator))
+    return (marker == Marker::Classification ? before : after).front().id;
   return std::nullopt;
 }
 
 int32_t Tokenizer::require(Marker marker) const {
   if (std::optional<int32_t> id = find(marker))
     return *id;
-  fail("{}: has no piece {}", origin,
-       fmt::join(kMarkerSpellings[static_cast<int>(marker)], " or "));
+  const auto &[role, spellings] = kMarkerNames[static_cast<int>(marker)];
+  fail("{}: has no piece {}, and no {}", origin, fmt::join(spellings, " or "), role);
 }
 
 int32_t Tokenizer::opening() const {
+  if (named.contains("bos_token") && !textTemplate().before.empty())
+    return textTemplate().before.front().id;
   if (std::optional<int32_t> end = find(Marker::EndOfText))
     return *end;
   for (int32_t id = 0; id < size(); ++id)

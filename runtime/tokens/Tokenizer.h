@@ -2,6 +2,7 @@
 
 #include "runtime/support/Files.h"
 
+#include <array>
 #include <map>
 #include <memory>
 #include <nlohmann/json_fwd.hpp>
@@ -20,6 +21,22 @@ struct Piece {
 
 enum class Marker : uint8_t { Unknown, Classification, Separator, Mask, EndOfText, Padding };
 
+/// The special tokens that a tokenizer puts around one text, such as `[CLS]` and `[SEP]`.
+struct TextTemplate {
+  struct Token {
+    int32_t id = 0, segment = 0;
+  };
+
+  size_t size() const { return before.size() + after.size(); }
+  std::vector<int32_t> around(std::span<const int32_t> text) const;
+  /// The segment of each of those, for a text of `length` tokens.
+  std::vector<int32_t> segments(size_t length) const;
+
+  std::vector<Token> before = {}, after = {};
+  /// That of the text.
+  int32_t segment = 0;
+};
+
 struct AddedToken;
 class PieceModel;
 
@@ -30,16 +47,25 @@ public:
   using Files = std::map<std::string, std::string, std::less<>>;
   static constexpr const char *kSentencePieceFile = "tokenizer.model",
                               *kJsonFile = "tokenizer.json",
-                              *kCleanupFile = "tokenizer_cleanup.json";
+                              *kCleanupFile = "tokenizer_cleanup.json",
+                              *kTokensFile = "tokenizer_tokens.json";
+  static constexpr std::array kStoredFiles = {kSentencePieceFile, kJsonFile, kCleanupFile,
+                                              kTokensFile};
+  /// What a checkpoint may name a special token as.
+  static constexpr std::array kRoles = {"bos_token", "eos_token", "unk_token", "sep_token",
+                                        "pad_token", "cls_token", "mask_token"};
 
   /// `name` is where the files came from, for messages.
   Tokenizer(Files files, std::string name);
   /// A SentencePiece model, or a `tokenizer.json`.
   static std::shared_ptr<const Tokenizer> load(const Path &file);
-  /// The one stored in a weights folder, or null.
+  /// The one stored in a weights folder, or the `tokenizer.json` of a Hugging Face folder, or null.
   static std::shared_ptr<const Tokenizer> findIn(const Path &folder);
-  static void removeFrom(const Path &folder);
   void saveIn(const Path &folder) const;
+  /// Adds a file in Weft's own format, unless `contents` is empty.
+  static void addFile(Files &files, const char *name, nlohmann::json contents);
+  /// The contents of such a file, or an empty object.
+  nlohmann::json ownFile(const char *name) const;
   /// The same SentencePiece model, behind a `Sequence` of normalizers.
   std::shared_ptr<const Tokenizer> withCleanup(const nlohmann::json &normalizer) const;
   /// The same, but text that spells a special token becomes that token.
@@ -63,20 +89,32 @@ public:
   /// Whether it is a marker, padding or the like, and no piece of text.
   bool isSpecial(int id) const { return specials[id]; }
 
+  const std::map<int32_t, AddedToken> &addedTokens() const;
+  const TextTemplate &textTemplate() const;
+  /// The special tokens that the checkpoint named, by their roles.
+  const std::map<std::string, int32_t> &roles() const { return named; }
+  /// Any of these ends a generated text.
+  const std::vector<int32_t> &endTokens() const { return ends; }
+
+  /// By its role, or else by its usual spellings.
   std::optional<int32_t> find(Marker marker) const;
   /// Refuses a tokenizer that lacks it.
   int32_t require(Marker marker) const;
-  /// What stands before a text, so that its first piece too follows one: the end of another text,
-  /// or else a line break, a separator or the unknown piece.
+  /// What stands before a text, so that its first piece too follows one: the start token, the end
+  /// of another text, or else a line break, a separator or the unknown piece.
   int32_t opening() const;
 
 private:
+  void readRoles(const nlohmann::json &tokens);
+  std::optional<int32_t> findSpelled(std::string_view spelling) const;
+
   Files stored;
   std::string origin;
   std::shared_ptr<const PieceModel> model;
   std::vector<bool> wordStarts, specials;
-  /// The added tokens that are looked for in text.
-  std::shared_ptr<const std::vector<AddedToken>> sought;
+  std::map<std::string, int32_t> named;
+  std::vector<int32_t> ends;
+  bool findsSpecial = false;
 };
 
 /// Removes the first line of `lines` and returns it without its line feed.

@@ -17,8 +17,7 @@ Metadata Lexicon::checksums() const {
 void Lexicon::checkTokenizerIn(const Path &folder, const Metadata &earlier) const {
   if (!tokenizer)
     return;
-  for (const char *name :
-       {Tokenizer::kSentencePieceFile, Tokenizer::kJsonFile, Tokenizer::kCleanupFile}) {
+  for (const char *name : Tokenizer::kStoredFiles) {
     auto own = tokenizer->files().find(name);
     auto recorded = earlier.find(checksumKey(name));
     checkOutput(folder / name,

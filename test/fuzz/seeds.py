@@ -2,13 +2,23 @@
 
 import io
 import json
+import struct
 import sys
 from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 import sentencepiece
-from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, trainers
+from tokenizers import (
+    AddedToken,
+    Tokenizer,
+    decoders,
+    models,
+    normalizers,
+    pre_tokenizers,
+    processors,
+    trainers,
+)
 
 ROOT = Path(__file__).resolve().parents[2]
 TEXT = ["the cat sat on the café mat", "a dog's log, 1,5", "Zoë sat"]
@@ -44,12 +54,25 @@ def sources() -> list[bytes]:
     return [b"\n".join(each) for each in lines]
 
 
+def character_map() -> bytes:
+    """A trie that replaces "a" by "b". A unit holds an offset, a flag for a value, and a label."""
+    units = [0] * 256
+    units[ord("a")] = 1 << 10 | 1 << 8 | ord("a")
+    units[ord("a") ^ 1] = 1 << 31
+    return struct.pack("<257I", 4 * len(units), *units) + b"b\0"
+
+
 def json_tokenizer(model, trainer, cutter, decoder) -> bytes:
     tokenizer = Tokenizer(model)
-    steps = [normalizers.NFKC(), normalizers.BertNormalizer(), normalizers.Replace("``", '"')]
+    steps = [normalizers.NFKD(), normalizers.BertNormalizer(), normalizers.Replace("``", '"')]
+    steps.append(normalizers.Precompiled(character_map()))
     tokenizer.normalizer = normalizers.Sequence(steps)
     tokenizer.pre_tokenizer, tokenizer.decoder = cutter, decoder
     tokenizer.train_from_iterator(TEXT, trainer)
+    tokenizer.add_tokens([AddedToken("Zoë", lstrip=True, rstrip=True, single_word=True)])
+    tokenizer.post_processor = processors.TemplateProcessing(
+        "$A [SEP]", special_tokens=[("[SEP]", 1)]
+    )
     return tokenizer.to_str().encode()
 
 

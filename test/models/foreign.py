@@ -24,14 +24,14 @@ def tiny_gpt2():
     return randomized(transformers.GPT2LMHeadModel(config))
 
 
-def tiny_bert(kind):
+def tiny_bert(kind, **changes):
     config = transformers.BertConfig(
         vocab_size=31,
         hidden_size=12,
         num_hidden_layers=2,
         num_attention_heads=3,
         intermediate_size=20,
-        id2label=LABELS,
+        **{"id2label": LABELS} | changes,
     )
     return randomized(kind(config))
 

@@ -91,6 +91,18 @@ def test_bert_gives_the_same_entity_tags(tmp_path):
     assert "B-PER" in lines[0]
 
 
+def test_a_reranker_gives_the_same_scores(tmp_path):
+    name = served("cross-encoder/ms-marco-MiniLM-L6-v2")
+    model, tokenizer = load(name, transformers.AutoModelForSequenceClassification)
+    program = imported("bert", name, tmp_path, only="regress")
+    pairs = [["Who worked with Babbage?", text] for text in TEXTS]
+    output = program.run(
+        "predict", "--weights", program.weights, input="\n".join(map("\t".join, pairs))
+    )
+    expected = [model(**tokenizer(*pair, return_tensors="pt")).logits.item() for pair in pairs]
+    assert list(map(float, output.split())) == pytest.approx(expected, abs=1e-4)
+
+
 @pytest.mark.skipif(not PIECES.exists(), reason=f"there is no tokenizer at {PIECES}")
 def test_xlnet_of_base_size_classifies_raw_text_alike(tmp_path):
     """The weights are random, and the tokenizer is the released one."""

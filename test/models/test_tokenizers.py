@@ -15,12 +15,15 @@ from safetensors.torch import save_file
 from programs import ROOT, WEFT, attempt, run
 
 SHARED = ROOT.parent / "shared/data"
-TOKENIZER_FILES = ["*token*.json", "vocab.*", "merges.txt"]
+TOKENIZER_FILES = ["*.model", "*token*.json", "vocab.*", "merges.txt"]
 
 MODEL = """
-const text_cleanup = "quotes nfkd strip_accents"
+const text_cleanup = "%s"
 param weight: [] = 0
 entry scale(x: []) -> (y: []) { return x * weight }
+use generation (lines)
+dim token = 300000, place
+task read { predict ids: lines(place, token, length: 999) }
 checkpoint huggingface {
   export model_type: "%s"
   %s
@@ -66,9 +69,11 @@ def corpus() -> list[str]:
 class Imported:
     """A model with one weight, and the tokenizer files in `folder / "saved"`."""
 
-    def __init__(self, folder: Path, kind: str):
+    def __init__(self, folder: Path, kind: str, file: str = ""):
         self.folder, self.source, self.weights = folder, folder / "model.weft", folder / "weights"
-        self.source.write_text(MODEL % (kind, 'tokenizer "spiece.model"' * (kind == "xlnet")))
+        file = file or "spiece.model" * (kind == "xlnet")
+        cleanup = "quotes nfkd strip_accents" * (kind == "xlnet")
+        self.source.write_text(MODEL % (cleanup, kind, f'tokenizer "{file}"' if file else ""))
         saved = folder / "saved"
         (saved / "config.json").write_text(json.dumps({"model_type": kind}))
         save_file({"weight": torch.tensor(1.0)}, saved / "model.safetensors")
@@ -90,6 +95,20 @@ class Imported:
         found = self.tokenize(lines, "--markers", *flags)
         for line, ours, theirs in zip(lines, found, expected, strict=True):
             assert ours["ids"] == theirs, line
+
+    def assert_agrees_whole(self, reference, lines: list[str]):
+        """With the special tokens around each text."""
+        command = [WEFT, "interpret", self.source, "--", "predict", "read", "--markers"]
+        printed = run(*command, "--weights", self.weights, input="\n".join(lines))
+        found = [json.loads(line)["ids"] for line in printed.split("\n")[:-1]]
+        assert found == reference(lines)["input_ids"]
+
+    def assert_agrees_there_and_back(self, lines: list[str]):
+        reference = transformers.AutoTokenizer.from_pretrained(self.folder / "saved")
+        self.assert_agrees_whole(reference, lines)
+        assert self.exported()(lines, lines)["input_ids"] == reference(lines, lines)["input_ids"]
+        run(WEFT, "import", self.source, self.folder / "exported", "-o", self.weights)
+        self.assert_agrees_whole(reference, lines)
 
 
 def saved_folder(folder: Path) -> Path:
@@ -135,6 +154,7 @@ def test_small_tokenizers_agree_there_and_back(kind, options, form, tmp_path):
     reference = save_small(kind, form, options, saved_folder(tmp_path))
     model, lines = Imported(tmp_path, kind), HARD + corpus() + scrambled(300)
     model.assert_agrees(reference, lines)
+    model.assert_agrees_whole(reference, HARD[:3])
     again = model.exported()
     assert dict(again(lines, lines[::-1])) == dict(reference(lines, lines[::-1]))
 
@@ -180,6 +200,7 @@ def test_a_word_of_a_million_letters_is_read(kind, tmp_path):
         ("model", {"unk_token": 5}, "is not laid out as a tokenizer is"),
         ("model", {"vocab": {"a": 2**30}}, "far outside its vocabulary"),
         *[("model", {"vocab": {"a": id_}}, "a whole number") for id_ in [2**32, 1e44, "b"]],
+        ("post_processor", {"type": "Novel"}, '"type": "Novel"'),
         ("decoder", {"type": "CTC"}, '"type": "CTC"'),
     ],
 )
@@ -222,6 +243,79 @@ def test_a_unigram_model_that_transformers_saved_is_read(small_pieces, tmp_path)
     reference = xlnet_tokenizer(small_pieces)
     reference.save_pretrained(saved_folder(tmp_path))
     Imported(tmp_path, "xlnet").assert_agrees(reference, HARD[:3] + HARD[5:] + corpus())
+
+
+ADDED = [
+    tokenizers.AddedToken("Zürich"),
+    tokenizers.AddedToken("CO2", normalized=False),
+    tokenizers.AddedToken("<strips>", lstrip=True, rstrip=True, normalized=False),
+    tokenizers.AddedToken("ing", single_word=True, normalized=False),
+]
+WITH_ADDED = [
+    "ZURICH's CO2, co2 and xZürichx, ing and using ing_ é ing",
+    "the\u3000\xa0<strips>\u2003 work <entity>of <mask> [MASK] <extra_id_0> <extra_id_99></s>",
+    *HARD[:3],
+]
+
+
+def save_with_added(reference, folder: Path, keeps_json: bool):
+    """Without a tokenizer.json, the folder is as transformers 4 wrote it."""
+    reference.add_tokens(ADDED)
+    reference.add_special_tokens({"extra_special_tokens": ["<entity>"]}, False)
+    reference.save_pretrained(folder)
+    if not keeps_json:
+        path = folder / "tokenizer_config.json"
+        tokens = json.loads((folder / "tokenizer.json").read_text())["added_tokens"]
+        listed = {"added_tokens_decoder": {token.pop("id"): token for token in tokens}}
+        path.write_text(json.dumps(json.loads(path.read_text()) | listed))
+        (folder / "tokenizer.json").unlink()
+
+
+@pytest.mark.parametrize("route", ["json", "named", "plain"])
+@pytest.mark.parametrize("kind", ["bert", "roberta", "xlnet", "t5"])
+def test_added_and_special_tokens_survive_every_route(kind, route, small_pieces, tmp_path):
+    saved = saved_folder(tmp_path)
+    file = {"bert": "vocab.txt", "roberta": "vocab.json"}.get(kind, "spiece.model")
+    if kind == "bert":
+        save_small(kind, "plain", {"do_lower_case": True}, saved)
+    elif kind == "roberta":
+        save_small(kind, "plain", {}, saved)
+    else:
+        (saved / file).write_bytes(
+            (t5_pieces(tmp_path) if kind == "t5" else small_pieces).read_bytes()
+        )
+    (saved / "config.json").write_text(json.dumps({"model_type": kind}))
+    save_with_added(transformers.AutoTokenizer.from_pretrained(saved), saved, route != "plain")
+    model = Imported(tmp_path, kind, "tokenizer.json" if route == "json" else file)
+    model.assert_agrees_there_and_back(WITH_ADDED)
+
+
+def t5_pieces(folder: Path) -> Path:
+    ids = {"pad_id": 0, "eos_id": 1, "unk_id": 2, "bos_id": -1}
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(corpus()),
+        model_prefix=folder / "t5",
+        vocab_size=400,
+        minloglevel=2,
+        **ids,
+    )
+    return folder / "t5.model"
+
+
+def test_a_bare_sentencepiece_model_gets_the_tokens_of_its_class(tmp_path):
+    (saved_folder(tmp_path) / "spiece.model").symlink_to(t5_pieces(tmp_path))
+    model = Imported(tmp_path, "t5")
+    model.assert_agrees_there_and_back(WITH_ADDED + HARD[3:7] + scrambled(300) + ["a▁▁b ▁ ▁eeeee"])
+
+
+@pytest.mark.parametrize("name", ["BertJapaneseTokenizer", "XLMRobertaTokenizer"])
+def test_a_vocabulary_of_an_unknown_class_is_refused_by_name(name, tmp_path):
+    options = {"do_lower_case": True}
+    save_small("bert", "plain", options, saved_folder(tmp_path))
+    (tmp_path / "saved/tokenizer_config.json").write_text(json.dumps({"tokenizer_class": name}))
+    model = Imported(tmp_path, "bert")
+    assert name in model.notes
+    assert not (model.weights / "tokenizer.json").exists()
 
 
 def test_a_stored_model_without_cleanup_gets_none(small_pieces, tmp_path):
@@ -269,6 +363,9 @@ def test_the_published_sentencepiece_model_agrees(tmp_path):
         ("google-bert/bert-base-cased", "bert"),
         ("google-bert/bert-base-uncased", "bert"),
         ("dslim/bert-base-NER", "bert"),
+        ("FacebookAI/roberta-base", "roberta"),
+        ("FacebookAI/xlm-roberta-base", "xlm-roberta"),
+        ("google-t5/t5-small", "t5"),
     ],
 )
 def test_published_tokenizers_agree(name, kind, tmp_path):
@@ -280,6 +377,6 @@ def test_published_tokenizers_agree(name, kind, tmp_path):
     saved = saved_folder(tmp_path)
     for file in {file for pattern in TOKENIZER_FILES for file in snapshot.glob(pattern)}:
         (saved / file.name).symlink_to(file)
-    model = Imported(tmp_path, kind)
+    model = Imported(tmp_path, kind, next((file.name for file in saved.glob("*.model")), ""))
     model.assert_agrees(transformers.AutoTokenizer.from_pretrained(name), lines)
-    model.assert_agrees(model.exported(), HARD)
+    model.assert_agrees_there_and_back(WITH_ADDED + HARD[3:8])

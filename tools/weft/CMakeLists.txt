@@ -1,5 +1,6 @@
 weft_add_library(WeftDriver
-  AutoschedulerFlags.cpp Driver.cpp Examples.cpp Export.cpp ForeignFolder.cpp ForeignTokenizer.cpp
+  AutoschedulerFlags.cpp Conventions.cpp ConvertedFolder.cpp Driver.cpp Examples.cpp Export.cpp
+  ForeignConfig.cpp ForeignFolder.cpp ForeignTokenizer.cpp UnreadKeys.cpp
   FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
   OutputKinds.cpp
   Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)

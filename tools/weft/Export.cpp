@@ -1,9 +1,11 @@
 #include "tools/weft/Export.h"
 
+#include "dialect/Manifest/Manifest.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
-#include "tools/weft/ForeignFolder.h"
+#include "tools/weft/ConvertedFolder.h"
+#include "tools/weft/ForeignConfig.h"
 #include "tools/weft/ForeignTokenizer.h"
 #include "tools/weft/StoredView.h"
 
@@ -15,21 +17,68 @@ using runtime::fail;
 using runtime::Json;
 using runtime::Path;
 using runtime::StoredTensor;
+using runtime::Tokenizer;
 
 constexpr const char *kForeignWeights = "model.safetensors", *kForeignConfig = "config.json";
+
+Json exportedConfig(const frontend::CheckpointTensors &layout, const runtime::Vocabularies &names) {
+  Json config = nestKeys(layout.exportedConfig);
+  for (const auto &[dim, key] : layout.labelKeys)
+    if (auto labels = names.find(dim); labels != names.end())
+      for (int32_t row = 0; row < labels->second.size(); ++row) {
+        config[key][std::to_string(row)] = labels->second.name(row);
+        if (key == "id2label")
+          config["label2id"][labels->second.name(row)] = row;
+      }
+  // A setting cannot be a list, and this key must be one.
+  if (config.value("architectures", Json()).is_string())
+    config["architectures"] = Json::array({config["architectures"]});
+  return config;
+}
+
+/// Adds what came with the weights, where the block says nothing.
+void addInherited(Json &config, const runtime::Weights &weights, const Tokenizer *tokenizer) {
+  const runtime::Safetensors &file = weights.file();
+  if (auto given = file.metadata().find("architectures"); given != file.metadata().end())
+    config.emplace("architectures", runtime::parseJson(given->second, file.path().string()));
+  if (!tokenizer)
+    return;
+  if (auto start = tokenizer->roles().find("bos_token"); start != tokenizer->roles().end())
+    config.emplace("bos_token_id", start->second);
+  Json ends =
+      tokenizer->ownFile(Tokenizer::kTokensFile).value("end_tokens", Json(tokenizer->endTokens()));
+  if (!ends.empty())
+    config.emplace("eos_token_id", ends.size() == 1 ? ends.front() : ends);
+}
+
+/// Null for weights that are no run's, or have lost their state.
+Json trainedTask(const runtime::Weights &weights) {
+  runtime::Metadata metadata = weights.file().metadata();
+  Path state = weights.file().path().parent_path() / ("state-" + metadata["step"] + ".safetensors");
+  if (!is_regular_file(state))
+    return {};
+  metadata = runtime::Safetensors(state).metadata();
+  return metadata["task"];
+}
 
 /// The model as an import of its exported config would build it, which must be the same model.
 std::optional<frontend::Model> compileAsExported(mlir::MLIRContext &context,
                                                  const frontend::SourceOptions &source,
+                                                 const runtime::Weights &weights,
                                                  const Path &output) {
   std::optional<frontend::Model> model = frontend::compileSource(context, source);
   if (!model)
     return std::nullopt;
   if (!model->checkpoint)
     fail("{}: this model has no checkpoint block to say how it is exported", source.path);
-  const std::map<std::string, frontend::Setting> &keys = model->checkpoint->exportedConfig;
-  std::optional<frontend::Model> again = frontend::compileForImport(
-      context, source, {output / kForeignConfig, {keys.begin(), keys.end()}});
+  std::string described = llvm::formatv("{0}", llvm::json::Value(describeProgram(*model->module)));
+  runtime::Manifest manifest = runtime::parseManifest(Json::parse(described));
+  weights.checkOrigin(manifest, runtime::allFunctions(manifest));
+
+  Json config = exportedConfig(*model->checkpoint, {});
+  config["finetuning_task"] = trainedTask(weights);
+  std::optional<frontend::Model> again =
+      frontend::compileForImport(context, source, describeConfig(output / kForeignConfig, config));
   if (!again)
     return std::nullopt;
   Json own = runtime::toJson(model->settings), theirs = runtime::toJson(again->settings);
@@ -41,31 +90,18 @@ std::optional<frontend::Model> compileAsExported(mlir::MLIRContext &context,
   return again;
 }
 
-/// Puts parameters together into the checkpoint's tensors.
+/// Puts parameters together into the checkpoint's tensors, and sees that nothing is lost.
 class Assembler {
 public:
-  explicit Assembler(const runtime::Weights &weights) : weights(weights) {}
-
-  void add(const TensorMapping &mapping) {
-    const runtime::Safetensors &file = weights.file();
-    const StoredTensor *parameter = file.find(mapping.parameter);
-    if (!parameter && !weights.isFresh(mapping.parameter))
-      fail("{}: has no parameter '{}'", file.path().string(), mapping.parameter);
-    if (!parameter || mapping.names.empty()) {
-      runtime::notice("'{}' is left out: {}", mapping.parameter,
-                      parameter ? "the checkpoint has no name for it" : "it has no value yet");
-      return;
-    }
-    auto fits = [](int64_t size, int64_t wanted) { return wanted == 0 || size == wanted; };
-    if (!std::ranges::equal(parameter->shape, mapping.shape, fits))
-      fail("{}: '{}' has the shape {}, and the model needs {}", file.path().string(),
-           mapping.parameter, runtime::formatShape(parameter->shape),
-           runtime::formatShape(mapping.shape));
-    StoredView view(mapping, parameter->shape);
-    auto &[shape, values] = assembled[mapping.exportedName];
-    shape = view.getStoredShape();
-    values.resize(runtime::elementCount(shape));
-    view.write(file.readFloats(*parameter), values);
+  Assembler(const runtime::Weights &weights, const frontend::CheckpointTensors &layout)
+      : weights(weights), file(weights.file()), layout(layout) {
+    checkSpareTensors();
+    for (const TensorMapping &mapping : layout.mappings)
+      add(mapping);
+    for (const auto &[name, tensor] : assembled)
+      if (std::ssize(tensor.parts) < tensor.partCount)
+        fail("{}: gives only {} of the {} parts of the tensor '{}'", file.path().string(),
+             tensor.parts.size(), tensor.partCount, name);
   }
 
   /// They point into this assembler.
@@ -73,55 +109,109 @@ public:
     std::vector<StoredTensor> result;
     result.reserve(assembled.size());
     for (const auto &[name, tensor] : assembled)
-      result.push_back(StoredTensor::ofFloats(name, tensor.first, tensor.second.data()));
+      result.push_back(StoredTensor::ofFloats(name, tensor.shape, tensor.values.data()));
     return result;
   }
 
 private:
-  const runtime::Weights &weights;
-  std::map<std::string, std::pair<runtime::Shape, std::vector<float>>> assembled;
-};
+  struct Tensor {
+    runtime::Shape shape;
+    std::vector<float> values;
+    /// The parameter in each part that has one.
+    std::map<int64_t, std::string> parts;
+    int64_t partCount = 1;
+  };
 
-Json describeConfig(const frontend::CheckpointTensors &layout, const runtime::Vocabularies &names) {
-  Json config = runtime::toJson(layout.exportedConfig);
-  for (const auto &[dim, key] : layout.labelKeys)
-    if (auto labels = names.find(dim); labels != names.end())
-      for (int32_t row = 0; row < labels->second.size(); ++row) {
-        config[key][std::to_string(row)] = labels->second.name(row);
-        if (key == "id2label")
-          config["label2id"][labels->second.name(row)] = row;
-      }
-  // A setting cannot be a list, and this key must be one.
-  if (config.contains("architectures"))
-    config["architectures"] = Json::array({config["architectures"]});
-  return config;
-}
+  /// What an import has is still in its checkpoint, but what a run has is nowhere else.
+  void checkSpareTensors() const {
+    std::set<std::string> mapped;
+    for (const TensorMapping &mapping : layout.mappings)
+      mapped.insert(mapping.parameter);
+    for (const auto &[name, tensor] : file.tensors()) {
+      if (mapped.contains(name))
+        continue;
+      if (!file.metadata().contains("imported"))
+        fail("{}: has the parameter '{}', which this model lacks, so the export would drop it; "
+             "export with the model that trained these weights",
+             file.path().string(), name);
+      runtime::notice("'{}' is left out: this model has no such parameter", name);
+    }
+  }
+
+  void add(const TensorMapping &mapping) {
+    const StoredTensor *parameter = file.find(mapping.parameter);
+    if (!parameter && !weights.isFresh(mapping.parameter))
+      fail("{}: has no parameter '{}'", file.path().string(), mapping.parameter);
+    if (parameter && mapping.names.empty() && !layout.dispensable.contains(mapping.parameter))
+      fail("{0}: the export would drop '{1}', for which the checkpoint block names no tensor; name "
+           "one, or add 'ignore {1}' if the exported model does without it",
+           file.path().string(), mapping.parameter);
+    if (!parameter || mapping.names.empty()) {
+      runtime::notice("'{}' is left out: {}", mapping.parameter,
+                      parameter ? "the checkpoint block ignores it" : "it has no value yet");
+      return;
+    }
+    auto fits = [](int64_t size, int64_t wanted) { return wanted == 0 || size == wanted; };
+    if (!std::ranges::equal(parameter->shape, mapping.shape, fits))
+      fail("{}: '{}' has the shape {}, and the model needs {}", file.path().string(),
+           mapping.parameter, runtime::formatShape(parameter->shape),
+           runtime::formatShape(mapping.shape));
+    place(mapping, StoredView(mapping, parameter->shape), file.readFloats(*parameter));
+  }
+
+  void place(const TensorMapping &mapping, const StoredView &view,
+             const std::vector<float> &values) {
+    Tensor &tensor = assembled[mapping.exportedName];
+    auto [owner, isFirst] = tensor.parts.try_emplace(mapping.part, mapping.parameter);
+    if ((!tensor.values.empty() && tensor.shape != view.getStoredShape()) ||
+        (!isFirst && view.read(tensor.values) != values))
+      fail("{}: '{}' and '{}' differ, and the checkpoint has one tensor for both",
+           file.path().string(), (isFirst ? tensor.parts.begin() : owner)->second,
+           mapping.parameter);
+    tensor.shape = view.getStoredShape();
+    tensor.values.resize(runtime::elementCount(tensor.shape));
+    tensor.partCount = std::ssize(tensor.values) / std::max<int64_t>(std::ssize(values), 1);
+    view.write(values, tensor.values);
+  }
+
+  const runtime::Weights &weights;
+  const runtime::Safetensors &file;
+  const frontend::CheckpointTensors &layout;
+  std::map<std::string, Tensor> assembled;
+};
 
 } // namespace
 
 int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
                      const std::string &output) {
   Path destination = output;
-  checkReplaceable(destination / kForeignWeights, "export");
+  ConvertedFolder converted(destination / kForeignWeights, "export");
   runtime::Weights weights(folder);
-  std::shared_ptr<const runtime::Tokenizer> tokenizer = runtime::Tokenizer::findIn(folder);
+  std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::findIn(folder);
   source.configFolder = folder;
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  std::optional<frontend::Model> model = compileAsExported(context, source, destination);
+  std::optional<frontend::Model> model = compileAsExported(context, source, weights, destination);
   if (!model)
     return 1;
   const frontend::CheckpointTensors &layout = *model->checkpoint;
-  Assembler assembler(weights);
-  for (const TensorMapping &mapping : layout.mappings)
-    assembler.add(mapping);
+  Assembler assembler(weights, layout);
+  for (const auto &[dim, names] : weights.vocabularies())
+    if (!layout.labelKeys.contains(dim))
+      runtime::notice("the names of '{}' are left out: the checkpoint block has no 'labels' for it",
+                      dim);
 
-  runtime::createFolder(destination);
+  Json config = exportedConfig(layout, weights.vocabularies());
+  addInherited(config, weights, tokenizer.get());
+  Tokenizer::Files files =
+      tokenizer ? exportTokenizer(*tokenizer, layout.tokenizer) : Tokenizer::Files();
+  files[kForeignConfig] = config.dump(2) + "\n";
   std::vector<StoredTensor> tensors = assembler.tensors();
-  runtime::writeSafetensors(destination / kForeignWeights, tensors,
-                            {{"format", "pt"}, {"exported", "weft"}});
-  exportTokenizer(tokenizer.get(), destination, layout.tokenizer);
-  runtime::writeFile(destination / kForeignConfig,
-                     describeConfig(layout, weights.vocabularies()).dump(2) + "\n");
+  auto writeWeights = [&](const Path &path, const runtime::Metadata &metadata) {
+    runtime::writeSafetensors(path, tensors, metadata);
+  };
+  // These would pass for the tokenizer of the weights.
+  converted.write(writeWeights, {{"format", "pt"}, {"exported", "weft"}}, files,
+                  {Tokenizer::kJsonFile, "tokenizer_config.json"});
   runtime::tell(fmt::format("exported {} tensors into {}", tensors.size(), output));
   return 0;
 }

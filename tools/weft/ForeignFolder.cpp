@@ -29,17 +29,20 @@ private:
 };
 
 /// `models/bert` is a mistyped folder, not a name on the hub, if there is a folder `models`.
-bool isHubName(const Path &source) {
-  return llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.-]*/[A-Za-z0-9_.-]+$").match(source.string()) &&
-         !exists(source.parent_path());
+bool isHubName(const std::string &source) {
+  return llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.-]*(/[A-Za-z0-9_.-]+)?(@.+)?$").match(source) &&
+         !exists(Path(source)) && !exists(*Path(source.substr(0, source.find('@'))).begin());
 }
 
 } // namespace
 
 ForeignFolder::ForeignFolder(const std::string &source, std::string python)
     : python(std::move(python)), folder(source) {
-  if (isHubName(folder))
+  if (isHubName(source))
     folder = runHelper({"download", source});
+  if (size_t at = source.find('@');
+      !exists(folder) && at != std::string::npos && is_directory(Path(source.substr(0, at))))
+    fail("{}: is a folder, and only a name on the hub has revisions", source.substr(0, at));
   if (!is_directory(folder))
     fail("{}: expected a folder with config.json and model.safetensors, or a name on the Hugging "
          "Face hub such as distilbert/distilgpt2",
@@ -72,13 +75,6 @@ runtime::Safetensors ForeignFolder::openTensors() const {
   TemporaryFile converted("safetensors");
   runHelper({"convert", folder, converted.path()});
   return runtime::Safetensors(converted.path()).renamed(folder / "pytorch_model.bin");
-}
-
-void checkReplaceable(const Path &weights, const std::string &command) {
-  Path folder = weights.parent_path();
-  if (exists(weights) ? !runtime::Safetensors(weights).metadata().contains(command + "ed")
-                      : exists(folder / "config.json"))
-    fail("{}: already holds a model that no {} made; choose another -o", folder.string(), command);
 }
 
 } // namespace weft::tools

@@ -8,7 +8,8 @@ namespace weft::tools {
 /// some checkpoints need, run in Python.
 class ForeignFolder {
 public:
-  /// `source` is a folder, or else a name on the hub such as `owner/model`.
+  /// `source` is a folder, or else a name on the hub such as `gpt2` or `owner/model`, perhaps with
+  /// `@revision`.
   ForeignFolder(const std::string &source, std::string python);
 
   const runtime::Path &path() const { return folder; }
@@ -21,9 +22,5 @@ private:
   std::string python;
   runtime::Path folder;
 };
-
-/// Refuses an output folder that holds a model, unless the metadata of its `weights` has the key
-/// that `command` leaves there: "imported" for "import".
-void checkReplaceable(const runtime::Path &weights, const std::string &command);
 
 } // namespace weft::tools

@@ -3,24 +3,25 @@
 #include "runtime/data/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/Normalizer.h"
+#include "runtime/tokens/TokenizerConfig.h"
+#include "tools/weft/Conventions.h"
 #include "tools/weft/Unigram.h"
+
+#include "llvm/ADT/StringRef.h"
 
 namespace weft::tools {
 namespace {
 
 using runtime::Component;
+using runtime::fail;
 using runtime::Json;
 using runtime::Marker;
 using runtime::Path;
 using runtime::Tokenizer;
+using runtime::TokenizerConfig;
 
-constexpr const char *kOptionsFile = "tokenizer_config.json", *kUsualPieceFile = "spiece.model";
-
-/// The options of a `BertNormalizer`, and their keys in `tokenizer_config.json`.
-constexpr std::array<std::pair<const char *, const char *>, 3> kNormalizerOptions = {
-    {{"lowercase", "do_lower_case"},
-     {"strip_accents", "strip_accents"},
-     {"handle_chinese_chars", "tokenize_chinese_chars"}}};
+constexpr const char *kWordPieceFile = "vocab.txt", *kMergedFile = "vocab.json",
+                     *kUsualPieceFile = "spiece.model", *kAnyPieceFile = ".model";
 
 std::vector<std::string> readLinesOf(const Path &path) {
   std::vector<std::string> all;
@@ -30,168 +31,175 @@ std::vector<std::string> readLinesOf(const Path &path) {
   return all;
 }
 
+/// The entry of `transformers.json` for a tokenizer's class or a model's type, or null.
+const Json *findClass(llvm::StringRef name) {
+  name.consume_back("Fast");
+  name.consume_back("Tokenizer");
+  std::string plain = name.lower();
+  std::erase_if(plain, [](char letter) { return letter == '-' || letter == '_'; });
+  for (const Json &entry : conventions("tokenizers"))
+    if (matchesWhole(entry["classes"], plain))
+      return &entry;
+  return nullptr;
+}
+
 /// The files of a folder, as transformers puts them together.
 class TokenizerFiles {
 public:
-  explicit TokenizerFiles(Path path) : folder(std::move(path)), options(readIfThere(kOptionsFile)) {
-    options.update(readIfThere("special_tokens_map.json"));
+  /// `name` is the file with the vocabulary.
+  TokenizerFiles(Path path, const std::string &name)
+      : folder(std::move(path)), file(folder / name), config(folder),
+        kind(name == kMergedFile       ? kMergedFile
+             : name.ends_with(".json") ? Tokenizer::kJsonFile
+             : name.ends_with(".txt")  ? kWordPieceFile
+                                       : kAnyPieceFile),
+        described(config.readIfThere(kind == Tokenizer::kJsonFile ? name : Tokenizer::kJsonFile)) {
+    assumeClass();
   }
 
-  bool has(const std::string &name) const { return !name.empty() && exists(folder / name); }
-
-  std::shared_ptr<const Tokenizer> readPieces(const std::string &name, std::string steps) const {
-    auto tokenizer = std::make_shared<Tokenizer>(
-        Tokenizer::Files{{Tokenizer::kSentencePieceFile, runtime::readFile(folder / name)}},
-        folder / name);
-    if (Json json = readIfThere(Tokenizer::kJsonFile); isUnigram(json))
-      return tokenizer->withCleanup(cleanupOfUnigram(json, folder / Tokenizer::kJsonFile));
-    if (options.value("do_lower_case", false))
-      steps += " lowercase";
-    return tokenizer->withCleanup(runtime::describeCleanup(steps));
+  std::shared_ptr<const Tokenizer> read(const std::string &cleanupSteps) const {
+    if (kind == kMergedFile)
+      return readMerges();
+    if (kind == kWordPieceFile)
+      return readWordPieces();
+    if (kind == kAnyPieceFile)
+      return readPieces(cleanupSteps);
+    return isUnigram(described) ? readDescribedUnigram() : config.apply(described, file);
   }
 
-  std::shared_ptr<const Tokenizer> readJson(const std::string &name) const {
-    Json json = runtime::readJsonObject(folder / name);
-    return isUnigram(json) ? readUnigram(json, folder / name) : finish(std::move(json), name);
+private:
+  /// A vocabulary alone does not say how text is cut or which special tokens it gets. The class
+  /// does.
+  void assumeClass() {
+    Json model = config.readIfThere("config.json"), named = config.option("tokenizer_class");
+    if (named.is_null())
+      named = model.value("tokenizer_class", Json());
+    bool isGeneric = named == "PreTrainedTokenizerFast" || named == "TokenizersBackend";
+    std::string name = named.is_null() ? model.value("model_type", "") : named.get<std::string>();
+    const Json *entry = findClass(name);
+    if (entry && (kind == Tokenizer::kJsonFile || (*entry)["file"] == kind)) {
+      config.assume((*entry)["defaults"]);
+      return;
+    }
+    bool isForeign =
+        (!named.is_null() && !isGeneric) || (entry && (*entry)["file"] == Tokenizer::kJsonFile);
+    if (described.empty() && isForeign)
+      fail("{}: belongs to the tokenizer of '{}', which Weft reads only from a {}", file.string(),
+           name, Tokenizer::kJsonFile);
+    if (kind != kWordPieceFile && kind != kMergedFile)
+      return;
+    const Json &all = conventions("tokenizers");
+    auto usual =
+        std::ranges::find_if(all, [&](const Json &other) { return other["file"] == kind; });
+    config.assume((*usual)["defaults"]);
   }
 
-  std::shared_ptr<const Tokenizer> readWordPieces(const std::string &name) const {
-    Json vocab = Json::object();
-    for (int32_t id = 0; const std::string &line : readLinesOf(folder / name))
+  /// The parts of `tokenizer.json` that hold whichever file gives the vocabulary.
+  Json describeTokens() const {
+    return {{"added_tokens", described.value("added_tokens", Json())},
+            {"post_processor", described.value("post_processor", Json())}};
+  }
+
+  std::shared_ptr<const Tokenizer> readWordPieces() const {
+    Json vocab = Json::object(), json = describeTokens();
+    for (int32_t id = 0; const std::string &line : readLinesOf(file))
       vocab[line.substr(0, line.find_last_not_of(runtime::kSpaces) + 1)] = id++;
-    Json json = describe({{"type", "WordPiece"},
-                          {"vocab", vocab},
-                          {"unk_token", special("unk_token", "[UNK]")},
-                          {"continuing_subword_prefix", "##"},
-                          {"max_input_chars_per_word", 100}},
-                         {{"pad_token", "[PAD]"},
-                          {"unk_token", "[UNK]"},
-                          {"cls_token", "[CLS]"},
-                          {"sep_token", "[SEP]"},
-                          {"mask_token", "[MASK]"}});
-    json["normalizer"] = {{"type", "BertNormalizer"},
-                          {"clean_text", true},
-                          {"lowercase", true},
-                          {"handle_chinese_chars", true},
-                          {"strip_accents", nullptr}};
+    json["version"] = "1.0";
+    json["model"] = {{"type", "WordPiece"},
+                     {"vocab", vocab},
+                     {"unk_token", config.special("unk_token")},
+                     {"continuing_subword_prefix", "##"},
+                     {"max_input_chars_per_word", 100}};
+    json["normalizer"] = described.value("normalizer", Json{{"type", "BertNormalizer"},
+                                                            {"clean_text", true},
+                                                            {"lowercase", true},
+                                                            {"handle_chinese_chars", true},
+                                                            {"strip_accents", nullptr}});
     json["pre_tokenizer"] = {{"type", "BertPreTokenizer"}};
     json["decoder"] = {{"type", "WordPiece"}, {"prefix", "##"}, {"cleanup", true}};
-    return finish(std::move(json), name);
+    return config.apply(std::move(json), file);
   }
 
-  std::shared_ptr<const Tokenizer> readMerges(const std::string &name) const {
+  std::shared_ptr<const Tokenizer> readMerges() const {
     std::vector<std::string> merges = readLinesOf(folder / "merges.txt");
     std::erase_if(merges, [](const std::string &line) {
       return line.empty() || line.starts_with("#version");
     });
-    const char *end = "<|endoftext|>";
-    Json json = describe(
-        {{"type", "BPE"}, {"vocab", runtime::readJsonObject(folder / name)}, {"merges", merges}},
-        {{"bos_token", end},
-         {"eos_token", end},
-         {"unk_token", end},
-         {"pad_token", ""},
-         {"cls_token", ""},
-         {"sep_token", ""},
-         {"mask_token", ""}});
+    Json json = describeTokens();
+    json["version"] = "1.0";
+    json["model"] = {{"type", "BPE"}, {"vocab", runtime::readJsonObject(file)}, {"merges", merges}};
     json["pre_tokenizer"] = json["decoder"] = {
         {"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", true}};
-    return finish(std::move(json), name);
+    return config.apply(std::move(json), file);
   }
 
-private:
-  Json readIfThere(const std::string &name) const {
-    return has(name) ? runtime::readJsonObject(folder / name) : Json::object();
+  std::shared_ptr<const Tokenizer> readPieces(std::string steps) const {
+    std::string model = runtime::readFile(file);
+    Tokenizer bare({{Tokenizer::kSentencePieceFile, model}}, file);
+    if (isUnigram(described) && !keepsIds(bare))
+      return readDescribedUnigram();
+    if (!keepsIds(bare))
+      fail("{}: numbers its pieces otherwise than the other files of the tokenizer", file.string());
+    if (isUnigram(described))
+      return finishPieces(model, normalizersOfUnigram(described, folder / Tokenizer::kJsonFile));
+    if (config.option("do_lower_case") == true)
+      steps += " lowercase";
+    return finishPieces(model, {runtime::describeCleanup(steps), tableOfUnigram(model)});
   }
 
-  std::string special(const std::string &role, const std::string &usual) const {
-    Json token = options.value(role, Json());
-    return token.is_null() ? usual
-                           : (token.is_object() ? token["content"] : token).get<std::string>();
-  }
-
-  /// A `tokenizer.json` with this model, and the special tokens of `roles` that it has.
-  Json describe(const Json &model, const std::map<std::string, std::string> &roles) const {
-    std::map<int64_t, Json> tokens;
-    auto add = [&](const std::string &content, int64_t id, bool isSpecial) {
-      tokens[id] = {{"id", id},
-                    {"content", content},
-                    {"special", isSpecial},
-                    {"normalized", !isSpecial},
-                    {"lstrip", false},
-                    {"rstrip", false},
-                    {"single_word", false}};
+  /// Some classes move a SentencePiece model's ids, to make room for special tokens.
+  bool keepsIds(const Tokenizer &bare) const {
+    runtime::PieceIds ids = idsOf(bare);
+    auto agrees = [&](const Json &name, const Json &id) {
+      auto own = ids.find(name);
+      return own == ids.end() || own->second == id;
     };
-    Json known = readIfThere("added_tokens.json");
-    for (const auto &[content, id] : known.items())
-      add(content, id, false);
-    known.update(model["vocab"]);
-    Json specials = options.value("additional_special_tokens", Json::array());
-    for (const auto &[role, usual] : roles)
-      specials.push_back(special(role, usual));
-    for (const Json &content : specials)
-      if (content.is_string() && !content.get_ref<const std::string &>().empty() &&
-          known.contains(content))
-        add(content, known[content], true);
-    Json described = options.value("added_tokens_decoder", Json::object());
-    for (const auto &[key, token] : described.items()) {
-      int64_t id = runtime::parseJson(key, (folder / kOptionsFile).string());
-      add(token.at("content"), id, false);
-      tokens[id].update(token);
-    }
-    Json json = {{"version", "1.0"}, {"model", model}, {"added_tokens", Json::array()}};
-    for (const auto &[id, token] : tokens)
-      json["added_tokens"].push_back(token);
-    return json;
+    const Json &vocab = Component(described, file, "").child("model")["vocab"];
+    for (int32_t row = 0; const auto &[name, entry] : vocab.items())
+      if (!(vocab.is_array() ? agrees(entry.at(0), row++) : agrees(name, entry)))
+        return false;
+    Json listed = config.option("added_tokens_decoder");
+    return std::ranges::all_of(listed.items(), [&](const auto &token) {
+      return agrees(token.value().at("content"), runtime::parseJson(token.key(), file.string()));
+    });
   }
 
-  /// Weft does not read this, but an export must say where transformers would put the markers.
-  Json describeMarkers(const Json &vocab) const {
-    std::string first = special("cls_token", "[CLS]"), last = special("sep_token", "[SEP]");
-    if (!vocab.contains(first) || !vocab.contains(last))
-      return {};
-    return {{"type", "BertProcessing"},
-            {"cls", Json::array({first, vocab[first]})},
-            {"sep", Json::array({last, vocab[last]})}};
+  static runtime::PieceIds idsOf(const Tokenizer &tokenizer) {
+    runtime::PieceIds ids;
+    for (int32_t id = 0; id < tokenizer.size(); ++id)
+      ids[tokenizer.nameOf(id)] = id;
+    return ids;
   }
 
-  /// Where the options and the description disagree, transformers follows the options.
-  std::shared_ptr<const Tokenizer> finish(Json json, const std::string &name) const {
-    Component root(json, folder / name, "top level");
-    if (root.child("normalizer").type() == "BertNormalizer")
-      for (auto [own, key] : kNormalizerOptions)
-        if (options.contains(key))
-          json["normalizer"][own] = options[key];
-    if (root.child("pre_tokenizer").type() == "ByteLevel" && options.contains("add_prefix_space"))
-      json["pre_tokenizer"]["add_prefix_space"] = options["add_prefix_space"];
-    if (root["post_processor"].is_null() && root.child("model").type() == "WordPiece")
-      json["post_processor"] = describeMarkers(root.child("model")["vocab"]);
-    return std::make_shared<Tokenizer>(Tokenizer::Files{{Tokenizer::kJsonFile, json.dump()}},
-                                       folder / name);
+  std::shared_ptr<const Tokenizer> readDescribedUnigram() const {
+    Path path = kind == Tokenizer::kJsonFile ? file : folder / Tokenizer::kJsonFile;
+    return finishPieces(encodeUnigram(described, path), normalizersOfUnigram(described, path));
   }
 
-  Path folder;
-  Json options;
+  std::shared_ptr<const Tokenizer> finishPieces(const std::string &model,
+                                                const UnigramNormalizers &normalizers) const {
+    if (config.option("add_prefix_space") == false)
+      fail("{}: has \"add_prefix_space\": false, which Weft does not implement for SentencePiece",
+           (folder / TokenizerConfig::kFile).string());
+    Tokenizer::Files files = {{Tokenizer::kSentencePieceFile, model}};
+    Json json = describeTokens();
+    Json tokens = config.completeTokens(json, idsOf(Tokenizer(files, file)));
+    tokens.update(json);
+    if (!normalizers.table.is_null())
+      tokens["normalizer"] = normalizers.table;
+    Tokenizer::addFile(files, Tokenizer::kTokensFile, tokens);
+    return Tokenizer(files, file).withCleanup(normalizers.cleanup);
+  }
+
+  Path folder, file;
+  TokenizerConfig config;
+  std::string kind;
+  /// The folder's `tokenizer.json`, or an empty object.
+  Json described;
 };
 
-std::shared_ptr<const Tokenizer> readAnyTokenizer(const Path &folder, const std::string &file,
-                                                  const std::string &steps) {
-  TokenizerFiles files(folder);
-  for (const std::string &name : std::initializer_list<std::string>{
-           file, Tokenizer::kJsonFile, "vocab.txt", "vocab.json", kUsualPieceFile}) {
-    if (!files.has(name))
-      continue;
-    if (name == "vocab.json")
-      return files.readMerges(name);
-    if (name.ends_with(".json"))
-      return files.readJson(name);
-    return name.ends_with(".txt") ? files.readWordPieces(name) : files.readPieces(name, steps);
-  }
-  return nullptr;
-}
-
-/// Makes the class that a model's type implies agree with `tokenizer.json`, should it be used.
-Json describeOptions(const Tokenizer &tokenizer, const Component &root) {
+/// A tokenizer that no checkpoint gave has its special tokens only by their spellings.
+Json describeRoles(const Tokenizer &tokenizer) {
   Json options = Json::object();
   for (auto [marker, role] : {std::pair{Marker::Unknown, "unk_token"},
                               {Marker::Classification, "cls_token"},
@@ -199,11 +207,20 @@ Json describeOptions(const Tokenizer &tokenizer, const Component &root) {
                               {Marker::Mask, "mask_token"},
                               {Marker::EndOfText, "eos_token"},
                               {Marker::Padding, "pad_token"}})
-    if (std::optional<int32_t> id = tokenizer.find(marker); id && tokenizer.isSpecial(*id))
+    if (std::optional<int32_t> id = tokenizer.find(marker);
+        id && tokenizer.isSpecial(*id) && tokenizer.roles().empty())
       options[role] = tokenizer.nameOf(*id);
+  for (const auto &[role, id] : tokenizer.roles())
+    options[role] = tokenizer.nameOf(id);
+  return options;
+}
+
+/// Makes the class that a model's type implies agree with `tokenizer.json`, should it be used.
+Json describeOptions(const Tokenizer &tokenizer, const Component &root) {
+  Json options = describeRoles(tokenizer);
   Component normalizer = root.child("normalizer");
   if (normalizer.type() == "BertNormalizer")
-    for (auto [own, key] : kNormalizerOptions)
+    for (auto [own, key] : TokenizerConfig::kNormalizerOptions)
       options[key] = normalizer[own];
   for (const Component &step : normalizer.children("normalizers"))
     if (step.type() == "Lowercase")
@@ -215,47 +232,56 @@ Json describeOptions(const Tokenizer &tokenizer, const Component &root) {
   return options;
 }
 
+/// For a SentencePiece model that no `tokenizer.json` goes with.
+Json describeOptionsAlone(const Tokenizer &tokenizer) {
+  Json options = describeRoles(tokenizer);
+  for (const auto &[id, token] : tokenizer.addedTokens())
+    (options["added_tokens_decoder"][std::to_string(id)] = token.describe()).erase("id");
+  options["add_bos_token"] = !tokenizer.textTemplate().before.empty();
+  options["add_eos_token"] = !tokenizer.textTemplate().after.empty();
+  return options;
+}
+
 } // namespace
 
 std::shared_ptr<const Tokenizer>
 importTokenizer(const Path &folder, const std::string &file,
                 const std::map<std::string, runtime::Constant> &settings) {
   try {
-    return readAnyTokenizer(folder, file, runtime::cleanupSteps(settings));
+    for (const std::string &name : std::initializer_list<std::string>{
+             file, Tokenizer::kJsonFile, kWordPieceFile, kMergedFile, kUsualPieceFile})
+      if (!name.empty() && exists(folder / name))
+        return TokenizerFiles(folder, name).read(runtime::cleanupSteps(settings));
   } catch (const Json::exception &error) {
     runtime::refuseShape(folder.string() + ": its tokenizer", error);
   }
+  return nullptr;
 }
 
-void exportTokenizer(const Tokenizer *tokenizer, const Path &folder, const std::string &file) {
-  bool namesPieces = file.ends_with(".model");
-  remove(folder / Tokenizer::kJsonFile);
-  remove(folder / kOptionsFile);
-  if (namesPieces)
-    remove(folder / file);
-  if (!tokenizer)
-    return;
-  auto pieces = tokenizer->files().find(Tokenizer::kSentencePieceFile);
-  bool hasPieces = pieces != tokenizer->files().end();
-  if (hasPieces && namesPieces)
-    runtime::writeFile(folder / file, pieces->second);
-  Json json = hasPieces ? describeUnigram(*tokenizer)
-                        : Json::parse(tokenizer->files().at(Tokenizer::kJsonFile));
+Tokenizer::Files exportTokenizer(const Tokenizer &tokenizer, const std::string &file) {
+  auto pieces = tokenizer.files().find(Tokenizer::kSentencePieceFile);
+  bool hasPieces = pieces != tokenizer.files().end(), namesPieces = file.ends_with(kAnyPieceFile);
+  Json json = hasPieces ? describeUnigram(tokenizer)
+                        : Json::parse(tokenizer.files().at(Tokenizer::kJsonFile));
+  Tokenizer::Files files;
+  if (hasPieces && (namesPieces || json.is_null()))
+    files[namesPieces ? Path(file).filename().string() : pieces->first] = pieces->second;
   if (json.is_null()) {
-    runtime::notice("{} is not a plain unigram model, so no {} is written", tokenizer->name(),
-                    Tokenizer::kJsonFile);
-    return;
+    files[TokenizerConfig::kFile] = describeOptionsAlone(tokenizer).dump(2) + "\n";
+    return files;
   }
-  Json options = describeOptions(*tokenizer, {json, tokenizer->name(), "top level"});
-  // A SentencePiece model does not say where markers go, and the class of the model's type does.
+  Json options = describeOptions(tokenizer, {json, tokenizer.name(), "top level"});
+  // The class of the model's type reads the SentencePiece model, and has its own defaults.
   if (hasPieces && namesPieces) {
-    options.erase("eos_token");
+    if (!tokenizer.roles().contains("eos_token"))
+      options.erase("eos_token");
     options.erase("model_input_names");
   } else {
     options["tokenizer_class"] = "PreTrainedTokenizerFast";
   }
-  runtime::writeFile(folder / Tokenizer::kJsonFile, json.dump() + "\n");
-  runtime::writeFile(folder / kOptionsFile, options.dump(2) + "\n");
+  files[Tokenizer::kJsonFile] = json.dump() + "\n";
+  files[TokenizerConfig::kFile] = options.dump(2) + "\n";
+  return files;
 }
 
 } // namespace weft::tools

@@ -11,9 +11,8 @@ std::shared_ptr<const runtime::Tokenizer>
 importTokenizer(const runtime::Path &folder, const std::string &file,
                 const std::map<std::string, runtime::Constant> &settings);
 
-/// Writes the files that `AutoTokenizer` loads, in the place of any from an earlier export.
-/// `tokenizer` may be null.
-void exportTokenizer(const runtime::Tokenizer *tokenizer, const runtime::Path &folder,
-                     const std::string &file);
+/// The files that `AutoTokenizer` loads.
+runtime::Tokenizer::Files exportTokenizer(const runtime::Tokenizer &tokenizer,
+                                          const std::string &file);
 
 } // namespace weft::tools

@@ -3,9 +3,12 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
+#include "tools/weft/ConvertedFolder.h"
+#include "tools/weft/ForeignConfig.h"
 #include "tools/weft/ForeignFolder.h"
 #include "tools/weft/ForeignTokenizer.h"
 #include "tools/weft/StoredView.h"
+#include "tools/weft/UnreadKeys.h"
 
 #include <deque>
 
@@ -17,17 +20,6 @@ using runtime::fail;
 using runtime::Path;
 using runtime::Safetensors;
 using runtime::StoredTensor;
-
-frontend::ForeignConfig describeConfig(const Path &path, const runtime::Json &json) {
-  frontend::ForeignConfig config{path, {}};
-  for (const auto &[key, value] : json.items()) {
-    if (value.is_null())
-      config.values[key] = std::nullopt;
-    else
-      config.values[key] = value.is_structured() ? value.dump() : runtime::parseConstant(value);
-  }
-  return config;
-}
 
 /// Takes a model's parameters out of a checkpoint, and sees that nothing is left over.
 class Converter {
@@ -100,6 +92,7 @@ private:
              path(), first.name, tensor->name);
     }
     if (first.dtype == "F32" && view.isPlain()) {
+      file.checkFinite(first);
       parameters.push_back({mapping.parameter, first.dtype, shape, first.bytes});
       return;
     }
@@ -133,27 +126,23 @@ runtime::Vocabularies readLabels(const Path &path, const runtime::Json &config,
 }
 
 /// Weights are of use without their tokenizer, so one that is refused does not stop the import.
-void copyTokenizer(const Path &folder, const frontend::Model &model, const Path &output) {
-  // One left by an earlier import belongs to other weights.
-  runtime::Tokenizer::removeFrom(output);
-  std::shared_ptr<const runtime::Tokenizer> tokenizer;
+runtime::Tokenizer::Files tokenizerFiles(const Path &folder, const frontend::Model &model) {
   try {
-    tokenizer = importTokenizer(folder, model.checkpoint->tokenizer, model.settings);
+    if (auto tokenizer = importTokenizer(folder, model.checkpoint->tokenizer, model.settings))
+      return tokenizer->files();
+    runtime::notice("{} has no tokenizer, so the weights come without one", folder.string());
   } catch (const runtime::UserError &error) {
     runtime::notice("{}; the weights come without a tokenizer", error.what());
-    return;
   }
-  if (tokenizer)
-    tokenizer->saveIn(output);
-  else
-    runtime::notice("{} has no tokenizer, so the weights come without one", folder.string());
+  return {};
 }
 
 } // namespace
 
 int importCheckpoint(const frontend::SourceOptions &source, const std::string &checkpoint,
                      const std::string &output, const std::string &python) {
-  checkReplaceable(Path(output) / runtime::kWeightsFile, "import");
+  Path destination = output;
+  ConvertedFolder converted(destination / runtime::kWeightsFile, "import");
   ForeignFolder folder(checkpoint, python);
   Path configPath = folder.path() / "config.json";
   runtime::Json config = runtime::readJsonObject(configPath);
@@ -164,17 +153,24 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &c
     runtime::notice("while importing the model of {}", foreign.path);
     return 1;
   }
+  refuseUnreadKeys(foreign, *model);
   Safetensors file = folder.openTensors();
   Converter converter(file, *model->checkpoint);
   runtime::Vocabularies labels =
       readLabels(configPath, config, *model->checkpoint, converter.learnedSizes);
 
-  Path destination = output;
-  runtime::createFolder(destination);
-  runtime::writeVersioned(destination / runtime::kWeightsFile, converter.parameters,
-                          {{"imported", "huggingface"}});
-  copyTokenizer(folder.path(), *model, destination);
-  remove(destination / runtime::kVocabulariesFile);
+  runtime::Metadata metadata = {{"imported", "huggingface"}};
+  if (config.contains("architectures"))
+    metadata["architectures"] = config["architectures"].dump();
+  // A file of the user's under any of these names would pass for a part of the weights.
+  std::vector<std::string> reserved(runtime::Tokenizer::kStoredFiles.begin(),
+                                    runtime::Tokenizer::kStoredFiles.end());
+  reserved.emplace_back(runtime::kVocabulariesFile);
+  reserved.emplace_back(runtime::kConfigFile);
+  auto writeWeights = [&](const Path &path, const runtime::Metadata &all) {
+    runtime::writeVersioned(path, converter.parameters, all);
+  };
+  converted.write(writeWeights, metadata, tokenizerFiles(folder.path(), *model), reserved);
   runtime::writeVocabularies(destination, labels);
   runtime::Config{model->name, model->settings, converter.fresh}.write(destination /
                                                                        runtime::kConfigFile);

@@ -1,7 +1,7 @@
 #include "tools/weft/Unigram.h"
 
 #include "runtime/support/Messages.h"
-#include "runtime/tokens/Component.h"
+#include "runtime/tokens/AddedTokens.h"
 
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/DataExtractor.h"
@@ -87,18 +87,14 @@ void checkSplitting(const Component &splitter) {
   steps[1].expect("add_prefix_space", true);
 }
 
-std::string encodePieces(const Component &root, const std::string &file) {
+std::string encodePieces(const Component &root) {
   Component model = root.child("model");
   model.allowKeys({"vocab", "unk_id", "byte_fallback"});
   model.expect("byte_fallback", false);
   std::set<size_t> specials;
-  for (const Json &token : root["added_tokens"]) {
-    size_t id = token.at("id");
-    if (token.at("special") != true || id >= model["vocab"].size())
-      runtime::fail("{}: has the added token {}, and Weft implements none for a Unigram model",
-                    file, token.at("content").dump());
-    specials.insert(id);
-  }
+  for (const Json &token : root["added_tokens"])
+    if (token.value("special", false))
+      specials.insert(token.at("id").get<size_t>());
   std::string encoded;
   for (size_t id = 0; const Json &piece : model["vocab"]) {
     uint64_t kind = specials.contains(id) ? kControlKind : kNormalKind;
@@ -107,32 +103,47 @@ std::string encodePieces(const Component &root, const std::string &file) {
   return encoded;
 }
 
+Json sequenceOf(const Json &steps) { return {{"type", "Sequence"}, {"normalizers", steps}}; }
+
+/// Whether a `tokenizer.json` can say all that the model does.
+bool isPlainUnigram(const ProtoMessage &model) {
+  ProtoMessage trainer(model.last(kTrainerField)), normalizer(model.last(kNormalizerField));
+  return trainer.number(kAlgorithmField, kUnigramAlgorithm) == kUnigramAlgorithm &&
+         !trainer.number(kSuffixField, 0) && !trainer.number(kByteFallbackField, 0) &&
+         normalizer.number(kPrefixField, 1) && normalizer.number(kCollapseField, 1);
+}
+
+Json describeTable(const ProtoMessage &model) {
+  Json steps = Json::array();
+  if (llvm::StringRef table = ProtoMessage(model.last(kNormalizerField)).last(kTableField);
+      !table.empty())
+    steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", llvm::encodeBase64(table)}});
+  return sequenceOf(steps);
+}
+
 } // namespace
 
 bool isUnigram(const Json &json) {
   return Component(json, "", "").child("model")["vocab"].is_array();
 }
 
-Json cleanupOfUnigram(const Json &json, const std::string &file) {
-  Json steps = Json::array();
-  bool isPastTable = false;
+UnigramNormalizers normalizersOfUnigram(const Json &json, const std::string &file) {
+  Json cleanup = Json::array(), table = Json::array();
   for (const Component &step :
        stepsOf(Component(json, file, "").child("normalizer"), "normalizers")) {
     bool collapsesSpaces = step["pattern"] == Json{{"Regex", " {2,}"}} && step["content"] == " ";
-    if (isPastTable && !collapsesSpaces)
-      step.refuseType();
-    isPastTable = isPastTable || step.type() == "Precompiled";
-    if (!isPastTable && !collapsesSpaces)
-      steps.push_back(step.object());
+    if (!collapsesSpaces)
+      (table.empty() && step.type() != "Precompiled" ? cleanup : table).push_back(step.object());
   }
-  // The table would have made these spaces.
-  if (!isPastTable)
-    for (const char *space : {"\t", "\n", "\v", "\f", "\r"})
-      steps.push_back({{"type", "Replace"}, {"pattern", {{"String", space}}}, {"content", " "}});
-  return {{"type", "Sequence"}, {"normalizers", steps}};
+  return {sequenceOf(cleanup), sequenceOf(table)};
 }
 
-std::shared_ptr<const Tokenizer> readUnigram(const Json &json, const std::string &file) {
+Json tableOfUnigram(const std::string &model) {
+  ProtoMessage message(model);
+  return isPlainUnigram(message) ? describeTable(message) : Json();
+}
+
+std::string encodeUnigram(const Json &json, const std::string &file) {
   Component root(json, file, "top level");
   checkSplitting(root.child("pre_tokenizer"));
   std::vector<char> table;
@@ -141,44 +152,32 @@ std::shared_ptr<const Tokenizer> readUnigram(const Json &json, const std::string
         llvm::errorToBool(
             llvm::decodeBase64(step.get<std::string>("precompiled_charsmap", ""), table)))
       step.refuse("precompiled_charsmap");
-  std::string model =
-      encodePieces(root, file) +
-      bytesField(kNormalizerField, bytesField(kTableField, {table.begin(), table.end()}));
-  return Tokenizer({{Tokenizer::kSentencePieceFile, model}}, file)
-      .withCleanup(cleanupOfUnigram(json, file));
+  return encodePieces(root) +
+         bytesField(kNormalizerField, bytesField(kTableField, {table.begin(), table.end()}));
 }
 
 Json describeUnigram(const Tokenizer &tokenizer) {
   ProtoMessage model(tokenizer.files().at(Tokenizer::kSentencePieceFile));
-  ProtoMessage trainer(model.last(kTrainerField)), normalizer(model.last(kNormalizerField));
-  if (trainer.number(kAlgorithmField, kUnigramAlgorithm) != kUnigramAlgorithm ||
-      trainer.number(kSuffixField, 0) || trainer.number(kByteFallbackField, 0) ||
-      !normalizer.number(kPrefixField, 1) || !normalizer.number(kCollapseField, 1))
+  if (!isPlainUnigram(model))
     return {};
-  Json vocab, specials = Json::array();
+  Json vocab, added = Json::array();
   for (int id = 0; llvm::StringRef piece : model.bytes[kPiecesField]) {
     auto score = static_cast<uint32_t>(ProtoMessage(piece).number(kScoreField, 0));
-    vocab.push_back(Json::array({tokenizer.nameOf(id), std::bit_cast<float>(score)}));
-    if (tokenizer.isSpecial(id))
-      specials.push_back({{"id", id},
-                          {"content", tokenizer.nameOf(id)},
-                          {"special", true},
-                          {"normalized", false},
-                          {"lstrip", false},
-                          {"rstrip", false},
-                          {"single_word", false}});
-    ++id;
+    vocab.push_back(Json::array({tokenizer.nameOf(id++), std::bit_cast<float>(score)}));
   }
-  Json steps = Json::array();
-  if (auto cleanup = tokenizer.files().find(Tokenizer::kCleanupFile);
-      cleanup != tokenizer.files().end())
-    steps = Json::parse(cleanup->second).at("normalizer").at("normalizers");
-  if (llvm::StringRef table = normalizer.last(kTableField); !table.empty())
-    steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", llvm::encodeBase64(table)}});
+  for (const auto &[id, token] : tokenizer.addedTokens())
+    added.push_back(token.describe());
+  Json tokens = tokenizer.ownFile(Tokenizer::kTokensFile), steps = Json::array();
+  for (const Json &sequence :
+       {tokenizer.ownFile(Tokenizer::kCleanupFile).value("normalizer", sequenceOf(steps)),
+        tokens.value("normalizer", describeTable(model))})
+    for (const Json &step : sequence.at("normalizers"))
+      steps.push_back(step);
   Json marking = {{"type", "Metaspace"}, {"replacement", kWordMark}, {"prepend_scheme", "always"}};
   return {{"version", "1.0"},
-          {"added_tokens", specials},
-          {"normalizer", {{"type", "Sequence"}, {"normalizers", steps}}},
+          {"added_tokens", added},
+          {"post_processor", tokens.value("post_processor", Json())},
+          {"normalizer", sequenceOf(steps)},
           {"pre_tokenizer",
            {{"type", "Sequence"}, {"pretokenizers", {{{"type", "WhitespaceSplit"}}, marking}}}},
           {"decoder", marking},

@@ -8,10 +8,20 @@
 namespace weft::tools {
 
 bool isUnigram(const runtime::Json &json);
-std::shared_ptr<const runtime::Tokenizer> readUnigram(const runtime::Json &json,
-                                                      const std::string &file);
-/// The steps of its normalizer that come before SentencePiece's own.
-runtime::Json cleanupOfUnigram(const runtime::Json &json, const std::string &file);
+/// The SentencePiece model with its pieces.
+std::string encodeUnigram(const runtime::Json &json, const std::string &file);
+
+/// Two `Sequence`s of normalizers.
+struct UnigramNormalizers {
+  runtime::Json cleanup;
+  /// Takes the place of the model's own table, which the two libraries apply differently to
+  /// combining marks. Null to keep that.
+  runtime::Json table;
+};
+
+UnigramNormalizers normalizersOfUnigram(const runtime::Json &json, const std::string &file);
+/// That table, of a model that comes without a `tokenizer.json`.
+runtime::Json tableOfUnigram(const std::string &model);
 /// Null if the model is of another algorithm, or has options that the description cannot hold.
 runtime::Json describeUnigram(const runtime::Tokenizer &tokenizer);
 

@@ -1,6 +1,6 @@
 """What `weft import` leaves to Python. A command prints its result, or else the cause of failure.
 
-checkpoints.py download OWNER/MODEL     prints the folder that holds it
+checkpoints.py download NAME[@REVISION] prints the folder that holds it
 checkpoints.py convert FOLDER FILE      turns pytorch_model.bin, or its shards, into safetensors
 """
 
@@ -8,16 +8,26 @@ import json
 import sys
 from pathlib import Path
 
+CONFIGS = ("config.json", "generation_config.json")
 TOKENIZER = ("*.model", "*token*.json", "vocab.txt", "vocab.json", "merges.txt")
 
 
-def download(name: str) -> str:
+def download(source: str) -> str:
     from huggingface_hub import snapshot_download
 
-    def fetch(*patterns: str) -> Path:
-        return Path(snapshot_download(name, allow_patterns=list(patterns), ignore_patterns="*/*"))
+    name, _, revision = source.partition("@")
 
-    folder = fetch("config.json", "model*.safetensors", "model.safetensors.index.json", *TOKENIZER)
+    def fetch(*patterns: str) -> Path:
+        return Path(
+            snapshot_download(
+                name,
+                revision=revision or None,
+                allow_patterns=list(patterns),
+                ignore_patterns="*/*",
+            )
+        )
+
+    folder = fetch(*CONFIGS, "model*.safetensors", "model.safetensors.index.json", *TOKENIZER)
     if not any(folder.glob("model*.safetensors")):
         fetch("pytorch_model*.bin", "pytorch_model.bin.index.json")
     return str(folder)
@@ -43,13 +53,19 @@ def convert(folder: str, destination: str) -> str:
 
 
 def main(command: str, source: str, *rest: str) -> int:
+    # The name may be a mistyped folder.
+    place = (
+        f"{source}: expected a folder with config.json and model.safetensors, or a name on the hub"
+    )
+    if command != "download":
+        place = source
     try:
         print(download(source) if command == "download" else convert(source, *rest))
     except ModuleNotFoundError as error:
-        print(f"{source}: this needs `{sys.executable} -m pip install {error.name}`, or --python")
+        print(f"{place}: this needs `{sys.executable} -m pip install {error.name}`, or --python")
     except Exception as error:
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        print(f"{source}: cannot {command} it: {cause}")
+        print(f"{place}: cannot {command} it: {cause}")
     else:
         return 0
     return 1

@@ -23,7 +23,7 @@ def write(folder: Path, config: str, tensors: list[str]) -> None:
     for tensor in tensors:
         name, dtype, sizes, *rest = tensor.split(":")
         shape = [int(size) for size in sizes.split("x")]
-        first = int(rest[0]) if rest else 0
+        first = float(rest[0]) if rest else 0
         start = len(data)
         data += b"".join(ENCODERS[dtype](first + i) for i in range(math.prod(shape)))
         header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, len(data)]}

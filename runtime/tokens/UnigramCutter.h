@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/tokens/Tokenizer.h"
+
+#include <unordered_map>
+
+namespace weft::runtime {
+
+/// Cuts text with a unigram model as the tokenizers library does: a word at a time, and in double
+/// precision. SentencePiece may choose another of two splits that score the same.
+class UnigramCutter {
+public:
+  explicit UnigramCutter(int32_t unknown) : unknown(unknown) {}
+
+  /// `name` must outlive this. Text never matches a special piece.
+  void add(std::string_view name, int32_t id, double score, bool isSpecial);
+  std::vector<Piece> cut(std::string_view text) const;
+
+private:
+  struct Entry {
+    int32_t id;
+    double score;
+  };
+
+  /// The split with the highest score, with offsets into `word`.
+  std::vector<Piece> split(std::string_view word) const;
+
+  int32_t unknown;
+  std::unordered_map<std::string_view, Entry> entries;
+  size_t longest = 0;
+  double lowestScore = 0;
+};
+
+/// What SentencePiece writes for the space before a word.
+inline constexpr std::string_view kWordMark = "▁";
+
+} // namespace weft::runtime

@@ -1,0 +1,96 @@
+#include "tools/weft/ForeignConfig.h"
+
+#include "runtime/support/Messages.h"
+#include "tools/weft/Conventions.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
+
+namespace weft::tools {
+namespace {
+
+using runtime::Json;
+
+/// Gives each of two keys the value of the first that has one.
+void equate(Json &first, const char *firstKey, Json &second, const char *secondKey) {
+  for (const Json &value : {first.value(firstKey, Json()), second.value(secondKey, Json())})
+    if (!value.is_null()) {
+      first[firstKey] = second[secondKey] = value;
+      return;
+    }
+}
+
+/// transformers 5 gathers `rope_scaling` and two keys beside it in `rope_parameters`.
+void equateRotaryKeys(Json &config) {
+  Json rotary = Json::object();
+  for (const char *key : {"rope_parameters", "rope_scaling"})
+    if (Json given = config.value(key, Json()); given.is_object() && !given.empty())
+      rotary = given;
+  equate(rotary, "rope_type", rotary, "type");
+  Json scaling = rotary;
+  for (const char *key : {"rope_theta", "partial_rotary_factor"}) {
+    equate(rotary, key, config, key);
+    scaling.erase(key);
+  }
+  if (scaling.value("rope_type", Json("default")) != "default")
+    config["rope_scaling"] = scaling;
+  if (!rotary.empty())
+    config["rope_parameters"] = rotary;
+}
+
+void addImpliedKeys(Json &config) {
+  for (const auto &[key, value] : config.items())
+    if (value.is_object() && matchesWhole(conventions("sub_configs"), key))
+      if (key != "rope_parameters")
+        addImpliedKeys(value);
+  equateRotaryKeys(config);
+  equate(config, "dtype", config, "torch_dtype");
+  if (Json labels = config.value("id2label", Json()); labels.is_object())
+    config["num_labels"] = labels.size();
+  if (config.value("use_sliding_window", Json()) == false)
+    config["sliding_window"] = nullptr;
+}
+
+void addKeys(const Json &json, const std::string &prefix, frontend::ForeignConfig &config) {
+  // No config is deeper, and each level holds the text of those below.
+  constexpr int kMaxDepth = 8;
+  for (const auto &[key, value] : json.items()) {
+    std::optional<frontend::Setting> &setting = config.values[prefix + key];
+    if (!value.is_null())
+      setting = value.is_structured() ? value.dump() : runtime::parseConstant(value);
+    if (value.is_structured() && std::ranges::count(prefix, '.') < kMaxDepth)
+      addKeys(value, prefix + key + ".", config);
+  }
+}
+
+} // namespace
+
+frontend::ForeignConfig describeConfig(const runtime::Path &path, Json json) {
+  addImpliedKeys(json);
+  frontend::ForeignConfig config{path, {}};
+  addKeys(json, "", config);
+  return config;
+}
+
+std::string canonicalKey(const std::string &key) {
+  static const llvm::Regex renamed(R"(rope_(scaling|parameters)\.(.*\.)?(type|factor)$)"),
+      moved(R"(rope_(scaling|parameters)\.)");
+  return moved.sub("", renamed.sub(R"(\2rope_\3)", key));
+}
+
+Json nestKeys(const std::map<std::string, frontend::Setting> &keys) {
+  Json config = Json::object(), values = runtime::toJson(keys);
+  for (const auto &[key, value] : values.items()) {
+    Json::json_pointer place;
+    for (llvm::StringRef part : llvm::split(key, '.'))
+      place /= part.str();
+    try {
+      config[place] = value;
+    } catch (const Json::exception &) {
+      runtime::fail("the key '{}' cannot be exported, since a key above it has a plain value", key);
+    }
+  }
+  return config;
+}
+
+} // namespace weft::tools
