@@ -308,6 +308,29 @@ def test_a_bare_sentencepiece_model_gets_the_tokens_of_its_class(tmp_path):
     model.assert_agrees_there_and_back(WITH_ADDED + HARD[3:7] + scrambled(300) + ["a▁▁b ▁ ▁eeeee"])
 
 
+def test_a_sentencepiece_model_of_merges_keeps_its_start_and_added_tokens(tmp_path):
+    prefix = saved_folder(tmp_path) / "tokenizer"
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(corpus()),
+        model_prefix=prefix,
+        model_type="bpe",
+        vocab_size=400,
+        minloglevel=2,
+    )
+    options = {"add_bos_token": True, "added_tokens_decoder": {"400": {"content": "<turn>"}}}
+    (tmp_path / "saved/tokenizer_config.json").write_text(json.dumps(options))
+    pieces = sentencepiece.SentencePieceProcessor(model_file=f"{prefix}.model")
+
+    def reference(_):
+        return {"input_ids": [[pieces.bos_id(), *pieces.encode("the work"), 400]]}
+
+    model = Imported(tmp_path, "llama", "tokenizer.model")
+    model.assert_agrees_whole(reference, ["the work<turn>"])
+    run(WEFT, "export", model.source, model.weights, "-o", tmp_path / "exported")
+    run(WEFT, "import", model.source, tmp_path / "exported", "-o", model.weights)
+    model.assert_agrees_whole(reference, ["the work<turn>"])
+
+
 @pytest.mark.parametrize("name", ["BertJapaneseTokenizer", "XLMRobertaTokenizer"])
 def test_a_vocabulary_of_an_unknown_class_is_refused_by_name(name, tmp_path):
     options = {"do_lower_case": True}
