@@ -152,6 +152,8 @@ class Writer:
         ]
         self.lines, self.statements, self.tensors = [], {}, []
         self.is_wild = False
+        # The leading statements whose results a float holds exactly.
+        self.exact = 1
         self.define(
             "x + table[vocab: tokens]",
             {"seq", "a"},
@@ -495,6 +497,8 @@ class Writer:
             rule, dim = self.draw.choice(of_tensor + of_dim), self.pick(x.dims)
             made = rule(x) if rule in of_tensor else dim and rule(x, dim)
             if made and len(made[1]) <= MOST_DIMS:
+                exact = [self.kinked, self.choose, self.shift, self.look_up, self.rename]
+                self.exact += self.exact == len(self.tensors) and rule in exact
                 return self.define(*made)
 
     def entry(self, name: str) -> str:
@@ -514,11 +518,11 @@ class Writer:
             ]
         )
 
-    def evaluate(self, known):
-        """The entry's results for one example."""
+    def evaluate(self, known, error):
+        """The entry's results for one example, with a relative error in each rounded statement."""
         known = dict(known)
-        for name, compute in self.statements.items():
-            known[name] = compute(known)
+        for index, (name, compute) in enumerate(self.statements.items()):
+            known[name] = compute(known) * (1 if index < self.exact else 1 + error)
         y = oracle.extract(self.tensors[-1](known), self.layout)
         kind = torch.where(y.isnan(), 2, y.isposinf().long() - y.isneginf().long())
         return {"y": y, "kind": kind, "loss": y * (y + 1)}

@@ -59,7 +59,7 @@ class Data:
         return Data(sizes, weights, examples)
 
 
-def results_of_pytorch(writer: Writer, data: Data, dtype: torch.dtype) -> Tensors:
+def results_of_pytorch(writer: Writer, data: Data, dtype=torch.float64, error=0.0) -> Tensors:
     weights = {
         name: each.to(dtype, copy=True).requires_grad_() for name, each in data.weights.items()
     }
@@ -70,7 +70,7 @@ def results_of_pytorch(writer: Writer, data: Data, dtype: torch.dtype) -> Tensor
         known |= {name: oracle.place(weights[name], dims) for name, dims in PARAMETERS.items()}
         known["x"] = oracle.place(example["x"].to(dtype), ["seq", "a"])
         known["tokens"] = oracle.place(example["tokens"], ["seq"])
-        outputs.append(writer.evaluate(known))
+        outputs.append(writer.evaluate(known, error))
     results = {name: torch.cat([each[name].flatten() for each in outputs]) for name in outputs[0]}
     gradients = torch.autograd.grad(results["loss"].mean(), weights, materialize_grads=True)
     return {name: each.detach().double().flatten() for name, each in (results | gradients).items()}
@@ -105,12 +105,14 @@ def differences(found: Tensors, expected: Tensors, tolerance=TOLERANCE, hides=Fa
 
 
 def draw_program(draw: random.Random, data: Data, name: str) -> tuple[str, Tensors]:
-    """One that is well-conditioned: PyTorch gives it the same results in floats as in doubles."""
+    """One that is well-conditioned: PyTorch's results do not hang on how they are rounded."""
     while True:
         writer = Writer(draw)
         text = writer.entry(name)
-        rough, exact = (results_of_pytorch(writer, data, t) for t in [torch.float32, torch.float64])
-        if not differences(rough, exact, TOLERANCE / 10):
+        exact = results_of_pytorch(writer, data)
+        roundings = [{"dtype": torch.float32}, {"error": 2e-7}, {"error": -2e-7}]
+        rough = (results_of_pytorch(writer, data, **rounding) for rounding in roundings)
+        if not any(differences(each, exact, TOLERANCE / 10) for each in rough):
             return text, exact
 
 
