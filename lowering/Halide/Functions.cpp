@@ -116,7 +116,7 @@ Real turnsOf(const Real &x) {
 Real exponential(const Real &x) {
   // Both are a little short, so that the largest float keeps an `n` of 127, and 0 gets one of 0.
   constexpr float kSlope = std::numbers::log2e_v<float> * (1 - 8e-6F), kHalf = 0.4995F;
-  Real inRange = clamped(x, -88.0F, 89.0F);
+  Real inRange = maximum(minimum(x, 89.0F), -88.0F);
   Real rounded = (inRange * kSlope - kHalf) + (kRounder + kExponentBias);
   Real n = rounded - (kRounder + kExponentBias);
   Real rest = inRange - n * kLn2High - n * kLn2Low;

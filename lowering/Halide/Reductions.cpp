@@ -140,10 +140,15 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
   Func partial("partial");
   partial(nest.getVars()) = combine.start(tile.isEmpty(reducedDims(op)));
   Expr before = partial(nest.getVars());
-  Expr after = combine(before, terms.over(term));
-  // A lane that is no term keeps its value: Halide would fold an extreme integer into an overflow.
-  partial(nest.getVars()) =
-      terms.isTerm.defined() ? Halide::select(terms.isTerm, after, before) : after;
+  term = terms.over(term);
+  if (!terms.isTerm.defined())
+    partial(nest.getVars()) = combine(before, term);
+  else if (combine.type.is_float())
+    partial(nest.getVars()) =
+        combine(before, pick(terms.isTerm, term, Halide::cast<float>(combine.identity())).expr);
+  else
+    // Halide would fold an extreme integer into an overflow.
+    partial(nest.getVars()) = Halide::select(terms.isTerm, combine(before, term), before);
   nest.computePerBlock(partial, vectors.lanes);
   Halide::Stage step = partial.update();
   step.reorder(terms.loopsAround({lane()}));
