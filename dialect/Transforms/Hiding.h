@@ -27,6 +27,10 @@ mlir::Value unlessZero(ScalarBuilder s, mlir::Value factor, mlir::Value term);
 /// `factor`, with 0 for each element that a contraction with `gradient` multiplies only by zeros.
 mlir::Value whereUsed(TensorBuilder &t, mlir::Value factor, mlir::Value gradient);
 
+/// For a `user` that multiplies `tensor` by 0 outside the mask `visible`, which would leave a NaN:
+/// the tensor with 0 for each element that the mask hides throughout.
+mlir::Value withoutUnseen(mlir::Operation *user, mlir::Value tensor, mlir::Value visible);
+
 /// `tensor`, with 0 for each element that is not finite.
 mlir::Value finitePart(TensorBuilder &t, mlir::Value tensor);
 

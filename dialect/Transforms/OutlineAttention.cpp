@@ -70,48 +70,6 @@ bool isProduct(Value value, ArrayRef<DimAttr> dims) {
                       [&](Value each) { return spans(each) && each.getDefiningOp<ContractOp>(); });
 }
 
-/// Masks over `dims` of which each holds wherever `visible` does. They are those of its terms under
-/// `and` that cost no pass over all pairs, or are stored for all pairs anyway.
-void collectImplied(TensorBuilder &t, Value visible, ArrayRef<DimAttr> dims,
-                    SmallVectorImpl<Value> &implied) {
-  auto map = visible.getDefiningOp<MapOp>();
-  if (!map || includes(dims, dimsOf(map))) {
-    implied.push_back(t.reduce(Reduction::Max, visible, intersect(dimsOf(visible), dims)));
-    return;
-  }
-  SmallVector<Value> terms = {yieldedBy(map)};
-  while (!terms.empty()) {
-    Value term = terms.pop_back_val();
-    if (auto both = term.getDefiningOp<arith::AndIOp>()) {
-      terms.append({both.getLhs(), both.getRhs()});
-    } else if (auto input = dyn_cast<BlockArgument>(term)) {
-      collectImplied(t, map.getOperand(input.getArgNumber()), dims, implied);
-    } else {
-      auto alone = t.cloneWith(map, map.getInputs(), dimsOf(map)).getDefiningOp<MapOp>();
-      auto index = std::distance(map.getBody()->begin(), term.getDefiningOp()->getIterator());
-      alone.getBody()->getTerminator()->setOperand(
-          0, std::next(alone.getBody()->begin(), index)->getResult(0));
-      eraseDeadOps(*alone.getBody());
-      pruneInputs(alone);
-      if (Dims own = alignedDims(alone.getInputs()); weft::includes(dims, own))
-        implied.push_back(t.cloneWith(alone, alone.getInputs(), own));
-    }
-  }
-}
-
-/// Puts 0 in place of values that the mask hides from all queries: a weight of 0 leaves a NaN.
-void clearUnseenValues(AttentionOp op) {
-  op.getValuesMutable().assign(buildGuard(OpBuilder(op), op, [&](TensorBuilder &t) {
-    Value values = op.getValues();
-    SmallVector<Value> masks;
-    collectImplied(t, op.getVisible(), dimsOf(values), masks);
-    for (Value mask : masks)
-      values = t.map(dimsOf(values), {mask, values},
-                     [](ScalarBuilder s, ValueRange x) { return s.onlyIf(x[0], x[1]); });
-    return values;
-  }));
-}
-
 /// Builds the kernel of one attention op.
 class Outliner {
 public:
@@ -206,7 +164,7 @@ struct OutlineAttention : impl::OutlineAttentionBase<OutlineAttention> {
         finiteness.analyze(block);
       for (AttentionOp op : function.getOps<AttentionOp>())
         if (op.getVisible() && !finiteness.isFinite(op.getValues()))
-          clearUnseenValues(op);
+          op.getValuesMutable().assign(withoutUnseen(op, op.getValues(), op.getVisible()));
     }
     replaceEach<AttentionOp>(getOperation(), [&](AttentionOp op) {
       if (DimAttr strip = chooseStrip(op, sizes))

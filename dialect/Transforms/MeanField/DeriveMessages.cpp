@@ -1,7 +1,10 @@
 #include "dialect/Transforms/MeanField/DeriveMessages.h"
 
+#include "dialect/Transforms/Finiteness.h"
+#include "dialect/Transforms/Hiding.h"
 #include "dialect/Transforms/MeanField/Independence.h"
 #include "dialect/Transforms/MeanField/Pieces.h"
+#include "dialect/Transforms/MeanField/Scores.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/ReverseSweep.h"
 #include "dialect/Transforms/Rewriting.h"
@@ -25,11 +28,30 @@ Value whereAllowed(TensorBuilder &t, VariableOp variable, Value tensor) {
                [](ScalarBuilder s, ValueRange x) { return s.onlyIf(x[1], x[0]); });
 }
 
+/// Clears the scores that a factor's mask, or that of one of its variables, hides. A table that is
+/// looked up stays as it is, since a copy for every position could be huge.
+void clearHiddenScores(FactorOp factor, const Finiteness &finiteness) {
+  SmallVector<Value> masks = {factor.getPresent()};
+  for (Value term : factor.getTerms())
+    if (auto variable = term.getDefiningOp<VariableOp>())
+      masks.push_back(variable.getAllowed());
+  llvm::erase(masks, nullptr);
+  for (OpOperand &term : factor.getTermsMutable())
+    if (!variableUsedBy(term.get()) && !finiteness.isFinite(term.get()) &&
+        meanfield::findLookups(term.get()).empty())
+      for (Value mask : masks)
+        term.set(withoutUnseen(factor, term.get(), mask));
+}
+
 class Derivation {
 public:
   Derivation(Block &block, const NominalSizes &sizes) : block(block), sizes(sizes) {}
 
   LogicalResult run(double copyCost, meanfield::Observer observe) {
+    Finiteness finiteness;
+    finiteness.analyze(block);
+    for (FactorOp factor : block.getOps<FactorOp>())
+      clearHiddenScores(factor, finiteness);
     // Tables that are read at equal indices are then read at one value.
     sweep(block, [](Operation *) { return Value(); });
     for (FactorOp factor : block.getOps<FactorOp>()) {
