@@ -30,6 +30,7 @@ weft_add_library(WeftRuntime
   commands/Train.cpp
   data/BareLines.cpp
   data/Cells.cpp
+  data/ColumnSample.cpp
   data/Columns.cpp
   data/ConllColumns.cpp
   data/Conllu.cpp

@@ -1,3 +1,4 @@
+#include "runtime/data/ColumnSample.h"
 #include "runtime/data/TaggedFiles.h"
 #include "runtime/support/Messages.h"
 
@@ -6,88 +7,11 @@
 namespace weft::runtime {
 namespace {
 
-constexpr size_t kLinesToJudge = 2000;
-
-/// The columns of the first words of a file, without the lines that may be comments.
-class ColumnSample {
-public:
-  explicit ColumnSample(Lines &lines) {
-    std::vector<Cells> all;
-    std::map<size_t, int> widths;
-    lines.peek([&](const PlacedLine &line) {
-      Cells cells = splitAtSpaces(line.text);
-      if (cells.empty() || cells.front() == kDocumentStart) {
-        all.emplace_back();
-        return !widths.empty() && lines.pausesAfter(line);
-      }
-      if (!cells.front().starts_with('#')) {
-        ++widths[cells.size()];
-        all.push_back(std::move(cells));
-      }
-      return all.size() >= kLinesToJudge;
-    });
-    for (int most = 0; auto [size, count] : widths)
-      if (size > 1 && count > most)
-        std::tie(width, most) = std::pair(size, count);
-    isNumbered = width > 2 && countUp(all);
-    std::erase_if(all, [&](const Cells &cells) { return cells.size() != width; });
-    rows = std::move(all);
-  }
-
-  bool hasEntities(size_t column) const {
-    auto isTag = [&](const Cells &cells) { return isEntityTag(cells[column]); };
-    return 2 * std::ranges::count_if(rows, isTag) > std::ssize(rows);
-  }
-
-  /// The last column of entity tags, unless it holds those nested in the first, as in GermEval.
-  size_t findTags(size_t words) const {
-    size_t last = width - 1;
-    while (last > words && !hasEntities(last))
-      --last;
-    if (last == words)
-      return width - 1;
-    return hasEntities(words + 1) && encloses(words + 1, last) ? words + 1 : last;
-  }
-
-  /// That of most lines.
-  size_t width = 2;
-  /// Whether the first column counts the words.
-  bool isNumbered = false;
-
-private:
-  /// An empty row stands between sentences.
-  static bool countUp(std::span<const Cells> all) {
-    int64_t counted = 0, others = 0;
-    std::optional<double> before;
-    for (const Cells &cells : all) {
-      std::optional<double> number = cells.empty() ? std::nullopt : numberIn(cells.front());
-      if (!cells.empty())
-        ++(number && (before ? *number == *before + 1 : *number == 0 || *number == 1) ? counted
-                                                                                      : others);
-      before = number;
-    }
-    return counted > others;
-  }
-
-  /// Phrases such as `B-NP` enclose entities too, and are none.
-  bool encloses(size_t outer, size_t inner) const {
-    bool isWider = false;
-    for (const Cells &cells : rows) {
-      if (cells[outer].ends_with("-NP") || (cells[outer] == "O" && cells[inner] != "O"))
-        return false;
-      isWider |= cells[outer] != "O" && cells[inner] == "O";
-    }
-    return isWider;
-  }
-
-  std::vector<Cells> rows;
-};
-
 class ColumnReader {
 public:
   ColumnReader(Lines &lines, const TagRequest &request, const SentenceVisitor &visit)
-      : lines(lines), request(request), visit(visit), sample(lines),
-        words(flagged("--text", request.flags.text).value_or(sample.isNumbered ? 1 : 0)) {
+      : lines(lines), request(request), visit(visit), sample(lines, request.needsTags),
+        words(flagged("--text", request.flags.text).value_or(sample.ids)) {
     std::optional<size_t> asked = flagged("--label", request.flags.label);
     tags = asked ? *asked : sample.findTags(words);
     hasEntities =
@@ -124,12 +48,16 @@ private:
       tabbed.emplace_back(trimmed(rest.substr(0, tab)));
       rest = trimmed(rest.substr(tab));
     }
-    return tabbed.size() == sample.width ? tabbed : cells;
+    if (sample.width > 1)
+      return tabbed.size() == sample.width ? tabbed : cells;
+    // Among words alone, a line may still be a comment or have a tag.
+    bool isMore = cells.front().starts_with('#') || isEntityTag(cells.back());
+    return isMore && tabbed.size() == 1 ? cells : tabbed;
   }
 
   /// Null if the line has none.
   const std::string *findTag(const Cells &cells) const {
-    bool isLast = hasEntities && tags + 1 == sample.width && !sample.isNumbered;
+    bool isLast = hasEntities && tags + 1 == sample.width && sample.ids == 0;
     size_t column = isLast ? cells.size() - 1 : tags;
     if (std::max(column, words) >= cells.size() || column == words)
       return nullptr;
@@ -137,13 +65,33 @@ private:
     return fits ? &cells[column] : nullptr;
   }
 
+  /// Where tags are not needed, they may be missing or be anything. But a line of running text is
+  /// no word with columns after it.
+  bool holdsWord(const Cells &cells, const std::string &line) const {
+    if (findTag(cells))
+      return true;
+    if (request.needsTags || words >= cells.size())
+      return false;
+    bool hasColumns = sample.ids > 0 || !request.flags.text.empty() ||
+                      trimmed(line).find('\t') != std::string_view::npos;
+    return cells.size() == words + 1 || (cells.size() == sample.width && hasColumns) ||
+           (cells.size() == words + 2 && isEntityTag(cells.back()));
+  }
+
+  /// As in CoNLL-U, `3-4` stands for words that follow it, and `5.1` for one that is left out.
+  bool isBetweenWords(const std::string &id) const {
+    size_t mark = id.find_first_of(sample.width == ConlluSentence::kColumns ? "-." : "-");
+    return sample.countsPlainly && mark != std::string::npos && isDigits(id.substr(0, mark)) &&
+           isDigits(id.substr(mark + 1));
+  }
+
   /// `#` and `#hashtag` are words where they have the columns of one.
-  bool isComment(const Cells &cells) const {
+  bool isComment(const Cells &cells, const std::string &line) const {
     if (!cells.front().starts_with('#'))
       return false;
-    if (sample.isNumbered || (cells.size() > 2 && cells[2] == "="))
+    if (sample.ids > 0 || (cells.size() > 2 && cells[2] == "="))
       return true;
-    if (findTag(cells))
+    if (findTag(cells) || (cells.size() == sample.width && holdsWord(cells, line)))
       return cells.size() > sample.width && sentence.words.empty();
     return sentence.words.empty() || (cells.front() == "#" && cells.size() != sample.width);
   }
@@ -155,31 +103,44 @@ private:
       endSentence();
       return;
     }
-    if (isComment(cells))
+    if (isComment(cells, line) || isBetweenWords(cells.front()))
       return;
     // With a cell missing, the others would move into its place.
-    if (sample.isNumbered && request.flags.text.empty() &&
-        (!numberIn(cells.front()) ||
+    if (sample.ids > 0 && request.flags.text.empty() &&
+        (words >= cells.size() || !mayBeId(cells[words - 1]) ||
          (cells.size() < sample.width && line.find("\t\t") != std::string::npos)))
       fail("{}: expected a word's number and then the word, as in the other lines; found '{:.60}'",
            place.text(), trimmed(line));
-    const std::string *tag = findTag(cells);
-    if (!tag)
-      fail("{}: expected a word and, in {}, a tag{}; found '{:.60}'", place.text(),
-           tags + 1 == sample.width ? "the last column" : formatted("column {}", tags + 1),
-           hasEntities ? " such as O or B-PER" : "", trimmed(line));
+    if (!holdsWord(cells, line))
+      refuse(line, place);
     if (sentence.words.empty())
       sentence.place = place;
     if (!std::exchange(sawWord, true))
       noticeColumns(place);
     sentence.words.push_back(cells[words]);
-    sentence.labels.push_back(*tag);
+    if (request.needsTags)
+      sentence.labels.push_back(*findTag(cells));
+  }
+
+  [[noreturn]] void refuse(const std::string &line, const Place &place) const {
+    if (!request.needsTags)
+      fail("{}: expected one word on each line, in column {}; found '{:.60}'. For sentences, give "
+           "--format text",
+           place.text(), words + 1, trimmed(line));
+    if (words + 1 == sample.width && sample.ids > 0)
+      fail("{}: has a number and a word but no tag; if the numbers are the words, give --text 1",
+           place.text());
+    fail("{}: expected a word and, in {}, a tag{}; found '{:.60}'", place.text(),
+         tags + 1 == sample.width ? "the last column" : formatted("column {}", tags + 1),
+         hasEntities ? " such as O or B-PER" : "", trimmed(line));
   }
 
   void noticeColumns(const Place &place) const {
     if (request.needsTags && request.flags.label.empty() && tags + 1 != sample.width)
       notice("{}: the words are column {} and the tags column {}; --text and --label choose others",
              *place.file, words + 1, tags + 1);
+    else if (request.flags.text.empty() && words > (sample.counts ? 1 : 0))
+      notice("{}: the words are column {}; --text chooses another", *place.file, words + 1);
   }
 
   void endSentence() {

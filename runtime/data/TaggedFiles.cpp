@@ -93,6 +93,9 @@ private:
     if (tagsKey.empty())
       chooseTags({&record, 1});
     Sentence sentence{record.place, textsIn(record, wordsKey), textsIn(record, tagsKey)};
+    for (std::string &word : sentence.words)
+      if (!isBlank(word))
+        word = std::string(trimmed(word));
     size_t count = sentence.words.size();
     if (count > 0 && !sentence.labels.empty() && sentence.labels.size() != count)
       fail("{}: has {} words in '{}' and {} tags in '{}'", record.place.text(), count, wordsKey,

@@ -40,7 +40,16 @@ bool looksTagged(std::span<const PlacedLine> sample) {
          });
 }
 
-InputFormat detectFormat(Lines &lines, const InputRules &rules) {
+/// Whether the first two lines are each a word after its number.
+bool looksNumbered(std::span<const PlacedLine> sample) {
+  if (sample.size() < 2)
+    return false;
+  std::vector<std::string> one = splitAtSpaces(sample[0].text), two = splitAtSpaces(sample[1].text);
+  return one.size() == 2 && two.size() == 2 &&
+         ((one[0] == "0" && two[0] == "1") || (one[0] == "1" && two[0] == "2"));
+}
+
+InputFormat detectFormat(Lines &lines, const InputRules &rules, const ColumnFlags &columns) {
   std::vector<PlacedLine> sample = peekSample(lines);
   if (sample.empty())
     return InputFormat::Text;
@@ -48,14 +57,14 @@ InputFormat detectFormat(Lines &lines, const InputRules &rules) {
   std::vector<std::string> words = splitAtSpaces(first.text);
   if (beginsConllu(first.text))
     return InputFormat::Conllu;
-  if (words.front() == kDocumentStart)
+  if (words.front() == kDocumentStart || (rules.givesTags && !columns.text.empty()))
     return InputFormat::Conll2003;
   checkUnlabelled(sample, rules.isLabel);
-  if (rules.givesTags && looksTagged(sample))
+  if (rules.givesTags && (looksTagged(sample) || looksNumbered(sample)))
     refuseAmbiguous(first.place, InputFormat::Conll2003);
-  if (hasFirstId(first.text) && (first.text.find('\t') != std::string::npos ||
-                                 std::ranges::count(words, ConlluSentence::kNothing) > 0))
-    refuseAmbiguous(first.place, InputFormat::Conllu);
+  bool hasNothing = std::ranges::count(words, ConlluSentence::kNothing) > 0;
+  if (hasFirstId(first.text) && (hasNothing || first.text.find('\t') != std::string::npos))
+    refuseAmbiguous(first.place, hasNothing ? InputFormat::Conllu : InputFormat::Conll2003);
   return InputFormat::Text;
 }
 
@@ -88,7 +97,7 @@ public:
       return;
     }
     Lines lines(std::move(file));
-    InputFormat format = asked ? *asked : detectFormat(lines, rules);
+    InputFormat format = asked ? *asked : detectFormat(lines, rules, columns);
     if (format == InputFormat::Conll2003)
       readConllColumns(lines, untagged, visitWords);
     else if (format != InputFormat::Conllu)

@@ -192,7 +192,7 @@ TEST_F(SentenceReaders, EveryLayoutOfEntitiesGivesTheSameSentences) {
         "1\tNew\tB-LOC\t-\t-\n2\tYork\tI-LOC\t-\t-\n\n1\t#\tO\t-\t-\n2\t7\tO\t-\t-\n",
         R"({"tokens": ["New", "York"], "pos_tags": [1, 1], "ner_tags": ["B-LOC", "I-LOC"]}
            {"ner_tags": ["O", "O"], "tokens": ["#", 7]})",
-        R"([{"words": ["New", "York"], "ner": ["B-LOC", "L-LOC"]},
+        R"([{"words": [" New", "York "], "ner": ["B-LOC", "L-LOC"]},
             {"words": ["#", "7"], "ner": ["O", "O"]}])"})
     for (const Format &format : {kConll2003, kAnyTags})
       EXPECT_EQ(read(format, text), (Strings{"New|York = B-LOC|E-LOC", "#|7 = O|O"})) << text;
@@ -210,6 +210,46 @@ TEST_F(SentenceReaders, ANumberedLineThatLacksACellIsRefused) {
     EXPECT_TRUE(refusesText(kConll2003,
                             std::string("1\ta\tB-X\tO\n2\tb\tO\tO\n3\tc\tO\tO\n") + last,
                             "in:4: expected a word's number and then the word"));
+}
+
+TEST_F(SentenceReaders, IdsOfAnyKindAreNotWords) {
+  Format untagged = tagged({.column = ConlluSentence::Upos, .needsTags = false});
+  for (const Strings &ids : {Strings{"1", "2", "1"},
+                             {"0", "1", "2"},
+                             {"41", "42", "43"},
+                             {"1.", "2.", "1."},
+                             {"1-1", "1-2", "2-1"},
+                             {"1.1", "1.2", "2.1"},
+                             {"s1_w1", "s1_w2", "s2_w1"},
+                             {"0", "4", "8"},
+                             {"7", "7", "8"},
+                             {"1-1\t0-3", "1-2\t4-7", "2-1\t8-11"},
+                             {"news\t1", "news\t2", "blog\t1"}}) {
+    auto file = [&](std::string_view first, std::string_view other) {
+      return formatted("#Text=Ann Lee\n{}\tAnn{}\n{}\tLee{}\n\n{}\t9{}\n", ids[0], first, ids[1],
+                       other, ids[2], other);
+    };
+    for (const Format &format : {kConll2003, kAnyTags})
+      EXPECT_EQ(read(format, file("\tB-X", "\tO")), (Strings{"Ann|Lee = S-X|O", "9 = O"}))
+          << ids[0];
+    for (const std::string &text : {file("", ""), file("\tB-X", "\tO"), file("\ta\tN", "\tb\tV")})
+      EXPECT_EQ(read(untagged, text), (Strings{"Ann|Lee = ", "9 = "})) << text;
+  }
+  EXPECT_EQ(read(kConll2003, "1 a O\n2-3 del _\n2 de O\n3 el O\n"), Strings{"a|de|el = O|O|O"});
+  EXPECT_EQ(read(kConll2003, "w7 NN O\nw3 NN O\n"), Strings{"w7|w3 = O|O"});
+  EXPECT_EQ(read(kAnyTags, "17 odd\n4 even\n"), Strings{"17|4 = odd|even"});
+  for (const Format &format : {kConll2003, kAnyTags})
+    EXPECT_TRUE(refusesText(format, "1 Ann\n2 Lee\n", "in:1: has a number and a word but no tag"));
+}
+
+TEST_F(SentenceReaders, WordsToPredictNeedNoTags) {
+  Format untagged = tagged({.column = ConlluSentence::Upos, .needsTags = false});
+  for (const char *text : {"# a note\n1\n#\nNew York\n\n2\n", "1 O\n#\tO\nNew York\tO\n\n2\n",
+                           "1\t1\n2\t#\n3\tNew York\n\n1\t2\n"})
+    EXPECT_EQ(read(untagged, text), (Strings{"1|#|New York = ", "2 = "})) << text;
+  EXPECT_EQ(read(tagged({.flags = {"2", "", ""}, .needsTags = false}), "x a\ny b\n"),
+            Strings{"a|b = "});
+  EXPECT_TRUE(refusesText(untagged, "a line of text\n", "in:1: expected one word on each line"));
 }
 
 TEST_F(SentenceReaders, FlagsChooseColumnsAndKeys) {
