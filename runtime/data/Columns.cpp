@@ -32,6 +32,8 @@ constexpr auto kLabelHeadings =
                                      "isduplicate", "quality", "category", "target"});
 constexpr auto kRatingHeadings =
     std::to_array<std::string_view>({"score", "rating", "stars", "similarity", "relatednessscore"});
+constexpr auto kIndexHeadings =
+    std::to_array<std::string_view>({"", "id", "idx", "index", "unnamed0"});
 
 bool isUsualHeading(std::string_view key) {
   auto has = [&](Headings usual) { return std::ranges::count(usual, key) > 0; };
@@ -112,10 +114,10 @@ private:
       found.label = firstOf(prefersRating ? Headings(kLabelHeadings) : kRatingHeadings);
   }
 
-  /// Beside `label` alone, any heading is that of the text.
+  /// Beside `label` alone, any heading is that of the text, but one that numbers the rows.
   void takeLoneOther() {
     if (keys.size() == 2 && found.label && !found.pair && keys[*found.label] == "label" &&
-        !keys[1 - *found.label].empty())
+        std::ranges::count(kIndexHeadings, keys[1 - *found.label]) == 0)
       found.text = 1 - *found.label;
   }
 

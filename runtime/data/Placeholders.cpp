@@ -13,13 +13,23 @@ struct HeldRow {
   size_t textBytes, pairBytes, labelBytes, hasPair;
 };
 
-bool isPlaceholder(std::string_view label) { return label == kDash || label == kMinusOne; }
+/// How R, NumPy, spreadsheets and databases write a number that is missing.
+bool isMissingNumber(std::string_view label) {
+  std::string word = lowerCase(label);
+  return word == "na" || word == "n/a" || word == "#n/a" || word == "nan" || word == "null";
+}
+
+bool isPlaceholder(std::string_view label) {
+  return label == kDash || label == kMinusOne || isMissingNumber(label);
+}
 
 } // namespace
 
 bool Placeholders::isClass(const std::string &placeholder) const {
   if (request.prefersRating)
-    return placeholder == kMinusOne;
+    return placeholder != kDash;
+  if (isMissingNumber(placeholder) && !request.classes)
+    return hasName || !hasNumber;
   if (request.classes)
     return request.classes->find(placeholder).has_value();
   return placeholder == kDash ? hasSign : hasNegative || (hasZeroOrOne && !hasOther);
@@ -29,6 +39,7 @@ void Placeholders::add(const TableRow &row) {
   if (!row.label.empty() && !isPlaceholder(row.label)) {
     std::optional<double> number = numberIn(row.label);
     hasSign |= row.label.find_first_not_of("+-/") == std::string::npos;
+    (number ? hasNumber : hasName) = true;
     hasNegative |= number.value_or(0) < 0;
     (number == 0 || number == 1 ? hasZeroOrOne : hasOther) = true;
   }

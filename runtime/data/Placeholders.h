@@ -4,8 +4,9 @@
 
 namespace weft::runtime {
 
-/// Passes rows on in order, and empties a label `-` or `-1` that stands for no label. Whether it
-/// does depends on the other labels, so the rows from the first such one on may have to wait.
+/// Passes rows on in order, and empties a label such as `-` or `-1` that stands for no label.
+/// Whether it does depends on the other labels, so the rows from the first such one on may have to
+/// wait.
 class Placeholders {
 public:
   Placeholders(const TableRequest &request, const RowVisitor &visit)
@@ -25,6 +26,7 @@ private:
   const RowVisitor &visit;
   /// What the labels that are no placeholders have been.
   bool hasSign = false, hasNegative = false, hasZeroOrOne = false, hasOther = false;
+  bool hasNumber = false, hasName = false;
   std::optional<Spool> held;
   std::vector<std::shared_ptr<const std::string>> files;
   int64_t minusOnes = 0;

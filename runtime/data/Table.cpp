@@ -14,6 +14,8 @@ namespace {
 constexpr std::string_view kSeparators = "\t;,";
 /// A header lies within so many lines that are not blank.
 constexpr size_t kSampleLines = 20;
+/// So many are searched for the label of a row with spare cells.
+constexpr size_t kLinesForLabels = 2000;
 
 TableRow rowOf(const Cells &cells, const Columns &columns, const Place &place) {
   TableRow row{place, trimmedCell(cells[columns.text.value()]), {}, {}};
@@ -271,7 +273,7 @@ private:
         (shape.hasHeader() ? shape.first->text.starts_with('"') : quotesLabel(shape)) ||
         (shape.cells.size() == 1 && isNamed());
     CellReader reader(lines, shape.separator, shape.cells.size(), quotesAll);
-    SpareCells spare(shape.separator, shape.cells.size(), shape.columns);
+    SpareCells spare(shape.separator, shape.cells.size(), shape.columns, request);
     for (const PlacedLine &line : sample)
       if (line.place.line > (shape.hasHeader() ? shape.first->place.line : 0))
         spare.study(splitCells(line.text, shape.separator));
@@ -280,6 +282,9 @@ private:
     for (Place place; reader.next(cells, place);) {
       if (shape.separator == ';' && shape.columns.label)
         respellDecimalComma(cells[*shape.columns.label]);
+      if (spare.isAmbiguous(cells) && !lines.pauses())
+        for (const PlacedLine &line : lines.peekFilled(kLinesForLabels))
+          spare.study(splitCells(line.text, shape.separator));
       spare.drop(cells, place);
       if (cells.size() == 1)
         lone.add(rowOf(cells, shape.columns, place));

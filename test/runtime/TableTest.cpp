@@ -109,7 +109,8 @@ TEST_F(Tables, UnknownColumnsAreListedWithTheirFlags) {
   for (const char *bytes : {"a good film,1\na bad film,0\n", "a good film\t1\n", "7\t1\ta\n",
                             "text;mood\na good film;1\n", R"({"text": "a"})", "1,a good film\n"})
     EXPECT_TRUE(refusesTable(bytes, "--label")) << bytes;
-  EXPECT_TRUE(refusesTable("words\tscore\na\t1\n", "of one as --text"));
+  for (const char *bytes : {"words\tscore\na\t1\n", "id,label\n7,1\n", "label\tidx\n1\t7\n"})
+    EXPECT_TRUE(refusesTable(bytes, "of one as --text")) << bytes;
   EXPECT_TRUE(
       refusesTable("text,label,Text\na,1,b\n", "in:1: two columns have the heading 'text'"));
 }
@@ -149,10 +150,11 @@ TEST_F(Tables, TheOtherLabelsSayWhetherADashOrMinusOneIsAClass) {
       found += (row == "a|b = " ? "_" : row.substr(6)) + ' ';
     return std::string(trimmed(found));
   };
-  for (const char *labels : {"- + -", "- 0 +", "-1 1", "-1 0 1", "-1 +1", "-1 0 2 -2"})
+  for (const char *labels : {"- + -", "- 0 +", "-1 1", "-1 0 1", "-1 +1", "-1 0 2 -2", "NA EU 1"})
     EXPECT_EQ(labelsOf(labels), labels);
   EXPECT_EQ(labelsOf("-1 0 1 -1.0 2 -"), "_ 0 1 _ 2 _");
   EXPECT_EQ(labelsOf("yes - -1 no"), "yes _ _ no");
+  EXPECT_EQ(labelsOf("NA 0 NaN 1 n/a #N/A NULL"), "_ 0 _ 1 _ _ _");
   EXPECT_EQ(labelsOf("-1 -1"), "_ _");
   Vocabulary stored;
   for (const char *name : {"0", "1", "-"})
@@ -180,6 +182,30 @@ TEST_F(Tables, SpareCellsAreIgnoredUnlessACellMayHaveBeenSplit) {
   for (const char *bytes : {"1\ta\tb\n0\tc\td\tx\ty\n", "1,a,b\n0,c,d,x,y\n"})
     EXPECT_EQ(read(bytes), (Rows{"a|b = 1", "c|d = 0"})) << bytes;
   EXPECT_TRUE(refusesTable("1,a,b\n0,c, too,d\n", "in:2: has 4 cells"));
+}
+
+TEST_F(Tables, ASpareCellIsHarmlessAfterALabelLikeTheOthers) {
+  for (const char *spare : {"0.93", " needs review", "\"Ann, Bob\""})
+    EXPECT_EQ(read(std::string("text,label\nb,0\na,1,") + spare), (Rows{"b = 0", "a = 1"}));
+  std::string rows = "text,label\nfine,neutral,checked\n";
+  for (int row = 0; row < 50; ++row)
+    rows += "good,pos\n";
+  EXPECT_TRUE(refusesTable(rows, "in:2: has 3 cells, and the table has 2 columns; give each extra "
+                                 "column a heading, or else put"));
+  EXPECT_EQ(read(rows + "so so,neutral\n").front(), "fine = neutral");
+  Vocabulary classes;
+  classes.add("neutral");
+  request.classes = &classes;
+  EXPECT_EQ(read(rows).front(), "fine = neutral");
+}
+
+TEST_F(Tables, PredictRefusesOnlySpareCellsThatMayBeOfItsText) {
+  askAsPredictDoes();
+  for (const char *row : {"a,0,2", "a,0,0.93", "a,neutral,checked", "a,7, checked"})
+    EXPECT_EQ(read(std::string("text,label\nb,0\n") + row).back().substr(0, 3), "a =") << row;
+  for (const char *bytes : {"text,label\nb,0\ngood, fun,1\n", "text,label\nb,0\ngood,fun,1\n",
+                            "label,text\n0,b\n1,good,fun\n"})
+    EXPECT_TRUE(refusesTable(bytes, "in:3: has 3 cells")) << bytes;
 }
 
 TEST_F(Tables, TextToPredictIsNotTakenForATable) {
