@@ -208,13 +208,11 @@ private:
 class SpanTally : public Tally {
 public:
   explicit SpanTally(const Source &source) : Tally(source), labels(labelNames()) {
-    for (int32_t row = 0; labels && row < labels->size(); ++row)
-      hasNames |= !isDigits(labels->name(row));
     spans.hasEntities = labels && areEntityTags(*labels);
   }
 
   void add(const Frame &frame) override {
-    if (!hasNames)
+    if (!labels)
       return;
     int gold = part("gold");
     std::vector<UnseenLabel> unseen = unseenIn(gold);
@@ -223,6 +221,7 @@ public:
       for (const UnseenLabel &label : unseen)
         if (label.example == example)
           answers[label.position] = label.name;
+      hasNames |= !std::ranges::all_of(answers, isDigits);
       spans.add(namesIn(frame, output, example), answers);
     }
   }
@@ -245,6 +244,7 @@ private:
   }
 
   const Vocabulary *labels;
+  /// Whether any right answer so far is more than a number.
   bool hasNames = false;
   SpanCounts spans;
 };
