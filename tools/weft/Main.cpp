@@ -108,6 +108,9 @@ public:
     }
     if (!action)
       runtime::fail<runtime::UsageError>("a command is required; see --help");
+    if (request.findsNan && !app.got_subcommand("run") && !app.got_subcommand("build"))
+      runtime::fail<runtime::UsageError>(
+          "--find-nan checks a compiled program; use it with 'weft run' or 'weft build'");
     return action();
   }
 
