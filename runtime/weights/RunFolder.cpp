@@ -147,8 +147,12 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &tas
     : folder(path), lock(lockFolder(path)), states(path),
       parameters(globalsWith(manifest, Global::Role::Parameter)),
       optimizer(optimizerState(manifest, task)) {
-  if (exists(folder / kConfigFile) && !is_empty(folder / kConfigFile))
-    config = Config::read(folder / kConfigFile);
+  if (Path file = folder / kConfigFile; exists(file) && !is_empty(file)) {
+    if (!jsonOutput("", "format").recognises(MappedFile(file).bytes()))
+      fail("{}: is not a run's, so it is left as it is; move it, or choose another --out",
+           file.string());
+    config = Config::read(file);
+  }
   if (!exists(folder / kWeightsFile)) {
     checkUnused();
     return;
@@ -190,7 +194,9 @@ void RunFolder::checkUnused() const {
   for (int64_t other : steps)
     states.check(other, {});
   if (!isPending && (config || !steps.empty()))
-    fail("{}: holds {} but no {}; put the weights back, or choose another --out", folder.string(),
+    fail("{}: holds {} but no {}; put the weights back, choose another --out, or remove the folder "
+         "to start afresh",
+         folder.string(),
          steps.empty() ? std::string(kConfigFile) : states.pathOf(steps.back()).filename().string(),
          kWeightsFile);
   const char *noun = "a file of a run in this folder";
