@@ -80,14 +80,14 @@ TEST_F(Tensors, ConvertsHalfPrecision) {
 }
 
 TEST_F(Tensors, RefusesWhatIsNotFiniteInEveryType) {
-  for (auto [dtype, bytes] : {std::pair{"F16", "\x00\x7c"s},
-                              {"F16", "\x01\xfe"s},
-                              {"BF16", "\x80\xff"s},
-                              {"BF16", "\xc0\x7f"s},
-                              {"F32", "\x00\x00\x80\x7f"s},
-                              {"F32", "\x01\x00\x80\xff"s},
-                              // Finite, but too large for a float.
-                              {"F64", "\0\0\0\0\0\0\xe0\x7f"s}}) {
+  for (const auto &[dtype, bytes] : {std::pair{"F16", "\x00\x7c"s},
+                                     {"F16", "\x01\xfe"s},
+                                     {"BF16", "\x80\xff"s},
+                                     {"BF16", "\xc0\x7f"s},
+                                     {"F32", "\x00\x00\x80\x7f"s},
+                                     {"F32", "\x01\x00\x80\xff"s},
+                                     // Finite, but too large for a float.
+                                     {"F64", "\0\0\0\0\0\0\xe0\x7f"s}}) {
     Safetensors file = open(fileOf("{" + entry("bad", dtype, {}, 0, bytes.size()) + "}", bytes));
     EXPECT_TRUE(refuses([&] { valuesOf(file, "bad"); }, "tensor 'bad' is not finite")) << dtype;
     EXPECT_TRUE(refuses([&] { file.checkFinite(*file.find("bad")); }, "'bad' is not finite"));
