@@ -95,7 +95,7 @@ private:
       return;
     }
     Operand named = evaluator.evaluate(item, scope);
-    if (Global *const *parameter = named.as<Global *>())
+    if (const auto *parameter = named.as<Global *>())
       result.tensors.dispensable.insert((*parameter)->name);
     else
       result.tensors.ignored.push_back(context.expect<std::string>(named, "a name in quotes"));

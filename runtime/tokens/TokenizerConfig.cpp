@@ -111,7 +111,7 @@ Json TokenizerConfig::describeTemplate(const PieceIds &ids) const {
     return formatted("{} {}:{} {} ", role("bos_token"), text, segment, role("eos_token"));
   };
   Json processor = {{"type", "TemplateProcessing"}};
-  for (auto [form, usual] :
+  for (const auto &[form, usual] :
        {std::pair{"single", around("A", 0)}, {"pair", around("A", 0) + around("B", 1)}})
     for (const std::string &item : splitAtSpaces(defaults.value(form, usual))) {
       std::string name = item.substr(0, item.find(':'));
@@ -162,6 +162,10 @@ Json TokenizerConfig::completeTokens(Json &description, PieceIds ids) const {
       rest["special_tokens"][role] = ids.at(text);
   if (Json ends = endTokens(sizeOf(ids)); !ends.empty())
     rest["end_tokens"] = ends;
+  // transformers writes the absence of a longest length as a number too large for an integer.
+  for (const char *key : {"model_max_length", "padding_side", "truncation_side", "chat_template"})
+    if (Json value = options.value(key, Json()); !value.is_null() && !value.is_number_float())
+      rest["options"][key] = value;
   return rest;
 }
 

@@ -2,7 +2,7 @@ weft_add_library(WeftDriver
   AutoschedulerFlags.cpp Conventions.cpp ConvertedFolder.cpp Driver.cpp Examples.cpp Export.cpp
   ForeignConfig.cpp ForeignFolder.cpp ForeignTokenizer.cpp UnreadKeys.cpp
   FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
-  OutputKinds.cpp
+  ModelNumbers.cpp OutputKinds.cpp TiedHead.cpp
   Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftReport WeftRuntime WeftTune)

@@ -12,7 +12,22 @@ using runtime::Json;
 using runtime::Path;
 using runtime::Tokenizer;
 
-constexpr const char *kRecordKey = "files";
+constexpr const char *kRecordKey = "files", *kTensorsKey = "checksum";
+
+/// The same however a file orders them.
+std::string checksumOfTensors(const ConvertedFolder::Tensors &tensors) {
+  Json all = Json::object();
+  for (const runtime::StoredTensor &tensor : tensors)
+    all[tensor.name] = {tensor.dtype, tensor.shape, runtime::checksumOf(tensor.bytes)};
+  return runtime::checksumOf(all.dump());
+}
+
+std::string checksumOfTensors(const runtime::Safetensors &file) {
+  ConvertedFolder::Tensors tensors;
+  for (const auto &[name, tensor] : file.tensors())
+    tensors.push_back(tensor);
+  return checksumOfTensors(tensors);
+}
 
 /// Where no checksums were kept: whether a file is laid out just as Weft writes one of its name.
 bool hasOwnLayout(const std::string &name, std::string_view contents) {
@@ -40,6 +55,11 @@ ConvertedFolder::ConvertedFolder(Path weights, std::string command)
   if (!holdsEarlier && (exists(this->weights) || exists(folder / runtime::kConfigFile)))
     runtime::fail("{}: already holds a model that no {} made; choose another -o", folder.string(),
                   this->command);
+  if (holdsEarlier && metadata.contains(kTensorsKey) &&
+      metadata[kTensorsKey] != checksumOfTensors(runtime::Safetensors(this->weights)))
+    runtime::fail("{}: was edited since an earlier {} wrote it, so it is left as it is; choose "
+                  "another -o",
+                  this->weights.string(), this->command);
   if (!holdsEarlier || !metadata.contains(kRecordKey))
     return;
   checksums.emplace();
@@ -57,8 +77,9 @@ bool ConvertedFolder::wrote(const std::string &name, std::string_view contents) 
   return checksums->contains(name) && checksums->at(name) == runtime::checksumOf(contents);
 }
 
-void ConvertedFolder::write(const Writer &writeWeights, runtime::Metadata metadata,
-                            const Files &files, const std::vector<std::string> &reserved) const {
+void ConvertedFolder::write(const Writer &writeWeights, const Tensors &tensors,
+                            runtime::Metadata metadata, const Files &files,
+                            const std::vector<std::string> &reserved) const {
   std::set<std::string> claimed(reserved.begin(), reserved.end());
   Json record = Json::object();
   for (const auto &[name, contents] : files) {
@@ -75,7 +96,8 @@ void ConvertedFolder::write(const Writer &writeWeights, runtime::Metadata metada
 
   runtime::createFolder(folder);
   metadata[kRecordKey] = record.dump();
-  writeWeights(weights, metadata);
+  metadata[kTensorsKey] = checksumOfTensors(tensors);
+  writeWeights(weights, tensors, metadata);
   for (const std::string &name : claimed)
     if (auto file = files.find(name); file != files.end())
       runtime::writeFile(folder / name, file->second);

@@ -8,20 +8,23 @@
 namespace weft::tools {
 
 /// Where an import or an export goes. The metadata of its weights says that the command made it,
-/// and has a checksum of each other file that has no mark of its own, so that the next one replaces
-/// only those.
+/// and has a checksum of the tensors and of each other file that has no mark of its own, so that
+/// the next one replaces only those.
 class ConvertedFolder {
 public:
   using Files = runtime::Tokenizer::Files;
-  using Writer = std::function<void(const runtime::Path &, const runtime::Metadata &)>;
+  using Tensors = std::vector<runtime::StoredTensor>;
+  using Writer =
+      std::function<void(const runtime::Path &, const Tensors &, const runtime::Metadata &)>;
 
-  /// Refuses a folder that holds any other model. `command` is "import" or "export".
+  /// Refuses a folder that holds any other model, or edited weights. `command` is "import" or
+  /// "export".
   ConvertedFolder(runtime::Path weights, std::string command);
 
   /// Writes the weights and `files`, and removes what else the earlier command wrote. Before that,
   /// it refuses a file of the user's under one of those names or of `reserved`.
-  void write(const Writer &writeWeights, runtime::Metadata metadata, const Files &files,
-             const std::vector<std::string> &reserved) const;
+  void write(const Writer &writeWeights, const Tensors &tensors, runtime::Metadata metadata,
+             const Files &files, const std::vector<std::string> &reserved) const;
 
 private:
   bool wrote(const std::string &name, std::string_view contents) const;

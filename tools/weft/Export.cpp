@@ -8,6 +8,8 @@
 #include "tools/weft/ForeignConfig.h"
 #include "tools/weft/ForeignTokenizer.h"
 #include "tools/weft/StoredView.h"
+#include "tools/weft/TiedHead.h"
+#include "tools/weft/UnreadKeys.h"
 
 namespace weft::tools {
 namespace {
@@ -61,11 +63,22 @@ Json trainedTask(const runtime::Weights &weights) {
   return metadata["task"];
 }
 
+/// `config` over the entries that an import kept of its checkpoint's.
+Json laidOver(Json kept, const Json &config) {
+  kept.update(config, /*merge_objects=*/true);
+  return kept;
+}
+
+struct ExportedModel {
+  frontend::Model model;
+  Json keptEntries;
+};
+
 /// The model as an import of its exported config would build it, which must be the same model.
-std::optional<frontend::Model> compileAsExported(mlir::MLIRContext &context,
-                                                 const frontend::SourceOptions &source,
-                                                 const runtime::Weights &weights,
-                                                 const Path &output) {
+std::optional<ExportedModel> compileAsExported(mlir::MLIRContext &context,
+                                               const frontend::SourceOptions &source,
+                                               const runtime::Weights &weights,
+                                               const Path &output) {
   std::optional<frontend::Model> model = frontend::compileSource(context, source);
   if (!model)
     return std::nullopt;
@@ -77,8 +90,22 @@ std::optional<frontend::Model> compileAsExported(mlir::MLIRContext &context,
 
   Json config = exportedConfig(*model->checkpoint, {});
   config["finetuning_task"] = trainedTask(weights);
-  std::optional<frontend::Model> again =
-      frontend::compileForImport(context, source, describeConfig(output / kForeignConfig, config));
+  runtime::Metadata metadata = weights.file().metadata();
+  Json kept = Json::object();
+  if (metadata.contains("config"))
+    kept = runtime::parseJson(metadata["config"], weights.file().path().string());
+  if (!kept.is_object())
+    fail("{}: expected an object in the metadata's 'config'", weights.file().path().string());
+  auto compile = [&] {
+    return frontend::compileForImport(
+        context, source, describeConfig(output / kForeignConfig, laidOver(kept, config)));
+  };
+  std::optional<frontend::Model> again = compile();
+  // The import's -D may have overridden what the block read.
+  if (again && again->settings != model->settings && !kept.empty()) {
+    kept = unreadEntries(kept, *again->checkpoint);
+    again = compile();
+  }
   if (!again)
     return std::nullopt;
   Json own = runtime::toJson(model->settings), theirs = runtime::toJson(again->settings);
@@ -87,7 +114,7 @@ std::optional<frontend::Model> compileAsExported(mlir::MLIRContext &context,
       fail("{}: '{}' is {}, but the exported config would make it {}; give its key a value with "
            "'export' in the checkpoint block",
            source.path, name, value.dump(), theirs[name].dump());
-  return again;
+  return ExportedModel{std::move(*again), std::move(kept)};
 }
 
 /// Puts parameters together into the checkpoint's tensors, and sees that nothing is lost.
@@ -190,28 +217,27 @@ int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
   std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::findIn(folder);
   source.configFolder = folder;
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
-  std::optional<frontend::Model> model = compileAsExported(context, source, weights, destination);
-  if (!model)
+  std::optional<ExportedModel> exported = compileAsExported(context, source, weights, destination);
+  if (!exported)
     return 1;
-  const frontend::CheckpointTensors &layout = *model->checkpoint;
+  const frontend::CheckpointTensors &layout = *exported->model.checkpoint;
   Assembler assembler(weights, layout);
   for (const auto &[dim, names] : weights.vocabularies())
     if (!layout.labelKeys.contains(dim))
       runtime::notice("the names of '{}' are left out: the checkpoint block has no 'labels' for it",
                       dim);
 
-  Json config = exportedConfig(layout, weights.vocabularies());
+  Json config = laidOver(exported->keptEntries, exportedConfig(layout, weights.vocabularies()));
+  settleUnreadKeys(destination / kForeignConfig, config, exported->model);
+  declareTiedHead(config, layout);
   addInherited(config, weights, tokenizer.get());
   Tokenizer::Files files =
       tokenizer ? exportTokenizer(*tokenizer, layout.tokenizer) : Tokenizer::Files();
   files[kForeignConfig] = config.dump(2) + "\n";
   std::vector<StoredTensor> tensors = assembler.tensors();
-  auto writeWeights = [&](const Path &path, const runtime::Metadata &metadata) {
-    runtime::writeSafetensors(path, tensors, metadata);
-  };
   // These would pass for the tokenizer of the weights.
-  converted.write(writeWeights, {{"format", "pt"}, {"exported", "weft"}}, files,
-                  {Tokenizer::kJsonFile, "tokenizer_config.json"});
+  converted.write(runtime::writeSafetensors, tensors, {{"format", "pt"}, {"exported", "weft"}},
+                  files, {Tokenizer::kJsonFile, "tokenizer_config.json"});
   runtime::tell(fmt::format("exported {} tensors into {}", tensors.size(), output));
   return 0;
 }

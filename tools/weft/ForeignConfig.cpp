@@ -51,6 +51,25 @@ void addImpliedKeys(Json &config) {
     config["sliding_window"] = nullptr;
 }
 
+/// A `section` of what `transformers.json` has for the config's `model_type`.
+Json conventionsOfType(const Json &config, const char *section) {
+  Json merged = Json::object(), type = config.value("model_type", Json());
+  for (const Json &entry : conventions("model_types"))
+    if (type.is_string() && entry.contains(section) && matchesWhole(entry["types"], type))
+      merged.update(entry[section]);
+  return merged;
+}
+
+void addKeysOfType(Json &config) {
+  // An alias wins over the key that it stands for.
+  Json aliases = conventionsOfType(config, "aliases"), defaults = defaultsFor(config);
+  for (const auto &[alias, key] : aliases.items())
+    if (Json value = config.value(alias, Json()); !value.is_null())
+      config[key.get<std::string>()] = value;
+  for (const auto &[key, value] : defaults.items())
+    config.emplace(key, value);
+}
+
 void addKeys(const Json &json, const std::string &prefix, frontend::ForeignConfig &config) {
   // No config is deeper, and each level holds the text of those below.
   constexpr int kMaxDepth = 8;
@@ -66,10 +85,31 @@ void addKeys(const Json &json, const std::string &prefix, frontend::ForeignConfi
 } // namespace
 
 frontend::ForeignConfig describeConfig(const runtime::Path &path, Json json) {
+  // A key that is given in another of its places takes no default.
+  addImpliedKeys(json);
+  addKeysOfType(json);
   addImpliedKeys(json);
   frontend::ForeignConfig config{path, {}};
   addKeys(json, "", config);
   return config;
+}
+
+Json defaultsFor(const Json &config) { return conventionsOfType(config, "defaults"); }
+
+Json jsonOf(const frontend::Setting &setting) {
+  return std::visit([](const auto &value) { return Json(value); }, setting);
+}
+
+Json valueOf(const frontend::ForeignConfig &config, const std::string &key) {
+  auto found = config.values.find(key);
+  return found != config.values.end() && found->second ? jsonOf(*found->second) : Json();
+}
+
+Json::json_pointer placeOf(const std::string &key) {
+  Json::json_pointer place;
+  for (llvm::StringRef part : llvm::split(key, '.'))
+    place /= part.str();
+  return place;
 }
 
 std::string canonicalKey(const std::string &key) {
@@ -81,11 +121,8 @@ std::string canonicalKey(const std::string &key) {
 Json nestKeys(const std::map<std::string, frontend::Setting> &keys) {
   Json config = Json::object(), values = runtime::toJson(keys);
   for (const auto &[key, value] : values.items()) {
-    Json::json_pointer place;
-    for (llvm::StringRef part : llvm::split(key, '.'))
-      place /= part.str();
     try {
-      config[place] = value;
+      config[placeOf(key)] = value;
     } catch (const Json::exception &) {
       runtime::fail("the key '{}' cannot be exported, since a key above it has a plain value", key);
     }

@@ -215,9 +215,18 @@ Json describeRoles(const Tokenizer &tokenizer) {
   return options;
 }
 
+/// The roles, and the options that came from a checkpoint and matter only to transformers.
+Json describeCommonOptions(const Tokenizer &tokenizer) {
+  Json options = describeRoles(tokenizer);
+  if (Json kept = tokenizer.ownFile(Tokenizer::kTokensFile).value("options", Json());
+      kept.is_object())
+    options.update(kept);
+  return options;
+}
+
 /// Makes the class that a model's type implies agree with `tokenizer.json`, should it be used.
 Json describeOptions(const Tokenizer &tokenizer, const Component &root) {
-  Json options = describeRoles(tokenizer);
+  Json options = describeCommonOptions(tokenizer);
   Component normalizer = root.child("normalizer");
   if (normalizer.type() == "BertNormalizer")
     for (auto [own, key] : TokenizerConfig::kNormalizerOptions)
@@ -234,7 +243,7 @@ Json describeOptions(const Tokenizer &tokenizer, const Component &root) {
 
 /// For a SentencePiece model that no `tokenizer.json` goes with.
 Json describeOptionsAlone(const Tokenizer &tokenizer) {
-  Json options = describeRoles(tokenizer);
+  Json options = describeCommonOptions(tokenizer);
   for (const auto &[id, token] : tokenizer.addedTokens())
     (options["added_tokens_decoder"][std::to_string(id)] = token.describe()).erase("id");
   options["add_bos_token"] = !tokenizer.textTemplate().before.empty();

@@ -8,6 +8,7 @@
 #include "tools/weft/ForeignFolder.h"
 #include "tools/weft/ForeignTokenizer.h"
 #include "tools/weft/StoredView.h"
+#include "tools/weft/TiedHead.h"
 #include "tools/weft/UnreadKeys.h"
 
 #include <deque>
@@ -153,8 +154,9 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &c
     runtime::notice("while importing the model of {}", foreign.path);
     return 1;
   }
-  refuseUnreadKeys(foreign, *model);
+  refuseUnreadKeys(configPath, config, *model);
   Safetensors file = folder.openTensors();
+  refuseUntiedHead(foreign, *model->checkpoint, file);
   Converter converter(file, *model->checkpoint);
   runtime::Vocabularies labels =
       readLabels(configPath, config, *model->checkpoint, converter.learnedSizes);
@@ -162,15 +164,15 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &c
   runtime::Metadata metadata = {{"imported", "huggingface"}};
   if (config.contains("architectures"))
     metadata["architectures"] = config["architectures"].dump();
+  if (runtime::Json entries = decisiveEntries(config, *model->checkpoint); !entries.empty())
+    metadata["config"] = entries.dump();
   // A file of the user's under any of these names would pass for a part of the weights.
   std::vector<std::string> reserved(runtime::Tokenizer::kStoredFiles.begin(),
                                     runtime::Tokenizer::kStoredFiles.end());
   reserved.emplace_back(runtime::kVocabulariesFile);
   reserved.emplace_back(runtime::kConfigFile);
-  auto writeWeights = [&](const Path &path, const runtime::Metadata &all) {
-    runtime::writeVersioned(path, converter.parameters, all);
-  };
-  converted.write(writeWeights, metadata, tokenizerFiles(folder.path(), *model), reserved);
+  converted.write(runtime::writeVersioned, converter.parameters, metadata,
+                  tokenizerFiles(folder.path(), *model), reserved);
   runtime::writeVocabularies(destination, labels);
   runtime::Config{model->name, model->settings, converter.fresh}.write(destination /
                                                                        runtime::kConfigFile);
