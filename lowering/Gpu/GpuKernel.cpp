@@ -64,7 +64,7 @@ public:
   }
 
   void addTo(internal::CodeGen_GPU_Dev &generator, const std::string &name) const {
-    generator.add_kernel(statement, name, grid.arguments);
+    generator.add_kernel(halide::lowerReals(statement), name, grid.arguments);
   }
 
   /// `module` is what the generator made of this kernel, and on CUDA of any others.

@@ -3,6 +3,7 @@
 
 #include "lowering/Halide/Emit.h"
 
+#include "lowering/Halide/Real.h"
 #include "lowering/Host/CodeGenerator.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -20,8 +21,10 @@ namespace {
 Halide::Module withStrictArithmetic(const Halide::Module &lowered) {
   Halide::Module strict(lowered.name(), lowered.target().with_feature(Halide::Target::StrictFloat));
   strict.set_any_strict_float(true);
-  for (const Halide::Internal::LoweredFunc &function : lowered.functions())
+  for (Halide::Internal::LoweredFunc function : lowered.functions()) {
+    function.body = lowerReals(function.body);
     strict.append(function);
+  }
   return strict;
 }
 

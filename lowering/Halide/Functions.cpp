@@ -179,8 +179,10 @@ Real hyperbolicTangent(const Real &x, Exponential exp) {
   Real square = x * x;
   Real series = x * polynomial(square, {-0.005704985F, 0.020639086F, -0.053739715F, 0.13331442F,
                                         -0.3333328F, 1});
-  return withSharedParts(
-      pick(isLess(square, kSmall * kSmall), series, 1.0F - 2.0F / (exp(x + x) + 1.0F)));
+  // Taken of the magnitude it is exactly odd, so that ties stay ties.
+  Real size = 1.0F - 2.0F / (exp(magnitudeOf(x + x)) + 1.0F);
+  Real closed = Halide::reinterpret<float>(bitsOf(size) | (bitsOf(x) & Expr(1U << 31)));
+  return withSharedParts(pick(isLess(square, kSmall * kSmall), series, closed));
 }
 
 } // namespace weft::halide

@@ -16,9 +16,9 @@ Halide::Type widerOf(const Real &a, const Real &b) {
 Expr applyStrictly(Intrinsic::IntrinsicOp operation, const Real &a, const Real &b) {
   Halide::Type type = widerOf(a, b);
   bool compares = operation == Intrinsic::strict_lt || operation == Intrinsic::strict_eq;
-  return Intrinsic::make(compares ? Halide::Bool(type.lanes()) : type, operation,
-                         {Halide::cast(type, a.expr), Halide::cast(type, b.expr)},
-                         Intrinsic::PureIntrinsic);
+  return Intrinsic::make(
+      compares ? Halide::Bool(type.lanes()) : type, Intrinsic::get_intrinsic_name(operation),
+      {Halide::cast(type, a.expr), Halide::cast(type, b.expr)}, Intrinsic::PureExtern);
 }
 
 bool isNumber(const Real &x) {
@@ -39,7 +39,22 @@ Real extreme(const Real &a, const Real &b, Beats beats) {
   return Halide::reinterpret<float>(bitsOf(chosen) | bitsOf(pick(beats(a, b), a, b)));
 }
 
+class IntrinsicMaker : public Halide::Internal::IRMutator {
+  using IRMutator::visit;
+
+  Expr visit(const Intrinsic *call) override {
+    if (call->call_type != Intrinsic::PureExtern || !call->name.starts_with("strict_"))
+      return IRMutator::visit(call);
+    return Intrinsic::make(call->type, call->name, mutate_with_changes(call->args).first,
+                           Intrinsic::PureIntrinsic);
+  }
+};
+
 } // namespace
+
+Halide::Internal::Stmt lowerReals(const Halide::Internal::Stmt &code) {
+  return IntrinsicMaker().mutate(code);
+}
 
 Real operator+(const Real &a, const Real &b) { return applyStrictly(Intrinsic::strict_add, a, b); }
 Real operator-(const Real &a, const Real &b) { return applyStrictly(Intrinsic::strict_sub, a, b); }

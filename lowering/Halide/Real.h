@@ -25,6 +25,10 @@ struct Real {
   Expr expr;
 };
 
+/// Until this has run, these operators are calls that Halide does not know. It would bound its own
+/// strict ones, which for a long expression can take hours.
+Halide::Internal::Stmt lowerReals(const Halide::Internal::Stmt &code);
+
 Real operator+(const Real &a, const Real &b);
 Real operator-(const Real &a, const Real &b);
 Real operator*(const Real &a, const Real &b);

@@ -75,6 +75,9 @@ def test_functions_over_their_whole_domain(program):
     whole = x.nan_to_num().clamp(-(2**31), 2**31 - 1).long()
     assert_matches(found, expected | {"zero": x * 0, "difference": x - x, "whole": whole})
     assert found["exp_"][x == 0].eq(1).all()
+    for name in ["tanh_", "erf_", "sin_"]:
+        positive, negative = found[name][len(ends) :][: 2 * len(sizes)].chunk(2)
+        assert positive.equal(-negative), name
     # GELU multiplies what is left of 1 + erf by its argument.
     assert found["erf_"][x.abs() > 4].abs().eq(1).all()
 
