@@ -22,6 +22,8 @@ def DeriveMessages : Weft_Pass<"derive-messages"> {
     A piece at distances of `n` or more has no pairs in the first or last `n` positions of an
     example. If it is costly enough to repay the copies, it runs over a shorter dimension.
 
+    A score that may not be finite is cleared where a mask hides it.
+
     Fails at a factor that may use one variable twice at the same site.
   }];
   let options = [Option<"copyCost", "copy-cost", "double", "8",
@@ -32,7 +34,7 @@ def Simplify : Weft_Pass<"simplify"> {
   let summary = "Removes dead, repeated and trivial work, and merges maps";
   let description = [{
     Accepts any IR. Constants, sizes of fixed dimensions and broadcasts fold into the maps that read
-    them, and a map is computed over its inputs' dimensions alone. A real division by a constant
+    them, and a map is computed over its inputs' dimensions alone. A real division by a power of 2
     becomes a multiplication.
 
     A map whose only user is a map of the same dimensions merges into it. So does a smaller one
@@ -82,7 +84,8 @@ def OutlineAttention : Weft_Pass<"outline-attention"> {
     and dropout that run over both queries and keys, the products that those gather from (unless
     from a small table), and index arithmetic. Their layout becomes `[..., strip, key]`, with the
     gathered dimension in place of the key where they have none. A query-by-key tensor that must
-    come from outside gets a remark. Attention with a single query needs no kernel.
+    come from outside gets a remark. Attention with a single query needs no kernel. Values that
+    may not be finite are cleared where the mask hides them from all queries.
   }];
 }
 
@@ -90,7 +93,8 @@ def Batch : Weft_Pass<"batch"> {
   let summary = "Adds `batch` to every tensor that differs between examples";
   let description = [{
     A function is batched if it has a caller's input or an example key, or touches a memory or a
-    per-example dimension. Only types change, except that results are broadcast to have `batch`.
+    per-example dimension. Only types change, except that results are broadcast to have `batch`, and
+    so are the scores in a batched attention.
   }];
 }
 
@@ -129,7 +133,8 @@ def Autodiff : Weft_Pass<"autodiff"> {
 def ExpandSoftmax : Weft_Pass<"expand-softmax"> {
   let summary = "Turns softmax into maps and reductions";
   let description = [{
-    Hidden elements are marked with -1e30, so the mask is evaluated once and no value is infinite.
+    Hidden elements are marked with the lowest finite value, so the mask is evaluated once. A visible
+    element of just that value moves up by one place.
   }];
 }
 
