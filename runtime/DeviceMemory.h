@@ -9,8 +9,6 @@ namespace weft::runtime {
 class DeviceMemory {
 public:
   virtual ~DeviceMemory() = default;
-  /// A thread that did not open the device must call this before it asks for anything.
-  virtual void enter() const {}
   /// Zeros. Throws `UserError` if the device has too little left.
   virtual void *allocate(size_t bytes) = 0;
   virtual void release(void *block, size_t bytes) noexcept = 0;

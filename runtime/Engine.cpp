@@ -9,12 +9,12 @@ constexpr int64_t kSaturated = int64_t{1} << 60;
 
 int64_t elementCount(const TensorType &type, const Frame &frame, int example) {
   int64_t count = 1;
-  for (size_t axis = 0; axis < type.dims.size(); ++axis) {
-    int64_t size = frame.sizes[type.dims[axis]][example];
-    if (type.panel != 0 && axis + 1 == type.dims.size())
-      size = (size + type.panel - 1) / type.panel * type.panel;
+  for (size_t inner = 1; inner <= type.dims.size(); ++inner) {
+    int64_t size = frame.sizes[type.dims[type.dims.size() - inner]][example];
     if (__builtin_mul_overflow(count, size, &count) || count > kSaturated)
       count = kSaturated;
+    if (type.panel != 0 && inner == type.paddedDims)
+      count = (count + type.panel - 1) / type.panel * type.panel;
   }
   return count;
 }

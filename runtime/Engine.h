@@ -68,6 +68,8 @@ struct CodeSummary {
   /// As `--target` has it. A GPU program has no `cpus`, and lists the devices that it finds.
   std::string target = "cpu";
   std::vector<std::string> devices = {};
+  /// The cuBLASLt that it finds, if it calls one. Empty if there is none.
+  std::optional<std::string> library = {};
 };
 
 /// Runs a model's functions: compiled kernels, or the reference interpreter.

@@ -220,8 +220,11 @@ Manifest parseManifest(const Json &json) {
 }
 
 TensorType parseTensorType(const Manifest &manifest, const Json &json) {
-  TensorType type{
-      parseElement(json), json.value("batched", false), {}, json.value("panel", int64_t{0})};
+  TensorType type{.element = parseElement(json),
+                  .batched = json.value("batched", false),
+                  .panel = json.value("panel", int64_t{0}),
+                  .paddedDims = json.value("padded_dims", size_t{1}),
+                  .rounded = json.value("rounded", false)};
   for (const Json &name : json.at("dims")) {
     auto dim = std::ranges::find(manifest.dims, name.get<std::string>(), &Dim::name);
     if (dim == manifest.dims.end())

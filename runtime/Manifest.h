@@ -44,8 +44,13 @@ struct TensorType {
   Element element = Element::Real;
   bool batched = false;
   std::vector<DimId> dims;
-  /// If not 0, the last dimension is padded to a multiple of this.
+  /// If not 0, the last `paddedDims` dimensions together are padded to a multiple of this.
   int64_t panel = 0;
+  size_t paddedDims = 1;
+  /// To bf16, between the kernels of a GPU.
+  bool rounded = false;
+
+  size_t elementBytes() const { return rounded ? 2 : 4; }
 };
 
 struct Global {

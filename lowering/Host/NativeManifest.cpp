@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Manifest/Manifest.h"
 #include "dialect/Transforms/Stages.h"
+#include "lowering/Gpu/Library.h"
 
 namespace weft {
 
@@ -13,6 +14,8 @@ NativeManifest::NativeManifest(const Plan &plan, const Target &target, bool find
     : precision(target.precision), findsNan(findsNan) {
   for (const FunctionPlan &function : plan.functions)
     functions.push_back(describe(function, plan.routines));
+  for (const Routine &routine : plan.routines.getRoutines())
+    usesLibrary |= libraryProductIn(routine.function.get().front()) != nullptr;
 }
 
 size_t NativeManifest::typeIndex(TensorType type) {
@@ -148,11 +151,9 @@ Object NativeManifest::toJson() const {
   Array described;
   for (TensorType type : llvm::make_first_range(types))
     described.push_back(describeType(type));
-  return Object{{"precision", nameOf(precision)},
-                {"finds_nan", findsNan},
-                {"types", std::move(described)},
-                {"launches", Array(launches)},
-                {"functions", Array(functions)}};
+  return Object{{"precision", nameOf(precision)}, {"finds_nan", findsNan},
+                {"uses_library", usesLibrary},    {"types", std::move(described)},
+                {"launches", Array(launches)},    {"functions", Array(functions)}};
 }
 
 } // namespace weft

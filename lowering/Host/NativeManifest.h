@@ -25,6 +25,7 @@ private:
 
   Precision precision;
   bool findsNan;
+  bool usesLibrary = false;
   llvm::MapVector<TensorType, size_t> types;
   llvm::json::Array launches, functions;
   llvm::StringMap<llvm::SmallVector<std::pair<const Launch *, size_t>>> launchesOfOrigin;

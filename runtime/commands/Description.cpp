@@ -65,6 +65,8 @@ Json describeCode(const CodeSummary &code) {
   Json json = {{"target", code.target}, {"precision", code.precision}};
   if (code.cpus.empty()) {
     json["devices"] = code.devices;
+    if (code.library)
+      json["library"] = code.library->empty() ? Json() : Json(*code.library);
   } else {
     json["cpus"] = code.cpus;
     json["chosen"] = code.chosenCpu.empty() ? Json() : Json(code.chosenCpu);
@@ -116,6 +118,9 @@ std::string formatDeviceCode(const Json &code) {
       code["devices"].empty() ? "; this machine has no device for it" : "");
   for (int index = 0; const Json &name : code["devices"])
     text += formatted("device {} {}\n", index++, printable(name.get<std::string>()));
+  if (auto library = code.find("library"); library != code.end())
+    text += formatted("library {}\n", library->is_null() ? "cuBLASLt is missing"
+                                                         : printable(library->get<std::string>()));
   return text;
 }
 

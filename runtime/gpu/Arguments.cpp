@@ -43,7 +43,7 @@ void Arguments::measure(const Launch &launch, const Extents &extents) {
   }
 }
 
-void Arguments::layOut(const Launch &launch, const KernelCode &code, int blocksAtOnce,
+void Arguments::layOut(const Launch &launch, const KernelCode &code, const Device::Kernel &kernel,
                        const Extents &extents, ExtentTable &table) {
   scalars = sizes;
   int examples = launch.perExample ? extents.examples() : 1;
@@ -71,10 +71,12 @@ void Arguments::layOut(const Launch &launch, const KernelCode &code, int blocksA
     fail("{}: this call is too large for one kernel; use a smaller --batch or shorter examples",
          launch.origin);
   blocks = static_cast<int>(
-      ofBlock == 0 ? tasks : std::min({tasks, int64_t{blocksAtOnce}, INT32_MAX / ofBlock}));
+      ofBlock == 0 ? tasks : std::min({tasks, int64_t{kernel.blocksAtOnce}, INT32_MAX / ofBlock}));
   workspaceElements = blocks * ofBlock;
   scalars.insert(scalars.end(),
                  {examples, static_cast<int32_t>(tasks), blocks, static_cast<int32_t>(ofBlock)});
+  if (code.stageBytes > 0)
+    scalars.push_back(kernel.stages);
 }
 
 } // namespace weft::runtime

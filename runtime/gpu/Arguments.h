@@ -37,7 +37,7 @@ struct Arguments {
 
   void measure(const Launch &launch, const Extents &extents);
   /// After `measure`. The order is that of `KernelCode`.
-  void layOut(const Launch &launch, const KernelCode &code, int blocksAtOnce,
+  void layOut(const Launch &launch, const KernelCode &code, const Device::Kernel &kernel,
               const Extents &extents, ExtentTable &table);
 };
 

@@ -10,7 +10,7 @@ target_link_libraries(WeftOpenCl PUBLIC WeftGpu)
 
 find_path(WEFT_CUDA_HEADERS cublasLt.h PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
 if(WEFT_CUDA_HEADERS)
-  weft_add_library(WeftCuda Cublas.cpp Cuda.cpp)
+  weft_add_library(WeftCuda Cublas.cpp CublasLt.cpp Cuda.cpp LibraryFolders.cpp)
   target_include_directories(WeftCuda SYSTEM PRIVATE ${WEFT_CUDA_HEADERS})
   target_link_libraries(WeftCuda PUBLIC WeftGpu)
 endif()

@@ -1,5 +1,6 @@
 #include "runtime/gpu/Cublas.h"
-#include "runtime/gpu/CudaDriver.h"
+#include "runtime/gpu/CublasLt.h"
+#include "runtime/gpu/CudaContext.h"
 
 #include <array>
 #include <bit>
@@ -9,11 +10,6 @@ namespace weft::runtime {
 namespace {
 
 constexpr int kOldestArchitecture = 8;
-
-const CudaDriver &cuda() {
-  static const CudaDriver driver;
-  return driver;
-}
 
 CUdeviceptr addressOf(void *block) { return std::bit_cast<CUdeviceptr>(block); }
 
@@ -29,113 +25,141 @@ std::string nameOfCudaDevice(CUdevice device) {
   return name.data();
 }
 
+int attributeOf(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  cuda().check(cuda().cuDeviceGetAttribute(&value, which, device), "describe the device");
+  return value;
+}
+
 struct CudaKernel : Device::Kernel {
+  CudaKernel(const CudaContext &context, CUstream stream) : context(context), stream(stream) {}
+  CudaKernel(const CudaKernel &) = delete;
+  /// Its module must stay while it runs.
+  ~CudaKernel() override { context.attempt(cuda().cuStreamSynchronize, stream); }
+
   void launch(int blocks, std::span<void *> buffers, std::span<int32_t> scalars) override {
     arguments.clear();
     for (void *&buffer : buffers)
       arguments.push_back(static_cast<void *>(&buffer));
     for (int32_t &scalar : scalars)
       arguments.push_back(&scalar);
-    cuda().check(cuda().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, sharedBytes, stream,
-                                       arguments.data(), nullptr),
-                 "launch a kernel");
+    context.call("launch a kernel", cuda().cuLaunchKernel, function, blocks, 1, 1, threads, 1, 1,
+                 sharedBytes, stream, arguments.data(), nullptr);
   }
 
+  const CudaContext &context;
+  CUstream stream;
+  std::shared_ptr<CUmod_st> module;
   CUfunction function = nullptr;
-  CUstream stream = nullptr;
   int threads = 0, sharedBytes = 0;
   std::vector<void *> arguments;
 };
 
-/// Releasing the context frees the stream, the modules and the staging memory.
-class CudaDevice : public Device {
+class CudaDevice final : public Device {
 public:
-  CudaDevice(CUdevice device, std::string precision)
-      : device(device), precision(std::move(precision)) {
-    if (int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
-        major < kOldestArchitecture)
-      fail("{} has compute capability {}.{}, and this program needs {}.0", nameOfCudaDevice(device),
-           major, attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR), kOldestArchitecture);
+  CudaDevice(CUdevice device, const Program &program) : device(device), context(device) {
     cuda().check(cuda().cuDeviceTotalMem(&memoryBytes, device), "measure the device's memory");
-    cuda().check(cuda().cuDevicePrimaryCtxRetain(&context, device), "open the device");
-    enter();
-    cuda().check(cuda().cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "make a stream");
+    context.call("make a stream", cuda().cuStreamCreate, &stream, CU_STREAM_NON_BLOCKING);
+    ownedStream = context.own(stream, cuda().cuStreamDestroy);
     void *pinned = nullptr;
-    cuda().check(cuda().cuMemAllocHost(&pinned, kStagingBytes), "pin memory");
+    context.call("pin memory", cuda().cuMemAllocHost, &pinned, kStagingBytes);
+    ownedStaging = context.own(pinned, cuda().cuMemFreeHost);
     staging = static_cast<char *>(pinned);
+    if (program.usesLibrary)
+      library = openCublas(*this, context, stream, program.precision);
   }
   CudaDevice(const CudaDevice &) = delete;
 
   ~CudaDevice() override {
+    context.attempt(cuda().cuStreamSynchronize, stream);
     library.reset();
-    cuda().cuDevicePrimaryCtxRelease(device);
   }
-
-  void enter() const final { cuda().check(cuda().cuCtxSetCurrent(context), "open the device"); }
 
   std::string name() const override { return nameOfCudaDevice(device); }
 
   void clear(void *block, size_t bytes) override {
-    cuda().check(cuda().cuMemsetD8Async(addressOf(block), 0, bytes, stream), "clear memory");
+    context.call("clear memory", cuda().cuMemsetD8Async, addressOf(block), 0, bytes, stream);
   }
 
   std::unique_ptr<Kernel> compile(const KernelCode &code) override {
-    enter();
-    std::array<char, 1024> log{};
-    std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    std::array values = {static_cast<void *>(log.data()), std::bit_cast<void *>(log.size())};
-    CUmodule module = nullptr;
-    CUresult status = cuda().cuModuleLoadDataEx(&module, code.source.c_str(), options.size(),
-                                                options.data(), values.data());
-    cuda().check(status, formatted("assemble {} {}", code.name, log.data()));
+    std::shared_ptr<CUmod_st> module = assemble(code);
+    CUfunction function = nullptr;
+    context.call("find a kernel", cuda().cuModuleGetFunction, &function, module.get(),
+                 code.name.c_str());
+    int declaredBytes = 0;
+    context.call("describe a kernel", cuda().cuFuncGetAttribute, &declaredBytes,
+                 CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function);
+    int limit =
+        attributeOf(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN) - declaredBytes;
+    // Without this a block has 48 KiB.
+    context.call("give a kernel its shared memory", cuda().cuFuncSetAttribute, function,
+                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                 std::min(limit, code.sharedBytesWith(code.mostStages)));
+    auto residentWith = [&](int bytes) {
+      int blocks = 0;
+      context.call("size a launch", cuda().cuOccupancyMaxActiveBlocksPerMultiprocessor, &blocks,
+                   function, code.threads, bytes);
+      return blocks;
+    };
 
-    auto kernel = std::make_unique<CudaKernel>();
-    cuda().check(cuda().cuModuleGetFunction(&kernel->function, module, code.name.c_str()),
-                 "find a kernel");
-    int resident = 0;
-    cuda().check(cuda().cuOccupancyMaxActiveBlocksPerMultiprocessor(&resident, kernel->function,
-                                                                    code.threads, code.sharedBytes),
-                 "size a launch");
-    kernel->blocksAtOnce =
-        std::max(resident, 1) * attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    kernel->stream = stream;
+    auto kernel = std::make_unique<CudaKernel>(context, stream);
+    kernel->module = std::move(module);
+    kernel->function = function;
     kernel->threads = code.threads;
-    kernel->sharedBytes = code.sharedBytes;
+    kernel->stages = chooseStages(code, limit, residentWith);
+    kernel->sharedBytes = code.sharedBytesWith(kernel->stages);
+    kernel->blocksAtOnce = std::max(residentWith(kernel->sharedBytes), 1) *
+                           attributeOf(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     return kernel;
   }
 
   void multiply(const Multiplication &multiplication) override {
-    // A call is made once before it is recorded, so this never allocates in a graph.
-    if (!library)
-      library = openCublas(*this, stream, precision);
-    library->multiply(multiplication);
+    context.within([&] { library->multiply(multiplication); });
   }
 
   std::function<void()> record(std::function<void()> enqueue) override {
-    cuda().check(cuda().cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL),
-                 "record a graph");
-    enqueue();
-    CUgraph graph = nullptr;
-    cuda().check(cuda().cuStreamEndCapture(stream, &graph), "record a graph");
+    std::shared_ptr<CUgraph_st> graph = capture(enqueue);
     CUgraphExec ready = nullptr;
-    CUresult status = cuda().cuGraphInstantiateWithFlags(&ready, graph, 0);
-    cuda().cuGraphDestroy(graph);
-    cuda().check(status, "prepare a graph");
-    return [this, owned = std::shared_ptr<CUgraphExec_st>(ready, cuda().cuGraphExecDestroy)] {
-      cuda().check(cuda().cuGraphLaunch(owned.get(), stream), "launch a graph");
+    context.call("prepare a graph", cuda().cuGraphInstantiateWithFlags, &ready, graph.get(), 0);
+    return [this, owned = context.own(ready, cuda().cuGraphExecDestroy)] {
+      context.call("launch a graph", cuda().cuGraphLaunch, owned.get(), stream);
     };
   }
 
 private:
-  int attribute(CUdevice_attribute which) const {
-    int value = 0;
-    cuda().check(cuda().cuDeviceGetAttribute(&value, which, device), "describe the device");
-    return value;
+  std::shared_ptr<CUmod_st> assemble(const KernelCode &code) const {
+    std::array<char, 1024> log{};
+    std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::array values = {static_cast<void *>(log.data()), std::bit_cast<void *>(log.size())};
+    CUmodule module = nullptr;
+    CUresult status = context.attempt(cuda().cuModuleLoadDataEx, &module, code.source.c_str(),
+                                      options.size(), options.data(), values.data());
+    cuda().check(status, formatted("assemble {} {}", code.name, log.data()));
+    return context.own(module, cuda().cuModuleUnload);
+  }
+
+  std::shared_ptr<CUgraph_st> capture(const std::function<void()> &enqueue) const {
+    context.call("record a graph", cuda().cuStreamBeginCapture, stream,
+                 CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    // A capture that is left open forbids the thread to allocate or to wait, for any library.
+    std::exception_ptr fault;
+    try {
+      enqueue();
+    } catch (...) {
+      fault = std::current_exception();
+    }
+    CUgraph graph = nullptr;
+    CUresult status = context.attempt(cuda().cuStreamEndCapture, stream, &graph);
+    std::shared_ptr<CUgraph_st> owned = context.own(graph, cuda().cuGraphDestroy);
+    if (fault)
+      std::rethrow_exception(fault);
+    cuda().check(status, "record a graph");
+    return owned;
   }
 
   void *tryAllocate(size_t bytes) override {
     CUdeviceptr address = 0;
-    CUresult status = cuda().cuMemAlloc(&address, bytes);
+    CUresult status = context.attempt(cuda().cuMemAlloc, &address, bytes);
     if (status == CUDA_ERROR_OUT_OF_MEMORY)
       return nullptr;
     cuda().check(status, "allocate memory");
@@ -144,29 +168,29 @@ private:
 
   /// Freeing need not wait for kernels that still use the block.
   void giveBack(void *block) noexcept override {
-    cuda().cuStreamSynchronize(stream);
-    cuda().cuMemFree(addressOf(block));
+    context.attempt(cuda().cuStreamSynchronize, stream);
+    context.attempt(cuda().cuMemFree, addressOf(block));
   }
 
   size_t totalBytes() const override { return memoryBytes; }
 
   void copyIn(void *block, const void *source, size_t bytes) override {
-    cuda().check(cuda().cuMemcpyHtoDAsync(addressOf(block), source, bytes, stream),
-                 "copy to the device");
+    context.call("copy to the device", cuda().cuMemcpyHtoDAsync, addressOf(block), source, bytes,
+                 stream);
   }
 
   void copyOut(void *block, void *destination, size_t bytes) override {
-    cuda().check(cuda().cuMemcpyDtoHAsync(destination, addressOf(block), bytes, stream),
-                 "copy from the device");
+    context.call("copy from the device", cuda().cuMemcpyDtoHAsync, destination, addressOf(block),
+                 bytes, stream);
   }
 
-  void finish() override { cuda().check(cuda().cuStreamSynchronize(stream), "run the kernels"); }
+  void finish() override { context.call("run the kernels", cuda().cuStreamSynchronize, stream); }
 
   CUdevice device;
-  std::string precision;
+  CudaContext context;
   size_t memoryBytes = 0;
-  CUcontext context = nullptr;
   CUstream stream = nullptr;
+  std::shared_ptr<void> ownedStream, ownedStaging;
   std::unique_ptr<ProductLibrary> library;
 };
 
@@ -181,8 +205,16 @@ std::vector<std::string> listDevices() {
   return names;
 }
 
-std::unique_ptr<Device> openDevice(int index, const std::string &precision) {
-  return std::make_unique<CudaDevice>(cudaDeviceAt(index), precision);
+std::string describeLibrary() { return cublasLt().describe(); }
+
+std::unique_ptr<Device> openDevice(int index, const Program &program) {
+  CUdevice device = cudaDeviceAt(index);
+  if (int major = attributeOf(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+      major < kOldestArchitecture)
+    fail("{} has compute capability {}.{}, and this program needs {}.0", nameOfCudaDevice(device),
+         major, attributeOf(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+         kOldestArchitecture);
+  return std::make_unique<CudaDevice>(device, program);
 }
 
 } // namespace weft::runtime

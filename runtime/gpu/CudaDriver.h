@@ -26,6 +26,7 @@ struct CudaDriver : SharedLibrary {
   }
 
   WEFT_IMPORT(cuInit);
+  WEFT_IMPORT(cuDriverGetVersion);
   WEFT_IMPORT(cuGetErrorString);
   WEFT_IMPORT(cuDeviceGet);
   WEFT_IMPORT(cuDeviceGetCount);
@@ -34,8 +35,10 @@ struct CudaDriver : SharedLibrary {
   WEFT_IMPORT(cuDeviceTotalMem);
   WEFT_IMPORT(cuDevicePrimaryCtxRetain);
   WEFT_IMPORT(cuDevicePrimaryCtxRelease);
-  WEFT_IMPORT(cuCtxSetCurrent);
+  WEFT_IMPORT(cuCtxPushCurrent);
+  WEFT_IMPORT(cuCtxPopCurrent);
   WEFT_IMPORT(cuStreamCreate);
+  WEFT_IMPORT(cuStreamDestroy);
   WEFT_IMPORT(cuStreamSynchronize);
   WEFT_IMPORT(cuStreamBeginCapture);
   WEFT_IMPORT(cuStreamEndCapture);
@@ -46,13 +49,22 @@ struct CudaDriver : SharedLibrary {
   WEFT_IMPORT(cuMemAlloc);
   WEFT_IMPORT(cuMemFree);
   WEFT_IMPORT(cuMemAllocHost);
+  WEFT_IMPORT(cuMemFreeHost);
   WEFT_IMPORT(cuMemsetD8Async);
   WEFT_IMPORT(cuMemcpyHtoDAsync);
   WEFT_IMPORT(cuMemcpyDtoHAsync);
   WEFT_IMPORT(cuModuleLoadDataEx);
+  WEFT_IMPORT(cuModuleUnload);
   WEFT_IMPORT(cuModuleGetFunction);
+  WEFT_IMPORT(cuFuncGetAttribute);
+  WEFT_IMPORT(cuFuncSetAttribute);
   WEFT_IMPORT(cuOccupancyMaxActiveBlocksPerMultiprocessor);
   WEFT_IMPORT(cuLaunchKernel);
 };
+
+inline const CudaDriver &cuda() {
+  static const CudaDriver driver;
+  return driver;
+}
 
 } // namespace weft::runtime

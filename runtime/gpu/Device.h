@@ -2,6 +2,7 @@
 
 #include "runtime/DeviceMemory.h"
 #include "runtime/gpu/Routine.h"
+#include "runtime/native/Program.h"
 
 #include <functional>
 #include <memory>
@@ -10,12 +11,18 @@ namespace weft::runtime {
 
 /// A `LibraryCall` with its sizes and buffers.
 struct Multiplication {
+  struct Matrix {
+    void *block = nullptr;
+    /// The leading dimension: how many elements apart its rows in memory start.
+    int64_t stride = 0;
+  };
+
   int64_t rows = 0, columns = 0, terms = 0;
   bool tallHasTermsInner = false, wideHasTermsInner = false;
-  void *tall = nullptr, *wide = nullptr, *result = nullptr;
+  Matrix tall, wide, result;
 };
 
-/// One GPU, with one queue of work.
+/// One GPU, with one queue of work. Any thread may use it, and is left as it was.
 class Device : public DeviceMemory {
 public:
   struct Kernel {
@@ -24,6 +31,7 @@ public:
     virtual void launch(int blocks, std::span<void *> buffers, std::span<int32_t> scalars) = 0;
     /// How many of its blocks the device runs at a time.
     int blocksAtOnce = 1;
+    int stages = 1;
   };
 
   void *allocate(size_t bytes) final;
@@ -45,6 +53,11 @@ public:
 
 protected:
   static constexpr size_t kStagingBytes = size_t{16} << 20;
+
+  /// As many as fit into the `limit` of a block's shared memory. Past two, they gain less than
+  /// resident blocks do, which `residentWith` counts for so many bytes. Throws if none fits.
+  int chooseStages(const KernelCode &code, int64_t limit,
+                   const std::function<int(int)> &residentWith) const;
 
   /// Null if there is too little memory.
   virtual void *tryAllocate(size_t bytes) = 0;
@@ -70,9 +83,11 @@ private:
   std::vector<Delivery> deliveries;
 };
 
-/// The back end that the program is linked with defines these. Both throw `UserError`, saying what
-/// is missing, if there is no driver or no device.
+/// The back end that the program is linked with defines these. Each throws `UserError`, saying what
+/// is missing, if there is no driver, no device or no library.
 std::vector<std::string> listDevices();
-std::unique_ptr<Device> openDevice(int index, const std::string &precision);
+/// The name, the version and the file of the library of matmuls.
+std::string describeLibrary();
+std::unique_ptr<Device> openDevice(int index, const Program &program);
 
 } // namespace weft::runtime

@@ -14,8 +14,12 @@ GpuEngine::GpuEngine(const WeftVariant &variant, Manifest manifest)
 
 std::optional<CodeSummary> GpuEngine::describeCode() const {
   CodeSummary summary{.precision = program.precision, .target = variant.cpu};
+  if (program.usesLibrary)
+    summary.library.emplace();
   try {
     summary.devices = listDevices();
+    if (program.usesLibrary)
+      summary.library = describeLibrary();
   } catch (const UserError &error) {
     notice("{}", error.what());
   }
@@ -26,12 +30,12 @@ DeviceMemory *GpuEngine::deviceMemory() {
   if (device)
     return device.get();
   std::vector<std::string> names = listDevices();
-  if (chosenDevice.value_or(0) >= std::ssize(names))
+  if (chosenDevice.value_or(0) < 0 || chosenDevice.value_or(0) >= std::ssize(names))
     fail("--device {}: this machine has only {} for {}: {}", chosenDevice.value_or(0), names.size(),
          variant.cpu, fmt::join(names, ", "));
   if (!chosenDevice)
     notice("using device 0, {}", names.front());
-  device = openDevice(chosenDevice.value_or(0), program.precision);
+  device = openDevice(chosenDevice.value_or(0), program);
   return device.get();
 }
 
@@ -66,26 +70,30 @@ void GpuEngine::compileNewRoutines() {
 }
 
 void GpuEngine::load(int function) {
-  loading = &functions[function];
+  // It is kept only when whole, since a library's caller may try again after a failure.
+  Calls calls;
+  loading = &calls;
   variant.run(static_cast<PlanEngine *>(this), function);
+  loading = nullptr;
   compileNewRoutines();
   for (int32_t literal : program.functions[function].literals)
-    device->upload(loading->literals.emplace_back().reserve(*device, sizeof(literal)), &literal,
+    device->upload(calls.literals.emplace_back().reserve(*device, sizeof(literal)), &literal,
                    sizeof(literal));
-  loading->inputs.resize(manifest.functions[function].inputs.size());
-  loading->outputs.resize(manifest.functions[function].outputs.size());
-  loading->slots.resize(program.functions[function].slots.size());
+  calls.inputs.resize(manifest.functions[function].inputs.size());
+  calls.outputs.resize(manifest.functions[function].outputs.size());
+  calls.slots.resize(program.functions[function].slots.size());
+  functions.emplace(function, std::move(calls));
 }
 
 size_t GpuEngine::bytesOf(NativeFunction::Room room) const {
-  // The only packed tensors are the library's factors in bf16.
-  return elementsOf(room) * kElementBytes / (program.types[room.type].panel == 0 ? 1 : 2);
+  return elementsOf(room) * program.types[room.type].elementBytes();
 }
 
 /// Does all that depends on the sizes alone.
 void GpuEngine::resize(int function, const Frame &frame) {
   Calls &calls = functions[function];
   calls.precedents.clear();
+  calls.sizes.reset();
   for (size_t index = 0; const auto &slot : program.functions[function].slots) {
     size_t bytes = 0;
     for (NativeFunction::Room room : slot)
@@ -99,7 +107,7 @@ void GpuEngine::resize(int function, const Frame &frame) {
     Arguments &arguments = calls.arguments[step.launch];
     arguments.measure(launch, extents);
     if (const std::optional<KernelCode> &code = step.routine->code.kernel)
-      arguments.layOut(launch, *code, step.routine->kernel->blocksAtOnce, extents, extentTable);
+      arguments.layOut(launch, *code, *step.routine->kernel, extents, extentTable);
     workspace = std::max(workspace, arguments.workspaceElements);
   }
   calls.workspace.reserve(*device, workspace * kElementBytes);
@@ -114,7 +122,7 @@ void GpuEngine::run(int function, const Frame &frame) {
     load(function);
   Calls &calls = functions[function];
   extents.measure(program.types, frame);
-  if (calls.sizes != frame.sizes || calls.table.empty())
+  if (calls.sizes != frame.sizes)
     resize(function, frame);
 
   const Function &signature = manifest.functions[function];
@@ -174,6 +182,24 @@ void GpuEngine::enqueue(Calls &calls) {
   }
 }
 
+Multiplication GpuEngine::bind(const LibraryCall &call, const Launch &launch,
+                               const Arguments &arguments) const {
+  auto matrix = [&](size_t operand, int64_t rowElements) {
+    int64_t unit = std::max<int64_t>(program.types[launch.operands[operand].type].panel, 1);
+    return Multiplication::Matrix{buffers[operand], divideUp(rowElements, unit) * unit};
+  };
+  int64_t rows = call.rows.of(arguments.sizes), columns = call.columns.of(arguments.sizes),
+          terms = call.terms.of(arguments.sizes);
+  return {.rows = rows,
+          .columns = columns,
+          .terms = terms,
+          .tallHasTermsInner = call.tall.termsInner,
+          .wideHasTermsInner = call.wide.termsInner,
+          .tall = matrix(call.tall.operand, call.tall.termsInner ? terms : rows),
+          .wide = matrix(call.wide.operand, call.wide.termsInner ? terms : columns),
+          .result = matrix(buffers.size() - 1, columns)};
+}
+
 void GpuEngine::enqueue(Calls &calls, const Step &step) {
   const Launch &launch = program.launches[step.launch];
   Arguments &arguments = calls.arguments[step.launch];
@@ -188,18 +214,11 @@ void GpuEngine::enqueue(Calls &calls, const Step &step) {
       clear(buffers.back(), {operand.type, operand.inParts ? launch.parts : 1});
   }
   if (const std::optional<LibraryCall> &call = step.routine->code.library) {
-    Multiplication product{.rows = call->rows.of(arguments.sizes),
-                           .columns = call->columns.of(arguments.sizes),
-                           .terms = call->terms.of(arguments.sizes),
-                           .tallHasTermsInner = call->tall.termsInner,
-                           .wideHasTermsInner = call->wide.termsInner,
-                           .tall = buffers[call->tall.operand],
-                           .wide = buffers[call->wide.operand],
-                           .result = buffers.back()};
+    Multiplication product = bind(*call, launch, arguments);
     if (std::min({product.rows, product.columns, product.terms}) > 0)
       device->multiply(product);
     else
-      clear(product.result, {launch.operands.back().type});
+      clear(product.result.block, {launch.operands.back().type});
   } else if (arguments.blocks > 0) {
     buffers.insert(buffers.end(), calls.table.end() - 2, calls.table.end());
     step.routine->kernel->launch(arguments.blocks, buffers, arguments.scalars);

@@ -42,8 +42,8 @@ private:
     std::vector<Step> steps;
     std::vector<DeviceBuffer> inputs, outputs, literals, slots;
     DeviceBuffer extentTable, workspace;
-    /// Those of the last call.
-    std::vector<std::vector<int32_t>> sizes;
+    /// Those that the buffers and the arguments are ready for, if any.
+    std::optional<std::vector<std::vector<int32_t>>> sizes;
     /// By launch.
     std::map<int, Arguments> arguments;
     /// Inputs, outputs, loads, stores, literals, slots, the table of extents and the workspace.
@@ -57,6 +57,9 @@ private:
   void enqueue(Calls &calls);
   void enqueue(Calls &calls, const Step &step);
   void enqueueOrReplay(Calls &calls);
+  /// To the launch's `buffers`.
+  Multiplication bind(const LibraryCall &call, const Launch &launch,
+                      const Arguments &arguments) const;
   size_t bytesOf(NativeFunction::Room room) const;
 
   const WeftVariant &variant;

@@ -90,7 +90,10 @@ std::vector<cl_device_id> openClDevices() {
 struct OpenClKernel : Device::Kernel {
   OpenClKernel() = default;
   OpenClKernel(const OpenClKernel &) = delete;
-  ~OpenClKernel() override { opencl().clReleaseKernel(kernel); }
+  ~OpenClKernel() override {
+    if (kernel)
+      opencl().clReleaseKernel(kernel);
+  }
 
   void launch(int blocks, std::span<void *> buffers, std::span<int32_t> scalars) override {
     cl_uint index = 0;
@@ -120,6 +123,8 @@ public:
     context = opencl().clCreateContext(nullptr, 1, &device, nullptr, nullptr, &status);
     checkOpenCl(status, "open the device");
     queue = opencl().clCreateCommandQueue(context, device, 0, &status);
+    if (status != CL_SUCCESS)
+      opencl().clReleaseContext(context);
     checkOpenCl(status, "open the device");
     staging = stagingMemory.data();
   }
@@ -141,11 +146,14 @@ public:
   }
 
   std::unique_ptr<Kernel> compile(const KernelCode &code) override {
-    if (std::cmp_greater(code.threads, infoOf<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)) ||
-        std::cmp_greater(code.sharedBytes, infoOf<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE)))
-      fail("{} cannot run a block of {} threads with {} of shared memory; choose smaller ones in a "
-           "schedule",
-           name(), code.threads, formatBytes(code.sharedBytes));
+    if (auto most = infoOf<size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+        std::cmp_greater(code.threads, most))
+      fail("a kernel needs {} threads in a block, and {} has {}; choose fewer in a schedule",
+           code.threads, name(), most);
+    auto limit = static_cast<int64_t>(infoOf<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE));
+    int stages = chooseStages(code, limit, [&](int bytes) {
+      return static_cast<int>(std::min<int64_t>(kGroupsOfUnit, limit / std::max(bytes, 1)));
+    });
     cl_int status = CL_SUCCESS;
     const char *source = code.source.c_str();
     cl_program made = opencl().clCreateProgramWithSource(context, 1, &source, nullptr, &status);
@@ -160,7 +168,8 @@ public:
         kGroupsOfUnit * static_cast<int>(infoOf<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS));
     kernel->queue = queue;
     kernel->threads = code.threads;
-    kernel->sharedBytes = code.sharedBytes;
+    kernel->stages = stages;
+    kernel->sharedBytes = code.sharedBytesWith(stages);
     return kernel;
   }
 
@@ -222,7 +231,9 @@ std::vector<std::string> listDevices() {
   return names;
 }
 
-std::unique_ptr<Device> openDevice(int index, const std::string & /*precision*/) {
+std::string describeLibrary() { fail<std::logic_error>("OpenCL has no library of products"); }
+
+std::unique_ptr<Device> openDevice(int index, const Program & /*program*/) {
   return std::make_unique<OpenClDevice>(openClDevices().at(index));
 }
 

@@ -45,7 +45,9 @@ RoutineCode parseRoutine(const char *text) {
                                      entry.at("source_bytes")),
                     .threads = entry.at("threads"),
                     .owners = entry.at("owners"),
-                    .sharedBytes = entry.at("shared_bytes")};
+                    .sharedBytes = entry.at("shared_bytes"),
+                    .stageBytes = entry.value("stage_bytes", 0),
+                    .mostStages = entry.value("most_stages", 1)};
   for (const json &room : entry.at("workspace"))
     kernel.workspace.push_back(parseCount(room));
   return {.kernel = std::move(kernel)};

@@ -23,7 +23,8 @@ struct Count {
 /// - the sizes, or for a launch by example the rows of the table that hold them;
 /// - for such a launch, the row that holds where each batched operand's examples start;
 /// - the most tiles along each axis;
-/// - the examples, the tasks, the blocks, and the workspace's elements for each block.
+/// - the examples, the tasks, the blocks, and the workspace's elements for each block;
+/// - if it has `stageBytes`, the number of stages.
 ///
 /// Tasks count the tiles of the parallel axes, then owners, parts, and examples unless those add
 /// into one result. With a workspace, a block takes every `blocks`th task.
@@ -32,8 +33,13 @@ struct KernelCode {
   /// PTX or OpenCL C.
   std::string source;
   int threads = 0, owners = 1, sharedBytes = 0;
+  /// A kernel that copies in stages has so much more shared memory for each. The device decides how
+  /// many there are.
+  int stageBytes = 0, mostStages = 1;
   /// Of one block, in elements. Sizes count in whole warps.
   std::vector<Count> workspace;
+
+  int sharedBytesWith(int stages) const { return sharedBytes + (stages * stageBytes); }
 };
 
 /// `result[rows, columns] = tall[rows, terms] * wide[terms, columns]`. The result is the launch's

@@ -56,7 +56,6 @@ template <typename Work>
 weft_error *withModel(weft_model *handle, const Work &work) {
   return attempt([&] {
     std::scoped_lock lock(required(handle, "model")->turn);
-    handle->model.enterThread();
     work(handle->model);
   });
 }
@@ -83,11 +82,7 @@ weft_error *weft_open(const weft_options *options, weft_model **model) {
   });
 }
 
-void weft_close(weft_model *model) {
-  if (model)
-    weft_free(attempt([&] { model->model.enterThread(); }));
-  delete model;
-}
+void weft_close(weft_model *model) { delete model; }
 
 void weft_free(weft_error *error) { delete static_cast<OwnedError *>(error); }
 

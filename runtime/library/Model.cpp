@@ -39,11 +39,6 @@ Model::Model(const weft_options &options)
   description = describeModel(session).dump();
 }
 
-void Model::enterThread() const {
-  if (DeviceMemory *device = linked.engine->deviceMemory())
-    device->enter();
-}
-
 void Model::run(int function, std::span<const DLTensor> inputs,
                 std::span<DLManagedTensor *> outputs) {
   const Function &signature = manifest.functions[function];

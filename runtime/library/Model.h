@@ -15,9 +15,6 @@ public:
 
   const std::string &describe() const { return description; }
 
-  /// Each operation, and the destructor, needs this to have been called on its thread.
-  void enterThread() const;
-
   void call(const std::string &entry, std::span<const DLTensor> inputs,
             std::span<DLManagedTensor *> outputs);
   void backward(const std::string &entry, std::span<const DLTensor> inputs,

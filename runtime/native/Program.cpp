@@ -71,6 +71,7 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
   Program program;
   program.precision = native.at("precision");
   program.findsNan = native.at("finds_nan");
+  program.usesLibrary = native.at("uses_library");
   for (const json &type : native.at("types"))
     program.types.push_back(parseTensorType(manifest, type));
   for (const json &launch : native.at("launches"))

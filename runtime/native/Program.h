@@ -82,6 +82,8 @@ struct NativeFunction {
 struct Program {
   std::string precision;
   bool findsNan = false;
+  /// Some routine is a call of cuBLASLt.
+  bool usesLibrary = false;
   std::vector<TensorType> types;
   std::vector<Launch> launches;
   /// As `Manifest::functions`.

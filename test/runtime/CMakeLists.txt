@@ -1,6 +1,7 @@
 weft_add_tool(weft-runtime-tests
   Allocations.cpp
   BenchTest.cpp
+  DeviceTest.cpp
   GridTest.cpp
   MachineTest.cpp
   MetricsTest.cpp
@@ -18,6 +19,10 @@ weft_add_tool(weft-runtime-tests
   ToyModel.cpp
   TrainTest.cpp
   WordSplitterTest.cpp)
+# The rest of WeftGpu needs a model and a driver.
+foreach(name Arguments Device Routine)
+  target_sources(weft-runtime-tests PRIVATE ${PROJECT_SOURCE_DIR}/runtime/gpu/${name}.cpp)
+endforeach()
 target_compile_options(weft-runtime-tests PRIVATE -O0)
 target_compile_definitions(weft-runtime-tests PRIVATE WEFT_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(weft-runtime-tests PRIVATE
