@@ -7,6 +7,7 @@ weft_add_library(WeftLowering
   Gpu/BlockSchedule.cpp
   Gpu/DefaultBlocks.cpp
   Gpu/Library.cpp
+  Gpu/Padding.cpp
   Gpu/Sweeps.cpp
   Host/CodeGenerator.cpp
   Host/HostProgram.cpp
@@ -47,6 +48,7 @@ weft_add_library(WeftHalide
   Gpu/Multiply.cpp
   Gpu/Ptx.cpp
   Gpu/Threads.cpp
+  Gpu/View.cpp
   Halide/Accesses.cpp
   Halide/Cleanup.cpp
   Halide/Elements.cpp

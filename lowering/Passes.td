@@ -30,7 +30,9 @@ def UseLibraryPass : Pass<"weft-use-library", "mlir::func::FuncOp"> {
   let description = [{
     Accepts prepared IR, in the place of `weft-pack`. A contraction gets `weft.library` if it is one
     matrix product over all examples, as its tensors lie, with no side under 256. In bf16 each
-    factor becomes a rounded copy, whose type has panels of 1, and which all its products share.
+    factor becomes a rounded copy, which all its products share. A factor or a result whose rows may
+    not be a multiple of 16 bytes gets a type with `pad`. That takes a copy only where a tensor enters
+    or leaves the function.
   }];
   let options = [Option<"bf16", "bf16", "bool", "false", "Round the factors">];
 }

@@ -11,6 +11,12 @@ namespace weft {
 
 namespace {
 
+/// Whether `op` only lays out its operand for the kernels that read it.
+bool packs(Operation *op) {
+  auto map = dyn_cast<MapOp>(op);
+  return isa<PackOp>(op) || (map && isBroadcast(map) && !map.getType().isPlain());
+}
+
 class Hoister {
 public:
   explicit Hoister(ModuleOp module) : symbols(module) {}
@@ -27,7 +33,7 @@ public:
     };
     auto hoisted =
         llvm::filter_to_vector(llvm::make_pointer_range(function.front()), [&](Operation *op) {
-          return isConstant(op) && (isa<ContractOp>(op) || typeOf(op->getResult(0)).isPacked()) &&
+          return isConstant(op) && (isa<ContractOp>(op) || packs(op)) &&
                  !llvm::all_of(op->getUsers(), isConstant);
         });
     if (hoisted.empty())
@@ -83,7 +89,7 @@ private:
     Value packed = op->getResult(0);
     Value input = op->getOperand(0);
     auto load = skipRenames(input).getDefiningOp<LoadOp>();
-    if (!load || !typeOf(packed).isPacked())
+    if (!load || !packs(op))
       return addGlobal("computed", op, op->getParentOp());
     StringAttr &name = derived[{load.getGlobalAttr(), input.getType(), packed.getType()}];
     if (!name)

@@ -131,7 +131,8 @@ void RowLayout::add(TensorType type) {
   ArrayRef<DimAttr> dims = type.getDims();
   size_t leading = dims.size() > 1 && dims[1].isPerExample() ? 1 : 0;
   addRows(dims[leading]);
-  perExample |= type.getPanelWidth() > 1 || anyPerExample(dims.drop_front(leading + 1));
+  perExample |= type.getPanelWidth() > 1 || anyPerExample(dims.drop_front(leading + 1)) ||
+                anyPerExample(dims.take_back(type.getPaddedDims()));
 }
 
 void RowLayout::add(Operation *op) {

@@ -68,18 +68,36 @@ def Weft_TensorType : TypeDef<Weft_Dialect, "Tensor"> {
 
     `panel 16` marks the layout that `weft.pack` makes: the last dimension is cut into panels of 16,
     with the last padded, and the panel's index moves in front of the `depth` dimensions before it.
+
+    Two more marks are for tensors between the kernels of a GPU. With `bf16`, elements are rounded
+    to 16 bits in memory. With `pad 2`, the last 2 dimensions make a row, and each row takes a
+    multiple of 16 bytes. What the padding holds is undefined.
   }];
   let parameters = (ins "mlir::Type":$elementType, ArrayRefParameter<"DimAttr">:$dims,
-                        "int64_t":$panelWidth, "int64_t":$panelDepth);
+                        "int64_t":$panelWidth, "int64_t":$panelDepth, "bool":$rounded,
+                        "int64_t":$paddedDims);
   let builders = [TypeBuilderWithInferredContext<
       (ins "mlir::Type":$elementType, "llvm::ArrayRef<DimAttr>":$dims),
-      [{ return $_get(elementType.getContext(), elementType, dims, 0, 0); }]>];
+      [{ return $_get(elementType.getContext(), elementType, dims, 0, 0, false, 0); }]>,
+    TypeBuilder<(ins "mlir::Type":$elementType, "llvm::ArrayRef<DimAttr>":$dims,
+                     "int64_t":$panelWidth, "int64_t":$panelDepth),
+      [{ return $_get($_ctxt, elementType, dims, panelWidth, panelDepth, false, 0); }]>];
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     bool has(DimAttr dim) const { return llvm::is_contained(getDims(), dim); }
     bool isBatched() const { return !getDims().empty() && getDims().front().isBatch(); }
     bool isPacked() const { return getPanelWidth() != 0; }
+    bool isRounded() const { return getRounded(); }
+    bool isPadded() const { return getPaddedDims() != 0; }
+    /// Four bytes for each element, and nothing between them.
+    bool isPlain() const { return !isPacked() && !isRounded() && !isPadded(); }
+    /// The elements in 16 bytes.
+    int64_t getRowAlignment() const { return isRounded() ? 8 : 4; }
+    TensorType withStorage(bool rounded, int64_t paddedDims) const {
+      return get(getContext(), getElementType(), getDims(), 0, 0, rounded, paddedDims);
+    }
+    /// These two give a plain type.
     TensorType withDims(llvm::ArrayRef<DimAttr> dims) const { return get(getElementType(), dims); }
     TensorType withElementType(mlir::Type type) const { return get(type, getDims()); }
   }];

@@ -113,17 +113,27 @@ mlir::Type TensorType::parse(mlir::AsmParser &parser) {
   Dims dims;
   int64_t width = 0;
   int64_t depth = 0;
+  int64_t paddedDims = 0;
+  bool rounded = false;
   if (parser.parseLess() || parser.parseType(element) || parser.parseComma() ||
       parseDims(parser, dims))
     return {};
-  if (mlir::succeeded(parser.parseOptionalComma()) &&
-      (parser.parseKeyword("panel") || parser.parseInteger(width) || parser.parseKeyword("depth") ||
-       parser.parseInteger(depth)))
-    return {};
+  while (mlir::succeeded(parser.parseOptionalComma())) {
+    if (mlir::succeeded(parser.parseOptionalKeyword("bf16"))) {
+      rounded = true;
+    } else if (mlir::succeeded(parser.parseOptionalKeyword("pad"))) {
+      if (parser.parseInteger(paddedDims))
+        return {};
+    } else if (parser.parseKeyword("panel") || parser.parseInteger(width) ||
+               parser.parseKeyword("depth") || parser.parseInteger(depth)) {
+      return {};
+    }
+  }
   if (parser.parseGreater())
     return {};
   return parser.getChecked<TensorType>(start, parser.getContext(), element,
-                                       llvm::ArrayRef<DimAttr>(dims), width, depth);
+                                       llvm::ArrayRef<DimAttr>(dims), width, depth, rounded,
+                                       paddedDims);
 }
 
 void TensorType::print(mlir::AsmPrinter &printer) const {
@@ -131,12 +141,17 @@ void TensorType::print(mlir::AsmPrinter &printer) const {
   printDims(printer, getDims());
   if (isPacked())
     printer << ", panel " << getPanelWidth() << " depth " << getPanelDepth();
+  if (isRounded())
+    printer << ", bf16";
+  if (isPadded())
+    printer << ", pad " << getPaddedDims();
   printer << '>';
 }
 
 mlir::LogicalResult TensorType::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emitError,
                                        mlir::Type elementType, llvm::ArrayRef<DimAttr> dims,
-                                       int64_t panelWidth, int64_t panelDepth) {
+                                       int64_t panelWidth, int64_t panelDepth, bool rounded,
+                                       int64_t paddedDims) {
   if (!elementType.isF32() && !elementType.isInteger(32) && !elementType.isInteger(1))
     return emitError() << "elements must be f32, i32 or i1, not " << elementType;
   for (auto [index, dim] : llvm::enumerate(dims)) {
@@ -148,6 +163,13 @@ mlir::LogicalResult TensorType::verify(llvm::function_ref<mlir::InFlightDiagnost
   }
   if (panelWidth != 0 && (panelWidth < 0 || panelDepth < 0 || panelDepth >= std::ssize(dims)))
     return emitError() << "a panel needs a positive width and a depth below the rank";
+  if (panelWidth != 0 && (rounded || paddedDims != 0))
+    return emitError() << "a tensor in panels cannot have 'bf16' or 'pad'";
+  if (rounded && !elementType.isF32())
+    return emitError() << "only f32 is rounded to bf16, not " << elementType;
+  if (int64_t most = std::ssize(withoutBatch(dims)); paddedDims < 0 || paddedDims > most)
+    return emitError() << "a padded row has up to " << most << " dimensions here, not "
+                       << paddedDims;
   return mlir::success();
 }
 

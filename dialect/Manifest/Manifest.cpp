@@ -144,6 +144,12 @@ json::Object describeType(TensorType type) {
                       {"dims", describeEach(withoutBatch(type.getDims()), nameIn)}};
   if (type.isPacked())
     object["panel"] = type.getPanelWidth();
+  if (type.isPadded()) {
+    object["panel"] = type.getRowAlignment();
+    object["padded_dims"] = type.getPaddedDims();
+  }
+  if (type.isRounded())
+    object["rounded"] = true;
   return object;
 }
 

@@ -1,8 +1,8 @@
 #include "lowering/Gpu/Library.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/IR/Builders.h"
 #include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Gpu/Padding.h"
 #include "lowering/Passes.h"
 #include "lowering/Plan/Launch.h"
 
@@ -40,36 +40,46 @@ bool suitsLibrary(ContractOp contract) {
          isLarge(product.columns) && isLarge(product.terms);
 }
 
-/// It stands right after its input, to share a kernel with what computes that.
-Value roundedCopyOf(Value value) {
-  OpBuilder builder(value.getContext());
-  builder.setInsertionPointAfterValue(value);
-  Value copy = buildMap(builder, value.getLoc(), dimsOf(value), value,
-                        [](OpBuilder &, Location, ValueRange elements) { return elements[0]; });
-  copy.setType(TensorType::get(value.getContext(), typeOf(value).getElementType(), dimsOf(value),
-                               /*panelWidth=*/1, /*panelDepth=*/0));
-  return copy;
+/// The dimensions of a factor or of the result that lie next to each other in memory.
+int64_t rowDimsOf(Value matrix, ContractOp contract) {
+  MatrixProduct product(contract);
+  for (const Dims &side : {product.rows, product.terms})
+    if (side.back() == dimsOf(matrix).back())
+      return std::ssize(side);
+  return std::ssize(product.columns);
 }
 
 struct UseLibrary : impl::UseLibraryPassBase<UseLibrary> {
   using UseLibraryPassBase::UseLibraryPassBase;
 
   void runOnOperation() override {
-    DenseMap<Value, Value> copies;
-    for (ContractOp contract : getOperation().getOps<ContractOp>()) {
-      if (!suitsLibrary(contract))
-        continue;
+    settled.clear();
+    auto contracts = llvm::filter_to_vector(getOperation().getOps<ContractOp>(), suitsLibrary);
+    // Results choose first, since a factor can still be copied.
+    for (ContractOp contract : contracts) {
       contract->setAttr(kLibraryAttr, UnitAttr::get(&getContext()));
-      if (!bf16)
-        continue;
-      for (OpOperand &factor : contract->getOpOperands()) {
-        Value &copy = copies[factor.get()];
-        if (!copy)
-          copy = roundedCopyOf(factor.get());
-        factor.set(copy);
+      alignInPlace(contract, contract);
+    }
+    for (ContractOp contract : contracts) {
+      for (OpOperand &use : contract->getOpOperands()) {
+        Value factor = use.get();
+        if (!bf16)
+          alignInPlace(factor, contract);
+        use.set(alignedCopyOf(factor, dimsOf(factor), bf16, rowDimsOf(factor, contract)));
+        settled.insert(skipRenames(use.get()));
       }
     }
   }
+
+private:
+  void alignInPlace(Value matrix, ContractOp contract) {
+    TensorType type = alignedType(typeOf(matrix), /*rounded=*/false, rowDimsOf(matrix, contract));
+    if (settled.insert(skipRenames(matrix)).second && type.isPadded() && canPadInPlace(matrix))
+      padInPlace(matrix, type.getPaddedDims());
+  }
+
+  /// The tensors on whose layout a call already relies.
+  DenseSet<Value> settled;
 };
 
 } // namespace

@@ -1,49 +1,10 @@
 #pragma once
 
-#include "lowering/Gpu/Code.h"
+#include "lowering/Gpu/View.h"
 
 namespace weft::gpu {
 
-using halide::Position;
-using halide::Span;
-using halide::Tile;
-
 inline const std::string kShared = "shared_memory", kWorkspace = "workspace";
-
-/// A tensor, or a tile's part of one, in a flat buffer.
-class View {
-public:
-  /// An argument or a result, which starts at `start`.
-  static View whole(std::string buffer, Expr start, TensorType type, const Tile &tile);
-  /// The type of such a buffer.
-  static Halide::Type bufferType(TensorType type);
-
-  Expr offset(const Position &position) const;
-  Expr read(const Position &position) const;
-  /// `value` as the buffer holds it, added to what is there if this is a sum over tiles.
-  Expr encode(const Expr &value, const Expr &offset) const;
-  Stmt write(const Expr &encoded, const Expr &offset) const {
-    return store(buffer, offset, encoded);
-  }
-
-  Expr elements;
-  bool accumulates = false;
-
-private:
-  friend class BlockMemory;
-  struct Axis {
-    DimAttr dim;
-    Expr origin, stride;
-  };
-
-  Expr readAt(const Expr &offset) const;
-
-  std::string buffer;
-  Halide::Type stored;
-  Expr start;
-  TensorType type;
-  llvm::SmallVector<Axis> axes;
-};
 
 /// What a block has to itself: shared memory and, for tensors that are too large for it or whose
 /// sizes only a call knows, a stretch of the workspace.

@@ -63,7 +63,7 @@ private:
     for (DimAttr &dim : dims)
       dim = convert(dim);
     return TensorType::get(type.getContext(), type.getElementType(), dims, type.getPanelWidth(),
-                           type.getPanelDepth());
+                           type.getPanelDepth(), type.isRounded(), type.getPaddedDims());
   }
 
   Attribute convert(Attribute attribute) {
@@ -195,7 +195,7 @@ Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines) {
   int64_t parts = Schedule::of(kernel).parts;
   std::optional<BlockSchedule> block = BlockSchedule::of(kernel);
   Dims dims(type.getDims());
-  if (llvm::all_of(dims, std::mem_fn(&DimAttr::isStatic)))
+  if (!type.isPadded() && llvm::all_of(dims, std::mem_fn(&DimAttr::isStatic)))
     dims = {DimAttr::get(context, "element", nominalElements(dims))};
   Tiling tiling{dims.back(), kMergeTileElements};
   if (block)
@@ -203,9 +203,12 @@ Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines) {
 
   OwningOpRef<func::FuncOp> function = startRoutine(origin, 1);
   OpBuilder builder = OpBuilder::atBlockEnd(function->addEntryBlock());
+  auto over = [&](ArrayRef<DimAttr> all) {
+    return type.withDims(all).withStorage(type.isRounded(), type.getPaddedDims());
+  };
   Value input = function->front().addArgument(
-      type.withDims(unite(DimAttr::get(context, "$part", parts), dims)), origin);
-  Value sum = ReduceOp::create(builder, origin, type.withDims(dims), Reduction::Sum, input);
+      over(unite(DimAttr::get(context, "$part", parts), dims)), origin);
+  Value sum = ReduceOp::create(builder, origin, over(dims), Reduction::Sum, input);
   func::ReturnOp::create(builder, origin, sum);
   Schedule{.tiles = {tiling}}.applyTo(*function);
   if (block)

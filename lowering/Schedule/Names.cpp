@@ -177,7 +177,7 @@ void FunctionScope::findVariants() {
     llvm::hash_code hash = llvm::hash_combine_range(kernel->getResultTypes());
     for (Value input : kernel.getInputs())
       hash = llvm::hash_combine(hash, input.getType(),
-                                typeOf(input).isPacked() && input.getDefiningOp<LoadOp>());
+                                !typeOf(input).isPlain() && input.getDefiningOp<LoadOp>());
     for (Operation &op : *kernel.getBody())
       hash = llvm::hash_combine(hash, nameOfOp.lookup(&op));
     contents[kernel] = hash;

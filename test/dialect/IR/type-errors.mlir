@@ -27,3 +27,18 @@ func.func private @f(!weft.tensor<f32, [width=-1]>)
 
 // expected-error @+1 {{a panel needs a positive width and a depth below the rank}}
 func.func private @f(!weft.tensor<f32, [width=4], panel 16 depth 1>)
+
+// -----
+
+// expected-error @+1 {{a tensor in panels cannot have 'bf16' or 'pad'}}
+func.func private @f(!weft.tensor<f32, [width=4], panel 16 depth 0, pad 1>)
+
+// -----
+
+// expected-error @+1 {{only f32 is rounded to bf16, not 'i32'}}
+func.func private @f(!weft.tensor<i32, [width=4], bf16>)
+
+// -----
+
+// expected-error @+1 {{a padded row has up to 1 dimensions here, not 2}}
+func.func private @f(!weft.tensor<f32, [batch, width=4], pad 2>)

@@ -8,3 +8,6 @@ func.func private @every_kind_of_dimension(!weft.tensor<i32, [batch, seq, seq$1,
 
 // CHECK: @packed(!weft.tensor<f32, [width=4, inner=40], panel 16 depth 1>)
 func.func private @packed(!weft.tensor<f32, [width=4, inner=40], panel 16 depth 1>)
+
+// CHECK: @aligned(!weft.tensor<f32, [batch, head=3, depth=5], bf16, pad 2>)
+func.func private @aligned(!weft.tensor<f32, [batch, head=3, depth=5], bf16, pad 2>)

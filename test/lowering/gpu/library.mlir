@@ -10,7 +10,7 @@
 
 // Both read one rounded copy, which the kernel that computes the factor writes instead of it.
 // BF16-LABEL: func.func @a_product_and_its_weight_gradient
-// BF16:       %[[ROUNDED:.*]] = weft.kernel(%arg0) {{.*}} -> !weft.tensor<f32, [batch, seq, width=256], panel 1 depth 0> {
+// BF16:       %[[ROUNDED:.*]] = weft.kernel(%arg0) {{.*}} -> !weft.tensor<f32, [batch, seq, width=256], bf16> {
 // BF16:       math.tanh
 // BF16:       weft.kernel(%[[ROUNDED]], %{{[0-9]+}})
 // BF16-NEXT:  ^bb0

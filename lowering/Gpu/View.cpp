@@ -1,0 +1,64 @@
+#include "lowering/Gpu/View.h"
+
+#include "lowering/Gpu/Ptx.h"
+
+namespace weft::gpu {
+
+View View::whole(std::string buffer, Expr start, TensorType type, const Tile &tile) {
+  View view;
+  view.buffer = std::move(buffer);
+  view.stored = bufferType(type);
+  view.start = std::move(start);
+  view.type = type;
+  view.elements = 1;
+  for (DimAttr dim : llvm::reverse(type.getDims())) {
+    view.axes.push_back({dim, 0, view.elements});
+    view.elements = times(view.elements, tile[dim].size);
+    if (std::ssize(view.axes) == type.getPaddedDims()) {
+      auto alignment = static_cast<int>(type.getRowAlignment());
+      view.elements = times(quotientUp(view.elements, alignment), alignment);
+    }
+  }
+  return view;
+}
+
+Halide::Type View::bufferType(TensorType type) {
+  return type.isRounded() ? Halide::UInt(16) : halide::storedType(type.getElementType());
+}
+
+Expr View::strideOf(DimAttr dim) const {
+  const Axis *axis = llvm::find_if(axes, [&](const Axis &each) { return each.dim == dim; });
+  return axis == axes.end() ? Expr(0) : axis->stride;
+}
+
+Expr View::offset(const Position &position) const {
+  Expr sum = 0;
+  for (const Axis &axis : llvm::reverse(axes))
+    sum += times(position.coordinates.at(axis.dim) - axis.origin, axis.stride);
+  if (position.mayStray)
+    sum = Halide::max(Halide::min(sum, elements - 1), 0);
+  return start + sum;
+}
+
+Expr View::readAt(const Expr &offset) const {
+  Expr bits = load(stored, buffer, offset);
+  if (type.isRounded())
+    bits = Halide::cast<uint32_t>(bits) << 16;
+  return Halide::reinterpret(halide::storedType(type.getElementType()), bits);
+}
+
+Expr View::read(const Position &position) const {
+  Expr element = readAt(offset(position));
+  return type.getElementType().isInteger(1) ? element != 0 : element;
+}
+
+Expr View::encode(const Expr &value, const Expr &offset) const {
+  Expr element = Halide::cast(halide::storedType(type.getElementType()), value);
+  if (accumulates)
+    element += readAt(offset);
+  if (type.isRounded())
+    return Halide::cast<uint16_t>(ptx::roundToWord({element, 0.0F}));
+  return Halide::reinterpret(stored, element);
+}
+
+} // namespace weft::gpu
