@@ -15,6 +15,7 @@ endforeach()
 add_library(weft-count-allocations MODULE models/CountAllocations.cpp)
 weft_configure_target(weft-count-allocations)
 
+add_subdirectory(cuda)
 add_subdirectory(fuzz)
 
 if(GTest_FOUND)

@@ -7,6 +7,8 @@
 #include "runtime/data/TaggedFiles.h"
 #include "runtime/supervised/Squad.h"
 #include "runtime/weights/Safetensors.h"
+#include "test/cuda/ptx/Fault.h"
+#include "test/cuda/ptx/Parser.h"
 
 #include "mlir/IR/Verifier.h"
 
@@ -17,11 +19,11 @@ namespace weft::runtime {
 namespace {
 
 /// A refusal is a right answer. Anything else that is thrown is a fault.
-template <typename Read>
+template <typename Refusal = UserError, typename Read>
 void allowRefusal(Read read) {
   try {
     read();
-  } catch (const UserError &) {
+  } catch (const Refusal &) {
     return;
   }
 }
@@ -98,6 +100,10 @@ void readTokenizer(const std::string &path) {
   });
 }
 
+void readPtx(const std::string &path) {
+  allowRefusal<standin::Fault>([&] { standin::parseModule(readFile(path), 0); });
+}
+
 } // namespace
 } // namespace weft::runtime
 
@@ -107,6 +113,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static const std::map<std::string, void (*)(const std::string &)> kTargets = {
       {"source", readSource},
       {"data", readData},
+      {"ptx", readPtx},
       {"tensors", readTensors},
       {"tokenizer", readTokenizer}};
   const char *name = std::getenv("WEFT_FUZZ");

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import struct
 import sys
 from pathlib import Path
@@ -115,9 +116,18 @@ def tensors() -> list[bytes]:
     return [safetensors.numpy.save(arrays, {"format": "weft", "version": "1"})]
 
 
+def ptx() -> list[bytes]:
+    """Each statement of the stand-in's own tests, in a kernel of its own."""
+    tests = "".join(path.read_text() for path in sorted(ROOT.glob("test/cuda/tests/*.cpp")))
+    (start,) = re.findall(r'R"\((\.version.*?)\)"', tests, re.DOTALL)
+    statements = set(re.findall(r"(?:@!?%p\d )?[a-z]+\.[\w.]+ [^;\"]+", tests))
+    return [f"{start}{statement};\n}}".encode() for statement in sorted(statements)]
+
+
 if __name__ == "__main__":
     data = [text.encode() for text in DATA]
     seeds = {"source": sources(), "data": data, "tensors": tensors(), "tokenizer": tokenizers()}
+    seeds["ptx"] = ptx()
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1]) / target / "corpus"
         folder.mkdir(parents=True, exist_ok=True)
