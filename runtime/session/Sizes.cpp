@@ -170,7 +170,7 @@ size_t checkedBytes(const std::string &name, const TensorType &type, const Frame
     fail("'{}' would have {} elements ({}), and the limit for one tensor is 2^31 - 1; lower {}",
          name, count, formatBytes(static_cast<double>(count) * sizeof(float)),
          type.batched ? "--batch or the sizes" : "the model's sizes");
-  return count * sizeof(float);
+  return count * type.elementBytes();
 }
 
 } // namespace weft::runtime
