@@ -7,7 +7,11 @@ weft_add_library(WeftLowering
   Gpu/BlockSchedule.cpp
   Gpu/DefaultBlocks.cpp
   Gpu/Library.cpp
+  Gpu/Nvptx.cpp
   Gpu/Padding.cpp
+  Gpu/RoundAttention.cpp
+  Gpu/Stream.cpp
+  Gpu/StreamAttention.cpp
   Gpu/Sweeps.cpp
   Host/CodeGenerator.cpp
   Host/HostProgram.cpp
@@ -42,13 +46,20 @@ weft_add_library(WeftHalide
   Gpu/BlockGrid.cpp
   Gpu/BlockProduct.cpp
   Gpu/Code.cpp
+  Gpu/Fragments.cpp
+  Gpu/GpuEmitter.cpp
   Gpu/GpuKernel.cpp
   Gpu/Loops.cpp
   Gpu/Memory.cpp
   Gpu/Multiply.cpp
   Gpu/Ptx.cpp
+  Gpu/Staging.cpp
+  Gpu/StreamEmitter.cpp
+  Gpu/StreamLayout.cpp
+  Gpu/StreamValues.cpp
   Gpu/Threads.cpp
   Gpu/View.cpp
+  Gpu/Visibility.cpp
   Halide/Accesses.cpp
   Halide/Cleanup.cpp
   Halide/Elements.cpp

@@ -46,7 +46,34 @@ def ScheduleGpuPass : Pass<"weft-schedule-gpu", "mlir::func::FuncOp"> {
   }];
   let options = [
     Option<"mostInFlight", "most-in-flight", "int64_t", "16", "The most that loops are unrolled">,
-    Option<"bf16", "bf16", "bool", "false", "Shared memory holds twice as many terms">];
+    Option<"bf16", "bf16", "bool", "false", "Shared memory holds twice as many terms">,
+    Option<"attentionSide", "attention-side", "int64_t", "64",
+           "The most queries, and keys, in one step of an attention">,
+    Option<"sharedBytes", "shared-bytes", "int64_t", "101376",
+           "The shared memory that an attention may count on">];
+}
+
+def RoundAttentionPass : Pass<"weft-round-attention", "mlir::func::FuncOp"> {
+  let summary = "Stores in bf16 the matrices that an attention reads more than once";
+  let description = [{
+    Accepts prepared IR, ahead of `weft-bound-keys`. The matmuls of an attention kernel read rounded
+    copies of the keys and values, and in a backward kernel of the queries and gradients too. Those
+    can go to shared memory by asynchronous copies. A decode step is left as it is.
+  }];
+}
+
+def StreamAttentionPass : Pass<"weft-stream-attention", "mlir::func::FuncOp"> {
+  let summary = "Makes attention take its keys block by block, with an online softmax";
+  let description = [{
+    Accepts kernels that are scheduled for a GPU. An attention kernel gets `weft.stream`: its body
+    then describes one step of a loop over blocks of keys, in which sums over keys add up.
+
+    In a forward kernel the maximum of a row becomes a `weft.running_max`, and each sum of weights
+    goes through a `weft.rescale`. A backward kernel has the maximum as an input, and becomes two:
+    one keeps queries and passes over keys, and one keeps keys and passes over queries.
+
+    A kernel whose scores depend on other keys than their own is left as it is, with a remark.
+  }];
 }
 
 def ApplySumsPass : Pass<"weft-apply-sums", "mlir::ModuleOp"> {

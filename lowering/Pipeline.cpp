@@ -1,4 +1,5 @@
 #include "dialect/Fusion/Passes.h"
+#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Apply.h"
 
@@ -6,9 +7,12 @@ namespace weft {
 
 /// An OpenCL driver compiles the source at each first run, and unrolls loops as it sees fit.
 constexpr int64_t kMostInFlightOfOpenCl = 2;
+constexpr int64_t kAttentionSideOfOpenCl = 32;
 
 static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) {
   bool bf16 = target.precision == Precision::Bf16;
+  if (bf16)
+    passes.addNestedPass<mlir::func::FuncOp>(createRoundAttentionPass());
   passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
   if (target.usesLibrary)
     passes.addNestedPass<mlir::func::FuncOp>(createUseLibraryPass({.bf16 = bf16}));
@@ -17,8 +21,11 @@ static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) 
   functions.addPass(createFusePass());
   functions.addPass(createCopyResultsPass());
   ScheduleGpuPassOptions options{.bf16 = bf16};
-  if (target.backend == Backend::OpenCl)
+  if (target.backend == Backend::OpenCl) {
     options.mostInFlight = kMostInFlightOfOpenCl;
+    options.attentionSide = kAttentionSideOfOpenCl;
+    options.sharedBytes = kSharedBytes;
+  }
   functions.addPass(createScheduleGpuPass(options));
 }
 

@@ -103,6 +103,10 @@ LogicalResult PackOp::verify() {
   return hasExactly(*this, "the result", getType().getDims(), dimsOf(getInput()));
 }
 
+LogicalResult RescaleOp::verify() {
+  return hasOnly(*this, "the factor", dimsOf(getFactor()), dimsOf(getSum()));
+}
+
 /// For an op that sums over the dimensions that its result lacks, and writes those of `written`.
 static LogicalResult verifySum(Operation *op, ArrayRef<DimAttr> written = {}) {
   TensorType result = typeOf(op->getResult(0));

@@ -61,4 +61,54 @@ def Weft_PackOp : Weft_Op<"pack", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Weft_RunningMaxOp : Weft_Op<"running_max", [Pure, AllTypesMatch<["input", "before", "after"]>]> {
+  let summary = "The maximum over the blocks of keys that a kernel has taken so far";
+  let description = [{
+    In a kernel that takes its keys block by block, `input` is a maximum within one block. `after`
+    is the maximum over this block and all earlier ones, and `before` that over the earlier ones
+    alone, which at first is minus infinity. Once the last block is done, `after` is over all keys.
+
+    1. Both results have the input's type.
+
+    ```mlir
+    func.func @peaks(%of_block: !weft.tensor<f32, [seq]>) {
+      %before, %after = weft.running_max %of_block : !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from `weft-stream-attention` to lowering.
+  }];
+  let arguments = (ins Weft_RealTensor:$input);
+  let results = (outs Weft_RealTensor:$before, Weft_RealTensor:$after);
+  let assemblyFormat = "$input attr-dict `:` qualified(type($input))";
+}
+
+def Weft_RescaleOp : Weft_Op<"rescale", [Pure, AllTypesMatch<["sum", "result"]>]> {
+  let summary = "A sum over blocks of keys, whose earlier terms are corrected at each block";
+  let description = [{
+    In a kernel that takes its keys block by block, `result = factor * result + sum` at each block,
+    starting from 0. A factor of 0 drops the earlier terms, even if they are not finite.
+
+    1. The result has the sum's type.
+    2. The factor has no dimension that the sum lacks.
+
+    ```mlir
+    func.func @corrected(%sum: !weft.tensor<f32, [seq, depth=4]>, %factor: !weft.tensor<f32, [seq]>) {
+      %total = weft.rescale %sum by %factor
+          : !weft.tensor<f32, [seq, depth=4]>, !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from `weft-stream-attention` to lowering.
+  }];
+  let arguments = (ins Weft_RealTensor:$sum, Weft_RealTensor:$factor);
+  let results = (outs Weft_RealTensor:$result);
+  let assemblyFormat = [{
+    $sum `by` $factor attr-dict `:` qualified(type($sum)) `,` qualified(type($factor))
+  }];
+  let hasVerifier = 1;
+}
+
 #endif

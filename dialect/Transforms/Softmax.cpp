@@ -48,13 +48,20 @@ Value unlikeHidden(ScalarBuilder s, Value score) {
   return s.select(isAlike, s.real(std::nextafter(kHidden, 0.0F)), score);
 }
 
+bool isInKernel(SoftmaxOp softmax) { return isa<KernelOp>(softmax->getParentOp()); }
+
+float floorOfPeak(SoftmaxOp softmax) { return softmax.getVisible() ? kHidden : -INFINITY; }
+
 /// It is NaN throughout a row whose visible scores have no finite peak.
 Value weightOf(ScalarBuilder s, SoftmaxOp softmax, Value score, Value peak) {
-  Value isAbove = s.less(s.real(softmax.getVisible() ? kHidden : -INFINITY), peak);
+  Value isAbove = s.less(s.real(floorOfPeak(softmax)), peak);
   Value isFinite = s.both(isAbove, s.less(peak, s.real(INFINITY)));
   Value below = s.sub(score, s.select(isFinite, peak, s.real(NAN)));
   // A score may exceed the peak if it is hidden, or is computed again and rounded differently.
-  return s.create<math::ExpOp>(s.create<arith::MinimumFOp>(below, s.real(0)));
+  Value weight = s.create<math::ExpOp>(s.create<arith::MinimumFOp>(below, s.real(0)));
+  if (isInKernel(softmax))
+    weight.getDefiningOp()->setAttr(kWeightsAttr, s.getBuilder().getUnitAttr());
+  return weight;
 }
 
 } // namespace
@@ -67,6 +74,8 @@ RowNorm expandSoftmax(SoftmaxOp softmax) {
   Dims rowDims = subtract(dims, softmax.getDim());
   Value scores = masked(t, softmax, softmax.getInput(), kHidden, unlikeHidden);
   Value peak = t.reduce(Reduction::Max, scores, rowDims);
+  if (isInKernel(softmax))
+    peak.getDefiningOp()->setAttr(kPeakAttr, t.getBuilder().getF32FloatAttr(floorOfPeak(softmax)));
   Value weights = t.map(dims, {scores, peak}, [&](ScalarBuilder s, ValueRange x) {
     Value weight = weightOf(s, softmax, x[0], x[1]);
     return softmax.getVisible() ? s.select(s.equal(x[0], s.real(kHidden)), s.real(0), weight)

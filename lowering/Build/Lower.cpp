@@ -55,7 +55,12 @@ void schedule(ModuleOp module, const Target &target,
   if (autoscheduler)
     runPasses(module, buildWholeKernelPipeline);
   else
-    runPasses(module, [&](PassManager &passes) { buildKernelPipeline(passes, target); });
+    runPasses(module, [&](PassManager &passes) {
+      buildKernelPipeline(passes, target);
+      // A schedule names the kernels as they are before this.
+      if (target.isGpu())
+        passes.addNestedPass<func::FuncOp>(createStreamAttentionPass());
+    });
 }
 
 Plan makePlan(ModuleOp module, const std::optional<AutoschedulerOptions> &autoscheduler) {

@@ -29,12 +29,11 @@ struct Sink {
 
 void emitPointwise(Block &block, const Sink &sink);
 
-/// For a reduction, or a contraction without a `SharedTile`.
-void emitReduction(Block &block, mlir::Operation *op, const Sink &sink);
+/// For a reduction or a contraction.
+void emitSum(Block &block, mlir::Operation *op, const Sink &sink);
 
 /// Adds the updates into `target`, at the destinations that belong to this one of `owners`.
-void emitScatter(Block &block, ScatterAddOp scatter, const View &target, bool inTile,
-                 const Team &owners);
+void emitScatter(Block &block, ScatterAddOp scatter, View target, bool inTile, const Team &owners);
 
 void emitProduct(Block &block, ContractOp contract, const Sink &sink);
 

@@ -18,10 +18,14 @@ Expr extentAt(const Expr &row, const Expr &example) {
 
 BlockGrid::BlockGrid(mlir::func::FuncOp routine, Code &code, Tile &tile)
     : routine(routine), code(code), tile(tile), schedule(Schedule::of(routine)) {
+  llvm::ArrayRef<int64_t> overwritten;
+  if (auto inputs = routine->getAttrOfType<mlir::DenseI64ArrayAttr>(kOverwrittenAttr))
+    overwritten = inputs;
   for (mlir::Type type :
        llvm::concat<const mlir::Type>(routine.getArgumentTypes(), routine.getResultTypes())) {
     addBuffer(operandName(types.size()), View::bufferType(llvm::cast<TensorType>(type)),
-              types.size() >= routine.getNumArguments());
+              types.size() >= routine.getNumArguments() ||
+                  llvm::is_contained(overwritten, types.size()));
     types.push_back(llvm::cast<TensorType>(type));
   }
   addBuffer(kExtents, Halide::Int(32), false);
@@ -92,28 +96,32 @@ void BlockGrid::forTilesOfExample(const Expr &example, llvm::function_ref<void()
   bindOperands(example);
   // The grid is as long as the longest example needs.
   Expr exists;
-  std::optional<Tiling> ordered;
+  llvm::SmallVector<Tiling> ordered;
   for (auto [tiling, index] : llvm::zip_equal(schedule.tiles, tileIndices)) {
     if (isInOrder(tiling.dim)) {
-      ordered = tiling;
+      ordered.push_back(tiling);
       continue;
     }
     narrow(tiling, index);
     if (!batched.empty() && !tiling.dim.isStatic())
       exists = both(exists, tile[tiling.dim].origin < tile[tiling.dim].size);
   }
-  code.when(exists, [&] {
-    if (!ordered) {
-      body();
-      return;
-    }
-    int parts = examplesInOrder ? 1 : static_cast<int>(schedule.parts);
-    Expr first = examplesInOrder ? Expr(0) : part;
-    Expr count = quotientUp(tile[ordered->dim].size, static_cast<int>(ordered->size));
-    code.loop(quotientUp(count - first, parts), [&](const Expr &turn) {
-      narrow(*ordered, first + turn * parts);
-      body();
-    });
+  code.when(exists, [&] { forTilesInOrder(ordered, /*inParts=*/!examplesInOrder, body); });
+}
+
+void BlockGrid::forTilesInOrder(llvm::ArrayRef<Tiling> tilings, bool inParts,
+                                llvm::function_ref<void()> body) {
+  if (tilings.empty()) {
+    body();
+    return;
+  }
+  Tiling outer = tilings.front();
+  int parts = inParts ? static_cast<int>(schedule.parts) : 1;
+  Expr first = inParts ? part : Expr(0);
+  Expr count = quotientUp(tile[outer.dim].size, static_cast<int>(outer.size));
+  code.loop(quotientUp(count - first, parts), [&](const Expr &step) {
+    narrow(outer, first + step * parts);
+    forTilesInOrder(tilings.drop_front(), /*inParts=*/false, body);
   });
 }
 
@@ -140,6 +148,7 @@ void BlockGrid::bindOperands(const Expr &example) {
       start = code.let(extentAt(starts[index], example));
     operands.push_back(View::whole(operandName(index), start, type, tile));
     operands.back().accumulates = has(kAccumulatesAttr);
+    operands.back().isWritten = arguments[index].write;
   }
 }
 

@@ -17,6 +17,8 @@ public:
   void forTilesOf(const Expr &task, llvm::function_ref<void()> body);
   /// Whether a task may have more than one tile.
   bool repeats() const;
+  /// An argument after all that there are.
+  Expr addScalar(const std::string &name);
 
   std::vector<Halide::Internal::DeviceArgument> arguments;
   Expr tasks, blocks, workspaceOfBlock;
@@ -26,9 +28,11 @@ public:
 
 private:
   void addBuffer(const std::string &name, Halide::Type type, bool written);
-  Expr addScalar(const std::string &name);
   bool isInOrder(DimAttr dim) const;
   void forTilesOfExample(const Expr &example, llvm::function_ref<void()> body);
+  /// Parts share out the first of them.
+  void forTilesInOrder(llvm::ArrayRef<Tiling> tilings, bool inParts,
+                       llvm::function_ref<void()> body);
   void bindSizes(const Expr &example);
   void bindOperands(const Expr &example);
   void narrow(Tiling tiling, const Expr &index);

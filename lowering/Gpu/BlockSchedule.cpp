@@ -12,6 +12,8 @@ constexpr StringLiteral kThreads = "weft.threads";
 constexpr StringLiteral kInFlight = "weft.in_flight";
 constexpr StringLiteral kOwners = "weft.owners";
 constexpr StringLiteral kTerms = "weft.terms";
+constexpr StringLiteral kKeyBlock = "weft.key_block";
+constexpr StringLiteral kStream = "weft.stream";
 
 int64_t integerOf(Operation *op, StringRef name) {
   auto value = op->getAttrOfType<IntegerAttr>(name);
@@ -53,9 +55,15 @@ std::optional<std::string> checkSharedTile(SharedTile tile, int64_t threads) {
 std::optional<BlockSchedule> BlockSchedule::of(Operation *kernel) {
   if (!kernel->hasAttr(kThreads))
     return std::nullopt;
-  return BlockSchedule{.threads = integerOf(kernel, kThreads),
-                       .inFlight = integerOf(kernel, kInFlight),
-                       .owners = integerOf(kernel, kOwners)};
+  BlockSchedule block{.threads = integerOf(kernel, kThreads),
+                      .inFlight = integerOf(kernel, kInFlight),
+                      .owners = integerOf(kernel, kOwners),
+                      .keyBlock = kernel->hasAttr(kKeyBlock) ? integerOf(kernel, kKeyBlock) : 0};
+  if (auto stream = kernel->getAttrOfType<ArrayAttr>(kStream)) {
+    block.rows = cast<DimAttr>(stream[0]);
+    block.streamed = cast<DimAttr>(stream[1]);
+  }
+  return block;
 }
 
 void BlockSchedule::applyTo(Operation *kernel) const {
@@ -65,6 +73,10 @@ void BlockSchedule::applyTo(Operation *kernel) const {
     setInteger(kernel, kOwners, owners);
   else
     kernel->removeAttr(kOwners);
+  if (keyBlock > 0)
+    setInteger(kernel, kKeyBlock, keyBlock);
+  if (streamed)
+    kernel->setAttr(kStream, toArray(kernel->getContext(), {rows, streamed}));
 }
 
 std::optional<SharedTile> SharedTile::of(Operation *op) {
@@ -87,10 +99,11 @@ std::optional<std::string> findBlockFault(KernelOp kernel) {
     return fault;
   if (auto fault = checkPowerOfTwo("the owners of a scatter", block.owners, 1, 4096))
     return fault;
-  Schedule schedule = Schedule::of(kernel);
-  auto isSummed = [&](Tiling tile) { return schedule.runsInOrder(kernel, tile.dim); };
-  if (!schedule.inOrder.empty() || llvm::count_if(schedule.tiles, isSummed) > 1)
-    return "on a GPU only one dimension runs in order, and only if results are summed over it";
+  if (block.keyBlock > 0)
+    if (auto fault = checkPowerOfTwo("a block of keys", block.keyBlock, kFragmentSide, 128))
+      return fault;
+  if (!Schedule::of(kernel).inOrder.empty())
+    return "on a GPU a dimension runs in order only if results are summed over it";
   auto isScatter = [](Value result) { return result.getDefiningOp<ScatterAddOp>(); };
   if (block.owners > 1 &&
       !llvm::all_of(kernel.getBody()->getTerminator()->getOperands(), isScatter))

@@ -7,6 +7,12 @@ namespace weft {
 inline constexpr int64_t kWarpThreads = 32;
 /// What every GPU gives a block without being asked.
 inline constexpr int64_t kSharedBytes = 48 << 10;
+/// What every CUDA device of capability 8.0 or more gives one that asks.
+inline constexpr int64_t kSharedBytesOnRequest = 99 << 10;
+/// The tensor cores take matrices whose sides are multiples of this.
+inline constexpr int kFragmentSide = 16;
+/// Of one matrix. With more, a thread has too few left for the rest of its work.
+inline constexpr int64_t kMostRegistersOfMatrix = 128;
 
 /// What a kernel's `Schedule` leaves open on a GPU, where a block of threads computes a tile.
 struct BlockSchedule {
@@ -17,6 +23,11 @@ struct BlockSchedule {
   /// `weft.owners`: so many blocks share a scatter. Each reads every index, and adds to its own
   /// share of the destinations, so the order of a sum never changes.
   int64_t owners = 1;
+  /// `weft.key_block`: how many keys an attention takes in one step, or 0 if it needs whole rows.
+  int64_t keyBlock = 0;
+  /// `weft.stream`, once that has been carried out: a block keeps its `rows`, and takes `streamed`
+  /// in steps. The kernel for the gradients of keys and values has those as its rows.
+  DimAttr rows = nullptr, streamed = nullptr;
 
   static std::optional<BlockSchedule> of(mlir::Operation *kernel);
   void applyTo(mlir::Operation *kernel) const;

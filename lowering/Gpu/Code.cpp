@@ -106,6 +106,10 @@ Expr times(const Expr &a, const Expr &b) {
   return a * b;
 }
 
+Expr zeroUnless(const Expr &condition, const Expr &value) {
+  return condition.defined() ? Halide::select(condition, value, 0.0F) : value;
+}
+
 Expr both(const Expr &first, const Expr &second) {
   if (!first.defined() || !second.defined())
     return first.defined() ? first : second;

@@ -44,6 +44,9 @@ Expr times(const Expr &a, const Expr &b);
 /// Either may be undefined, which stands for true.
 Expr both(const Expr &first, const Expr &second);
 
+/// The real `value` where `condition` holds, as an undefined one does.
+Expr zeroUnless(const Expr &condition, const Expr &value);
+
 std::optional<int> fixedValue(const Expr &value);
 
 } // namespace weft::gpu

@@ -1,6 +1,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Gpu/Library.h"
+#include "lowering/Gpu/Stream.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Legality.h"
 
@@ -16,6 +17,12 @@ namespace {
 constexpr int64_t kBlockThreads = 256;
 constexpr int64_t kBlockSide = 64, kBlockTerms = 32;
 constexpr int64_t kStripQueries = 64;
+/// Four warps, each with 16 whole rows of a block of scores.
+constexpr int64_t kAttentionThreads = 128;
+/// Of a thread's 255, for its share of the scores and of the sums.
+constexpr int64_t kMatrixRegisters = 144;
+/// About so many matrices of scores are in shared memory at once, with so much after each row.
+constexpr int64_t kScoreMatrices = 2, kPaddingWords = 4;
 constexpr int64_t kBlockElements = 4096;
 /// What a size that is unknown until the call is taken to be.
 constexpr int64_t kLikelySize = 512;
@@ -36,14 +43,14 @@ int64_t likelyElements(ArrayRef<DimAttr> dims) {
 
 class BlockScheduler {
 public:
-  BlockScheduler(KernelOp kernel, int64_t mostInFlight, int64_t termsPerWord)
-      : kernel(kernel), layout(RowLayout::of(kernel)), mostInFlight(mostInFlight),
-        termsPerWord(termsPerWord) {}
+  BlockScheduler(KernelOp kernel, const ScheduleGpuPassOptions &device)
+      : kernel(kernel), layout(RowLayout::of(kernel)), device(device),
+        termsPerWord(device.bf16 ? 2 : 1) {}
 
   void run() {
     if (!libraryProductIn(*kernel.getBody()))
       chooseTiles();
-    block.inFlight = std::min(block.inFlight, mostInFlight);
+    block.inFlight = std::min(block.inFlight, device.mostInFlight);
     schedule.applyTo(kernel);
     block.applyTo(kernel);
   }
@@ -113,10 +120,54 @@ private:
   void scheduleAttention() {
     DimAttr strip = kernel.getStripAttr();
     tileTogether(separateDims(kernel), 1);
-    tile(strip, kStripQueries);
+    int64_t queries = kStripQueries;
+    if (std::optional<Stream> stream = llvm::expectedToOptional(Stream::overKeys(kernel))) {
+      block.threads = kAttentionThreads;
+      std::tie(queries, block.keyBlock) = largestStep(*stream);
+    }
+    tile(strip, queries);
     // Its epilogues are long, and with more the registers spill.
     block.inFlight = std::min<int64_t>(block.inFlight, 8);
     schedule.band = findBand(kernel);
+  }
+
+  /// The most queries and keys whose matrices all stay in shared memory and registers. If none do,
+  /// the matmuls take their operands piece by piece.
+  std::pair<int64_t, int64_t> largestStep(const Stream &stream) const {
+    for (int64_t queries = device.attentionSide; queries >= kFragmentSide; queries /= 2)
+      for (int64_t keys : {queries, queries / 2})
+        if (keys >= kFragmentSide && fits(stream, queries, keys))
+          return {queries, keys};
+    return {2 * kFragmentSide, 2 * kFragmentSide};
+  }
+
+  bool fits(const Stream &stream, int64_t queries, int64_t keys) const {
+    Dims looped = unite(unite(weightDimsOf(kernel), stream.bands), stream.dim);
+    auto widthOf = [&](Value matrix) {
+      return llvm::alignTo(likelyElements(subtract(withoutBatch(dimsOf(matrix)), looped)),
+                           kFragmentSide);
+    };
+    llvm::SetVector<Value> inputs;
+    int64_t scores = 0, ofQueries = 0, ofKeys = 0;
+    for (ContractOp contract : KernelOp(kernel).getBody()->getOps<ContractOp>()) {
+      inputs.insert_range(
+          llvm::make_filter_range(contract.getFactors(), llvm::IsaPred<BlockArgument>));
+      if (stream.phaseOf(contract) == Stream::Phase::Total)
+        ofQueries += static_cast<int64_t>(widthOf(contract));
+      else if (!typeOf(contract).has(stream.rows) && typeOf(contract).has(stream.dim))
+        ofKeys += static_cast<int64_t>(widthOf(contract));
+      else if (typeOf(contract).has(stream.rows))
+        scores += keys;
+    }
+    // A backward kernel becomes two, and in the second the keys stay and the queries pass.
+    int64_t words = kScoreMatrices * queries * (keys + kPaddingWords);
+    for (Value input : inputs)
+      words += (ofKeys > 0                       ? (queries + keys) / 2
+                : typeOf(input).has(stream.rows) ? queries
+                                                 : keys) *
+               (static_cast<int64_t>(widthOf(input)) / termsPerWord + kPaddingWords);
+    int64_t registers = queries * (std::max(ofQueries, ofKeys) + scores) / kAttentionThreads;
+    return words * int64_t{sizeof(float)} <= device.sharedBytes && registers <= kMatrixRegisters;
   }
 
   void scheduleLargeScatter(ScatterAddOp scatter) {
@@ -177,7 +228,8 @@ private:
 
   KernelOp kernel;
   RowLayout layout;
-  int64_t mostInFlight, termsPerWord;
+  ScheduleGpuPassOptions device;
+  int64_t termsPerWord;
   Schedule schedule;
   BlockSchedule block{.threads = kBlockThreads, .inFlight = 4};
 };
@@ -187,7 +239,7 @@ struct DefaultBlocks : impl::ScheduleGpuPassBase<DefaultBlocks> {
 
   void runOnOperation() override {
     for (KernelOp kernel : getOperation().getOps<KernelOp>())
-      BlockScheduler(kernel, mostInFlight, bf16 ? 2 : 1).run();
+      BlockScheduler(kernel, {mostInFlight, bf16, attentionSide, sharedBytes}).run();
   }
 };
 

@@ -59,7 +59,7 @@ Expr sumOwnTerms(Block &block, mlir::Operation *op, llvm::ArrayRef<DimAttr> summ
              Expr term = code.let(
                  Halide::cast(combine.stored, halide::termOf(op, site.position, block.elements)));
              if (site.inside.defined())
-               term = Halide::select(site.inside, term, Combiner(op, 1).identity());
+               term = Halide::select(site.inside, term, Combiner(op).identity());
              inFlight = code.let(inFlight.defined() ? combine(inFlight, term) : term);
            }
            code.run(store(part, 0, combine(code.let(load(combine.type, part, 0)), inFlight)));
@@ -74,11 +74,12 @@ void Sink::write(Block &block, llvm::MutableArrayRef<Site> sites) const {
   std::vector<std::vector<Stmt>> stores;
   for (Site &site : sites) {
     std::vector<Stmt> &ofSite = stores.emplace_back();
+    site.position.isWanted = site.inside;
     for (auto [value, view] : llvm::zip_equal(values, views)) {
       Expr element = code.let(block.elements.at(value, site.position));
       site.position.known[value] = element;
       Expr offset = code.let(view.offset(site.position));
-      ofSite.push_back(view.write(code.let(view.encode(element, offset)), offset));
+      ofSite.push_back(view.write(code.let(view.encode(element, offset, site.inside)), offset));
     }
   }
   for (auto [site, ofSite] : llvm::zip_equal(sites, stores))
@@ -90,7 +91,7 @@ void emitPointwise(Block &block, const Sink &sink) {
          [&](llvm::MutableArrayRef<Site> sites) { sink.write(block, sites); });
 }
 
-void emitReduction(Block &block, mlir::Operation *op, const Sink &sink) {
+static void emitReduction(Block &block, mlir::Operation *op, const Sink &sink) {
   Code &code = block.code;
   mlir::Value result = op->getResult(0);
   // Neighbouring threads read neighbouring elements of the largest operand.
@@ -119,7 +120,7 @@ void emitReduction(Block &block, mlir::Operation *op, const Sink &sink) {
   spread(code, block.tile, kept, Position(), sumsRows ? far : near, /*inFlight=*/1,
          [&](llvm::MutableArrayRef<Site> sites) {
            Site &site = sites.front();
-           Expr total = gatherParts(block, sharers, Combiner(op, 1),
+           Expr total = gatherParts(block, sharers, Combiner(op),
                                     sumOwnTerms(block, op, summed, site.position, sharers.team));
            site.position.known[result] =
                typeOf(result).getElementType().isInteger(1) ? total != 0 : total;
@@ -129,8 +130,15 @@ void emitReduction(Block &block, mlir::Operation *op, const Sink &sink) {
          });
 }
 
-void emitScatter(Block &block, ScatterAddOp scatter, const View &target, bool inTile,
-                 const Team &owners) {
+void emitSum(Block &block, mlir::Operation *op, const Sink &sink) {
+  if (SharedTile::of(op))
+    emitProduct(block, llvm::cast<ContractOp>(op), sink);
+  else
+    emitReduction(block, op, sink);
+}
+
+void emitScatter(Block &block, ScatterAddOp scatter, View target, bool inTile, const Team &owners) {
+  target.accumulates = true;
   Code &code = block.code;
   // Threads differ in what the destination keeps, so no two of them ever add to one element.
   Dims inTurn = reducedDims(scatter);

@@ -6,129 +6,143 @@ namespace weft::gpu {
 
 namespace {
 
-/// What one instruction of the tensor cores multiplies. A warp's threads stand in 8 rows of 4.
-constexpr int kWarpRows = 16, kWarpColumns = 8, kWarpWords = 8, kQuad = 4;
+using ptx::Fragment;
+
+/// One instruction of the tensor cores takes so many words of terms.
+constexpr int kStepWords = 8;
 /// Of the terms of one step of a thread's loop.
 constexpr int kUnrolledTerms = 4;
 
-/// How many of `count` workers stand across a block, so that each has a piece that is near square.
-int workersAcross(int count, int rows, int columns, int fewestRows) {
-  int across = 1;
-  for (; count > 1; count /= 2) {
-    if (rows >= columns && rows > fewestRows) {
-      rows /= 2;
-    } else {
-      columns /= 2;
-      across *= 2;
-    }
-  }
-  return across;
+Expr realAt(const Factor &factor, const Expr &side, const Expr &term) {
+  return Halide::reinterpret<float>(factor.termsInner ? factor.matrix.at(side, term)
+                                                      : factor.matrix.at(term, side));
 }
 
-} // namespace
-
-Expr Staged::indexOf(const Expr &row, const Expr &word) const {
-  return start + (termsInner ? row * (words + padding) + word : word * (rows + padding) + row);
-}
-
-Sums::Sums(Block &block, SharedTile shared) : block(block) {
-  Code &code = block.code;
-  auto height = static_cast<int>(shared.rows);
-  auto width = static_cast<int>(shared.columns);
-  const Team &all = block.all;
-  if (block.target.precision == Precision::F32) {
-    int across = workersAcross(all.size, height, width, 1);
-    for (int row = 0; row < height; row += all.size / across)
-      rows.push_back(code.let(quotient(all.index, across) + row));
-    for (int column = 0; column < width; column += across)
-      columns.push_back(code.let(remainder(all.index, across) + column));
-  } else {
-    int warps = all.size / int{kWarpThreads};
-    int across = workersAcross(warps, height, width, kWarpRows);
-    Expr warp = quotient(all.index, int{kWarpThreads});
-    Expr quad = quotient(remainder(all.index, int{kWarpThreads}), kQuad);
-    height /= warps / across;
-    width /= across;
-    firstColumn = code.let(remainder(warp, across) * width);
-    for (int row = 0; row < height; row += kWarpRows / 2)
-      rows.push_back(code.let(quotient(warp, across) * height + quad + row));
-    for (int column = 0; column < width; column += kWarpColumns)
-      for (int second : {0, 1})
-        columns.push_back(
-            code.let(firstColumn + remainder(all.index, kQuad) * 2 + (column + second)));
-  }
-  int count = static_cast<int>(rows.size() * columns.size());
-  registers = code.registers(Halide::Float(32), count);
-  for (int index = 0; index < count; ++index)
-    code.run(store(registers, index, 0.0F));
-}
-
-Expr Sums::sum(int row, int column) const {
-  return load(Halide::Float(32), registers, row * static_cast<int>(columns.size()) + column);
-}
-
-void Sums::setSum(int row, int column, const Expr &value) const {
-  block.code.run(store(registers, row * static_cast<int>(columns.size()) + column, value));
-}
-
-void Sums::add(const Staged &tall, const Staged &wide) const {
-  if (block.target.precision == Precision::F32)
-    addByThread(tall, wide);
-  else
-    addByWarp(tall, wide);
-}
-
-void Sums::addByThread(const Staged &tall, const Staged &wide) const {
+void addByThread(Block &block, const Fragments &fragments, const Registers &sums, const Factor &lhs,
+                 const Factor &rhs) {
   Code &code = block.code;
   int together = std::min(kUnrolledTerms, block.inFlight);
-  code.loop(tall.words / together, [&](const Expr &step) {
+  code.loop(lhs.terms() / together, [&](const Expr &step) {
     for (int term = 0; term < together; ++term) {
-      auto fetch = [&](const Staged &operand, llvm::ArrayRef<Expr> places) {
-        return llvm::map_to_vector(places, [&](const Expr &place) {
-          return code.let(Halide::reinterpret<float>(operand.at(place, step * together + term)));
+      auto fetch = [&](const Factor &factor, llvm::ArrayRef<Expr> sides) {
+        return llvm::map_to_vector(sides, [&](const Expr &side) {
+          return code.let(realAt(factor, side, step * together + term));
         });
       };
-      auto ofRows = fetch(tall, rows);
-      auto ofColumns = fetch(wide, columns);
-      for (int row = 0; row < std::ssize(rows); ++row)
-        for (int column = 0; column < std::ssize(columns); ++column)
-          setSum(row, column, sum(row, column) + ofRows[row] * ofColumns[column]);
+      auto ofRows = fetch(lhs, fragments.rows);
+      auto ofColumns = fetch(rhs, fragments.columns);
+      for (int row = 0; row < std::ssize(ofRows); ++row)
+        for (int column = 0; column < std::ssize(ofColumns); ++column) {
+          int index = fragments.indexOf(row, column);
+          sums.set(code, index, sums[index] + ofRows[row] * ofColumns[column]);
+        }
     }
   });
 }
 
-void Sums::addByWarp(const Staged &tall, const Staged &wide) const {
+/// Reads operands for the tensor cores, 16 rows or columns by one step of terms at a time. A thread
+/// gets a word for its row in the first square and one in the second, from the first half of the
+/// terms, and then two such from the second half.
+class WarpLoader {
+public:
+  WarpLoader(Block &block, const Factor &lhs, const Factor &rhs)
+      : code(block.code), lane(code.let(remainder(block.all.index, int{kWarpThreads}))),
+        isBf16(block.target.precision == Precision::Bf16),
+        loadsMatrices(isBf16 || (lhs.held.empty() && lhs.termsInner && rhs.termsInner)) {}
+
+  int termsOfStep() const { return isBf16 ? 2 * kStepWords : kStepWords; }
+
+  Fragment fromShared(const Factor &factor, const Expr &side, int term) const {
+    if (!loadsMatrices)
+      return inTf32([&](int square, int half) {
+        return realAt(factor, side + quotient(lane, kQuad) + square * kSquare,
+                      term + remainder(lane, kQuad) * 2 + half);
+      });
+    Expr row = remainder(lane, kSquare), square = remainder(quotient(lane, kSquare), 2);
+    Expr half = quotient(lane, 2 * kSquare);
+    const Staged &matrix = factor.matrix;
+    Expr start = factor.termsInner ? matrix.indexOf(side + square * kSquare + row,
+                                                    term / matrix.perWord + half * ptx::kCopyWords)
+                                   : matrix.indexOf(term + half * kSquare + row,
+                                                    quotient(side, 2) + square * ptx::kCopyWords);
+    Fragment words = ptx::loadMatrices(code, start, !factor.termsInner);
+    return isBf16 ? words : inTf32([&](int square, int half) {
+      return Halide::reinterpret<float>(words[2 * half + square]);
+    });
+  }
+
+  /// `row` counts the thread's own rows.
+  Fragment fromRegisters(const Factor &factor, int row, int term) const {
+    int columns = factor.terms() / kQuad;
+    auto at = [&](int square, int column) {
+      return factor.held[(row + square) * columns + term / kQuad + column];
+    };
+    if (!isBf16)
+      return inTf32(at);
+    Fragment words;
+    for (int index = 0; index < std::ssize(words); ++index)
+      words[index] = code.let(
+          ptx::roundToWord({at(index % 2, index / 2 * 2), at(index % 2, index / 2 * 2 + 1)}));
+    return words;
+  }
+
+private:
+  Fragment inTf32(llvm::function_ref<Expr(int square, int half)> element) const {
+    Fragment words;
+    for (int index = 0; index < std::ssize(words); ++index)
+      words[index] = code.let(ptx::roundToWord({element(index % 2, index / 2)}));
+    return words;
+  }
+
+  Code &code;
+  Expr lane;
+  bool isBf16;
+  /// `ldmatrix` cannot transpose words. Without it a thread takes two neighbouring terms, as it has
+  /// them in registers. Any order of the terms will do if both operands share it.
+  bool loadsMatrices;
+};
+
+void addByWarp(Block &block, const Fragments &fragments, const Registers &sums, const Factor &lhs,
+               const Factor &rhs) {
   Code &code = block.code;
-  Expr quad = code.let(quotient(remainder(block.all.index, int{kWarpThreads}), kQuad));
-  for (int first = 0; first < tall.words; first += kWarpWords) {
-    Expr low = code.let(remainder(block.all.index, kQuad) + first);
-    Expr high = low + kQuad;
-    std::vector<std::array<Expr, 2>> ofColumns;
-    for (int column = 0; column < std::ssize(columns); column += 2) {
-      Expr place = firstColumn + quad + column / 2 * kWarpColumns;
-      ofColumns.push_back({code.let(wide.at(place, low)), code.let(wide.at(place, high))});
-    }
-    for (int row = 0; row < std::ssize(rows); row += 2) {
-      std::array<Expr, 4> ofRows = {
-          code.let(tall.at(rows[row], low)), code.let(tall.at(rows[row + 1], low)),
-          code.let(tall.at(rows[row], high)), code.let(tall.at(rows[row + 1], high))};
-      for (int column = 0; column < std::ssize(columns); column += 2) {
-        std::array<Expr, 4> sums;
-        for (int index = 0; index < 4; ++index)
-          sums[index] = sum(row + index / 2, column + index % 2);
-        sums = ptx::multiplyAdd(code, block.target.precision, ofRows, ofColumns[column / 2], sums);
-        for (int index = 0; index < 4; ++index)
-          setSum(row + index / 2, column + index % 2, sums[index]);
+  WarpLoader loader(block, lhs, rhs);
+  auto addSquares = [&](int row, int column, const Fragment &left,
+                        const std::array<Expr, 2> &right) {
+    auto indexOf = [&](int index) {
+      return fragments.indexOf(row + index / 2, column + index % 2);
+    };
+    Fragment own;
+    for (int index = 0; index < std::ssize(own); ++index)
+      own[index] = sums[indexOf(index)];
+    own = ptx::multiplyAdd(code, block.target.precision, left, right, own);
+    for (int index = 0; index < std::ssize(own); ++index)
+      sums.set(code, indexOf(index), own[index]);
+  };
+  for (int term = 0; term < lhs.terms(); term += loader.termsOfStep()) {
+    std::vector<Fragment> ofRows;
+    for (int row = 0; row < std::ssize(fragments.rows); row += 2)
+      ofRows.push_back(lhs.held.empty()
+                           ? loader.fromShared(lhs, fragments.firstRow + row * kSquare, term)
+                           : loader.fromRegisters(lhs, row, term));
+    for (int column = 0; column < std::ssize(fragments.columns); column += 4) {
+      Fragment right = loader.fromShared(rhs, fragments.firstColumn + column * kQuad, term);
+      for (int row = 0; const Fragment &left : ofRows) {
+        addSquares(row, column, left, {right[0], right[2]});
+        addSquares(row, column + 2, left, {right[1], right[3]});
+        row += 2;
       }
     }
   }
 }
 
-void Sums::storeInto(const Staged &results) const {
-  for (int row = 0; row < std::ssize(rows); ++row)
-    for (int column = 0; column < std::ssize(columns); ++column)
-      block.code.run(store(kShared, results.indexOf(rows[row], columns[column]),
-                           Halide::reinterpret<int32_t>(sum(row, column))));
+} // namespace
+
+void multiplyAdd(Block &block, const Fragments &fragments, const Registers &sums, const Factor &lhs,
+                 const Factor &rhs) {
+  if (block.target.precision == Precision::F32)
+    addByThread(block, fragments, sums, lhs, rhs);
+  else
+    addByWarp(block, fragments, sums, lhs, rhs);
 }
 
 } // namespace weft::gpu

@@ -4,8 +4,19 @@
 #include "lowering/Halide/Real.h"
 #include "lowering/Target.h"
 
-/// Instructions of NVIDIA's GPUs that Halide has no name for.
+/// Instructions of NVIDIA's GPUs that Halide has no name for. `Nvptx.cpp` has their bodies.
 namespace weft::gpu::ptx {
+
+/// A thread's share of a matrix that a warp holds together.
+using Fragment = std::array<Expr, 4>;
+
+/// What one asynchronous copy moves, and a row of the matrices that `loadMatrices` reads.
+inline constexpr int kCopyWords = 4;
+/// One more than the most groups of copies that `awaitCopies` can leave pending.
+inline constexpr int kMostStages = 3;
+
+/// The address of the block's shared memory.
+Expr sharedMemory();
 
 /// Its error grows with the size of `x`, so it serves where only the results near 1 count.
 halide::Real exponential(const halide::Real &x);
@@ -20,16 +31,19 @@ Expr exchange(const Expr &value, int mask);
 /// A word of an operand of the tensor cores: one term in TF32, or two in bf16, the first low.
 Expr roundToWord(llvm::ArrayRef<Expr> terms);
 
-/// A warp's product of 16 by 8 words and 8 by 8 words, added to `sums`. Each thread has the
-/// fragments that PTX defines for `mma.m16n8k8` and `mma.m16n8k16`: 4, 2 and 4 words.
-std::array<Expr, 4> multiplyAdd(Code &code, Precision precision, llvm::ArrayRef<Expr> tall,
-                                llvm::ArrayRef<Expr> wide, llvm::ArrayRef<Expr> sums);
+/// `ldmatrix`: four matrices of 8 rows. Each thread gives the word at which one of the 32 starts.
+Fragment loadMatrices(Code &code, const Expr &row, bool transposed);
 
-/// `module` without the kernels other than `kernel`.
-std::string extract(llvm::StringRef module, llvm::StringRef kernel);
+/// `mma.m16n8k8` or `mma.m16n8k16`: a warp's 16 by 8 words times 8 by 8, added to `sums`.
+Fragment multiplyAdd(Code &code, Precision precision, const Fragment &lhs,
+                     const std::array<Expr, 2> &rhs, const Fragment &sums);
 
-/// Gives those of the above that Halide left as calls their bodies, which the driver inlines, and
-/// tells it how many threads a block has.
-std::string complete(std::string module, int threads);
+/// `cp.async`: starts to fill `kCopyWords` of shared memory with `bytes` of a buffer, then zeros.
+void startCopy(Code &code, const Expr &word, const std::string &buffer, const Expr &byteOffset,
+               const Expr &bytes);
+/// Makes one group of the copies that were started since the last.
+void commitCopies(Code &code);
+/// Waits for all of this thread's groups but the latest `pending`.
+void awaitCopies(Code &code, const Expr &pending);
 
 } // namespace weft::gpu::ptx

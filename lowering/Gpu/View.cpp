@@ -40,22 +40,26 @@ Expr View::offset(const Position &position) const {
   return start + sum;
 }
 
-Expr View::readAt(const Expr &offset) const {
+Expr View::readAt(const Expr &offset, const Expr &isWanted) const {
+  using Halide::Internal::Call;
   Expr bits = load(stored, buffer, offset);
+  if (isWanted.defined())
+    bits = Call::make(stored, Call::if_then_else,
+                      {isWanted, bits, Halide::Internal::make_zero(stored)}, Call::PureIntrinsic);
   if (type.isRounded())
     bits = Halide::cast<uint32_t>(bits) << 16;
   return Halide::reinterpret(halide::storedType(type.getElementType()), bits);
 }
 
 Expr View::read(const Position &position) const {
-  Expr element = readAt(offset(position));
+  Expr element = readAt(offset(position), isWritten ? position.isWanted : Expr());
   return type.getElementType().isInteger(1) ? element != 0 : element;
 }
 
-Expr View::encode(const Expr &value, const Expr &offset) const {
+Expr View::encode(const Expr &value, const Expr &offset, const Expr &isWanted) const {
   Expr element = Halide::cast(halide::storedType(type.getElementType()), value);
   if (accumulates)
-    element += readAt(offset);
+    element += readAt(offset, isWanted);
   if (type.isRounded())
     return Halide::cast<uint16_t>(ptx::roundToWord({element, 0.0F}));
   return Halide::reinterpret(stored, element);

@@ -19,7 +19,7 @@ public:
   Expr offset(const Position &position) const;
   Expr read(const Position &position) const;
   /// `value` as the buffer holds it, added to what is there if this is a sum over tiles.
-  Expr encode(const Expr &value, const Expr &offset) const;
+  Expr encode(const Expr &value, const Expr &offset, const Expr &isWanted = Expr()) const;
   Stmt write(const Expr &encoded, const Expr &offset) const {
     return store(buffer, offset, encoded);
   }
@@ -34,6 +34,8 @@ public:
   /// With the padding of its rows.
   Expr elements;
   bool accumulates = false;
+  /// While it is read.
+  bool isWritten = false;
 
 private:
   friend class BlockMemory;
@@ -42,7 +44,7 @@ private:
     Expr origin, stride;
   };
 
-  Expr readAt(const Expr &offset) const;
+  Expr readAt(const Expr &offset, const Expr &isWanted) const;
 
   llvm::SmallVector<Axis> axes;
 };

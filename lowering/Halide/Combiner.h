@@ -12,8 +12,8 @@ struct Combiner {
   /// A float that takes more terms than this, one after another, may lose its sixth digit.
   static constexpr int64_t kMostTermsOfFloat = 128;
 
-  /// `terms` is the most that one total may take.
-  Combiner(mlir::Operation *op, int64_t terms)
+  /// `terms` is the most that one total may take. A few are joined in the result's own type.
+  explicit Combiner(mlir::Operation *op, int64_t terms = 0)
       : stored(storedType(typeOf(op->getResult(0)).getElementType())), type(stored) {
     if (auto reduce = llvm::dyn_cast<ReduceOp>(op))
       kind = reduce.getKind();

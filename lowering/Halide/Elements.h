@@ -19,6 +19,7 @@ public:
   }
   /// For a tensor that is kept in something other than a `Storage`.
   void setReader(mlir::Value value, Reader reader) { readers[value] = std::move(reader); }
+  void forgetReader(mlir::Value value) { readers.erase(value); }
   bool isStored(mlir::Value value) const { return stored.contains(value); }
   const Storage &storageOf(mlir::Value value) const { return stored.at(value); }
 

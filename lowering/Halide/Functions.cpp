@@ -35,7 +35,6 @@ Real polynomial(const Real &x, std::initializer_list<float> highestFirst) {
 
 Real magnitudeOf(const Real &x) { return Halide::abs(x.expr); }
 Real nearestWhole(const Real &x) { return Halide::round(x.expr); }
-Expr bitsOf(const Real &x) { return Halide::reinterpret<uint32_t>(x.expr); }
 
 /// A positive, finite number as `2^exponent * mantissa`, with the mantissa within a factor of
 /// `sqrt(2)` from 1.

@@ -35,7 +35,6 @@ Real extreme(const Real &a, const Real &b, Beats beats) {
   if (isNumber(b))
     return chosen;
   // The other way round it differs only by keeping a NaN in `b`, and no bits added undo a NaN.
-  auto bitsOf = [](const Real &x) { return Halide::reinterpret<uint32_t>(x.expr); };
   return Halide::reinterpret<float>(bitsOf(chosen) | bitsOf(pick(beats(a, b), a, b)));
 }
 

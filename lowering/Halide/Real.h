@@ -35,6 +35,8 @@ Real operator*(const Real &a, const Real &b);
 Real operator/(const Real &a, const Real &b);
 Real operator-(const Real &a);
 
+inline Expr bitsOf(const Real &x) { return Halide::reinterpret<uint32_t>(x.expr); }
+
 Expr isLess(const Real &a, const Real &b);
 Expr isAtMost(const Real &a, const Real &b);
 Expr isEqual(const Real &a, const Real &b);

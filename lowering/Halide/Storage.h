@@ -56,6 +56,9 @@ struct Position {
   bool mayOverrun = false;
   /// Any coordinate may be out of range, and the caller masks what is read there.
   bool mayStray = false;
+  /// On a GPU, a thread may repeat the position of another, and store nothing. Where this is
+  /// defined and false, it must not read what that other thread writes.
+  Expr isWanted;
   /// Elements that are already computed here.
   llvm::DenseMap<mlir::Value, Expr> known;
 
@@ -65,6 +68,7 @@ struct Position {
     copy.coordinates = coordinates;
     copy.mayOverrun = mayOverrun;
     copy.mayStray = mayStray;
+    copy.isWanted = isWanted;
     return copy;
   }
 };

@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Gpu/Stream.h"
 #include "lowering/Schedule/Legality.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -89,6 +90,14 @@ TensorType multiplyAdds(KernelOp kernel, ContractOp contract, DimAttr band) {
   return contract.getType().withDims(dims);
 }
 
+/// Whether each step of a kernel's loop over keys adds to some of `yielded`.
+bool isSummedInSteps(KernelOp kernel, Value yielded) {
+  std::optional<BlockSchedule> block = BlockSchedule::of(kernel);
+  return block && block->streamed &&
+         llvm::cantFail(Stream::of(*kernel.getBody(), block->rows, block->streamed))
+             .isShare(yielded);
+}
+
 /// A GPU's routine finds its own tile, so it must know what the CPU's runtime does.
 void describeGrid(func::FuncOp function, const Launch &launch, BlockSchedule block) {
   Builder builder(function.getContext());
@@ -145,8 +154,8 @@ Launch::Operand describeResult(OpResult result) {
   bool isShared =
       schedule.isSummedOverTiles(result) || (RowLayout::of(kernel).isPerExample() && !isBatched);
   return {.type = typeOf(result),
-          .accumulates =
-              isShared || yielded.getDefiningOp<ScatterAddOp>() || schedule.isPartlySkipped(result),
+          .accumulates = isShared || yielded.getDefiningOp<ScatterAddOp>() ||
+                         schedule.isPartlySkipped(result) || isSummedInSteps(kernel, yielded),
           .inParts = isShared && !isBatched && schedule.parts > 1};
 }
 
@@ -181,6 +190,8 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
 
   if (std::optional<BlockSchedule> block = BlockSchedule::of(kernel))
     describeGrid(*function, launch, *block);
+  if (Attribute overwritten = kernel->getAttr(kOverwrittenAttr))
+    (*function)->setAttr(kOverwrittenAttr, overwritten);
 
   Anonymizer anonymizer(!launch.perExample && layout.getRows() && layout.getRows().isBatch());
   anonymizer.apply(*function);

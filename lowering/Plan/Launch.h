@@ -17,6 +17,9 @@ inline constexpr llvm::StringLiteral kInPartsAttr = "weft.in_parts";
 /// On a GPU routine that goes example by example: which arguments and results are batched.
 inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";
 
+/// On a GPU kernel and its routine: the inputs whose memory one of its results takes.
+inline constexpr llvm::StringLiteral kOverwrittenAttr = "weft.overwritten";
+
 /// A kernel with nothing left of the model in it: no batch, names or places. Kernels that compute
 /// the same thing, in any layer or function, become the same routine.
 ///

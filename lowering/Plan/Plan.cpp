@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/Manifest/Manifest.h"
+#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Plan/Repeats.h"
 #include "lowering/Plan/RunningSums.h"
 
@@ -59,8 +60,10 @@ private:
       globals[name] = next(Place::Kind::Load);
     for (LoadOp load : function.getOps<LoadOp>())
       places[load] = globals[load.getGlobal()];
-    for (StoreOp store : storesOf(function))
-      places[skipRenames(store.getValue())] = next(Place::Kind::Store);
+    for (StoreOp store : storesOf(function)) {
+      Value stored = storedIn[store.getGlobal()] = skipRenames(store.getValue());
+      places[stored] = next(Place::Kind::Store);
+    }
     for (LiteralOp literal : function.getOps<LiteralOp>()) {
       places[literal] = next(Place::Kind::Literal);
       plan.literals.push_back(static_cast<int32_t>(literal.getValue()));
@@ -80,7 +83,23 @@ private:
       slots.release(place.index);
   }
 
+  /// The optimiser writes in place, so a GPU must not take its inputs to be constant.
+  void markOverwritten(KernelOp kernel) const {
+    auto isReplaced = [&](LoadOp load) {
+      Value stored = storedIn.lookup(load.getGlobal());
+      return stored && stored.getDefiningOp() == kernel;
+    };
+    SmallVector<int64_t> inputs;
+    for (auto [index, input] : llvm::enumerate(kernel.getInputs()))
+      if (auto load = skipRenames(input).getDefiningOp<LoadOp>(); load && isReplaced(load))
+        inputs.push_back(static_cast<int64_t>(index));
+    if (!inputs.empty())
+      kernel->setAttr(kOverwrittenAttr, DenseI64ArrayAttr::get(kernel.getContext(), inputs));
+  }
+
   void addKernel(KernelOp kernel) {
+    if (BlockSchedule::of(kernel))
+      markOverwritten(kernel);
     Step step{kernels.outline(kernel), {}, kernel};
     for (Launch::Operand operand : step.launch.operands)
       refuseIfHuge(operand.type, kernel.getLoc());
@@ -121,6 +140,7 @@ private:
   SlotAllocator slots;
   DenseMap<Value, Place> places;
   DenseMap<Value, int> pendingReads;
+  llvm::StringMap<Value> storedIn;
 };
 
 void printPlaces(raw_ostream &stream, ArrayRef<Place> places) {

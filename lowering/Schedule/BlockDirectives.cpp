@@ -2,6 +2,7 @@
 // `findBlockFault` checks them once all are applied.
 
 #include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Gpu/Stream.h"
 #include "lowering/Schedule/Directives.h"
 
 using namespace mlir;
@@ -24,11 +25,18 @@ struct BlockField {
 
   static std::optional<Args> current(Operation *op, const Limits &) {
     std::optional<BlockSchedule> block = BlockSchedule::of(op);
-    if (!block || (Field == &BlockSchedule::owners && block->owners == 1))
+    bool isOptional = Field == &BlockSchedule::owners || Field == &BlockSchedule::keyBlock;
+    if (!block || (isOptional && (*block).*Field == BlockSchedule().*Field))
       return std::nullopt;
     return Args{{"", (*block).*Field}};
   }
 };
+
+Verdict applyKeyBlock(const Args &args, Operation *op, const Limits &limits) {
+  if (llvm::Error error = Stream::overKeys(cast<KernelOp>(op)).takeError())
+    return {Verdict::Unfit, llvm::toString(std::move(error))};
+  return BlockField<&BlockSchedule::keyBlock>::apply(args, op, limits);
+}
 
 Verdict applyBlock(const Args &args, Operation *op, const Limits &limits) {
   if (!limits.isGpu())
@@ -86,6 +94,15 @@ const DirectiveKind owners = {
     .onKernels = BlockField<&BlockSchedule::owners>::apply,
     .current = BlockField<&BlockSchedule::owners>::current,
     .options = [](Operation *, const Limits &) { return numberOptions({1, 4, 16, 64, 256}); }};
+
+const DirectiveKind keyBlock = {
+    .name = "key_block",
+    .shape = "n",
+    .example = "key_block(64)",
+    .ofKernel = true,
+    .onKernels = applyKeyBlock,
+    .current = BlockField<&BlockSchedule::keyBlock>::current,
+    .options = [](Operation *, const Limits &) { return numberOptions({16, 32, 64, 128}); }};
 
 const DirectiveKind block = {.name = "block",
                              .shape = "nnn",

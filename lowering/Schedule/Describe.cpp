@@ -12,10 +12,10 @@ namespace {
 const std::array kPrintingOrder = {
     &directives::tile,      &directives::parallel,  &directives::parts,    &directives::band,
     &directives::skip,      &directives::vectorize, &directives::prefetch, &directives::threads,
-    &directives::inFlight,  &directives::owners,    &directives::block,    &directives::registers,
-    &directives::order,     &directives::unroll,    &directives::stretch,  &directives::singleRow,
-    &directives::pack,      &directives::fuse,      &directives::layout,   &directives::store,
-    &directives::recompute, &directives::place,     &directives::contract};
+    &directives::inFlight,  &directives::owners,    &directives::keyBlock, &directives::block,
+    &directives::registers, &directives::order,     &directives::unroll,   &directives::stretch,
+    &directives::singleRow, &directives::pack,      &directives::fuse,     &directives::layout,
+    &directives::store,     &directives::recompute, &directives::place,    &directives::contract};
 
 bool actsOnKernels(const Directive &directive) { return findDirective(directive.name)->onKernels; }
 

@@ -12,7 +12,7 @@ ArrayRef<const DirectiveKind *> directiveKinds() {
   static constexpr std::array kKinds = {
       &contract,  &layout,  &store, &recompute, &fuse,     &pack,   &registers, &order,
       &singleRow, &skip,    &band,  &tile,      &parallel, &parts,  &vectorize, &prefetch,
-      &unroll,    &stretch, &place, &threads,   &inFlight, &owners, &block};
+      &unroll,    &stretch, &place, &threads,   &inFlight, &owners, &keyBlock,  &block};
   return kKinds;
 }
 

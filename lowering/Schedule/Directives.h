@@ -92,7 +92,7 @@ namespace directives {
 extern const DirectiveKind contract, layout, store, recompute, place;
 extern const DirectiveKind registers, order, unroll, stretch, singleRow, pack, fuse;
 extern const DirectiveKind tile, parallel, parts, vectorize, prefetch, band, skip;
-extern const DirectiveKind threads, inFlight, owners, block;
+extern const DirectiveKind threads, inFlight, owners, keyBlock, block;
 } // namespace directives
 
 } // namespace weft

@@ -10,12 +10,6 @@ namespace {
 
 bool reduces(Operation *op, DimAttr dim) { return llvm::is_contained(reducedDims(op), dim); }
 
-bool isAffine(Value index) {
-  return dependsOnPositionsAlone(index) &&
-         llvm::all_of(withoutBatch(dimsOf(index)),
-                      [&](DimAttr dim) { return slopeAlong(index, dim).has_value(); });
-}
-
 /// The transposed gather is where a gradient enters the band; all that follows it is linear.
 bool restIsZeroOutside(Block &body, GatherOp band, DimAttr dim) {
   DenseSet<Value> zeroOutside;
@@ -35,6 +29,12 @@ bool restIsZeroOutside(Block &body, GatherOp band, DimAttr dim) {
 }
 
 } // namespace
+
+bool isAffine(Value index) {
+  return dependsOnPositionsAlone(index) &&
+         llvm::all_of(withoutBatch(dimsOf(index)),
+                      [&](DimAttr dim) { return slopeAlong(index, dim).has_value(); });
+}
 
 bool canTile(KernelOp kernel, DimAttr dim) {
   return llvm::none_of(kernel.getBody()->without_terminator(), [&](Operation &op) {

@@ -48,3 +48,11 @@ func.func @pack_renames(%x: !weft.tensor<f32, [width=4]>) {
       : (!weft.tensor<f32, [width=4]>) -> !weft.tensor<f32, [inner=4], panel 16 depth 0>
   return
 }
+
+// -----
+
+func.func @a_factor_for_each_key(%sum: !weft.tensor<f32, [seq]>, %factor: !weft.tensor<f32, [seq, key]>) {
+  // expected-error @+1 {{'key'}}
+  %total = weft.rescale %sum by %factor : !weft.tensor<f32, [seq]>, !weft.tensor<f32, [seq, key]>
+  return
+}
