@@ -59,10 +59,19 @@ weft_add_library(WeftRuntime
   generate/Prompts.cpp
   generate/TextTask.cpp
   parallel/Agreement.cpp
+  parallel/Collectives.cpp
   parallel/GradientPass.cpp
   parallel/GradientSums.cpp
+  parallel/Handshake.cpp
+  parallel/Launcher.cpp
+  parallel/Mesh.cpp
+  parallel/ProcessManager.cpp
   parallel/Ranks.cpp
+  parallel/RendezvousFile.cpp
+  parallel/Secret.cpp
   parallel/Slices.cpp
+  parallel/Socket.cpp
+  parallel/Watchdog.cpp
   pictures/Heatmaps.cpp
   pictures/LossCurve.cpp
   pictures/Svg.cpp
@@ -134,6 +143,9 @@ target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp>
 # Optimising CLI11 takes half a minute and gains nothing.
 set_source_files_properties(commands/CommandLine.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+# Its sums should be vectorised.
+set_source_files_properties(parallel/Collectives.cpp PROPERTIES
+  COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(WeftRuntime PUBLIC
   fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY}
   ${WEFT_PCRE2_LIBRARY} ${WEFT_SENTENCEPIECE_TRAIN_LIBRARY} ${WEFT_SENTENCEPIECE_LIBRARY})

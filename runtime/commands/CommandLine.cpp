@@ -2,7 +2,7 @@
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/HelpExamples.h"
 #include "runtime/commands/TaskOptions.h"
-#include "runtime/parallel/Ranks.h"
+#include "runtime/parallel/Launcher.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
@@ -133,6 +133,12 @@ void addTrainFlags(Flags &flags, Options &options) {
                "Compute each rank's part of a batch in this many slices, to need less memory");
   flags.number("--save-every", options.saveEvery,
                formatted("Steps between checkpoints (default: {})", options.saveEvery));
+  flags.number("--rank-timeout", options.rankTimeout,
+               formatted("Seconds of silence after which a rank counts as lost (default: {})",
+                         options.rankTimeout));
+  flags.add("--interface", "NAME", options.interface,
+            "The network for ranks, such as ib0 (default: the fastest that connects them)");
+  flags.toggle("--alone", options.alone, "Be a run of its own, even if a launcher started several");
   flags.seed("Seeds the parameters, dropout and sampling (default: 0)");
   flags.weights("Start from these parameters");
   flags.tokenizer();
@@ -297,10 +303,11 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
       continue;
     if (command.task)
       options.name = command.name;
-    std::optional<LocalRank> rank = LocalRank::find();
-    engine.setThreads(threads ? *threads : availableThreads("/", rank ? rank->count : 1));
-    if (rank && !device && engine.describeCode().value_or(CodeSummary()).target != "cpu")
-      device = rank->index;
+    Placement place = Placement::find();
+    engine.setThreads(threads ? *threads : place.threads());
+    if (place.isOneOfSeveral() && !device)
+      if (size_t visible = engine.describeCode().value_or(CodeSummary()).devices.size())
+        device = place.device(static_cast<int>(visible));
     if (device)
       engine.setDevice(*device);
     Session session(std::move(manifest), engine);

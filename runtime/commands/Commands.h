@@ -11,7 +11,7 @@ namespace weft::runtime {
 struct Options {
   /// The entry or task.
   std::string name;
-  std::string weights, tokenizer, out, grad, encoding, format, svg, labels;
+  std::string weights, tokenizer, out, grad, encoding, format, svg, labels, interface;
   std::string mask = "<mask>";
   std::vector<std::string> data, valid, sizes, prompts;
   /// What was given for the options of tasks, by their flags.
@@ -21,8 +21,9 @@ struct Options {
   std::optional<double> threshold;
   ColumnFlags columns;
   int saveEvery = 500, accumulate = 1, show = 0, warmup = 2, repeat = 10, sentence = 1;
+  int rankTimeout = 60;
   bool json = false, profile = false, carryMemory = false, conllu = false, markers = false;
-  bool fingerprint = false, quoted = false;
+  bool fingerprint = false, quoted = false, alone = false;
 };
 
 /// Each returns its exit status.

@@ -326,16 +326,17 @@ private:
 } // namespace
 
 int runTrain(Session &session, const Options &options) {
-  Ranks ranks;
+  Ranks ranks(options.alone ? Placement() : Placement::find(),
+              {options.out, options.interface, std::chrono::seconds(options.rankTimeout)});
   silenceTelling(!ranks.leads());
   try {
     int status = Trainer(session, options, ranks).run();
     ranks.finish();
     return status;
-  } catch (const UserError &error) {
-    if (ranks.leads())
+  } catch (const std::exception &) {
+    if (ranks.count() == 1)
       throw;
-    fail("rank {}: {}", ranks.index(), error.what());
+    ranks.abort(currentFailure());
   }
 }
 

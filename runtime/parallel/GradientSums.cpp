@@ -19,7 +19,6 @@ void GradientSums::betweenKernels(const Frame &frame, std::span<const int> finis
     if (isGradient(next))
       ranks.startAdding({static_cast<float *>(frame.stores[next]),
                          session.bytesOf(stores[next].global) / sizeof(float)});
-  ranks.poll();
 }
 
 void GradientSums::complete() {

@@ -1,31 +1,18 @@
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <optional>
-#include <span>
-#include <string>
-#include <vector>
+#include "runtime/parallel/Collectives.h"
+
+#include <condition_variable>
 
 namespace weft::runtime {
 
-/// Where `mpirun` put this process among those of its machine.
-struct LocalRank {
-  int index = 0, count = 1;
-
-  /// Empty unless this process is one of several ranks.
-  static std::optional<LocalRank> find();
-};
-
-/// The processes that Open MPI's `mpirun` started together. A process that is alone loads no MPI.
+/// The processes that a launcher started together. One that is alone opens no socket.
 ///
-/// All ranks make the same calls in the same order, except `send` and `receive`. One that ends
-/// without `finish` makes `mpirun` end the others.
+/// All ranks make the same calls in the same order, except `send` and `receive`. When one ends
+/// without `finish`, or cannot be heard for the timeout, the others end with an error.
 class Ranks {
 public:
-  Ranks();
-  Ranks(const Ranks &) = delete;
-  ~Ranks();
+  Ranks(const Placement &place, const MeshOptions &options);
 
   int index() const { return own; }
   int count() const { return all; }
@@ -33,9 +20,9 @@ public:
 
   /// Replaces each value by its sum over the ranks.
   void add(std::span<double> values);
-  /// The same for several ranks only. The sums advance in `poll`, and are there after `awaitSums`.
+  /// The same for several ranks only, on another thread. Nothing else may be called until
+  /// `awaitSums`, after which the sums are there.
   void startAdding(std::span<float> values);
-  void poll();
   void awaitSums();
 
   /// Gives every rank the leader's bytes.
@@ -46,19 +33,31 @@ public:
   }
   std::string leadersText(std::string own);
 
-  void send(std::span<const std::byte> bytes, int receiver);
-  void receive(std::span<std::byte> bytes, int sender);
+  /// Between the leader and another.
+  void send(std::span<const std::byte> bytes, int receiver) { links->send(bytes, receiver); }
+  void receive(std::span<std::byte> bytes, int sender) { links->receive(bytes, sender); }
 
   /// Waits for the others, after which this process may end as it likes.
   void finish();
+  /// For several ranks only: tells the user and the others, and ends the process.
+  [[noreturn]] void abort(const Failure &failure) { watchdog->abort(failure); }
 
 private:
-  class Mpi;
+  void closeBucket();
+  void addBuckets(const std::stop_token &stop);
 
-  std::unique_ptr<Mpi> mpi;
-  int own = 0, all = 1;
-  std::vector<void *> requests;
-  std::vector<std::span<float>> tooShort;
+  int own, all;
+  std::unique_ptr<ProcessManager> manager;
+  std::optional<Watchdog> watchdog;
+  std::optional<Collectives> links;
+
+  std::mutex mutex;
+  std::condition_variable_any changed;
+  /// Small tensors travel together, in buckets, which end at these positions of `queued`.
+  std::vector<std::span<float>> queued;
+  std::vector<size_t> bucketEnds;
+  size_t openBytes = 0, bucketsAdded = 0;
+  std::jthread adder;
 };
 
 } // namespace weft::runtime

@@ -86,14 +86,18 @@ int64_t memoryLimit(const fs::path &root) {
   return limit;
 }
 
-int64_t peakResidentBytes() {
-  // Unlike getrusage, this forgets the process that launched this one.
-  std::ifstream status("/proc/self/status");
-  int64_t kibibytes = 0;
+static int64_t statusOf(const std::string &process, std::string_view field) {
+  std::ifstream status("/proc/" + process + "/status");
+  int64_t value = 0;
   for (std::string word; status >> word;)
-    if (word == "VmHWM:")
-      status >> kibibytes;
-  return kibibytes * 1024;
+    if (word == field)
+      status >> value;
+  return value;
 }
+
+// Unlike getrusage, this forgets the process that launched this one.
+int64_t peakResidentBytes() { return statusOf("self", "VmHWM:") * 1024; }
+
+int parentOf(int process) { return static_cast<int>(statusOf(std::to_string(process), "PPid:")); }
 
 } // namespace weft::runtime

@@ -22,4 +22,7 @@ int64_t memoryLimit(const std::filesystem::path &root = "/");
 
 int64_t peakResidentBytes();
 
+/// 0 if there is no such process.
+int parentOf(int process);
+
 } // namespace weft::runtime

@@ -4,10 +4,11 @@ from dataclasses import replace
 import pytest
 from transformers.utils import logging
 
-pytest.register_assert_rewrite("agreement", "foreign", "probes", "programs")
+pytest.register_assert_rewrite("agreement", "foreign", "probes", "programs", "ranks")
 
 from cases import Case, odd_case, wide_case  # noqa: E402
 from programs import ROOT, WEFT, Program, run  # noqa: E402
+from ranks import FLAGS  # noqa: E402
 from tiny_lm import SOURCE as TINY_LM  # noqa: E402
 
 logging.disable_progress_bar()
@@ -50,6 +51,14 @@ def text(tmp_path_factory):
     path = tmp_path_factory.mktemp("text") / "licence.txt"
     path.write_text(re.sub(r"[^a-z\n]+", " ", (ROOT / "LICENSE").read_text().lower()))
     return path
+
+
+@pytest.fixture(scope="session")
+def alone(odd_with_dropout, text, tmp_path_factory):
+    """The run of one process that ranks are compared with."""
+    out = tmp_path_factory.mktemp("alone")
+    odd_with_dropout.compiled.train(text, out, *FLAGS)
+    return out
 
 
 @pytest.fixture(params=["odd-interpreted", "odd-compiled", "wide-compiled"])

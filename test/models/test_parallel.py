@@ -4,43 +4,23 @@ import json
 import os
 import signal
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
-from safetensors.torch import load_file
 
-from agreement import assert_agree
 from processes import children_of, started, wait_until
-from programs import EXAMPLES, WEFT, Program, attempt, read_losses, read_weights, run
+from programs import EXAMPLES, WEFT, Program, attempt, run
+from ranks import FLAGS, MPIRUN, assert_same_run
 from toys import treebank
-
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader"]
-STEPS = 12
-FLAGS = [f"--steps={STEPS}", "--batch=5"]
 
 
 def on_ranks(program: Program, ranks: int) -> Program:
     return replace(program, command=[*MPIRUN, "-n", ranks, *program.command])
 
 
-def assert_same_run(found, expected, steps=STEPS):
-    assert read_losses(found) == pytest.approx(read_losses(expected), rel=1e-4)
-    assert_agree(read_weights(found), read_weights(expected), 1e-3)
-    states = [load_file(folder / f"state-{steps}.safetensors") for folder in [found, expected]]
-    assert_agree(*states, 1e-3)
-
-
 @pytest.fixture(scope="module")
 def xlnet(odd_with_dropout):
     """It has a memory, dropout, and unequal numbers of targets."""
     return odd_with_dropout.compiled
-
-
-@pytest.fixture(scope="module")
-def alone(xlnet, text, tmp_path_factory):
-    out = tmp_path_factory.mktemp("alone")
-    xlnet.train(text, out, *FLAGS)
-    return out
 
 
 @pytest.mark.parametrize(("ranks", "slices"), [(1, 2), (1, 9), (2, 1), (3, 1), (3, 2), (6, 1)])
@@ -116,16 +96,3 @@ def test_ranks_share_learned_sizes_short_batches_and_plateaus(tmp_path):
     last = json.loads((tmp_path / "ranks/metrics.jsonl").read_text().splitlines()[-1])
     assert last["plateaus"] == 2
     assert_same_run(tmp_path / "ranks", tmp_path / "alone", steps=last["step"])
-
-
-def test_ranks_in_two_network_namespaces(xlnet, alone, text, tmp_path):
-    isolated = ["unshare", "--map-root-user", "--net", "--mount"]
-    if attempt(*isolated, "ip", "link", "add", "type", "veth").returncode != 0:
-        pytest.skip("this user cannot make a network of its own")
-    flags = ["--weights", xlnet.weights, "--data", text, "--out", tmp_path, *FLAGS]
-    run(*isolated, Path(__file__).with_name("two_hosts.sh"), *xlnet.command, "train", *flags)
-    assert_same_run(tmp_path, alone)
-
-
-def test_one_process_needs_no_mpi(xlnet):
-    assert "libmpi" not in run("ldd", *xlnet.command)

@@ -3,8 +3,10 @@ weft_add_tool(weft-runtime-tests
   BenchTest.cpp
   DeviceTest.cpp
   GridTest.cpp
+  LauncherTest.cpp
   MachineTest.cpp
   MetricsTest.cpp
+  RanksTest.cpp
   ReaderTest.cpp
   RunningTextTest.cpp
   SafetensorsTest.cpp
