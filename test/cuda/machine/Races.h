@@ -40,8 +40,8 @@ public:
         oldest(space == Space::Shared ? clock.block : clock.launch) {}
 
   /// Only `ldmatrix` reads for several lanes at once.
-  void read(Shadow &shadow, Mask lanes) const {
-    if (mayRace(shadow.writtenAt))
+  [[gnu::always_inline]] void read(Shadow &shadow, Mask lanes) const {
+    if (mayRace(shadow.writtenAt)) [[unlikely]]
       checkAgainstWriter(shadow, lanes);
     if (shadow.readAt < clock.phase) {
       // Another block's read conflicts with every write that this one could.
@@ -51,7 +51,8 @@ public:
       shadow.readingLanes = 0;
     } else if (shadow.readingWarp != warp) {
       shadow.readingWarp = Shadow::kSeveralWarps;
-    } else if (shadow.readAt != clock.now) {
+      return;
+    } else if (shadow.readAt != clock.now) [[unlikely]] {
       shadow.readingLanes = unordered(shadow.readingLanes, shadow.readAt, lanes);
     }
     shadow.readingLanes |= lanes;
@@ -66,7 +67,7 @@ public:
     shadow.readAt = clock.launch;
   }
 
-  void write(Shadow &shadow, int lane) const {
+  [[gnu::always_inline]] void write(Shadow &shadow, int lane) const {
     if (mayRace(shadow.writtenAt))
       checkAgainstWriter(shadow, Mask{1} << lane);
     if (mayRace(shadow.readAt))
