@@ -24,7 +24,8 @@ weft_add_library(WeftPtx
   ptx/Kernel.cpp
   ptx/KernelBuilder.cpp
   ptx/Lexer.cpp
-  ptx/Parser.cpp)
+  ptx/Parser.cpp
+  ptx/Registers.cpp)
 target_compile_options(WeftPtx PRIVATE ${fast} -fno-semantic-interposition)
 target_link_libraries(WeftPtx PUBLIC fmt::fmt)
 

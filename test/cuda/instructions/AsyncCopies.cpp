@@ -9,8 +9,7 @@ namespace weft::standin {
 
 namespace {
 
-/// Two slots of bases, that of the source's size, and two plain numbers.
-enum CopyOperand : uint8_t { ToBase, FromBase, SourceBytes, CopyBytes, ToOffset };
+enum CopyOperand : uint8_t { ToBase, FromBase, SourceBytes };
 
 const std::byte *readSourceOf(Warp &warp, const AsyncCopy &copy) {
   if (copy.sourceBytes == 0)
@@ -28,10 +27,9 @@ const std::byte *readSourceOf(Warp &warp, const AsyncCopy &copy) {
 
 void startCopies(Warp &warp, const Instruction &instruction, Mask lanes) {
   const auto &operands = instruction.operands;
-  uint32_t bytes = operands[CopyBytes];
-  Lanes<uint64_t> to =
-      addressesOf(warp, operands[ToBase], static_cast<int32_t>(operands[ToOffset]));
-  Lanes<uint64_t> from = addressesOf(warp, operands[FromBase], instruction.immediate);
+  uint32_t bytes = instruction.count;
+  Lanes<uint64_t> to = addressesOf(warp, operands[ToBase], instruction.immediate);
+  Lanes<uint64_t> from = addressesOf(warp, operands[FromBase], instruction.sourceOffset);
   Lanes<std::byte *> places;
   locate<Access::Write>(warp, Space::Shared, to, bytes, lanes, places);
   for (int lane : LanesIn{lanes}) {
@@ -79,14 +77,14 @@ void decodeCopy(Decoder &d) {
   d.expect({"global"});
   d.acceptAny({"L2::64B", "L2::128B", "L2::256B"});
   Instruction instruction = d.blank(startCopies);
-  instruction.operands[ToOffset] = d.peek().offset;
-  instruction.operands[ToBase] = d.address(d.operand());
   instruction.immediate = d.peek().offset;
+  instruction.operands[ToBase] = d.address(d.operand());
+  instruction.sourceOffset = d.peek().offset;
   instruction.operands[FromBase] = d.address(d.operand());
   uint64_t bytes = d.integer();
   if (bytes != 16 && (bypassesL1 || (bytes != 4 && bytes != 8)))
     reject("this form cannot copy {} bytes", bytes);
-  instruction.operands[CopyBytes] = bytes;
+  instruction.count = bytes;
   instruction.operands[SourceBytes] =
       d.hasOperand() ? d.source(d.operand(), 32) : d.builder.constant(bytes, 32);
   d.emit(instruction);

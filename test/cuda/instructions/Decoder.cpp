@@ -25,9 +25,11 @@ Decode findInstruction(const Statement &statement) {
 
 Decoder::Decoder(KernelBuilder &builder, Statement &statement)
     : builder(builder), statement(statement),
-      guarded{.guard = builder.constant(1, 1), .line = statement.line} {
+      guarded{.guard = builder.constant(1, 1), .line = statement.line},
+      firstInstruction(builder.instructions()) {
   if (statement.guard) {
     guarded.guard = registerOf(*statement.guard, 1).slot;
+    builder.noteRead(guarded.guard);
     guarded.guardFlip = statement.guard->isNegated ? kAllLanes : 0;
   }
 }
@@ -132,6 +134,7 @@ Slot Decoder::source(const Operand &operand, int bits) {
   if (const KernelBuilder::Variable *variable = builder.findVariable(operand.text))
     return builder.constant(variable->address, bits);
   auto [width, slot] = registerOf(operand, bits);
+  builder.noteRead(slot);
   if (operand.isNegated)
     return before(handlerOf([](bool a) { return !a; }), slot, 1);
   if (width == 64 && bits < 64)
@@ -143,6 +146,9 @@ Slot Decoder::destination(const Operand &operand, int bits, bool isSigned) {
   if (operand.text == "_")
     return temporary(bits);
   auto [width, slot] = registerOf(operand, bits);
+  if (statement.guard)
+    builder.noteRead(slot);
+  builder.noteWrite(slot);
   if (width < 64 || bits == 64)
     return slot;
   return after(isSigned ? handlerOf([](int32_t a) { return int64_t{a}; })
@@ -188,6 +194,7 @@ void Decoder::finish() {
     reject("too many operands");
   for (const Instruction &instruction : epilogue)
     emit(instruction);
+  builder.endStatement(firstInstruction);
 }
 
 } // namespace weft::standin

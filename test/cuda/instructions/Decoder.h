@@ -73,7 +73,7 @@ private:
 
   Statement &statement;
   Instruction guarded;
-  size_t taken = 0;
+  size_t firstInstruction, taken = 0;
   int temporaries = 0;
   std::vector<Instruction> epilogue;
 };

@@ -55,8 +55,8 @@ void decodeMov(Decoder &d) {
     moveParts<uint64_t, uint32_t>(d, packs);
 }
 
-/// The operands of a load or a store are its elements, their count and the base of its address.
-constexpr size_t kCount = 4, kBase = 5;
+/// The base of an address comes after the elements.
+constexpr size_t kBase = 4;
 
 template <typename T>
 T elementAt(const std::byte *place, size_t index) {
@@ -68,7 +68,7 @@ T elementAt(const std::byte *place, size_t index) {
 template <typename T, Access Kind>
 void load(Warp &warp, const Instruction &instruction, Mask lanes) {
   static std::array<std::byte, 16> unread;
-  size_t count = instruction.operands[kCount];
+  size_t count = instruction.count;
   Lanes<std::byte *> places;
   places.fill(unread.data());
   locate<Kind>(warp, instruction.space,
@@ -84,7 +84,7 @@ void load(Warp &warp, const Instruction &instruction, Mask lanes) {
 
 template <typename T>
 void loadParameter(Warp &warp, const Instruction &instruction, Mask lanes) {
-  for (size_t index = 0; index < instruction.operands[kCount]; ++index) {
+  for (size_t index = 0; index < instruction.count; ++index) {
     Lanes<Stored<T>> values;
     values.fill(
         toStored(elementAt<T>(&warp.block.launch.parameters[instruction.immediate], index)));
@@ -94,7 +94,7 @@ void loadParameter(Warp &warp, const Instruction &instruction, Mask lanes) {
 
 template <typename T>
 void store(Warp &warp, const Instruction &instruction, Mask lanes) {
-  size_t count = instruction.operands[kCount];
+  size_t count = instruction.count;
   Lanes<std::byte *> places;
   locate<Access::Write>(warp, instruction.space,
                         addressesOf(warp, instruction.operands[kBase], instruction.immediate),
@@ -110,8 +110,8 @@ Instruction startAccess(Decoder &d, Type type) {
   d.allowsWiderRegisters = true;
   Instruction instruction = d.blank();
   instruction.space = d.space();
-  instruction.operands[kCount] = d.accept("v4") ? 4 : d.accept("v2") ? 2 : 1;
-  if (instruction.operands[kCount] * type.bits > 128)
+  instruction.count = d.accept("v4") ? 4 : d.accept("v2") ? 2 : 1;
+  if (instruction.count * type.bits > 128)
     reject("a vector has at most 128 bits");
   return instruction;
 }
@@ -144,7 +144,7 @@ void decodeLd(Decoder &d) {
                           : isNonCoherent                   ? load<T, Access::NonCoherentRead>
                                                             : load<T, Access::Read>;
   });
-  size_t count = instruction.operands[kCount];
+  size_t count = instruction.count;
   for (size_t index = 0; const Operand &element : d.vector(count))
     instruction.operands[index++] = d.destination(element, type.bits, type.kind == Type::Signed);
   if (instruction.space == Space::Param)
@@ -162,7 +162,7 @@ void decodeSt(Decoder &d) {
   withType<uint8_t, uint16_t, uint32_t, uint64_t>(
       type, [&]<typename T>(T) { instruction.execute = store<T>; });
   takeAddress(d, instruction);
-  for (size_t index = 0; const Operand &element : d.vector(instruction.operands[kCount]))
+  for (size_t index = 0; const Operand &element : d.vector(instruction.count))
     instruction.operands[index++] = d.source(element, type.bits);
   d.emit(instruction);
 }

@@ -78,13 +78,13 @@ void decodeMma(Decoder &d) {
 }
 
 /// After the four destinations.
-constexpr size_t kMatrices = 4, kRowAddress = 5;
+constexpr size_t kRowAddress = 4;
 
 /// Eight lanes give the addresses of each matrix's rows, of eight 16-bit elements.
 template <bool Transposes>
 void loadMatrices(Warp &warp, const Instruction &instruction, Mask lanes) {
   requireWholeWarp(lanes);
-  size_t matrices = instruction.operands[kMatrices];
+  size_t matrices = instruction.count;
   Lanes<std::byte *> rows;
   locate<Access::WarpRead>(
       warp, Space::Shared,
@@ -109,8 +109,8 @@ void decodeLdmatrix(Decoder &d) {
   d.expectAny({"shared", "shared::cta"});
   Instruction instruction =
       startForWholeWarp(d, d.accept("trans") ? loadMatrices<true> : loadMatrices<false>);
-  instruction.operands[kMatrices] = d.expectAny({"x1", "x2", "x4"})[1] - '0';
-  for (size_t index = 0; const Operand &element : d.vector(instruction.operands[kMatrices]))
+  instruction.count = d.expectAny({"x1", "x2", "x4"})[1] - '0';
+  for (size_t index = 0; const Operand &element : d.vector(instruction.count))
     instruction.operands[index++] = d.destination(element, 32);
   instruction.immediate = d.peek().offset;
   instruction.operands[kRowAddress] = d.address(d.operand());

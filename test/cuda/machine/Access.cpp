@@ -56,6 +56,7 @@ static void locateIn(Warp &warp, Space space, const Lanes<uint64_t> &addresses, 
     uint64_t address = addresses[first] & addressBits;
     Region *region = space == Space::Global   ? warp.block.global.near(address)
                      : space == Space::Shared ? &warp.block.shared
+                     : warp.locals.empty()    ? nullptr
                                               : &warp.locals[first];
     if (!region || !region->holds(address, length))
       stopOutOfBounds(space, region, address, length);

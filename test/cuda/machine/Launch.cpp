@@ -14,6 +14,7 @@ public:
   BlockRunner(const Kernel &kernel, const Launch &launch, GlobalMemory &memory,
               InstructionCounts &counts)
       : block{kernel, launch, memory, counts, Region(kernel.sharedBase, launch.sharedBytes)} {
+    warps.reserve(volumeOf(launch.block) / kLanes + 1);
     for (uint64_t thread = 0; thread < volumeOf(launch.block); thread += kLanes)
       warps.emplace_back(block, static_cast<int>(warps.size()));
   }

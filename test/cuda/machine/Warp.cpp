@@ -12,9 +12,13 @@ static Mask firstLanes(uint64_t count) {
 
 Warp::Warp(Block &block, int index)
     : block(block), index(index),
-      existing(firstLanes(volumeOf(block.launch.block) - int64_t{index} * kLanes)) {
-  locals.reserve(kLanes);
-  for (int lane = 0; lane < kLanes; ++lane)
+      existing(firstLanes(volumeOf(block.launch.block) - int64_t{index} * kLanes)),
+      storage(std::make_unique_for_overwrite<Vector[]>(block.kernel.registers.size() / 8)),
+      registers(storage[0].words.data()) {
+  std::ranges::copy(block.kernel.registers, registers);
+  for (const Kernel::SpecialRegister &special : block.kernel.specials)
+    setSpecial(special, {});
+  for (int lane = 0; lane < kLanes && block.kernel.localBytes > 0; ++lane)
     locals.emplace_back(0, block.kernel.localBytes);
 }
 
@@ -59,9 +63,10 @@ void Warp::setSpecial(const Kernel::SpecialRegister &special, const Extent &bloc
 }
 
 void Warp::start(const Extent &blockIndex) {
-  registers = block.kernel.registers;
+  std::fill_n(registers, block.kernel.poisonedWords, kPoison);
   for (const Kernel::SpecialRegister &special : block.kernel.specials)
-    setSpecial(special, blockIndex);
+    if (special.which == Special::Block)
+      setSpecial(special, blockIndex);
   for (const Region &local : locals)
     poison(local.all());
   for (std::vector<AsyncCopy> &pending : copies) {

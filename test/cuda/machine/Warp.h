@@ -84,8 +84,13 @@ struct Warp {
   const int index;
   /// Fewer than all in a block's last warp, if the block is not a multiple of the warp size.
   const Mask existing;
-  std::vector<uint32_t> registers;
+  struct alignas(32) Vector {
+    std::array<uint32_t, 8> words;
+  };
+  std::unique_ptr<Vector[]> storage;
+  uint32_t *registers;
   std::vector<Path> paths;
+  /// Each lane has its own, if the kernel declares any.
   std::vector<Region> locals;
   LaneOrder order{};
   Lanes<std::vector<AsyncCopy>> copies;

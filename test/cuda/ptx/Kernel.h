@@ -48,8 +48,12 @@ struct Instruction {
   std::array<Slot, 14> operands{};
   Slot members = 0;
   int line = 0;
-  /// An address's offset, a branch's target or a count.
+  /// The elements of a vector, the matrices of `ldmatrix` or the bytes of `cp.async`.
+  uint8_t count = 0;
+  /// An address's offset, a branch's target or a number of groups.
   int64_t immediate = 0;
+  /// `cp.async` has two addresses.
+  int64_t sourceOffset = 0;
 };
 
 enum class Special : uint8_t { Thread, BlockSize, Block, GridSize, Lane, DynamicSharedBytes };
@@ -78,6 +82,8 @@ struct Kernel {
   std::vector<int> ranks;
   /// A warp's registers as it starts: constants, and poison.
   std::vector<uint32_t> registers;
+  /// The first of them, which a lane might read before it writes them.
+  size_t poisonedWords = 0;
   std::vector<SpecialRegister> specials;
 };
 

@@ -3,21 +3,34 @@
 #include "test/cuda/ptx/Fault.h"
 #include "test/cuda/ptx/Lexer.h"
 
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace weft::standin {
 
 constexpr uint64_t kMostParameterBytes = 4096, kMostLocalBytes = 512 << 10;
 
-Slot KernelBuilder::allocate(int bits) {
-  // Eight words keep the next slot aligned for vectors.
-  size_t words = bits == 1 ? 8 : bits == 64 ? 2 * kLanes : kLanes;
-  kernel.registers.insert(kernel.registers.end(), words, kPoison);
-  return kernel.registers.size() - words;
+Slot KernelBuilder::allocate(const Value &value) {
+  values.push_back(value);
+  return values.size() - 1;
+}
+
+void KernelBuilder::endStatement(size_t firstInstruction) {
+  // Its reads come before its writes.
+  std::ranges::sort(mentions);
+  for (auto [slot, isWrite] : std::exchange(mentions, {})) {
+    Value &value = values[slot];
+    if (value.first == SIZE_MAX) {
+      value.first = firstInstruction;
+      value.startsWritten = isWrite;
+    }
+    value.last = kernel.code.size() - 1;
+  }
 }
 
 void KernelBuilder::declareRegister(std::string_view name, int bits) {
-  if (!scopes.back().registers.emplace(name, Register{bits, allocate(bits)}).second)
+  if (!scopes.back().registers.emplace(name, Register{bits, allocate({.bits = bits})}).second)
     reject("`{}` is declared twice", name);
 }
 
@@ -58,11 +71,12 @@ std::optional<KernelBuilder::Register> KernelBuilder::findSpecial(std::string_vi
                                                                {"%ntid.", Special::BlockSize},
                                                                {"%ctaid.", Special::Block},
                                                                {"%nctaid.", Special::GridSize}};
+  constexpr Value kSpecial = {.bits = 32, .isSpecial = true};
   if (auto scalar = kScalars.find(name); scalar != kScalars.end())
-    kernel.specials.push_back({scalar->second, 0, allocate(32)});
+    kernel.specials.push_back({scalar->second, 0, allocate(kSpecial)});
   else if (auto vector = kVectors.find(name.substr(0, name.size() - 1));
            vector != kVectors.end() && name.back() >= 'x' && name.back() <= 'z')
-    kernel.specials.push_back({vector->second, name.back() - 'x', allocate(32)});
+    kernel.specials.push_back({vector->second, name.back() - 'x', allocate(kSpecial)});
   else
     return std::nullopt;
   return scopes.front().registers[name] = {32, kernel.specials.back().slot};
@@ -77,7 +91,7 @@ KernelBuilder::Register KernelBuilder::findRegister(std::string_view name) {
     auto range = scope->ranges.find(name.substr(0, digits));
     if (range != scope->ranges.end() && digits < name.size() &&
         parseDigits(name.substr(digits), 10) < range->second.count)
-      return scope->registers[name] = {range->second.bits, allocate(range->second.bits)};
+      return scope->registers[name] = {range->second.bits, allocate({.bits = range->second.bits})};
   }
   if (std::optional<Register> special = findSpecial(name))
     return *special;
@@ -91,20 +105,15 @@ const KernelBuilder::Variable *KernelBuilder::findVariable(std::string_view name
 
 Slot KernelBuilder::constant(uint64_t value, int bits) {
   auto [entry, isNew] = constants.try_emplace({value, bits});
-  if (!isNew)
-    return entry->second;
-  Slot slot = entry->second = allocate(bits);
-  if (bits == 1)
-    value = value ? kAllLanes : 0;
-  for (size_t word = 0; slot + word < kernel.registers.size(); ++word)
-    kernel.registers[slot + word] = bits == 64 && word % 2 ? value >> 32 : value;
-  return slot;
+  if (isNew)
+    entry->second = allocate({.bits = bits, .constant = value});
+  return entry->second;
 }
 
 Slot KernelBuilder::temporary(int ordinal, int bits) {
   auto [entry, isNew] = temporaries.try_emplace({ordinal, bits});
   if (isNew)
-    entry->second = allocate(bits);
+    entry->second = allocate({.bits = bits});
   return entry->second;
 }
 
@@ -150,6 +159,7 @@ void KernelBuilder::finish(int line) {
     kernel.code[index].immediate = static_cast<int64_t>(target->second);
   }
   rankInstructions();
+  assignSlots(kernel, values);
 }
 
 } // namespace weft::standin

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "test/cuda/ptx/Kernel.h"
+#include "test/cuda/ptx/Registers.h"
 #include "test/cuda/ptx/Statement.h"
 
 #include <map>
@@ -32,6 +32,11 @@ public:
   void declareLabel(std::string_view name);
 
   Register findRegister(std::string_view name);
+  /// For the statement that is being decoded. A guarded write also reads.
+  void noteRead(Slot slot) { mentions.emplace_back(slot, false); }
+  void noteWrite(Slot slot) { mentions.emplace_back(slot, true); }
+  void endStatement(size_t firstInstruction);
+  size_t instructions() const { return kernel.code.size(); }
   const Variable *findVariable(std::string_view name) const;
   Slot constant(uint64_t value, int bits);
   /// One of the registers that hold values between the steps of a single statement.
@@ -51,12 +56,14 @@ private:
     std::map<std::string_view, Range> ranges;
   };
 
-  Slot allocate(int bits);
+  Slot allocate(const Value &value);
   std::optional<Register> findSpecial(std::string_view name);
   void rankInstructions();
 
   Kernel &kernel;
   std::vector<Scope> scopes;
+  std::vector<Value> values;
+  std::vector<std::pair<Slot, bool>> mentions;
   std::map<std::string_view, Variable> variables;
   std::map<std::string_view, size_t> labels;
   std::vector<std::pair<size_t, std::string_view>> branches;

@@ -148,5 +148,16 @@ TEST_F(Arithmetic, LanesLeaveALoopInTheirOwnTimeAndMeetAgain) {
     EXPECT_EQ(sums[thread ^ 1], thread * (thread + 1) / 2);
 }
 
+TEST_F(Arithmetic, RegistersKeepTheirValuesAroundLoopsAndBranches) {
+  // `%r1` is last mentioned before `%r3` is first, and yet the loop needs it again.
+  expectResults({{"mov.b32 %r0, 0; mov.b32 %r1, 5; again: add.s32 %r0, %r0, %r1; mov.b32 %r3, 12;"
+                  "setp.lt.s32 %p0, %r0, %r3; @%p0 bra again",
+                  15}});
+  // What a branch or a guard skips stays poison, and is not what an earlier register held.
+  for (std::string skipped : {"@%p0 bra past; mov.b32 %r0, 1; past:", "@!%p0 mov.b32 %r0, 1;"})
+    EXPECT_TRUE(std::isnan(std::bit_cast<float>(run("mov.b32 %r1, 0; setp.eq.b32 %p0, %r1, 0;" +
+                                                    skipped + "st.global.b32 [%mine], %r0;")[0])));
+}
+
 } // namespace
 } // namespace weft::standin
