@@ -8,10 +8,6 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Compression.h"
-#include "llvm/Support/MemoryBuffer.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 namespace weft::gpu {
 
@@ -37,22 +33,18 @@ internal::CodeGen_GPU_Dev &generatorFor(Backend backend) {
   return *generator;
 }
 
-/// Halide shows its LLVM IR only by printing it as an error.
-std::string llvmIrOf(internal::CodeGen_GPU_Dev &generator) {
-  int file = memfd_create("halide", 0), errors = dup(STDERR_FILENO);
-  dup2(file, STDERR_FILENO);
-  generator.dump();
-  dup2(errors, STDERR_FILENO);
-  auto text = llvm::MemoryBuffer::getOpenFile(file, "halide", /*FileSize=*/-1);
-  close(errors);
-  close(file);
-  if (!text)
-    throw std::system_error(text.getError());
-  return (*text)->getBuffer().str();
-}
+/// Halide's PTX generator keeps its module to itself. That module belongs to the LLVM inside
+/// Halide, so only Halide's functions may touch it, and it reaches ours as bitcode.
+struct GeneratorModule : internal::CodeGen_LLVM {
+  static void write(internal::CodeGen_GPU_Dev &generator, const std::string &path) {
+    auto &module = dynamic_cast<internal::CodeGen_LLVM &>(generator).*&GeneratorModule::module;
+    Halide::compile_llvm_module_to_llvm_bitcode(*module, *Halide::make_raw_fd_ostream(path));
+  }
+};
 
+/// `scratch` is a file that this may overwrite.
 llvm::Expected<std::vector<std::string>> sourcesOf(const std::deque<GpuEmitter> &emitters,
-                                                   Backend backend) {
+                                                   Backend backend, const std::string &scratch) {
   internal::CodeGen_GPU_Dev &generator = generatorFor(backend);
   std::vector<PtxKernel> kernels;
   for (const GpuEmitter &emitter : emitters) {
@@ -61,8 +53,10 @@ llvm::Expected<std::vector<std::string>> sourcesOf(const std::deque<GpuEmitter> 
     for (const internal::DeviceArgument &argument : emitter.arguments())
       kernel.isWritten.push_back(argument.write);
   }
-  if (backend == Backend::Cuda)
-    return compileToPtx(llvmIrOf(generator), kernels);
+  if (backend == Backend::Cuda) {
+    GeneratorModule::write(generator, scratch);
+    return compileToPtx(scratch, kernels);
+  }
   // Halide calls every buffer `restrict`, which is false of one that several threads write.
   return std::vector{std::string("#define restrict\n") + generator.compile_to_src().data()};
 }
@@ -82,7 +76,8 @@ std::string textOfLibraryCall(const Routine &routine, KernelOutput output) {
 }
 
 llvm::Expected<std::vector<std::string>> textsOf(llvm::ArrayRef<const Routine *> routines,
-                                                 const Target &target, KernelOutput output) {
+                                                 const Target &target, KernelOutput output,
+                                                 const std::string &scratch) {
   std::vector<std::string> texts(routines.size());
   std::deque<GpuEmitter> emitters;
   std::vector<size_t> emitted;
@@ -98,7 +93,7 @@ llvm::Expected<std::vector<std::string>> textsOf(llvm::ArrayRef<const Routine *>
   }
   if (emitters.empty())
     return texts;
-  llvm::Expected<std::vector<std::string>> sources = sourcesOf(emitters, target.backend);
+  llvm::Expected<std::vector<std::string>> sources = sourcesOf(emitters, target.backend, scratch);
   if (!sources)
     return sources.takeError();
   for (auto [index, emitter, source] : llvm::zip_equal(emitted, emitters, *sources))
@@ -131,7 +126,7 @@ llvm::Error weft::compileGpuRoutines(llvm::ArrayRef<const Routine *> routines, c
                                      KernelOutput output, llvm::ArrayRef<std::string> paths) {
   std::vector<std::string> texts;
   try {
-    if (llvm::Error error = gpu::textsOf(routines, target, output).moveInto(texts))
+    if (llvm::Error error = gpu::textsOf(routines, target, output, paths.front()).moveInto(texts))
       return error;
   } catch (const Halide::Error &error) {
     return llvm::createStringError(error.what());

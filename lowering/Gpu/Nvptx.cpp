@@ -9,6 +9,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IRReader/IRReader.h"
 #include "llvm/Linker/Linker.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Transforms/IPO/GlobalDCE.h"
@@ -151,14 +152,6 @@ define float @sqrt_f32(float %x) {
 
 constexpr llvm::Align kBufferAlignment = llvm::Align::Constant<16>();
 
-llvm::Expected<std::unique_ptr<llvm::Module>> parse(llvm::StringRef text,
-                                                    llvm::LLVMContext &context) {
-  llvm::SMDiagnostic problem;
-  if (std::unique_ptr<llvm::Module> module = llvm::parseAssemblyString(text, problem, context))
-    return module;
-  return llvm::createStringError(problem.getMessage());
-}
-
 /// IEEE 754, except that a multiplication and an addition may fuse.
 void makeStrict(llvm::Function &kernel) {
   llvm::Function *divide = kernel.getParent()->getFunction("weft_divide");
@@ -206,29 +199,29 @@ void keepOnly(llvm::Module &module, llvm::ArrayRef<PtxKernel> kernels) {
 
 } // namespace
 
-llvm::Expected<std::vector<std::string>> compileToPtx(llvm::StringRef llvmIr,
+llvm::Expected<std::vector<std::string>> compileToPtx(llvm::StringRef bitcodePath,
                                                       llvm::ArrayRef<PtxKernel> kernels) {
   llvm::LLVMContext context;
-  auto module = parse(llvmIr, context);
-  if (!module)
-    return module.takeError();
-  auto instructions = parse(kInstructions, context);
-  if (!instructions)
-    return instructions.takeError();
-  if (llvm::Linker::linkModules(**module, std::move(*instructions), llvm::Linker::OverrideFromSrc))
+  llvm::SMDiagnostic problem;
+  std::unique_ptr<llvm::Module> module = llvm::parseIRFile(bitcodePath, problem, context);
+  std::unique_ptr<llvm::Module> instructions =
+      llvm::parseAssemblyString(kInstructions, problem, context);
+  if (!module || !instructions)
+    return llvm::createStringError(problem.getMessage());
+  if (llvm::Linker::linkModules(*module, std::move(instructions), llvm::Linker::OverrideFromSrc))
     return llvm::createStringError("Halide declares an instruction otherwise");
-  for (llvm::Function &function : **module)
+  for (llvm::Function &function : *module)
     if (!function.isDeclaration() && function.getCallingConv() != llvm::CallingConv::PTX_Kernel)
       function.addFnAttr(llvm::Attribute::AlwaysInline);
   for (const PtxKernel &kernel : kernels) {
-    makeStrict(*(*module)->getFunction(kernel.name));
-    describeLaunch(*(*module)->getFunction(kernel.name), kernel);
+    makeStrict(*module->getFunction(kernel.name));
+    describeLaunch(*module->getFunction(kernel.name), kernel);
   }
-  keepOnly(**module, kernels);
+  keepOnly(*module, kernels);
 
   std::vector<std::string> texts;
   for (const PtxKernel &kernel : kernels) {
-    std::unique_ptr<llvm::Module> own = llvm::CloneModule(**module);
+    std::unique_ptr<llvm::Module> own = llvm::CloneModule(*module);
     keepOnly(*own, kernel);
     llvm::SmallString<0> text;
     llvm::raw_svector_ostream stream(text);

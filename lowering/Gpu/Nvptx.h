@@ -14,9 +14,9 @@ struct PtxKernel {
   std::vector<bool> isWritten;
 };
 
-/// A PTX module for each kernel of `llvmIr`, which is what Halide's generator has before it
+/// A PTX module for each kernel of a bitcode file, which is what Halide's generator has before it
 /// optimises. The functions that `Ptx.h` calls become instructions, so no call is left.
-llvm::Expected<std::vector<std::string>> compileToPtx(llvm::StringRef llvmIr,
+llvm::Expected<std::vector<std::string>> compileToPtx(llvm::StringRef bitcodePath,
                                                       llvm::ArrayRef<PtxKernel> kernels);
 
 } // namespace weft::gpu
