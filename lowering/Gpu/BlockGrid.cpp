@@ -61,7 +61,8 @@ Expr BlockGrid::addScalar(const std::string &name) {
 }
 
 bool BlockGrid::isInOrder(DimAttr dim) const {
-  return llvm::any_of(llvm::drop_begin(types, mlir::func::FuncOp(routine).getNumArguments()),
+  return llvm::is_contained(schedule.inOrder, dim) ||
+         llvm::any_of(llvm::drop_begin(types, mlir::func::FuncOp(routine).getNumArguments()),
                       [&](TensorType type) { return !type.has(dim); });
 }
 

@@ -102,8 +102,6 @@ std::optional<std::string> findBlockFault(KernelOp kernel) {
   if (block.keyBlock > 0)
     if (auto fault = checkPowerOfTwo("a block of keys", block.keyBlock, kFragmentSide, 128))
       return fault;
-  if (!Schedule::of(kernel).inOrder.empty())
-    return "on a GPU a dimension runs in order only if results are summed over it";
   auto isScatter = [](Value result) { return result.getDefiningOp<ScatterAddOp>(); };
   if (block.owners > 1 &&
       !llvm::all_of(kernel.getBody()->getTerminator()->getOperands(), isScatter))

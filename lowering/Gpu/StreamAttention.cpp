@@ -151,6 +151,7 @@ private:
                    [&](Tiling tile) { return tile.dim == queries || tile.dim == keys; });
     schedule.tiles.push_back({keys, size});
     schedule.parts = 1;
+    schedule.inOrder.clear();
     schedule.applyTo(kernel);
   }
 

@@ -99,10 +99,9 @@ bool isSummedInSteps(KernelOp kernel, Value yielded) {
 }
 
 /// A GPU's routine finds its own tile, so it must know what the CPU's runtime does.
-void describeGrid(func::FuncOp function, const Launch &launch, BlockSchedule block) {
+void describeGrid(func::FuncOp function, const Launch &launch, const Schedule &schedule,
+                  BlockSchedule block) {
   Builder builder(function.getContext());
-  Schedule schedule = Schedule::of(function);
-  schedule.parts = launch.parts;
   schedule.applyTo(function);
   block.applyTo(function);
   auto isBatched = [](Launch::Operand operand) { return operand.type.isBatched(); };
@@ -189,7 +188,7 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
     launch.products.push_back(multiplyAdds(kernel, contract, schedule.band));
 
   if (std::optional<BlockSchedule> block = BlockSchedule::of(kernel))
-    describeGrid(*function, launch, *block);
+    describeGrid(*function, launch, schedule, *block);
   if (Attribute overwritten = kernel->getAttr(kOverwrittenAttr))
     (*function)->setAttr(kOverwrittenAttr, overwritten);
 
