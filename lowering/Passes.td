@@ -70,7 +70,8 @@ def StreamAttentionPass : Pass<"weft-stream-attention", "mlir::func::FuncOp"> {
 
     In a forward kernel the maximum of a row becomes a `weft.running_max`, and each sum of weights
     goes through a `weft.rescale`. A backward kernel has the maximum as an input, and becomes two:
-    one keeps queries and passes over keys, and one keeps keys and passes over queries.
+    one keeps queries and passes over keys, and one keeps keys and passes over queries. The
+    gradient of a small table of biases is scattered for each query, and then summed.
 
     A kernel whose scores depend on other keys than their own is left as it is, with a remark.
   }];

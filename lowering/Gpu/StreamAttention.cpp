@@ -20,6 +20,9 @@ namespace {
 
 using Phase = Stream::Phase;
 
+/// A copy for each query of a block must fit in shared memory.
+constexpr int64_t kLargestTableOfRow = 64;
+
 /// What turns weights taken from the peak `before` into those taken from `after`. A row whose peak
 /// is not above `floor` has no weights yet, so what it has gathered is dropped once it does.
 Value correction(ScalarBuilder s, Value before, Value after, Value floor) {
@@ -53,6 +56,23 @@ void makeSoftmaxOnline(ReduceOp peak, const Stream &stream) {
     auto total = RescaleOp::create(after, sum->getLoc(), terms.getType(), terms, factor);
     terms.replaceAllUsesExcept(total, total);
   }
+}
+
+/// The gradient of a small table of biases. Threads that add to one element must take turns, so
+/// each query first gathers its own copy.
+void scatterByRows(ScatterAddOp scatter, const Stream &stream) {
+  Dims table = toDims(scatter.getDims());
+  if (!scattersIntoResult(scatter) ||
+      !weft::includes(reducedDims(scatter), {stream.rows, stream.dim}) ||
+      !llvm::all_of(table, std::mem_fn(&DimAttr::isStatic)) ||
+      nominalElements(table) > kLargestTableOfRow || stream.bandOf(scatter))
+    return;
+  Dims own = unite(subtract(iterationDims(scatter), unite(table, stream.dim)), table);
+  TensorBuilder t(scatter);
+  Value ofRows = t.create<ScatterAddOp>(scatter.getType().withDims(own), scatter.getUpdates(),
+                                        scatter.getDims(), scatter.getIndices());
+  Value sum = t.create<ReduceOp>(scatter.getType(), Reduction::Sum, ofRows);
+  replaceOp(scatter, sum);
 }
 
 /// Marks the loop, and has a block take one head, or one query of a group, at a time.
@@ -198,6 +218,11 @@ void streamAttention(KernelOp kernel) {
   for (ReduceOp reduce : llvm::to_vector(kernel.getBody()->getOps<ReduceOp>()))
     if (reduce->hasAttr(kPeakAttr) && llvm::is_contained(reducedDims(reduce), stream->dim))
       makeSoftmaxOnline(reduce, *stream);
+  if (BlockSchedule::of(kernel).value_or(BlockSchedule()).owners == 1)
+    for (ScatterAddOp scatter : llvm::to_vector(kernel.getBody()->getOps<ScatterAddOp>()))
+      scatterByRows(scatter, *stream);
+  // The body has changed.
+  *stream = llvm::cantFail(Stream::overKeys(kernel));
   ArrayRef<DimAttr> separate = ArrayRef(weights).drop_back(2);
   if (!BackwardSplit(kernel, *stream).run(separate))
     setStream(kernel, *stream, separate);
