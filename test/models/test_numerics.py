@@ -8,6 +8,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
+import stand_in
 from agreement import assert_agree
 from programs import WEFT, call, run
 from test_arm64 import build as build_for_arm64
@@ -29,6 +30,7 @@ def slow(flags):
     params=[
         "--target=cpu",
         "--target=opencl",
+        pytest.param("--target=cuda", marks=[pytest.mark.exhaustive, stand_in.needs_stand_in]),
         slow("--cpu=sse4"),
         slow("--cpu=neon"),
         slow("--autoscheduler=Mullapudi2016"),
@@ -39,7 +41,8 @@ def program(request, tmp_path_factory):
     if request.param == "--cpu=neon":
         return build_for_arm64(folder, SOURCE)
     run(WEFT, "build", SOURCE, request.param, "-o", folder / "program")
-    return [folder / "program"]
+    variables = stand_in.variables() if request.param == "--target=cuda" else {}
+    return ["env", *(f"{name}={value}" for name, value in variables.items()), folder / "program"]
 
 
 def quotients(x, suffix=""):
@@ -100,6 +103,8 @@ def test_functions_of_two(program):
 def test_reductions_and_softmax(program):
     values = [math.nan, math.inf, -math.inf, -LARGEST, 1.0]
     rows = [torch.tensor(row) for row in itertools.product(values, repeat=3)]
+    # On a GPU an attention meets these in different blocks of keys.
+    rows += [row.repeat_interleave(64)[:140] for row in rows]
     # A NaN in every lane of a vector, and in a tail.
     rows += [torch.zeros(37).index_fill(0, torch.tensor(at), math.nan) for at in range(37)]
     masks = [torch.arange(len(row)) != 1 for row in rows]
