@@ -102,8 +102,8 @@ void GpuEmitter::startMemory(int passingWords, int64_t sharedBytes) {
 
 void GpuEmitter::emitTile() {
   bool isCuda = target.backend == Backend::Cuda;
-  halide::Elements elements(tile, isCuda && routine->hasAttr(kAttentionAttr) ? ptx::exponential
-                                                                             : halide::exponential);
+  halide::Elements elements(tile, isCuda ? ptx::primitives(routine->hasAttr(kAttentionAttr))
+                                         : halide::Primitives());
   for (auto [input, view] : llvm::zip(routine.getArguments(), grid.operands))
     keep(elements, input, view);
   narrowToWhatIsSeen(routine, tile, elements, code);

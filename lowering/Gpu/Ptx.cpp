@@ -4,6 +4,7 @@
 
 namespace weft::gpu::ptx {
 
+using halide::Real;
 using Halide::Internal::Call;
 
 namespace {
@@ -27,13 +28,25 @@ Fragment fragmentOf(Code &code, Halide::Type type, const std::string &name,
   return fragment;
 }
 
+Real apply(const std::string &intrinsic, llvm::ArrayRef<Real> operands) {
+  auto exprs = llvm::map_range(operands, std::mem_fn(&Real::expr));
+  return Call::make(Halide::Float(32), intrinsic, std::vector<Expr>(exprs.begin(), exprs.end()),
+                    Call::PureExtern);
+}
+
+Real roughExponential(const Real &x) {
+  return apply("llvm.nvvm.ex2.approx.ftz.f", {x * std::numbers::log2e_v<float>});
+}
+
 } // namespace
 
 Expr sharedMemory() { return instruction(Halide::Handle(), "shared"); }
 
-halide::Real exponential(const halide::Real &x) {
-  return Call::make(Halide::Float(32), "llvm.nvvm.ex2.approx.ftz.f",
-                    {(x * std::numbers::log2e_v<float>).expr}, Call::PureExtern);
+halide::Primitives primitives(bool isForSoftmax) {
+  return {
+      .exp = isForSoftmax ? roughExponential : halide::exponential,
+      .maximum = [](const Real &a, const Real &b) { return apply("llvm.maximum.f32", {a, b}); },
+      .minimum = [](const Real &a, const Real &b) { return apply("llvm.minimum.f32", {a, b}); }};
 }
 
 Expr threadIndex(int threads) { return instruction(Halide::Int(32), "thread") & (threads - 1); }

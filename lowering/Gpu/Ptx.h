@@ -1,7 +1,7 @@
 #pragma once
 
 #include "lowering/Gpu/Code.h"
-#include "lowering/Halide/Real.h"
+#include "lowering/Halide/ScalarMath.h"
 #include "lowering/Target.h"
 
 /// Instructions of NVIDIA's GPUs that Halide has no name for. `Nvptx.cpp` has their bodies.
@@ -18,8 +18,9 @@ inline constexpr int kMostStages = 3;
 /// The address of the block's shared memory.
 Expr sharedMemory();
 
-/// Its error grows with the size of `x`, so it serves where only the results near 1 count.
-halide::Real exponential(const halide::Real &x);
+/// The error of the device's `exp` grows with the size of its argument, so it is for a softmax,
+/// where only the results near 1 count.
+halide::Primitives primitives(bool isForSoftmax);
 
 /// The thread's index, read afresh. LLVM would otherwise compute the addresses of all of a kernel's
 /// sweeps ahead of its outermost loop, and run out of registers to keep them in.

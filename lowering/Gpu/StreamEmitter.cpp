@@ -328,10 +328,16 @@ private:
     return subtract(layout.axesOf(dimsOf(op->getResult(0))), stream.rows);
   }
 
+  halide::Combiner combinerOf(Operation *op) const {
+    halide::Combiner combine(op);
+    combine.primitives = block.elements.getPrimitives();
+    return combine;
+  }
+
   /// Each thread joins its own columns.
   void reduceRows(Operation *op, const Registers &parts) {
     prepareOperands(op, layout.frameOfScores());
-    halide::Combiner combine(op);
+    halide::Combiner combine = combinerOf(op);
     Frame frame = values.frame(layout.frameOfScores());
     Run others(tile, besideRows(op), code);
     auto columns = static_cast<int>(frame.hasColumn.size());
@@ -355,7 +361,7 @@ private:
     for (auto [index, part] : llvm::enumerate(parts))
       part = code.let((*home.registers)[static_cast<int>(index)]);
     Fragments scores = values.fragmentsOf(layout.frameOfScores());
-    combineAcross(block, parts, scores.rowSharers, halide::Combiner(op));
+    combineAcross(block, parts, scores.rowSharers, combinerOf(op));
     for (auto [index, part] : llvm::enumerate(parts))
       home.registers->set(code, static_cast<int>(index), part);
   }
@@ -370,7 +376,7 @@ private:
     });
     values.add(running.getBefore(), before);
     values.write(running.getAfter(), totals[running], [&](Position &position, const Expr &old) {
-      return halide::maximum(old, block.elements.at(input, position)).expr;
+      return block.elements.getPrimitives().maximum(old, block.elements.at(input, position)).expr;
     });
   }
 

@@ -40,11 +40,12 @@ struct Combiner {
     if (kind == Reduction::Sum)
       return total + Halide::cast(total.type(), term);
     if (type.is_float())
-      return (kind == Reduction::Max ? maximum(total, term) : minimum(total, term)).expr;
+      return (kind == Reduction::Max ? primitives.maximum : primitives.minimum)(total, term).expr;
     return kind == Reduction::Max ? Halide::max(total, term) : Halide::min(total, term);
   }
 
   Reduction kind = Reduction::Sum;
+  Primitives primitives;
   /// Of the result, and of the total on the way there.
   Halide::Type stored, type;
 };

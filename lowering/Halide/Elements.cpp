@@ -28,7 +28,7 @@ Expr Elements::compute(mlir::Operation *op, Position &position) const {
       .Case([&](MapOp map) {
         auto inputs = llvm::map_to_vector(
             map.getInputs(), [&](mlir::Value input) { return unconverted(input, position); });
-        return evaluateBody(*map.getBody(), inputs, exp);
+        return evaluateBody(*map.getBody(), inputs, primitives);
       })
       .Case([&](RenameOp rename) {
         Position renamed = position.derive();

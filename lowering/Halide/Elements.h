@@ -10,9 +10,11 @@ class Elements {
 public:
   using Reader = std::function<Expr(const Position &)>;
 
-  explicit Elements(const Tile &tile, Exponential exp = exponential) : tile(tile), exp(exp) {}
+  explicit Elements(const Tile &tile, Primitives primitives = {})
+      : tile(tile), primitives(primitives) {}
 
   const Tile &getTile() const { return tile; }
+  const Primitives &getPrimitives() const { return primitives; }
   void setStorage(mlir::Value value, Storage storage) {
     setReader(value, [storage](const Position &position) { return storage.read(position); });
     stored.emplace_or_assign(value, std::move(storage));
@@ -39,7 +41,7 @@ private:
   Expr gather(GatherOp op, Position &position) const;
 
   const Tile &tile;
-  Exponential exp;
+  Primitives primitives;
   llvm::DenseMap<mlir::Value, Storage> stored;
   llvm::DenseMap<mlir::Value, Reader> readers;
 };

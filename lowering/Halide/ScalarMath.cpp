@@ -68,23 +68,23 @@ Expr compare(arith::CmpIPredicate predicate, const Expr &a, const Expr &b) {
   }
 }
 
-Real evaluateReal(mlir::Operation *op, llvm::ArrayRef<Real> x, Exponential exp) {
+Real evaluateReal(mlir::Operation *op, llvm::ArrayRef<Real> x, const Primitives &primitives) {
   return llvm::TypeSwitch<mlir::Operation *, Real>(op)
       .Case([&](arith::AddFOp) { return x[0] + x[1]; })
       .Case([&](arith::SubFOp) { return x[0] - x[1]; })
       .Case([&](arith::MulFOp) { return x[0] * x[1]; })
       .Case([&](arith::DivFOp) { return x[0] / x[1]; })
       .Case([&](arith::NegFOp) { return -x[0]; })
-      .Case([&](arith::MaximumFOp) { return maximum(x[0], x[1]); })
-      .Case([&](arith::MinimumFOp) { return minimum(x[0], x[1]); })
+      .Case([&](arith::MaximumFOp) { return primitives.maximum(x[0], x[1]); })
+      .Case([&](arith::MinimumFOp) { return primitives.minimum(x[0], x[1]); })
       .Case([&](math::ClampFOp) { return clamped(x[0], x[1], x[2]); })
-      .Case([&](math::ExpOp) { return exp(x[0]); })
+      .Case([&](math::ExpOp) { return primitives.exp(x[0]); })
       .Case([&](math::LogOp) { return logarithm(x[0]); })
       .Case([&](math::SqrtOp) { return Halide::sqrt(x[0].expr); })
       .Case([&](math::RsqrtOp) { return 1.0F / Real(Halide::sqrt(x[0].expr)); })
       .Case([&](math::SinOp) { return sine(x[0], 0); })
       .Case([&](math::CosOp) { return sine(x[0], 1); })
-      .Case([&](math::TanhOp) { return hyperbolicTangent(x[0], exp); })
+      .Case([&](math::TanhOp) { return hyperbolicTangent(x[0], primitives.exp); })
       .Case([&](math::ErfOp) { return errorFunction(x[0]); })
       .Case([&](math::PowFOp) { return power(x[0], x[1]); })
       .Case([&](math::AbsFOp) { return Halide::abs(x[0].expr); })
@@ -115,7 +115,7 @@ Expr evaluateInteger(mlir::Operation *op, llvm::ArrayRef<Expr> x) {
       .DefaultUnreachable("the verifier allows no other op on integers");
 }
 
-Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x, Exponential exp) {
+Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x, const Primitives &primitives) {
   if (auto constant = llvm::dyn_cast<arith::ConstantOp>(op))
     return constantOf(constant.getValue());
   if (llvm::isa<arith::SelectOp>(op))
@@ -125,7 +125,7 @@ Expr evaluate(mlir::Operation *op, llvm::ArrayRef<Expr> x, Exponential exp) {
   if (llvm::isa<arith::FPToSIOp>(op))
     return toInteger(x[0]);
   if (x[0].type().is_float())
-    return evaluateReal(op, llvm::SmallVector<Real>(x), exp).expr;
+    return evaluateReal(op, llvm::SmallVector<Real>(x), primitives).expr;
   return evaluateInteger(op, x);
 }
 
@@ -144,14 +144,14 @@ Expr constantOf(mlir::TypedAttr value) {
   return Expr(static_cast<int32_t>(bits.getSExtValue()));
 }
 
-Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs, Exponential exp) {
+Expr evaluateBody(mlir::Block &body, llvm::ArrayRef<Expr> inputs, const Primitives &primitives) {
   llvm::DenseMap<mlir::Value, Expr> values;
   for (auto [argument, input] : llvm::zip(body.getArguments(), inputs))
     values[argument] = input;
   for (mlir::Operation &op : body.without_terminator()) {
     auto operands = llvm::map_to_vector(op.getOperands(),
                                         [&](mlir::Value operand) { return values.at(operand); });
-    Expr result = evaluate(&op, operands, exp);
+    Expr result = evaluate(&op, operands, primitives);
     values[op.getResult(0)] = result;
   }
   return values.at(body.getTerminator()->getOperand(0));
