@@ -2,9 +2,9 @@
 #include "dialect/Fusion/KeyWindow.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/Stages.h"
-#include "dialect/Transforms/TensorBuilder.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/Stages.h"
+#include "dialect/IR/TensorBuilder.h"
 
 using namespace mlir;
 

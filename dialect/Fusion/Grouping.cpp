@@ -2,8 +2,8 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Hiding.h"
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Stages.h"
+#include "dialect/Interfaces/Hiding.h"
 
 #include <deque>
 

@@ -1,6 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
 

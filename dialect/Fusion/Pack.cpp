@@ -1,7 +1,7 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
 

@@ -20,30 +20,7 @@ bool anyPerExample(ArrayRef<DimAttr> dims) {
   return llvm::any_of(dims, [](DimAttr dim) { return dim.isPerExample(); });
 }
 
-bool usesExampleCoordinates(Operation *op) {
-  return llvm::TypeSwitch<Operation *, bool>(op)
-      .Case([](IotaOp iota) { return iota.getDim().isPerExample(); })
-      .Case([](SizeOp size) { return size.getDim().isPerExample(); })
-      .Case<GatherOp, ScatterAddOp>([](auto op) { return anyPerExample(toDims(op.getDims())); })
-      .Default(false);
-}
-
 } // namespace
-
-Dims iterationDims(Operation *op) {
-  if (isa<ReduceOp, ScatterAddOp>(op))
-    return Dims(dimsOf(op->getOperand(0)));
-  if (isa<ContractOp>(op))
-    return alignedDims(op->getOperands());
-  return Dims(dimsOf(op->getResult(0)));
-}
-
-Dims reducedDims(Operation *op) {
-  ArrayRef<DimAttr> kept = dimsOf(op->getResult(0));
-  if (auto scatter = dyn_cast<ScatterAddOp>(op))
-    return subtract(iterationDims(op), subtract(kept, toDims(scatter.getDims())));
-  return subtract(iterationDims(op), kept);
-}
 
 int64_t nominalElements(ArrayRef<DimAttr> dims) {
   uint64_t elements = 1;
@@ -52,21 +29,6 @@ int64_t nominalElements(ArrayRef<DimAttr> dims) {
     elements = llvm::SaturatingMultiply<uint64_t>(elements, dim.isStatic() ? dim.getSize() : size);
   }
   return static_cast<int64_t>(std::min<uint64_t>(elements, INT64_MAX));
-}
-
-bool movesAlong(Operation *op, DimAttr dim) {
-  return llvm::TypeSwitch<Operation *, bool>(op)
-      .Case([&](GatherOp gather) {
-        return gather.getSource().getDefiningOp() && llvm::is_contained(gather.getDims(), dim);
-      })
-      .Case([&](ScatterAddOp scatter) { return llvm::is_contained(scatter.getDims(), dim); })
-      .Case([&](RenameOp rename) {
-        return rename.getInput().getDefiningOp() &&
-               llvm::any_of(llvm::zip(dimsOf(rename.getInput()), dimsOf(rename)), [&](auto pair) {
-                 return std::get<0>(pair) == dim && std::get<1>(pair) != dim;
-               });
-      })
-      .Default(false);
 }
 
 /// Whether a scalar of a map is a maximum or a minimum, or one that a select completes.
@@ -100,12 +62,6 @@ bool dependsOnPositionsAlone(Value value) {
   Operation *op = value.getDefiningOp();
   return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
          llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
-}
-
-Value skipRenames(Value value) {
-  while (auto rename = value.getDefiningOp<RenameOp>())
-    value = rename.getInput();
-  return value;
 }
 
 bool isInAttention(Operation *op) {
@@ -142,7 +98,7 @@ void RowLayout::add(Operation *op) {
     add(typeOf(value));
   // Attention gains nothing from a tall matrix, and its tiles would span the batch.
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
-  perExample |= usesExampleCoordinates(op) || (rows && kernel && kernel.getStripAttr());
+  perExample |= addressedPerExampleDim(op) || (rows && kernel && kernel.getStripAttr());
 }
 
 void RowLayout::add(const RowLayout &other) {

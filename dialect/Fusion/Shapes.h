@@ -25,23 +25,11 @@ inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
 /// and no element would be the extreme.
 bool isComparedWithItsExtreme(mlir::Operation *op);
 
-/// The dimensions that an op loops over, outermost first.
-Dims iterationDims(mlir::Operation *op);
-
-/// The dimensions that an op sums, or otherwise reduces, away.
-Dims reducedDims(mlir::Operation *op);
-
 /// The number of elements, taking a typical size for each dimension that has none yet.
 int64_t nominalElements(llvm::ArrayRef<DimAttr> dims);
 
-/// Whether `op` reads `dim` of a tensor made in the kernel at other positions than its own.
-bool movesAlong(mlir::Operation *op, DimAttr dim);
-
 /// Whether `value` comes from positions, sizes and constants by maps.
 bool dependsOnPositionsAlone(mlir::Value value);
-
-/// `value` before any renames, which share its memory.
-mlir::Value skipRenames(mlir::Value value);
 
 /// Whether `op` is inside an attention kernel, which is never taken apart.
 bool isInAttention(mlir::Operation *op);

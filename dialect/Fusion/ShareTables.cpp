@@ -1,8 +1,8 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/AffineIndex.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
 

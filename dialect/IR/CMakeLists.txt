@@ -9,11 +9,36 @@ weft_tablegen(WeftOpsGenerated WeftOps.td
   WeftEnums.cpp.inc -gen-enum-defs
   WeftOps.h.inc -gen-op-decls
   WeftOps.cpp.inc -gen-op-defs)
-
+weft_tablegen(WeftInterfacesGenerated OpInterfaces.td
+  OpInterfaces.h.inc -gen-op-interface-decls
+  OpInterfaces.cpp.inc -gen-op-interface-defs)
 
 weft_add_library(WeftIR
-  Builders.cpp Checks.cpp CoreOps.cpp MeanFieldOps.cpp ProgramOps.cpp SequenceOps.cpp
-  SizeFormula.cpp SourceNames.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp)
-add_dependencies(WeftIR WeftOpsGenerated)
+  Builders.cpp Checks.cpp OpInterfaces.cpp Rewriting.cpp SizeFormula.cpp SourceNames.cpp Stages.cpp
+  TensorBuilder.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp
+  ../Interfaces/BackwardPass.cpp ../Interfaces/Batching.cpp ../Interfaces/Example.cpp
+  ../Interfaces/Finiteness.cpp ../Interfaces/Hiding.cpp ../Interfaces/Reference.cpp
+  ../Interfaces/Tensor.cpp
+  ../Ops/Attention.cpp
+  ../Ops/Contract.cpp
+  ../Ops/Fills.cpp
+  ../Ops/Gather.cpp
+  ../Ops/Join.cpp
+  ../Ops/Kernel.cpp
+  ../Ops/Map.cpp
+  ../Ops/MapGradient.cpp
+  ../Ops/MeanField.cpp
+  ../Ops/Pack.cpp
+  ../Ops/PermutationMask.cpp
+  ../Ops/Program.cpp
+  ../Ops/Random.cpp
+  ../Ops/Reduce.cpp
+  ../Ops/Rename.cpp
+  ../Ops/Rescale.cpp
+  ../Ops/ScalarProgram.cpp
+  ../Ops/ScatterAdd.cpp
+  ../Ops/Softmax.cpp
+  ../Ops/StopGradient.cpp)
+add_dependencies(WeftIR WeftInterfacesGenerated WeftOpsGenerated)
 target_link_libraries(WeftIR PUBLIC WeftMLIR)
 target_precompile_headers(WeftIR PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)

@@ -63,4 +63,48 @@ LogicalResult hasElements(Operation *op, const Twine &subject, TensorType found,
                            << ", found " << found.getElementType();
 }
 
+LogicalResult verifyReduction(Operation *op, ArrayRef<DimAttr> written) {
+  TensorType result = typeOf(op->getResult(0));
+  Dims read = allDims(op->getOperands());
+  const DimAttr *ragged = llvm::find_if(result.getDims(), std::mem_fn(&DimAttr::isPerExample));
+  if (ragged == result.getDims().end())
+    return hasOnly(op, "the result", result.getDims(), unite(read, written));
+  if (!result.isBatched() && llvm::is_contained(read, DimAttr::getBatch(op->getContext())))
+    return op->emitOpError() << "cannot combine examples along " << spell(*ragged)
+                             << ", whose size differs between them";
+  return hasOnly(op, "the result", withoutBatch(result.getDims()), unite(read, written));
+}
+
+LogicalResult verifyIndexed(Operation *op, StringRef subject, TensorType indexed,
+                            ArrayRef<DimAttr> dims, size_t indices) {
+  if (indices != dims.size())
+    return op->emitOpError() << "expected one index for each of " << spell(dims) << ", found "
+                             << indices;
+  for (DimAttr dim : dims) {
+    if (dim.isBatch())
+      return op->emitOpError() << "cannot index 'batch'";
+    if (llvm::count(dims, dim) > 1)
+      return op->emitOpError() << "indexes dimension " << spell(dim) << " twice";
+  }
+  return hasAll(op, subject, indexed.getDims(), dims);
+}
+
+static LogicalResult verifyTypes(Operation *op, StringRef subject, TypeRange found,
+                                 TypeRange expected) {
+  if (llvm::equal(found, expected))
+    return success();
+  return op->emitOpError() << "expected the body " << subject << " (" << expected << "), found ("
+                           << found << ")";
+}
+
+LogicalResult verifyBody(Operation *op, TypeRange arguments, TypeRange results) {
+  Block &body = op->getRegion(0).front();
+  auto yield = dyn_cast<YieldOp>(body.back());
+  if (!yield)
+    return op->emitOpError() << "expected the body to end with 'weft.yield', found '"
+                             << body.back().getName() << "'";
+  return success(succeeded(verifyTypes(op, "to take", body.getArgumentTypes(), arguments)) &&
+                 succeeded(verifyTypes(op, "to yield", yield.getValues().getTypes(), results)));
+}
+
 } // namespace weft::checks

@@ -28,4 +28,15 @@ mlir::LogicalResult hasExactly(mlir::Operation *op, const llvm::Twine &subject,
 mlir::LogicalResult hasElements(mlir::Operation *op, const llvm::Twine &subject, TensorType found,
                                 mlir::Type expected);
 
+/// For an op that reduces the dimensions that its result lacks, and writes those of `written`.
+mlir::LogicalResult verifyReduction(mlir::Operation *op, llvm::ArrayRef<DimAttr> written = {});
+
+/// For an op that has `indices` indices into `dims` of the tensor `indexed`.
+mlir::LogicalResult verifyIndexed(mlir::Operation *op, llvm::StringRef subject, TensorType indexed,
+                                  llvm::ArrayRef<DimAttr> dims, size_t indices);
+
+/// For an op whose body takes `arguments` and yields `results`.
+mlir::LogicalResult verifyBody(mlir::Operation *op, mlir::TypeRange arguments,
+                               mlir::TypeRange results);
+
 } // namespace weft::checks

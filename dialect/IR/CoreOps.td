@@ -3,7 +3,7 @@
 
 include "dialect/IR/WeftBase.td"
 
-def Weft_ConstantOp : Weft_Op<"constant", [Pure]> {
+def Weft_ConstantOp : Weft_Op<"constant", [Pure, Weft_Indexing<>, Weft_Range, Weft_Reference<>]> {
   let summary = "A tensor whose elements are all one number";
   let description = [{
     `result[...] = value`.
@@ -25,7 +25,7 @@ def Weft_ConstantOp : Weft_Op<"constant", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_LiteralOp : Weft_Op<"literal", [Pure]> {
+def Weft_LiteralOp : Weft_Op<"literal", [Pure, Weft_Finite, Weft_Reference<>]> {
   let summary = "An integer that kernels read as data, so that its value does not tell them apart";
   let description = [{
     `result = value`. Layers that differ only in such a number, as dropout sites do, share a kernel.
@@ -47,7 +47,8 @@ def Weft_LiteralOp : Weft_Op<"literal", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_IotaOp : Weft_Op<"iota", [Pure]> {
+def Weft_IotaOp : Weft_Op<"iota", [
+    Pure, Weft_Indexing<["getAddressedDims"]>, Weft_Range, Weft_Reference<>]> {
   let summary = "The positions of the result's last dimension, from 0";
   let description = [{
     `result[..., d] = d`.
@@ -69,7 +70,8 @@ def Weft_IotaOp : Weft_Op<"iota", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_SizeOp : Weft_Op<"size", [Pure]> {
+def Weft_SizeOp : Weft_Op<"size", [
+    Pure, Weft_Indexing<["getAddressedDims"]>, Weft_Range, Weft_Reference<>]> {
   let summary = "The size of a dimension";
   let description = [{
     `result = size(dim)`, for each example if the result has `batch`.
@@ -91,7 +93,9 @@ def Weft_SizeOp : Weft_Op<"size", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_MapOp : Weft_Op<"map", [Pure, IsolatedFromAbove, SingleBlock]> {
+def Weft_MapOp : Weft_Op<"map", [
+    Pure, IsolatedFromAbove, SingleBlock, Weft_Indexing<>, Weft_Gradient<["hides"]>,
+    Weft_Reference<>]> {
   let summary = "Applies scalar arithmetic to every element";
   let description = [{
     `result[...] = body(inputs[0][...], ...)`. The body takes one element of each input and yields
@@ -152,7 +156,9 @@ def Weft_YieldOp : Weft_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "Ke
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";
 }
 
-def Weft_ReduceOp : Weft_Op<"reduce", [Pure]> {
+def Weft_ReduceOp : Weft_Op<"reduce", [
+    Pure, Weft_Indexing<["getIterationDims"]>, Weft_Gradient<>, Weft_Range,
+    Weft_Reference<["getInitialElement"]>]> {
   let summary = "Combines elements along the dimensions that the result lacks";
   let description = [{
     `result[kept] = sum, max or min over the others of input[...]`. Over no elements a sum is 0, a
@@ -177,7 +183,8 @@ def Weft_ReduceOp : Weft_Op<"reduce", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_ContractOp : Weft_Op<"contract", [Pure]> {
+def Weft_ContractOp : Weft_Op<"contract", [
+    Pure, Weft_Indexing<["getIterationDims"]>, Weft_Gradient<>, Weft_Range, Weft_Reference<>]> {
   let summary = "Multiplies two or more tensors and sums over the dimensions that the result lacks";
   let description = [{
     `result[kept] = sum over the others of factors[0][...] * factors[1][...] * ...`.
@@ -204,7 +211,9 @@ def Weft_ContractOp : Weft_Op<"contract", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_GatherOp : Weft_Op<"gather", [Pure]> {
+def Weft_GatherOp : Weft_Op<"gather", [
+    Pure, Weft_Indexing<["getAddressedDims", "movesAlong"]>, Weft_Gradient<["hides"]>,
+    Weft_Range, Weft_Reference<>]> {
   let summary = "Reads a tensor at computed positions";
   let description = [{
     `result[...] = source[dims[0]: indices[0][...], ...]`. Whoever builds the op proves the indices
@@ -238,7 +247,10 @@ def Weft_GatherOp : Weft_Op<"gather", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_ScatterAddOp : Weft_Op<"scatter_add", [Pure]> {
+def Weft_ScatterAddOp : Weft_Op<"scatter_add", [
+    Pure, Weft_Indexing<["getIterationDims", "getReducedDims", "getAddressedDims", "movesAlong",
+                   "isBlockwise"]>,
+    Weft_Gradient<>, Weft_Finite, Weft_Reference<>]> {
   let summary = "Adds elements into zeros at computed positions: the transpose of a gather";
   let description = [{
     `result[dims[0]: indices[0][...], ...] += updates[...]`, for every position of the updates and
@@ -269,7 +281,9 @@ def Weft_ScatterAddOp : Weft_Op<"scatter_add", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_RenameOp : Weft_Op<"rename", [Pure]> {
+def Weft_RenameOp : Weft_Op<"rename", [
+    Pure, Weft_Indexing<["movesAlong", "isBlockwise"]>, Weft_Gradient<>, Weft_Range,
+    Weft_Reference<>]> {
   let summary = "The same elements in the same layout, under other names of equal size";
   let description = [{
     `result[i, j, ...] = input[i, j, ...]`. This is the one op that pairs dimensions by position,
@@ -293,7 +307,7 @@ def Weft_RenameOp : Weft_Op<"rename", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_JoinOp : Weft_Op<"join", [Pure]> {
+def Weft_JoinOp : Weft_Op<"join", [Pure, Weft_Expand<>, Weft_Finite, Weft_Reference<>]> {
   let summary = "Lays tensors end to end along a dimension";
   let description = [{
     `result[dim: start(i) + p, ...] = pieces[i][parts[i]: p, ...]`, where `start(i)` is the total
@@ -313,7 +327,8 @@ def Weft_JoinOp : Weft_Op<"join", [Pure]> {
     }
     ```
 
-    Lives from the frontend until it is expanded into gathers, before batching.
+    Lives from the frontend until it is expanded, before batching. A piece that runs over its part
+    is then gathered, with zeros elsewhere, and added. One that is broadcast is selected by position.
   }];
   let arguments = (ins Weft_DimAttr:$dim, Weft_DimArrayAttr:$parts,
                        Variadic<Weft_TensorType>:$pieces);
@@ -325,7 +340,9 @@ def Weft_JoinOp : Weft_Op<"join", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_SoftmaxOp : Weft_Op<"softmax", [Pure]> {
+def Weft_SoftmaxOp : Weft_Op<"softmax", [
+    Pure, Weft_Indexing<["isBlockwise", "keepsLayoutOfInput"]>, Weft_Batching,
+    Weft_Gradient<["hides"]>, Weft_Expand<>, Weft_Range, Weft_Reference<>]> {
   let summary = "Normalised exponentials along a dimension, over the visible elements";
   let description = [{
     `result = exp(input) / sum over the visible positions of dim of exp(input)`. Hidden elements
@@ -343,7 +360,9 @@ def Weft_SoftmaxOp : Weft_Op<"softmax", [Pure]> {
     }
     ```
 
-    Lives from the frontend until it is expanded, after autodiff.
+    Lives from the frontend until it is expanded, after autodiff. Hidden elements are then marked
+    with the lowest finite value, so the mask is evaluated once. A visible element of just that
+    value moves up by one place.
   }];
   let arguments = (ins Weft_RealTensor:$input, Weft_DimAttr:$dim,
                        Optional<Weft_BoolTensor>:$visible);
@@ -355,7 +374,8 @@ def Weft_SoftmaxOp : Weft_Op<"softmax", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_RandomOp : Weft_Op<"random", [Pure]> {
+def Weft_RandomOp : Weft_Op<"random", [
+    Pure, Weft_Indexing<>, Weft_Expand<["expandsLate"]>, Weft_Range, Weft_Reference<>]> {
   let summary = "Uniform numbers in [0, 1), a pure function of key, site and position";
   let description = [{
     With wrapping 32-bit arithmetic, an element is `(mix(mix(key ^ site) + sum over d of position[d]
@@ -372,7 +392,9 @@ def Weft_RandomOp : Weft_Op<"random", [Pure]> {
     }
     ```
 
-    Lives from the frontend until it is expanded into integer arithmetic, after autodiff.
+    Lives from the frontend until it is expanded into integer arithmetic, after autodiff. One small
+    map holds the counter of each row, and a second adds the fixed dimensions and mixes. The site is
+    a `weft.literal` outside all kernels, so that it does not tell layers apart.
   }];
   let arguments = (ins Weft_IntTensor:$key, I32Attr:$site);
   let results = (outs Weft_RealTensor:$result);
@@ -380,7 +402,9 @@ def Weft_RandomOp : Weft_Op<"random", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_StopGradientOp : Weft_Op<"stop_gradient", [Pure, AllTypesMatch<["input", "result"]>]> {
+def Weft_StopGradientOp : Weft_Op<"stop_gradient", [
+    Pure, AllTypesMatch<["input", "result"]>, Weft_Indexing<["keepsLayoutOfInput"]>,
+    Weft_StopsGradient, Weft_Range, Weft_UsesFrame]> {
   let summary = "Its input, as a constant for autodiff";
   let description = [{
     `result = input`, and no gradient flows back.

@@ -3,7 +3,9 @@
 
 include "dialect/IR/WeftBase.td"
 
-def Weft_KernelOp : Weft_Op<"kernel", [RecursiveMemoryEffects, IsolatedFromAbove, SingleBlock]> {
+def Weft_KernelOp : Weft_Op<"kernel", [
+    RecursiveMemoryEffects, IsolatedFromAbove, SingleBlock, Weft_Batching, Weft_RegionGradient,
+    Weft_UsesFrame]> {
   let summary = "Ops that run as one kernel, whose inner tensors are never stored whole";
   let description = [{
     `outputs = body(inputs)`. The gradient of a kernel is another kernel, which computes again what
@@ -37,7 +39,7 @@ def Weft_KernelOp : Weft_Op<"kernel", [RecursiveMemoryEffects, IsolatedFromAbove
   let hasRegionVerifier = 1;
 }
 
-def Weft_PackOp : Weft_Op<"pack", [Pure]> {
+def Weft_PackOp : Weft_Op<"pack", [Pure, Weft_Finite, Weft_Reference<>]> {
   let summary = "The same elements in panels, as a product's inner loop reads them";
   let description = [{
     `result[...] = input[...]`. The result's type describes the panels.

@@ -3,7 +3,8 @@
 
 include "dialect/IR/WeftBase.td"
 
-def Weft_VariableOp : Weft_Op<"variable", [Pure, AllTypesMatch<["belief", "result"]>]> {
+def Weft_VariableOp : Weft_Op<"variable", [
+    Pure, AllTypesMatch<["belief", "result"]>, Weft_Finite, Weft_Reference<>]> {
   let summary = "The present belief in a family of discrete random variables";
   let description = [{
     `result = belief` where `allowed`, and 0 elsewhere. There is one random variable for each
@@ -32,7 +33,8 @@ def Weft_VariableOp : Weft_Op<"variable", [Pure, AllTypesMatch<["belief", "resul
   let hasVerifier = 1;
 }
 
-def Weft_FactorOp : Weft_Op<"factor", [Pure, AttrSizedOperandSegments]> {
+def Weft_FactorOp : Weft_Op<"factor", [
+    Pure, AttrSizedOperandSegments, Weft_Finite, Weft_Reference<>]> {
   let summary = "The expected score of a family of factors, under independent beliefs";
   let description = [{
     `result = sum, over all positions where present, of terms[0][...] * terms[1][...] * ...`. A term
@@ -68,7 +70,8 @@ def Weft_FactorOp : Weft_Op<"factor", [Pure, AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
-def Weft_MessageOp : Weft_Op<"message", [Pure, AllTypesMatch<["variable", "result"]>]> {
+def Weft_MessageOp : Weft_Op<"message", [
+    Pure, AllTypesMatch<["variable", "result"]>, Weft_Finite, Weft_Reference<>]> {
   let summary = "A mean-field update: the logits that a variable's factors give it";
   let description = [{
     `result = d (factors[0] + factors[1] + ...) / d belief`, where `belief` is that of `variable`.

@@ -57,7 +57,7 @@ def Weft_GlobalOp : Weft_Op<"global", [Symbol, HasParent<"mlir::ModuleOp">, Weft
   let hasVerifier = 1;
 }
 
-def Weft_LoadOp : Weft_Op<"load", [Pure, Weft_UsesGlobal]> {
+def Weft_LoadOp : Weft_Op<"load", [Pure, Weft_UsesGlobal, Weft_Finite, Weft_UsesFrame]> {
   let summary = "The value that a global had when the call began";
   let description = [{
     `result = global`. No store of the same call changes it, wherever that stands.
@@ -79,7 +79,7 @@ def Weft_LoadOp : Weft_Op<"load", [Pure, Weft_UsesGlobal]> {
   let assemblyFormat = "$global attr-dict `:` qualified(type($result))";
 }
 
-def Weft_StoreOp : Weft_Op<"store", [Weft_UsesGlobal]> {
+def Weft_StoreOp : Weft_Op<"store", [Weft_UsesGlobal, Weft_UsesFrame]> {
   let summary = "The value that a global will have when the call ends";
   let description = [{
     `global = value`, after everything else in the call.

@@ -3,7 +3,8 @@
 
 include "dialect/IR/WeftBase.td"
 
-def Weft_AttentionOp : Weft_Op<"attention", [Pure, AttrSizedOperandSegments]> {
+def Weft_AttentionOp : Weft_Op<"attention", [
+    Pure, AttrSizedOperandSegments, Weft_Finite, Weft_Reference<>]> {
   let summary = "A softmax of scores over keys, applied to values";
   let description = [{
     `result = sum over key of softmax(scores where visible) * keep * values`. `keep` holds the
@@ -33,7 +34,7 @@ def Weft_AttentionOp : Weft_Op<"attention", [Pure, AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
-def Weft_PermutationMaskOp : Weft_Op<"permutation_mask", [Pure]> {
+def Weft_PermutationMaskOp : Weft_Op<"permutation_mask", [Pure, Weft_Expand<>, Weft_Reference<>]> {
   let summary = "What each position may see under a factorisation order";
   let description = [{
     `ranks` runs over `seq`, and the last `size(seq)` keys are those same tokens. Earlier keys are
@@ -52,7 +53,8 @@ def Weft_PermutationMaskOp : Weft_Op<"permutation_mask", [Pure]> {
     }
     ```
 
-    Lives from the frontend until it is expanded into comparisons, with `weft.two_stream`.
+    Lives from the frontend until it is expanded, before batching. It then compares each position's
+    rank with a rank for each key, which is the lowest integer on memory.
   }];
   let arguments = (ins Weft_IntTensor:$ranks, Weft_DimAttr:$seq, Weft_DimAttr:$key);
   let results = (outs Weft_BoolTensor:$content, Weft_BoolTensor:$query);
@@ -63,7 +65,8 @@ def Weft_PermutationMaskOp : Weft_Op<"permutation_mask", [Pure]> {
   let hasVerifier = 1;
 }
 
-def Weft_TwoStreamOp : Weft_Op<"two_stream", [Pure, AttrSizedOperandSegments]> {
+def Weft_TwoStreamOp : Weft_Op<"two_stream", [
+    Pure, AttrSizedOperandSegments, Weft_Expand<>, Weft_Finite, Weft_Reference<>]> {
   let summary = "Content and query attention over one set of values";
   let description = [{
     `content = attention(content_scores, values where content_visible keep content_keep)` and `query
@@ -91,7 +94,8 @@ def Weft_TwoStreamOp : Weft_Op<"two_stream", [Pure, AttrSizedOperandSegments]> {
     }
     ```
 
-    Lives from the frontend until it is expanded into two `weft.attention`.
+    Lives from the frontend until it is expanded into two `weft.attention`. The query stream's mask
+    is computed at the targets, not read from a whole mask.
   }];
   let arguments = (ins Weft_RealTensor:$content_scores, Weft_RealTensor:$query_scores,
                        Weft_RealTensor:$values, Weft_BoolTensor:$content_visible,
@@ -108,7 +112,7 @@ def Weft_TwoStreamOp : Weft_Op<"two_stream", [Pure, AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
-def Weft_RecallOp : Weft_Op<"recall", [Pure, Weft_UsesGlobal]> {
+def Weft_RecallOp : Weft_Op<"recall", [Pure, Weft_UsesGlobal, Weft_Finite, Weft_UsesFrame]> {
   let summary = "The rows that earlier segments left in a memory, oldest first, with no gradient";
   let description = [{
     `result = stop_gradient(memory)`, as the memory was when the call began.
@@ -130,7 +134,7 @@ def Weft_RecallOp : Weft_Op<"recall", [Pure, Weft_UsesGlobal]> {
   let assemblyFormat = "$memory attr-dict `:` qualified(type($result))";
 }
 
-def Weft_RememberOp : Weft_Op<"remember", [Weft_UsesGlobal]> {
+def Weft_RememberOp : Weft_Op<"remember", [Weft_UsesGlobal, Weft_UsesFrame]> {
   let summary = "Appends the start of this segment to a memory, for the next call";
   let description = [{
     The memory becomes the last `limit` rows of itself followed by the first `reuse` rows of `rows`

@@ -1,6 +1,7 @@
 #ifndef WEFT_BASE_TD
 #define WEFT_BASE_TD
 
+include "dialect/IR/OpInterfaces.td"
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/EnumAttr.td"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/IR/WeftTypes.h"
+#include "dialect/IR/OpInterfaces.h"
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
 #include "mlir/IR/Builders.h"
@@ -37,6 +37,9 @@ inline constexpr llvm::StringLiteral kInterfaceAttr = "weft.interface";
 
 /// The per-example dimension of a memory's type, along which its rows lie.
 inline DimAttr memoryDim(TensorType type) { return withoutBatch(type.getDims()).front(); }
+
+/// `value` before any renames, which share its memory.
+mlir::Value skipRenames(mlir::Value value);
 
 /// The variable that `term` is, or gathers and renames. Null if the term is a score.
 VariableOp variableUsedBy(mlir::Value term);

@@ -1,5 +1,4 @@
-weft_add_library(WeftInterpreter
-  Example.cpp Interpreter.cpp InterpreterEngine.cpp ScalarProgram.cpp Semantics.cpp Tensor.cpp)
+weft_add_library(WeftInterpreter Interpreter.cpp InterpreterEngine.cpp)
 weft_use_mlir(WeftInterpreter)
 target_link_libraries(WeftInterpreter PUBLIC WeftManifest)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/Interpreter/Tensor.h"
+#include "dialect/Interfaces/Tensor.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/ADT/MapVector.h"

@@ -2,7 +2,7 @@
 
 #include "dialect/IR/Random.h"
 #include "dialect/IR/SizeFormula.h"
-#include "dialect/Interpreter/ScalarProgram.h"
+#include "dialect/Interfaces/Reference.h"
 
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/xxhash.h"

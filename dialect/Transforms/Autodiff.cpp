@@ -1,8 +1,8 @@
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/TensorBuilder.h"
+#include "dialect/Interfaces/BackwardPass.h"
 #include "dialect/Transforms/Backward.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/ReverseSweep.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
 
@@ -81,7 +81,7 @@ LogicalResult differentiateMean(func::FuncOp function, const Gradients &gradient
   OpBuilder builder(exit);
   TensorBuilder t(exit);
   Cotangent seed{*objective, buildSeed(t, *objective, findShare(function))};
-  return buildReverseSweep(builder, body, parameters, seed,
+  return buildBackwardPass(builder, body, parameters, seed,
                            [&](Cotangent done) { storeGradient(builder, gradients, done); });
 }
 
@@ -110,7 +110,7 @@ LogicalResult differentiateForCaller(func::FuncOp function, const Gradients &gra
 
   OpBuilder builder(exit);
   DenseMap<Value, Value> byInput;
-  if (failed(buildReverseSweep(builder, body, sources, seeds, [&](Cotangent done) {
+  if (failed(buildBackwardPass(builder, body, sources, seeds, [&](Cotangent done) {
         if (isa<BlockArgument>(done.primal))
           byInput[done.primal] = done.gradient;
         else

@@ -5,13 +5,8 @@ weft_add_library(WeftTransforms
   AffineIndex.cpp
   Autodiff.cpp
   Batch.cpp
-  ExpandJoin.cpp
+  Expand.cpp
   ExpandMemory.cpp
-  ExpandRandom.cpp
-  ExpandSoftmax.cpp
-  ExpandTwoStream.cpp
-  Finiteness.cpp
-  Hiding.cpp
   MeanField/DeriveMessages.cpp
   MeanField/Distances.cpp
   MeanField/Independence.cpp
@@ -26,16 +21,10 @@ weft_add_library(WeftTransforms
   OutlineAttention.cpp
   Passes.cpp
   ProductTree.cpp
-  ReverseSweep.cpp
-  Rewriting.cpp
   Rules.cpp
   ScalarFolding.cpp
-  ScalarGradient.cpp
   ScatterToGather.cpp
   Simplify.cpp
-  SliceBeforeContract.cpp
-  Softmax.cpp
-  Stages.cpp
-  TensorBuilder.cpp)
+  SliceBeforeContract.cpp)
 add_dependencies(WeftTransforms WeftPassesGenerated)
 weft_use_mlir(WeftTransforms)

@@ -1,6 +1,6 @@
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
 

@@ -1,6 +1,6 @@
+#include "dialect/IR/Rewriting.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/ProductTree.h"
-#include "dialect/Transforms/Rewriting.h"
 
 using namespace mlir;
 

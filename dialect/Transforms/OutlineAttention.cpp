@@ -1,9 +1,9 @@
-#include "dialect/Transforms/Finiteness.h"
-#include "dialect/Transforms/Hiding.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/TensorBuilder.h"
+#include "dialect/Interfaces/Finiteness.h"
+#include "dialect/Interfaces/Hiding.h"
 #include "dialect/Transforms/NominalSizes.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
 
@@ -95,10 +95,8 @@ private:
 
   /// Whether each strip of an op's result needs only that strip of its operands.
   bool worksByStrips(Operation *producer) {
-    if (auto softmax = dyn_cast_if_present<SoftmaxOp>(producer))
-      return softmax.getDim() != strip;
-    return isa_and_present<MapOp, ContractOp, ReduceOp, GatherOp, RandomOp, ConstantOp,
-                           StopGradientOp>(producer);
+    auto indexing = dyn_cast_if_present<IndexingOpInterface>(producer);
+    return indexing && indexing.isBlockwise(strip);
   }
 
   /// `value` inside the kernel, where it is part of a tensor over the strip and `column`.
@@ -132,7 +130,7 @@ private:
     for (Value operand : producer->getOperands())
       operands.push_back(gather && operands.empty() ? placeSource(gather, column)
                                                     : place(operand, column));
-    if (isa<SoftmaxOp, StopGradientOp>(producer))
+    if (cast<IndexingOpInterface>(producer).keepsLayoutOfInput())
       operands.front() = t.broadcast(operands.front(), dims);
     return placed[value] = t.cloneWith(producer, operands, dims);
   }

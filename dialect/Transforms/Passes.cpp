@@ -13,16 +13,14 @@ void buildPreparePipeline(mlir::OpPassManager &manager) {
   manager.addPass(createDeriveMessages());
   manager.addPass(createSimplify());
   manager.addPass(createExpandMemory());
-  manager.addPass(createExpandTwoStream());
-  manager.addPass(createExpandJoin());
+  manager.addPass(createExpandEarly());
   // A stream that nothing reads is dead only now, and would count as a user below.
   manager.addPass(createSimplify());
   manager.addPass(createOrderContractions());
   manager.addPass(createOutlineAttention());
   manager.addPass(createBatch());
   manager.addPass(createAutodiff());
-  manager.addPass(createExpandSoftmax());
-  manager.addPass(createExpandRandom());
+  manager.addPass(createExpandLate());
   manager.addPass(createScatterToGather());
   manager.addPass(createSliceBeforeContract());
   manager.addPass(createSimplify());

@@ -52,19 +52,11 @@ def ExpandMemory : Weft_Pass<"expand-memory"> {
   }];
 }
 
-def ExpandTwoStream : Weft_Pass<"expand-two-stream"> {
-  let summary = "Turns two-stream attention into two attentions, and permutation masks into maps";
+def ExpandEarly : Weft_Pass<"expand-early"> {
+  let summary = "Expands the ops that autodiff need not see whole";
   let description = [{
-    A mask compares each position's rank with a rank for each key, which is the lowest integer on
-    memory. The query stream's mask is computed at the targets, not read from a whole mask.
-  }];
-}
-
-def ExpandJoin : Weft_Pass<"expand-join"> {
-  let summary = "Turns joins into gathers and a map";
-  let description = [{
-    A piece that runs over its part is gathered, with zeros elsewhere, and added. One that is
-    broadcast along its part is selected by position.
+    Asks each op with `ExpandOpInterface` for its replacement, unless it waits for autodiff. These
+    are joins, permutation masks and two-stream attention; [ops.md](ops.md) says what each becomes.
   }];
 }
 
@@ -119,7 +111,7 @@ def Autodiff : Weft_Pass<"autodiff"> {
     If a kernel's result is an average by a softmax, the softmax is expanded, and the kernel also
     gives each row's peak and scale. With those and the average, its gradient reduces no row again.
 
-    If the mark names no result, the arguments `gradient/RESULT` start the sweep, and the function's
+    If the mark names no result, the arguments `gradient/RESULT` start the backward pass, and the function's
     results become the gradients by its real inputs.
 
     Kinks follow PyTorch: a tie shares the gradient equally, and at either end of a clamp it goes to
@@ -130,19 +122,11 @@ def Autodiff : Weft_Pass<"autodiff"> {
   }];
 }
 
-def ExpandSoftmax : Weft_Pass<"expand-softmax"> {
-  let summary = "Turns softmax into maps and reductions";
+def ExpandLate : Weft_Pass<"expand-late"> {
+  let summary = "Expands all ops that are left into core ops";
   let description = [{
-    Hidden elements are marked with the lowest finite value, so the mask is evaluated once. A visible
-    element of just that value moves up by one place.
-  }];
-}
-
-def ExpandRandom : Weft_Pass<"expand-random"> {
-  let summary = "Turns random draws into integer maps";
-  let description = [{
-    One small map holds the counter of each row, and a second adds the fixed dimensions and mixes.
-    The site is a `weft.literal` outside all kernels, so that it does not tell layers apart.
+    Runs after autodiff, and leaves no op with `ExpandOpInterface`. That covers random draws, and
+    the ops with a gradient of their own, such as softmax.
   }];
 }
 

@@ -1,6 +1,6 @@
 #include "dialect/Transforms/ProductTree.h"
 
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Stages.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/NominalSizes.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 namespace weft {
 

@@ -1,7 +1,7 @@
 #include "dialect/Transforms/ScalarFolding.h"
 
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/ScalarBuilder.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/ScalarBuilder.h"
 
 #include "mlir/IR/Matchers.h"
 

@@ -1,7 +1,7 @@
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/AffineIndex.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
 
@@ -28,11 +28,6 @@ Value atOrigin(TensorBuilder &t, Value index, DimAttr dim, IRMapping &known) {
   return origin;
 }
 
-/// The dimensions of the updates that the scatter adds up.
-Dims summedDims(ScatterAddOp op) {
-  return subtract(dimsOf(op.getUpdates()), subtract(dimsOf(op), toDims(op.getDims())));
-}
-
 /// With `index = origin + slope * k` and a slope of 1 or -1, position `p` of the result receives
 /// just the update at `k = slope * (p - origin)`.
 Value solveFor(ScatterAddOp op, DimAttr k, int64_t slope) {
@@ -53,7 +48,7 @@ Value solveFor(ScatterAddOp op, DimAttr k, int64_t slope) {
 Value asGather(ScatterAddOp op) {
   auto target = cast<DimAttr>(op.getDims()[0]);
   // Solving for a short fixed dimension would leave the long one to pair with the target.
-  Dims summed = summedDims(op);
+  Dims summed = op.getReducedDims();
   summed = unite(llvm::filter_to_vector(summed, std::mem_fn(&DimAttr::isStatic)), summed);
   for (DimAttr k : llvm::reverse(summed)) {
     if (k.isBatch() || (k != target && typeOf(op.getUpdates()).has(target)))
@@ -68,7 +63,7 @@ Value asGather(ScatterAddOp op) {
 /// Shifts along several dimensions at once, each of which moves one of the updates' own.
 Value asGathers(ScatterAddOp op) {
   Dims targets = toDims(op.getDims());
-  Dims unmoved = summedDims(op);
+  Dims unmoved = op.getReducedDims();
   SmallVector<std::pair<DimAttr, int64_t>> shifts;
   for (auto [target, index] : llvm::zip_equal(targets, op.getIndices())) {
     ArrayRef<DimAttr> along = withoutBatch(dimsOf(index));
@@ -94,7 +89,7 @@ Value asGathers(ScatterAddOp op) {
 Value asSelect(ScatterAddOp op) {
   Dims targets = toDims(op.getDims());
   ArrayRef<DimAttr> updateDims = dimsOf(op.getUpdates());
-  bool sums = !summedDims(op).empty();
+  bool sums = !op.getReducedDims().empty();
   bool small = targets.size() == 1 && isSmallTable(targets[0]);
   if ((sums && !small) || !intersect(targets, updateDims).empty())
     return {};

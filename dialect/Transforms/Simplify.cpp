@@ -1,9 +1,9 @@
-#include "dialect/Transforms/Hiding.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/Stages.h"
+#include "dialect/IR/TensorBuilder.h"
+#include "dialect/Interfaces/Hiding.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/Rewriting.h"
 #include "dialect/Transforms/ScalarFolding.h"
-#include "dialect/Transforms/Stages.h"
-#include "dialect/Transforms/TensorBuilder.h"
 
 using namespace mlir;
 

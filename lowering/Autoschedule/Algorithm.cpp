@@ -2,8 +2,8 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Builders.h"
+#include "dialect/IR/Rewriting.h"
 #include "dialect/Transforms/AffineIndex.h"
-#include "dialect/Transforms/Rewriting.h"
 #include "lowering/Autoschedule/WholeKernels.h"
 #include "lowering/Halide/Combiner.h"
 #include "lowering/Halide/ScalarMath.h"

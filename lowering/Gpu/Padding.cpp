@@ -2,7 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Builders.h"
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 
 #include <numeric>
 

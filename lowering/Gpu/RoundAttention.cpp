@@ -1,5 +1,5 @@
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 #include "lowering/Gpu/Padding.h"
 #include "lowering/Gpu/Stream.h"
 #include "lowering/Passes.h"

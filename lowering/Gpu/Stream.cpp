@@ -1,9 +1,9 @@
 #include "lowering/Gpu/Stream.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/Softmax.h"
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/Stages.h"
+#include "dialect/Ops/Softmax.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

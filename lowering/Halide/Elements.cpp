@@ -1,7 +1,7 @@
 #include "lowering/Halide/Elements.h"
 
+#include "dialect/IR/Rewriting.h"
 #include "dialect/Transforms/AffineIndex.h"
-#include "dialect/Transforms/Rewriting.h"
 
 namespace weft::halide {
 

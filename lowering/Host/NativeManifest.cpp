@@ -1,8 +1,8 @@
 #include "lowering/Host/NativeManifest.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Stages.h"
 #include "dialect/Manifest/Manifest.h"
-#include "dialect/Transforms/Stages.h"
 #include "lowering/Gpu/Library.h"
 
 namespace weft {

@@ -1,7 +1,7 @@
 #include "lowering/Plan/RunningSums.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 #include "lowering/Plan/Launch.h"
 
 using namespace mlir;

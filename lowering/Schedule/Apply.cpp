@@ -1,6 +1,6 @@
 #include "lowering/Schedule/Apply.h"
 
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Stages.h"
 #include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Names.h"

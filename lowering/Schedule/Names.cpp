@@ -1,10 +1,10 @@
 #include "lowering/Schedule/Names.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Rewriting.h"
 #include "dialect/IR/SourceNames.h"
-#include "dialect/Transforms/Hiding.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Stages.h"
+#include "dialect/Interfaces/Hiding.h"
 
 #include "llvm/ADT/StringExtras.h"
 

@@ -2,7 +2,7 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Stages.h"
 #include "lowering/Schedule/Directives.h"
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Names.h"

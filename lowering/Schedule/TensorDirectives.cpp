@@ -2,9 +2,9 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Stages.h"
 #include "dialect/Transforms/MeanField/Pieces.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/Stages.h"
 #include "lowering/Schedule/Directives.h"
 #include "lowering/Schedule/Names.h"
 

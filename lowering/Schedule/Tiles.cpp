@@ -1,8 +1,8 @@
 #include "lowering/Schedule/Tiles.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/Stages.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/Stages.h"
 #include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Schedule/Names.h"
 

@@ -1,14 +1,14 @@
 #include "dialect/Transforms/MeanField/DeriveMessages.h"
 
-#include "dialect/Transforms/Finiteness.h"
-#include "dialect/Transforms/Hiding.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/Stages.h"
+#include "dialect/Interfaces/BackwardPass.h"
+#include "dialect/Interfaces/Finiteness.h"
+#include "dialect/Interfaces/Hiding.h"
 #include "dialect/Transforms/MeanField/Independence.h"
 #include "dialect/Transforms/MeanField/Pieces.h"
 #include "dialect/Transforms/MeanField/Scores.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/ReverseSweep.h"
-#include "dialect/Transforms/Rewriting.h"
-#include "dialect/Transforms/Stages.h"
 
 using namespace mlir;
 
@@ -106,7 +106,7 @@ private:
       }
     }
     Value total = t.constant(t.getBuilder().getF32FloatAttr(0), dimsOf(variable));
-    [[maybe_unused]] LogicalResult swept = buildReverseSweep(
+    [[maybe_unused]] LogicalResult swept = buildBackwardPass(
         t.getBuilder(), block, variable.getResult(), seeds,
         [&](Cotangent done) { total = done.gradient; }, step);
     assert(succeeded(swept) && "views have gradients");

@@ -1,6 +1,6 @@
 #include "dialect/Transforms/MeanField/IndexForms.h"
 
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 
 #include <numeric>
 

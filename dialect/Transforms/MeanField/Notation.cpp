@@ -1,8 +1,8 @@
 #include "dialect/Transforms/MeanField/Notation.h"
 
 #include "dialect/IR/Builders.h"
+#include "dialect/IR/Rewriting.h"
 #include "dialect/IR/SourceNames.h"
-#include "dialect/Transforms/Rewriting.h"
 
 #include "llvm/ADT/StringSwitch.h"
 

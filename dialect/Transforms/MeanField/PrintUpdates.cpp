@@ -1,9 +1,9 @@
 #include "dialect/Transforms/MeanField/PrintUpdates.h"
 
+#include "dialect/IR/Rewriting.h"
 #include "dialect/IR/SourceNames.h"
 #include "dialect/Transforms/MeanField/DeriveMessages.h"
 #include "dialect/Transforms/MeanField/Notation.h"
-#include "dialect/Transforms/Rewriting.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

@@ -1,6 +1,6 @@
 #include "dialect/Transforms/MeanField/Scores.h"
 
-#include "dialect/Transforms/Rewriting.h"
+#include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
 

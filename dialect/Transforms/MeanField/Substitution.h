@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dialect/Transforms/TensorBuilder.h"
+#include "dialect/IR/TensorBuilder.h"
 
 namespace weft::meanfield {
 

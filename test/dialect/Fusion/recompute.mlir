@@ -1,4 +1,4 @@
-// RUN: weft-opt %s --weft-expand-random --weft-check-preserved="pipeline=func.func(weft-fuse) sizes=seq:3:0:5" \
+// RUN: weft-opt %s --weft-expand-late --weft-check-preserved="pipeline=func.func(weft-fuse) sizes=seq:3:0:5" \
 // RUN:   | FileCheck %s
 
 !key = !weft.tensor<i32, [batch]>

@@ -1,6 +1,6 @@
 // DEFINE: %{check} = weft-opt %s --weft-check-preserved
-// RUN: %{check}="pipeline=weft-expand-join sizes=past:0:3:2,seq:3:0:5" | FileCheck %s --implicit-check-not=weft.join
-// RUN: %{check}="pipeline=weft-batch,weft-expand-join sizes=past:0:3,seq:3:1" -o /dev/null
+// RUN: %{check}="pipeline=weft-expand-early sizes=past:0:3:2,seq:3:0:5" | FileCheck %s --implicit-check-not=weft.join
+// RUN: %{check}="pipeline=weft-batch,weft-expand-early sizes=past:0:3,seq:3:1" -o /dev/null
 
 !past = !weft.tensor<f32, [past, width=3]>
 !seq = !weft.tensor<f32, [width=3, seq]>

@@ -1,7 +1,7 @@
 // DEFINE: %{check} = weft-opt %s --weft-check-preserved
-// RUN: %{check}="pipeline=weft-batch,weft-expand-random tolerance=0 sizes=seq:3:0:5" \
+// RUN: %{check}="pipeline=weft-batch,weft-expand-late tolerance=0 sizes=seq:3:0:5" \
 // RUN:   | FileCheck %s --implicit-check-not=weft.random
-// RUN: %{check}="pipeline=weft-expand-random,weft-simplify tolerance=0" | FileCheck %s --check-prefix=MERGED
+// RUN: %{check}="pipeline=weft-expand-late,weft-simplify tolerance=0" | FileCheck %s --check-prefix=MERGED
 
 !int = !weft.tensor<i32, []>
 !rows = !weft.tensor<f32, [seq, width=7]>

@@ -1,6 +1,6 @@
-// RUN: weft-opt %s --weft-check-preserved="pipeline=weft-expand-softmax sizes=seq:3:9:2,key:5:1:0" \
+// RUN: weft-opt %s --weft-check-preserved="pipeline=weft-expand-late sizes=seq:3:9:2,key:5:1:0" \
 // RUN:   | FileCheck %s --implicit-check-not=weft.softmax
-// RUN: weft-opt %s --weft-expand-softmax --weft-evaluate="function=extremes sizes=seq:1:1:1" -o /dev/null \
+// RUN: weft-opt %s --weft-expand-late --weft-evaluate="function=extremes sizes=seq:1:1:1" -o /dev/null \
 // RUN:   | FileCheck %s --check-prefix=VALUES
 
 !scores = !weft.tensor<f32, [seq, key]>

@@ -1,4 +1,4 @@
-// RUN: weft-opt %s --weft-check-preserved="pipeline=weft-expand-two-stream sizes=seq:5:1:3,past:0:0:2,target:3:1:0" \
+// RUN: weft-opt %s --weft-check-preserved="pipeline=weft-expand-early sizes=seq:5:1:3,past:0:0:2,target:3:1:0" \
 // RUN:   | FileCheck %s --implicit-check-not=weft.two_stream --implicit-check-not=weft.permutation_mask
 
 !seq = !weft.tensor<i32, [seq]>

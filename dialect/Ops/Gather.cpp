@@ -1,0 +1,56 @@
+#include "dialect/IR/Checks.h"
+#include "dialect/IR/TensorBuilder.h"
+#include "dialect/Interfaces/BackwardPass.h"
+#include "dialect/Interfaces/Finiteness.h"
+#include "dialect/Interfaces/Reference.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+using namespace weft::checks;
+using namespace weft::interpreter;
+
+namespace weft {
+
+LogicalResult GatherOp::verify() {
+  TensorType source = typeOf(getSource());
+  Dims dims = toDims(getDims());
+  if (failed(verifyIndexed(*this, "the source", source, dims, getIndices().size())) ||
+      failed(hasElements(*this, "the result", getType(), source.getElementType())))
+    return failure();
+  return hasExactly(*this, "the result", getType().getDims(),
+                    unite(subtract(source.getDims(), dims), allDims(getIndices())));
+}
+
+Dims GatherOp::getAddressedDims() { return toDims(getDims()); }
+
+bool GatherOp::movesAlong(DimAttr dim) {
+  return getSource().getDefiningOp() && llvm::is_contained(getDims(), dim);
+}
+
+void GatherOp::evaluate(const Evaluation &e) {
+  e.gather(e.view(getSource()), toDims(getDims()), e.viewsOf({}, getIndices()), getOrZero(),
+           e.view(getResult()));
+}
+
+std::optional<Interval> GatherOp::inferRange(ArrayRef<Interval> operands) {
+  return getOrZero() ? hullOf({operands[0].low, operands[0].high, 0}) : operands[0];
+}
+
+static bool listsSubset(Value index) {
+  auto argument = dyn_cast<BlockArgument>(skipRenames(index));
+  auto function = argument ? dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
+  auto source = function
+                    ? function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr)
+                    : nullptr;
+  return source && source == "members";
+}
+
+bool GatherOp::hides(unsigned /*operand*/) { return llvm::any_of(getIndices(), listsSubset); }
+
+Value GatherOp::buildGradient(TensorBuilder &t, unsigned /*operand*/, const Cotangent &result,
+                              const BackwardPass & /*pass*/) {
+  return t.create<ScatterAddOp>(getSource().getType(), result.gradient, getDims(), getIndices());
+}
+
+} // namespace weft

@@ -1,0 +1,63 @@
+#include "dialect/IR/Checks.h"
+#include "dialect/Interfaces/Reference.h"
+#include "dialect/Ops/ScalarProgram.h"
+
+using namespace mlir;
+using namespace weft::checks;
+using namespace weft::interpreter;
+
+namespace weft {
+
+LogicalResult MapOp::verify() {
+  return hasAll(*this, "the result", getType().getDims(), allDims(getInputs()));
+}
+
+static bool isSupportedScalarOp(Operation &op) {
+  using namespace arith;
+  if (auto compare = dyn_cast<CmpFOp>(op))
+    return llvm::is_contained({CmpFPredicate::OEQ, CmpFPredicate::ONE, CmpFPredicate::OLT,
+                               CmpFPredicate::OLE, CmpFPredicate::OGT, CmpFPredicate::OGE,
+                               CmpFPredicate::UNE},
+                              compare.getPredicate());
+  if (auto compare = dyn_cast<CmpIOp>(op))
+    return !llvm::is_contained(
+        {CmpIPredicate::ult, CmpIPredicate::ule, CmpIPredicate::ugt, CmpIPredicate::uge},
+        compare.getPredicate());
+  return isa<arith::ConstantOp, AddFOp, SubFOp, MulFOp, DivFOp, NegFOp, MaximumFOp, MinimumFOp,
+             AddIOp, SubIOp, MulIOp, FloorDivSIOp, MaxSIOp, MinSIOp, AndIOp, OrIOp, XOrIOp, ShRUIOp,
+             SelectOp, SIToFPOp, UIToFPOp, ExtUIOp, FPToSIOp, math::ExpOp, math::LogOp,
+             math::SqrtOp, math::RsqrtOp, math::SinOp, math::CosOp, math::TanhOp, math::ErfOp,
+             math::PowFOp, math::AbsFOp, math::ClampFOp, math::FloorOp>(op);
+}
+
+static LogicalResult verifyScalarOp(Operation &op) {
+  if (!isSupportedScalarOp(op))
+    return op.emitOpError() << "is not supported in the body of a 'weft.map'";
+  Type type = op.getResult(0).getType();
+  if (!type.isF32() && !type.isInteger(32) && !type.isInteger(1))
+    return op.emitOpError() << "expected a result of type f32, i32 or i1, found " << type;
+  return success();
+}
+
+LogicalResult MapOp::verifyRegions() {
+  auto elements =
+      llvm::map_to_vector(getInputs(), [](Value input) { return typeOf(input).getElementType(); });
+  if (failed(verifyBody(*this, elements, getType().getElementType())))
+    return failure();
+  for (Operation &op : getBody()->without_terminator())
+    if (failed(verifyScalarOp(op)))
+      return failure();
+  return success();
+}
+
+void MapOp::evaluate(const Evaluation &e) {
+  ScalarProgram body(*this);
+  SmallVector<View> tensors = e.viewsOf({e.view(getResult())}, getInputs());
+  e.forEachElement(tensors, [&](Offsets at) {
+    for (size_t index = 1; index < tensors.size(); ++index)
+      body.setInput(index - 1, tensors[index][at[index]]);
+    tensors[0][at[0]] = body.run();
+  });
+}
+
+} // namespace weft
