@@ -25,6 +25,7 @@ weft_add_library(WeftIR
   ../Ops/Gather.cpp
   ../Ops/Join.cpp
   ../Ops/Kernel.cpp
+  ../Ops/LogSumExp.cpp
   ../Ops/Map.cpp
   ../Ops/MapGradient.cpp
   ../Ops/MeanField.cpp

@@ -374,6 +374,35 @@ def Weft_SoftmaxOp : Weft_Op<"softmax", [
   let hasVerifier = 1;
 }
 
+def Weft_LogSumExpOp : Weft_Op<"logsumexp", [
+    Pure, Weft_Indexing<["getIterationDims"]>, Weft_Gradient<["hides"]>, Weft_Expand<>, Weft_Range,
+    Weft_Reference<>]> {
+  let summary = "The logarithm of a sum of exponentials, along the dimensions that the result lacks";
+  let description = [{
+    `result[kept] = log(sum over the visible others of exp(input[...]))`, without overflow. With
+    nothing visible it is minus infinity. A hidden element has no effect, and a gradient of 0.
+
+    1. The input or `visible` has each dimension of the result.
+    2. It does not reduce `batch`.
+
+    ```mlir
+    func.func @log_partition(%x: !weft.tensor<f32, [seq]>, %visible: !weft.tensor<i1, [seq]>) {
+      %z = weft.logsumexp %x where %visible
+          : (!weft.tensor<f32, [seq]>, !weft.tensor<i1, [seq]>) -> !weft.tensor<f32, []>
+      return
+    }
+    ```
+
+    Lives from the frontend until it is expanded, after autodiff.
+  }];
+  let arguments = (ins Weft_RealTensor:$input, Optional<Weft_BoolTensor>:$visible);
+  let results = (outs Weft_RealTensor:$result);
+  let assemblyFormat = [{
+    $input (`where` $visible^)? attr-dict `:` functional-type(operands, $result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Weft_RandomOp : Weft_Op<"random", [
     Pure, Weft_Indexing<>, Weft_Expand<["expandsLate"]>, Weft_Range, Weft_Reference<>]> {
   let summary = "Uniform numbers in [0, 1), a pure function of key, site and position";

@@ -17,19 +17,22 @@ struct Reduced {
   Dims removed;
 };
 
-Reduced readReduced(const Call &call) {
+/// With nothing in `over`, all dimensions go.
+Reduced readReduced(const Call &call, const Operand &where, llvm::ArrayRef<Operand> over) {
   Reduced reduced{call.emitter.read(call[0]), std::nullopt, {}};
   Dims dims(reduced.input.dims());
-  if (call[1].isGiven()) {
-    reduced.visible = readCondition(call.emitter, call[1]);
+  if (where.isGiven()) {
+    reduced.visible = readCondition(call.emitter, where);
     dims = unite(dims, reduced.visible->dims());
   }
-  reduced.removed = call.rest.empty() ? dims : call.context.expectDims(call.rest);
-  for (const Operand &named : call.rest)
+  reduced.removed = over.empty() ? dims : call.context.expectDims(over);
+  for (const Operand &named : over)
     for (DimAttr dim : call.context.expectDims(named))
       call.context.expectHas(call[0], dims, dim, named.range);
   return reduced;
 }
+
+Reduced readReduced(const Call &call) { return readReduced(call, call[1], call.rest); }
 
 /// With `largest` for the size of a real's extremes.
 Term neutral(Reduction kind, Element element, double largest, Range range) {
@@ -128,6 +131,19 @@ Value softmax(const Call &call) {
                                           call[2].isGiven() ? operands[1] : nullptr)};
 }
 
+Value logSumExp(const Call &call) {
+  Emitter &emitter = call.emitter;
+  std::vector<Operand> over = {call[1]};
+  llvm::append_range(over, call.rest);
+  Reduced reduced = readReduced(call, call[2], over);
+  llvm::SmallVector<mlir::Value> operands{emitter.materialize(reduced.input, Element::Real)};
+  if (reduced.visible)
+    operands.push_back(emitter.materialize(*reduced.visible, Element::Bool));
+  Dims kept = subtract(alignedDims(operands), reduced.removed);
+  return Tensor{emitter.create<LogSumExpOp>(emitter.tensorType(Element::Real, kept), operands[0],
+                                            reduced.visible ? operands[1] : nullptr)};
+}
+
 /// The operands come first and the dimensions last; the first two are always operands.
 Value dot(const Call &call) {
   Emitter &emitter = call.emitter;
@@ -177,6 +193,7 @@ std::vector<Builtin> reductionBuiltins() {
       {"min", {"x", "...", "where?"}, extreme<Reduction::Min>},
       {"mean", {"x", "...", "where?"}, mean},
       {"softmax", {"x", "over", "where?"}, softmax},
+      {"logsumexp", {"x", "over", "...", "where?"}, logSumExp},
       {"dot", {"a", "b", "..."}, dot},
   };
 }

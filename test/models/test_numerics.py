@@ -158,3 +158,45 @@ def test_hidden_rows_add_nothing_to_a_gradient(program, tmp_path):
         }
 
     assert_agree(of(keep), of(torch.ones(70)), 1e-6)
+
+
+@pytest.fixture(params=["compiled", "interpreted"])
+def either(request, program):
+    return program if request.param == "compiled" else [WEFT, "interpret", SOURCE, "--"]
+
+
+def test_logsumexp(either):
+    values = [math.nan, math.inf, -math.inf, -LARGEST, LARGEST, 1.0, 1000.0]
+    cases = [(row, [True, False, True]) for row in itertools.product(values, repeat=3)]
+    cases += [([], []), ([math.nan, 2.0], [False, False]), (range(-50, 83), [True] * 133)]
+    rows = [(torch.tensor(row).float(), torch.tensor(keep).bool()) for row, keep in cases]
+    examples = [quotients(x) | {"keep": keep.tolist()} for x, keep in rows]
+    results = call(either, examples, "partitions", "--seed=0", "--batch=64")
+    for found, (row, keep) in zip(results, rows, strict=True):
+        x = row.double()
+        assert_matches(found, {"all": x.logsumexp(0), "kept": x[keep].logsumexp(0)})
+
+
+def test_gradient_of_logsumexp(either, tmp_path):
+    # Hidden by the mask, a weight of 0, then rows that the sum leaves out.
+    x = torch.tensor(
+        [[1, math.nan, 2], [-math.inf, 90, 91], [1, 2, 3], [-math.inf] * 3, [math.inf, 0, math.nan]]
+    )
+    keep = torch.tensor([[1, 0, 1], [1, 1, 1], [0, 0, 0], [1, 1, 1], [1, 1, 1]]).bool()
+    counts = torch.arange(5) < 2
+    example = quotients(x) | {"keep": keep.tolist(), "counts": counts.tolist()}
+    gate = torch.zeros(3, dtype=torch.float64, requires_grad=True)
+    (gate + x).masked_fill(~keep, -math.inf)[counts].logsumexp(1).sum().backward()
+    found = gradients(either, tmp_path, "partition", example)["gate"]
+    torch.testing.assert_close(found, gate.grad.float(), rtol=1e-5, atol=0)
+
+
+def test_logsumexp_in_attention_scores(either, tmp_path):
+    x = torch.randn(70, 3, generator=torch.Generator().manual_seed(0))
+    gate = torch.zeros(3, dtype=torch.float64, requires_grad=True)
+    h, at = gate + x, torch.arange(70)
+    hidden = torch.arange(3) == (at[:, None, None] + at[:, None]) % 4
+    scores = (h[:, None] * h).masked_fill(hidden, -math.inf).logsumexp(2)
+    (scores.masked_fill(at > at[:, None], -math.inf).softmax(1) @ h).tanh().sum().backward()
+    found = gradients(either, tmp_path, "mixture", {"x": x.tolist()})["gate"]
+    torch.testing.assert_close(found, gate.grad.float(), rtol=1e-5, atol=0)
