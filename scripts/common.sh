@@ -95,7 +95,7 @@ build_targets() {
 
 install_test_packages() {
   install_build_tools clang-format-22 clang-tidy-22 git iproute2 libgmock-dev libgtest-dev \
-    ocl-icd-libopencl1 openmpi-bin pocl-opencl-icd python3-venv shellcheck
+    mpich ocl-icd-libopencl1 openmpi-bin pocl-opencl-icd python3-venv shellcheck
 }
 
 install_test_tools() {

@@ -71,6 +71,9 @@ class Specimen:
         if self.task == "tag":
             words = draws.choices(range(WORDS // 2), k=length)
             return {"words": words, "tags": [word % TAGS for word in words]}
+        if self.example == "rotary_decoder":
+            text = draws.choices(range(WORDS), k=length + 1)
+            return {"tokens": text[:-1], "following": text[1:], "characters": [1] * length}
         workload = replace(
             find_workload("pretrain-small", tiny=False),
             model=Model(self.example, vocab=WORDS),
@@ -92,7 +95,7 @@ TAGGER = Specimen(
     "score",
     "tag",
     {"label": 37, "channel": 5},
-    ("f32", "tf32", "opencl"),
+    ("f32", "tf32", "bf16", "opencl"),
     """
 entry score(words: vocab[seq], tags: tag[seq]) -> (logits: [seq, tag], loss: [seq]) {
   logits, parents = tagger(words)
@@ -100,7 +103,20 @@ entry score(words: vocab[seq], tags: tag[seq]) -> (logits: [seq, tag], loss: [se
 }
 """,
 )
-SPECIMENS = [XLNET, TAGGER]
+DECODER = Specimen(
+    "rotary_decoder",
+    "score",
+    "pretrain",
+    {"width": 258, "group": 3, "head": 2, "depth": 46, "inner": 301, "vocab": WORDS, "warmup": 3},
+    tuple(TARGETS),
+    """
+entry score(tokens: vocab[seq], following: vocab[seq]) -> (logits: [seq, vocab], loss: [seq]) {
+  logits = forward(tokens)
+  return logits, cross_entropy(logits, following, vocab)
+}
+""",
+)
+SPECIMENS = [XLNET, TAGGER, DECODER]
 WORKLOADS = [
     replace(find_workload("pretrain-base", tiny=False), batch=32),
     find_workload("encode-4096", tiny=False),

@@ -53,15 +53,15 @@ def distance(found: Tensors, expected: Tensors) -> float:
     )
 
 
-def compare(specimen: Specimen, target: str) -> dict[str, Any]:
+def compare(specimen: Specimen, target: str, trainings: int = 2) -> dict[str, Any]:
     folder, program = specimen.folder, specimen.folder / target
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         run([program, *specimen.call(scratch / "gradients")], scratch / "outputs")
-        for out in ["first", "second"]:
-            run([program, *specimen.train(scratch / out)])
+        for index in range(trainings):
+            run([program, *specimen.train(scratch / f"run-{index}")])
         losses = zip(
-            read_lines(scratch / "first/metrics.jsonl"),
+            read_lines(scratch / "run-0/metrics.jsonl"),
             read_lines(folder / "metrics.jsonl"),
             strict=True,
         )

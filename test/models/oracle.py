@@ -1,11 +1,14 @@
 """Weft's built-ins in PyTorch. A tensor has an axis for each name, of size 1 if it lacks it."""
 
 import math
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import torch
 
 AXES = ["seq", "seq'", "a", "a'", "b", "c", "vocab", "reach"]
 LARGEST = torch.finfo(torch.float32).max
+TERM_ERROR = ContextVar("TERM_ERROR", default=0.0)
 
 
 def axis(dim):
@@ -25,7 +28,21 @@ def extract(tensor, dims):
     return tensor.permute(kept + rest).reshape([tensor.shape[index] for index in kept])
 
 
+@contextmanager
+def rounding_terms(error):
+    """Each term of a sum is off by up to this fraction, as in a matmul of rounded factors."""
+    token = TERM_ERROR.set(error)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(0)
+            yield
+    finally:
+        TERM_ERROR.reset(token)
+
+
 def total(x, *dims):
+    if TERM_ERROR.get() and x.is_floating_point():
+        x = x * (1 + TERM_ERROR.get() * (2 * torch.rand_like(x) - 1))
     return x.sum([axis(dim) for dim in dims], keepdim=True)
 
 

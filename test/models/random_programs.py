@@ -1,10 +1,12 @@
 """Random programs, compiled and interpreted, against PyTorch in values and gradients.
 
-    python test/models/random_programs.py FIRST END [BUILD FLAG...]
+    python test/models/random_programs.py FIRST END [--precision P] [--stand-in] [BUILD FLAG...]
 
-runs the files with the seeds from FIRST up to END, of ten programs each.
+runs the files with the seeds from FIRST up to END, of ten programs each. With --stand-in they are
+built for CUDA, and run on the stand-in for its driver.
 """
 
+import argparse
 import json
 import math
 import random
@@ -13,6 +15,7 @@ import shutil
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,11 +24,14 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import oracle
+import stand_in
 from program_writer import FIXED, LIBRARY, PARAMETERS, Writer
 from programs import WEFT, Tensors, as_lines, run
 
 PROGRAMS = 10
 TOLERANCE = 1e-4
+# How far a product of two rounded factors may be off, and the tolerance that allows for it.
+PRECISIONS = {"f32": (0, TOLERANCE), "tf32": (2**-10, 1e-2), "bf16": (2**-7, 5e-2)}
 SIZES = [1, 2, 3, 5, 8, 17, 33]
 # Where these hide something that is not finite, PyTorch's gradient is NaN and Weft's need not be.
 HIDING = re.compile(r"select|where|softmax|attention|sigmoid|silu|norm|max\(|min\(")
@@ -104,16 +110,21 @@ def differences(found: Tensors, expected: Tensors, tolerance=TOLERANCE, hides=Fa
     return faults
 
 
-def draw_program(draw: random.Random, data: Data, name: str) -> tuple[str, Tensors]:
+def draw_program(draw: random.Random, data: Data, name: str, precision: str) -> tuple[str, Tensors]:
     """One that is well-conditioned: PyTorch's results do not hang on how they are rounded."""
+    term_error, tolerance = PRECISIONS[precision]
     while True:
         writer = Writer(draw)
         text = writer.entry(name)
         exact = results_of_pytorch(writer, data)
         roundings = [{"dtype": torch.float32}, {"error": 2e-7}, {"error": -2e-7}]
         rough = (results_of_pytorch(writer, data, **rounding) for rounding in roundings)
-        if not any(differences(each, exact, TOLERANCE / 10) for each in rough):
-            return text, exact
+        if any(differences(each, exact, TOLERANCE / 10) for each in rough):
+            continue
+        with oracle.rounding_terms(term_error):
+            rough = (results_of_pytorch(writer, data) for _ in range(4 if term_error else 0))
+            if not any(differences(each, exact, tolerance / 3) for each in rough):
+                return text, exact
 
 
 def write_model(data: Data, entries: list[str]) -> str:
@@ -123,32 +134,37 @@ def write_model(data: Data, entries: list[str]) -> str:
     return "\n".join(lines + entries)
 
 
-def faults_of(seed: int, folder: Path, flags=()) -> list[str]:
+def faults_of(seed: int, folder: Path, flags=(), precision="f32") -> list[str]:
     draw = random.Random(seed)
     data = Data.drawn(draw)
-    programs = {f"f{index}": draw_program(draw, data, f"f{index}") for index in range(PROGRAMS)}
+    names = [f"f{index}" for index in range(PROGRAMS)]
+    programs = {name: draw_program(draw, data, name, precision) for name in names}
     folder = folder / str(seed)
     folder.mkdir()
     source, program = folder / "model.weft", folder / "model"
     source.write_text(write_model(data, [text for text, _ in programs.values()]))
     save_file(data.weights, folder / "weights.safetensors")
-    run(WEFT, "build", source, "-o", program, *flags)
+    run(WEFT, "build", source, "-o", program, f"--precision={precision}", *flags)
     faults = []
     for entry, (text, expected) in programs.items():
         hides = HIDING.search(text.partition("return t")[0]) is not None
         interpreter = [WEFT, "interpret", source, f"--only={entry}", "--"]
-        for engine, command in {"compiled": [program], "interpreted": interpreter}.items():
+        for engine, command, tolerance in [
+            ("compiled", [program], PRECISIONS[precision][1]),
+            ("interpreted", interpreter, TOLERANCE),
+        ]:
             found = results_of_weft(command, entry, data, folder)
-            faults += [f"{entry}, {engine}: {x}" for x in differences(found, expected, hides=hides)]
+            wrong = differences(found, expected, tolerance, hides)
+            faults += [f"{entry}, {engine}: {each}" for each in wrong]
     if not faults:
         shutil.rmtree(folder)
     return faults
 
 
-def agrees(seed: int, folder: Path, flags: list[str]) -> bool:
+def agrees(seed: int, folder: Path, flags: list[str], precision: str) -> bool:
     torch.set_num_threads(1)
     try:
-        faults = faults_of(seed, folder, flags)
+        faults = faults_of(seed, folder, flags, precision)
     except AssertionError as error:
         faults = [str(error)]
     for fault in faults:
@@ -156,10 +172,19 @@ def agrees(seed: int, folder: Path, flags: list[str]) -> bool:
     return not faults
 
 
-def main(first: int, end: int, flags: list[str]) -> int:
-    folder, files = Path(tempfile.mkdtemp(prefix="programs-")), end - first
-    with ProcessPoolExecutor() as pool:
-        agreeing = sum(pool.map(partial(agrees, folder=folder, flags=flags), range(first, end)))
+def main() -> int:
+    parser = argparse.ArgumentParser(usage=__doc__, allow_abbrev=False)
+    parser.add_argument("first", type=int)
+    parser.add_argument("end", type=int)
+    parser.add_argument("--precision", choices=PRECISIONS, default="f32")
+    parser.add_argument("--stand-in", action="store_true")
+    options, flags = parser.parse_known_args()
+    flags += ["--target=cuda"] * options.stand_in
+    seeds = range(options.first, options.end)
+    folder, files = Path(tempfile.mkdtemp(prefix="programs-")), len(seeds)
+    check = partial(agrees, folder=folder, flags=flags, precision=options.precision)
+    with stand_in.running() if options.stand_in else nullcontext(), ProcessPoolExecutor() as pool:
+        agreeing = sum(pool.map(check, seeds))
     if agreeing == files:
         folder.rmdir()
     print(f"{agreeing} of {files} files agree, with {PROGRAMS} programs in each")
@@ -167,4 +192,4 @@ def main(first: int, end: int, flags: list[str]) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:]))
+    sys.exit(main())

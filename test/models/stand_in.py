@@ -63,6 +63,7 @@ def running(**settings: Any) -> Iterator[list[Report]]:
     reports: list[Report] = []
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         path = Path(folder) / "reports.jsonl"
+        path.touch()
         for name, value in variables(path, **settings).items():
             patch.setenv(name, value)
         yield reports

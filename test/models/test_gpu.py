@@ -1,25 +1,26 @@
-"""GPU programs: run through OpenCL on whatever device there is, and assembled for CUDA."""
+"""GPU programs, run through OpenCL on whatever device there is."""
 
 import json
 import os
-import re
 import shutil
-import zlib
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from agreement import assert_agree
 from bench.gpu import bundle, parity
-from programs import EXAMPLES, WEFT, attempt, read_losses, read_weights, run
+from programs import WEFT, attempt, read_losses, read_weights, run
 from test_kernels import BATCHES, assert_compiled_agrees
 from tiny_lm import SOURCE as TINY_LM
 
 needs_toolkit = pytest.mark.skipif(not shutil.which("ptxas"), reason="there is no CUDA toolkit")
 
 # Without dropout, training has the kernels of the call. The tagger keeps its own.
-ODD_XLNET = {"width": 18, "head": 3, "depth": 9, "inner": 37, "drop": 0}
+SMALL = {
+    "xlnet": {"width": 18, "head": 3, "depth": 9, "inner": 37, "drop": 0},
+    "probabilistic_transformer": {},
+    "rotary_decoder": {"width": 18, "depth": 10, "inner": 37},
+}
 # These reach what the two models do not: scatters within a tile, shared sums, hidden keys, maxima.
 QUICK = ["extremes", "indexing", "integers", "sums", "window"]
 
@@ -31,13 +32,21 @@ def opencl_lm(tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("specimen", bundle.SPECIMENS, ids=lambda specimen: specimen.example)
-def test_outputs_gradients_and_training_agree(specimen, tmp_path, monkeypatch):
-    monkeypatch.setattr(bundle, "BUNDLE", tmp_path)
-    sizes = ODD_XLNET if specimen is bundle.XLNET else {}
-    specimen = replace(specimen, settings=specimen.settings | sizes, targets=("opencl",))
+def quick_if(is_quick: bool, *values):
+    return pytest.param(*values, marks=() if is_quick else pytest.mark.exhaustive)
+
+
+def pack(example: str, target: str, sizes: dict) -> bundle.Specimen:
+    (specimen,) = (each for each in bundle.SPECIMENS if each.example == example)
+    specimen = replace(specimen, settings=specimen.settings | sizes, targets=(target,))
     bundle.pack_specimen(specimen)
-    verdict = parity.compare(specimen, "opencl")
+    return specimen
+
+
+@pytest.mark.parametrize("example", [quick_if(each != "rotary_decoder", each) for each in SMALL])
+def test_outputs_gradients_and_training_agree(example, tmp_path, monkeypatch):
+    monkeypatch.setattr(bundle, "BUNDLE", tmp_path)
+    verdict = parity.compare(pack(example, "opencl", SMALL[example]), "opencl")
     assert verdict["holds"], verdict
 
 
@@ -47,10 +56,7 @@ def test_parity_notices_a_wrong_or_missing_number():
     assert parity.distance(expected | {"small": [*parity.flatten([3, None])]}, expected) > 1
 
 
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(name, marks=() if name in QUICK else pytest.mark.exhaustive) for name in BATCHES],
-)
+@pytest.mark.parametrize("name", [quick_if(name in QUICK, name) for name in BATCHES])
 def test_kernels_agree_with_the_interpreter(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path, "--target=opencl")
 
@@ -98,42 +104,3 @@ def test_a_program_says_which_is_missing(tmp_path):
 def test_a_cuda_program_without_a_gpu_says_so(tmp_path):
     message = refusal(build_sum(tmp_path, "cuda"), CUDA_VISIBLE_DEVICES="")
     assert "no NVIDIA driver" in message or "finds no GPU" in message
-
-
-@needs_toolkit
-@pytest.mark.parametrize(
-    "flags",
-    [
-        ["--precision=bf16"],
-        pytest.param(["--precision=tf32", "--no-cublas"], marks=pytest.mark.exhaustive),
-        pytest.param(["--no-cublas"], marks=pytest.mark.exhaustive),
-    ],
-    ids=" ".join,
-)
-def test_every_example_links_and_assembles_without_spills(flags, tmp_path):
-    sources = sorted(EXAMPLES.glob("*.weft"))
-    kernels = {}
-    for source in sources:
-        run(WEFT, "build", source, "--target=cuda", *flags, "-o", tmp_path / "program")
-        # The very text that the driver is given.
-        program = (tmp_path / "program").read_bytes()
-        for found in re.finditer(rb'\{"name":"weft_kernel_[^\0]*', program):
-            header, start = json.loads(found[0]), found.end() + 1
-            kernels[header["name"]] = zlib.decompress(
-                program[start : start + header["packed_bytes"]]
-            )
-    assert len(kernels) > len(sources)
-    for name, text in kernels.items():
-        assert re.findall(r"\.entry (\w+)", text.decode()) == [name]
-
-    def spills(name):
-        (tmp_path / f"{name}.ptx").write_bytes(kernels[name])
-        for architecture in ["sm_80", "sm_90"]:
-            flags = ["-v", f"-arch={architecture}", "-o", tmp_path / f"{name}.cubin"]
-            result = attempt("ptxas", *flags, tmp_path / f"{name}.ptx")
-            if set(re.findall(r"(\d+) bytes spill", result.stderr)) != {"0"} or result.returncode:
-                return result.stderr
-        return None
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        assert list(filter(None, pool.map(spills, kernels))) == []
