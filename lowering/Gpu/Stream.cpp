@@ -13,11 +13,12 @@ namespace weft {
 
 namespace {
 
-/// Whether `op` gathers from a tensor that the kernel works out from its inputs.
+/// Inputs and positions can be read anywhere, unlike what the kernel works out from them.
+bool isComputed(Value value) { return value.getDefiningOp() && !dependsOnPositionsAlone(value); }
+
 bool gathersFromComputed(Operation *op) {
   auto gather = dyn_cast<GatherOp>(op);
-  return gather && gather.getSource().getDefiningOp() &&
-         !dependsOnPositionsAlone(gather.getSource());
+  return gather && isComputed(gather.getSource());
 }
 
 /// The gradient of a pick: it lays a step's elements out along another dimension.
@@ -27,6 +28,12 @@ DimAttr spreadsOnto(Operation *op, DimAttr dim) {
     return nullptr;
   Dims added = subtract(dimsOf(gather), dimsOf(gather.getSource()));
   return added.size() == 1 ? added.front() : nullptr;
+}
+
+/// Where the pick's index has no inverse, its gradient is a scatter.
+bool spreads(Operation *op, DimAttr dim, DimAttr band) {
+  return band && (spreadsOnto(op, dim) == band || (isa<ScatterAddOp>(op) && movesAlong(op, band) &&
+                                                   !typeOf(op->getResult(0)).has(dim)));
 }
 
 /// It is whole once the last step is done, too.
@@ -113,56 +120,68 @@ DimAttr Stream::bandOf(Operation *op) const {
   return found.empty() ? DimAttr() : found.front();
 }
 
+bool Stream::isShared(Operation *op) const {
+  return llvm::any_of(op->getOperands(), [&](Value operand) { return isShare(operand); }) ||
+         spreads(op, dim, bandOf(op));
+}
+
+bool Stream::sumsSteps(Operation *op) const {
+  TensorType type = typeOf(op->getResult(0));
+  if (isShared(op))
+    return !type.has(bandOf(op));
+  return llvm::is_contained(iterationDims(op), dim) && !type.has(dim);
+}
+
+bool Stream::isInStep(Operation *op) const {
+  return bandOf(op) || llvm::is_contained(iterationDims(op), dim) ||
+         llvm::any_of(op->getOperands(), [&](Value operand) {
+           return isComputed(operand) && phaseOf(operand) == Phase::Step;
+         });
+}
+
+bool Stream::readsTotal(Operation *op) const {
+  return llvm::any_of(op->getOperands(),
+                      [&](Value operand) { return phaseOf(operand) >= Phase::Total; });
+}
+
+bool Stream::needsAllSteps(Operation *op) const {
+  Value value = op->getResult(0);
+  auto reduce = dyn_cast<ReduceOp>(op);
+  bool isExtreme = reduce && reduce.getKind() != Reduction::Sum && !isRunning(value);
+  return (movesAlong(op, dim) && !spreads(op, dim, bandOf(op))) ||
+         (readsTotal(op) && isInStep(op)) || (isShared(op) && typeOf(value).has(dim)) ||
+         (isExtreme && (sumsSteps(op) || isShared(op)));
+}
+
+DimAttr Stream::bandNeededWhole(Operation *op) const {
+  DimAttr band = bandOf(op);
+  for (Value operand : llvm::make_filter_range(op->getOperands(), isComputed))
+    if (Dims others = subtract(intersect(dimsOf(operand), bands), band); !others.empty())
+      return others.front();
+  if (!band)
+    return nullptr;
+  bool keepsBand = typeOf(op->getResult(0)).has(band);
+  if (isPick(op))
+    return isShared(op) || keepsBand ? band : nullptr;
+  bool works = isShared(op) || (keepsBand && !sumsSteps(op));
+  return works && (!movesAlong(op, band) || spreads(op, dim, band)) ? nullptr : band;
+}
+
 llvm::Error Stream::place(Operation *op) {
   Value value = op->getResult(0);
-  DimAttr band = bandOf(op);
-  bool readsShare = false, readsStep = false, readsTotal = false;
-  for (OpOperand &use : op->getOpOperands()) {
-    Value operand = use.get();
-    // An input can be read anywhere.
-    if (isa<BlockArgument>(operand))
-      continue;
-    bool isPositional = dependsOnPositionsAlone(operand);
-    Dims ownBands = intersect(dimsOf(operand), bands);
-    if (!isPositional && !ownBands.empty() && ownBands != Dims{band})
-      return needsAll(op, ownBands.back());
-    readsShare |= isShare(operand);
-    readsStep |= phaseOf(operand) == Phase::Step && !isPositional;
-    readsTotal |= phaseOf(operand) >= Phase::Total;
-  }
   if (isa<RescaleOp>(op)) {
     phases[value] = Phase::Total;
     return llvm::Error::success();
   }
-
-  bool spreads =
-      band && (spreadsOnto(op, dim) == band ||
-               (isa<ScatterAddOp>(op) && movesAlong(op, band) && !typeOf(value).has(dim)));
-  bool loopsOverDim = llvm::is_contained(iterationDims(op), dim);
-  bool isInStep = readsStep || loopsOverDim || band;
-  if ((movesAlong(op, dim) && !spreads) || (readsTotal && isInStep))
-    return needsAll(op, dim);
-
-  bool keepsBand = band && typeOf(value).has(band);
-  bool isShared = readsShare || spreads;
-  if (band && (isPick(op) ? isShared || keepsBand
-                          : (movesAlong(op, band) && !spreads) || (!keepsBand && !isShared)))
-    return needsAll(op, band);
-  if (isShared && typeOf(value).has(dim))
-    return needsAll(op, dim);
-
-  bool sumsSteps = isShared ? !keepsBand : loopsOverDim && !typeOf(value).has(dim);
-  auto reduce = dyn_cast<ReduceOp>(op);
-  if (reduce && (sumsSteps || isShared) && reduce.getKind() != Reduction::Sum && !isRunning(value))
-    return needsAll(op, dim);
-  if (sumsSteps && keepsBand)
-    return needsAll(op, band);
-  if (isShared && keepsBand)
-    shares.insert(value);
-
-  Phase phase = readsTotal ? Phase::After : isInStep ? Phase::Step : Phase::Before;
-  if (sumsSteps && !isRunning(value) && !scattersIntoResult(op))
+  if (DimAttr whole = needsAllSteps(op) ? dim : bandNeededWhole(op))
+    return needsAll(op, whole);
+  Phase phase = isInStep(op) ? Phase::Step : Phase::Before;
+  if (readsTotal(op))
+    phase = Phase::After;
+  else if (sumsSteps(op) && !isRunning(value) && !scattersIntoResult(op))
     phase = Phase::Total;
+  if (isShared(op) && !sumsSteps(op))
+    shares.insert(value);
   for (Value result : op->getResults())
     phases[result] = phase;
   return llvm::Error::success();

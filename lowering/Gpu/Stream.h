@@ -48,6 +48,14 @@ public:
 private:
   void findBands(mlir::Block &body);
   llvm::Error place(mlir::Operation *op);
+  /// Whether `op` makes a share, or reads one.
+  bool isShared(mlir::Operation *op) const;
+  bool sumsSteps(mlir::Operation *op) const;
+  bool isInStep(mlir::Operation *op) const;
+  bool readsTotal(mlir::Operation *op) const;
+  bool needsAllSteps(mlir::Operation *op) const;
+  /// A band of which one block at a time will not do for `op`, if any.
+  DimAttr bandNeededWhole(mlir::Operation *op) const;
 
   llvm::DenseMap<mlir::Value, Phase> phases;
   llvm::DenseSet<mlir::Value> shares;
