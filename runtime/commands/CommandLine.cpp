@@ -268,6 +268,16 @@ std::vector<Command> commandsOf(const Manifest &manifest) {
   return commands;
 }
 
+/// Empty for a CPU's program, and on a machine that has no device.
+std::optional<int> deviceOfRank(const Placement &place, const Engine &engine) {
+  std::vector<std::string> visible = engine.describeCode().value_or(CodeSummary()).devices;
+  if (visible.empty())
+    return std::nullopt;
+  int index = place.device(static_cast<int>(visible.size()));
+  notice("rank {} is using device {}, {}", place.rank, index, visible[index]);
+  return index;
+}
+
 int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *argv) {
   CLI::App app(formatted("The model '{}', built by Weft.", manifest.model),
                Path(argv[0]).filename());
@@ -283,7 +293,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     command.addFlags(flags, options);
     flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
                  kMaxThreads);
-    flags.number("--device", device, "Which GPU to use, as 'info' numbers them (default: 0)", 0,
+    flags.number("--device", device,
+                 "Which GPU to use, as 'info' numbers them (default: 0, or a rank's own)", 0,
                  INT32_MAX);
     for (const Task &task : manifest.tasks)
       if (command.task ? command.task == &task
@@ -306,8 +317,7 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     Placement place = Placement::find();
     engine.setThreads(threads ? *threads : place.threads());
     if (place.isOneOfSeveral() && !device)
-      if (size_t visible = engine.describeCode().value_or(CodeSummary()).devices.size())
-        device = place.device(static_cast<int>(visible));
+      device = deviceOfRank(place, engine);
     if (device)
       engine.setDevice(*device);
     Session session(std::move(manifest), engine);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -8,7 +9,7 @@ namespace weft::runtime {
 /// Where a launcher put this process, as its environment tells.
 struct Placement {
   /// How the ranks can learn where rank 0 is.
-  enum class Channel { Pmix, Pmi, Folder, Unusable };
+  enum class Channel : uint8_t { Pmix, Pmi, Folder, Unusable };
 
   int rank = 0, count = 1;
   /// The same among the ranks of this machine.

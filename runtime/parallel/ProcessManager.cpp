@@ -16,15 +16,15 @@ namespace {
 
 constexpr const char *kStoreKey = "weft-invitation";
 
-/// Open MPI's mpirun, if it started this process itself, and not through a daemon.
-std::optional<int> findMpirun() {
+/// mpirun or mpiexec, if it runs on this machine and so is an ancestor.
+std::optional<int> findLauncher() {
   for (int process = getppid(); process > 1; process = parentOf(process)) {
     std::error_code ignored;
     std::string name =
         std::filesystem::read_symlink(formatted("/proc/{}/exe", process), ignored).filename();
-    if (name == "orterun" || name == "prte")
+    if (name == "orterun" || name == "prte" || name == "mpiexec.hydra")
       return process;
-    if (name == "orted" || name == "prted")
+    if (name == "orted" || name == "prted" || name == "slurmstepd")
       break;
   }
   return std::nullopt;
@@ -55,18 +55,8 @@ public:
 
   void finish() override { call("PMIx_Finalize", nullptr, size_t{0}); }
 
-  void abort() override {
-    std::optional<int> mpirun = findMpirun();
-    if (!mpirun) {
-      call("PMIx_Abort", 1, "a rank cannot be reached", nullptr, size_t{0});
-      return;
-    }
-    // Even after an abort it waits for its daemons until TCP gives up, a quarter of an hour later.
-    // A second signal is the only way to tell it not to.
-    std::signal(SIGTERM, SIG_IGN);
-    kill(*mpirun, SIGTERM);
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    kill(*mpirun, SIGTERM);
+  void requestAbort() override {
+    call("PMIx_Abort", 1, "a rank cannot be reached", nullptr, size_t{0});
   }
 
 private:
@@ -104,7 +94,7 @@ public:
   }
 
   void finish() override { ask("cmd=finalize"); }
-  void abort() override { ask("cmd=abort exitcode=1"); }
+  void requestAbort() override { ask("cmd=abort exitcode=1"); }
 
 private:
   static std::string field(const std::string &reply, const std::string &key) {
@@ -115,13 +105,17 @@ private:
     return "";
   }
 
+  [[noreturn]] static void refuseClosed() {
+    fail("the launcher's PMI_FD is closed; it serves one 'train' each time that it is started");
+  }
+
   std::string ask(const std::string &request) const {
     std::string line = request + "\n", reply;
     if (send(socket, line.data(), line.size(), MSG_NOSIGNAL) != std::ssize(line))
-      failSystem("the launcher's PMI_FD", "write");
+      refuseClosed();
     for (char next = 0; next != '\n'; reply += next)
       if (recv(socket, &next, 1, 0) != 1)
-        fail("the launcher has closed PMI_FD; it serves one 'train' each time it is started");
+        refuseClosed();
     if (std::string status = field(reply, "rc"); !status.empty() && status != "0")
       fail("the launcher refused '{}': {}", field(request, "cmd"), reply);
     return reply;
@@ -136,6 +130,21 @@ private:
 };
 
 } // namespace
+
+void ProcessManager::abort() {
+  // Even when asked to abort, most launchers wait for their daemons until TCP gives up, a quarter
+  // of an hour later. Only what a user would do stops that: Ctrl-C, again and again.
+  std::signal(SIGINT, SIG_IGN);
+  std::signal(SIGTERM, SIG_IGN);
+  if (std::optional<int> launcher = findLauncher()) {
+    while (kill(*launcher, SIGINT) == 0)
+      std::this_thread::sleep_for(kAbortTime / 20);
+    return;
+  }
+  // A request would have the launcher kill a rank that is still doing that.
+  std::this_thread::sleep_for(kAbortTime / 2);
+  requestAbort();
+}
 
 std::unique_ptr<ProcessManager> ProcessManager::open(const Placement &place) {
   if (place.channel == Placement::Channel::Pmix)

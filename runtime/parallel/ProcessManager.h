@@ -2,6 +2,7 @@
 
 #include "runtime/parallel/Launcher.h"
 
+#include <chrono>
 #include <memory>
 
 namespace weft::runtime {
@@ -18,7 +19,12 @@ public:
   /// Without this, the launcher takes the end of the process for a failure.
   virtual void finish() = 0;
   /// Ends the job. Otherwise the launcher would wait for a host that it cannot reach.
-  virtual void abort() = 0;
+  void abort();
+  /// How long to give it. A launcher that is cut off may never answer.
+  static constexpr std::chrono::milliseconds kAbortTime{700};
+
+private:
+  virtual void requestAbort() = 0;
 };
 
 } // namespace weft::runtime

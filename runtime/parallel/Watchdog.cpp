@@ -112,14 +112,13 @@ void Watchdog::endForLoss(const Peer &peer, std::string_view cause) {
 void Watchdog::abortJob() const {
   // The others' messages should get through first.
   awaitLastWords();
-  // A launcher that is cut off may never answer.
   std::thread([manager = manager] {
     try {
       manager->abort();
     } catch (const UserError &) { // NOLINT(bugprone-empty-catch): it has ended already
     }
   }).detach();
-  std::this_thread::sleep_for(500ms);
+  std::this_thread::sleep_for(ProcessManager::kAbortTime);
 }
 
 void Watchdog::end(const Failure &failure, std::string_view forPeers) {

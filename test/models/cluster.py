@@ -67,13 +67,13 @@ class Cluster:
 
     def separate(self, *hosts: str) -> None:
         """These lose each other, and still reach the rest."""
-        self.script(*(f"bridge link set dev {host} isolated on" for host in hosts))
+        self.script(*(f"ip link set {host} type bridge_slave isolated on" for host in hosts))
 
     def mend(self) -> None:
         for host in HOSTS:
             self.script(
                 f"ip link set {host} master switch",
-                f"bridge link set dev {host} isolated off",
+                f"ip link set {host} type bridge_slave isolated off",
                 f"ip -netns {host} neighbour flush all",
             )
 

@@ -1,13 +1,16 @@
 """Every launcher's ranks train as one process does, and a program in an allocation is alone."""
 
+import re
 import shlex
 import sys
 
 import pytest
 
+import stand_in
 from cluster import cluster
-from programs import attempt, run
+from programs import WEFT, attempt, read_losses, run
 from ranks import FLAGS, HYDRA, MPIRUN, assert_same_run, need_hydra, training
+from tiny_lm import SOURCE as TINY_LM
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +61,7 @@ JOBS = {
     "sbatch-from-a-step": "srun --ntasks=2 --mpi=pmi2 sh -c "
     + shlex.quote(f"[ $SLURM_PROCID = 0 ] || {SBATCH} '$TRAIN'")
     + "; cat said",
-    "typed-in-a-step": "script -qec \"srun --ntasks=2 --pty bash --norc -ic '\\$TRAIN; exit'\" log",
+    "typed-in-a-step": "echo '$TRAIN; exit' | script -qec 'srun --ntasks=2 --pty bash --norc' log",
     "openmpi": f"salloc --nodes=3 {shlex.join(MPIRUN)} $TRAIN",
     "hydra": f"salloc --nodes=3 {HYDRA} $TRAIN",
     "torchrun": f"srun --ntasks=1 {TORCHRUN} $TRAIN",
@@ -75,3 +78,41 @@ def test_under_slurm_there_is_one_run(xlnet, text, alone, slurm, name, tmp_path)
     assert said.count("Trained to step") == 1
     assert "already finished" not in said
     assert_same_run(tmp_path / "run", alone)
+
+
+@pytest.fixture(scope="module")
+def on_gpu(text, tmp_path_factory):
+    """A command that lacks only its --out, and the losses that the interpreter has for it."""
+    folder = tmp_path_factory.mktemp("gpu")
+    run(WEFT, "build", TINY_LM, "--target=cuda", "--only=learn", "-o", folder / "program")
+    flags = ["train", "--data", text, "--steps=4", "--batch=3", "--out"]
+    run(WEFT, "interpret", TINY_LM, "--", *flags, folder / "run")
+    return [folder / "program", *flags], read_losses(folder / "run")
+
+
+def gpus_taken(launcher, on_gpu, out):
+    """By rank, as the machine numbers them."""
+    command, losses = on_gpu
+    with stand_in.running(devices=["8.0"] * 2) as reports:
+        result = attempt(*launcher, *command, out)
+    assert result.returncode == 0, result.stderr
+    assert read_losses(out) == pytest.approx(losses, rel=1e-4)
+    notes = sorted(re.findall(r"rank (\d) is using device \d, Stand-in (\d)", result.stderr))
+    assert sum(report["launches"] > 0 for report in reports) == len(notes)
+    return [int(gpu) for _, gpu in notes]
+
+
+@stand_in.needs_stand_in
+def test_ranks_take_the_gpus_that_they_see(on_gpu, tmp_path):
+    assert gpus_taken([*MPIRUN, "-n", 3], on_gpu, tmp_path / "all") == [0, 1, 0]
+    one_each = 'CUDA_VISIBLE_DEVICES=$((1 - OMPI_COMM_WORLD_RANK)) exec "$@"'
+    launcher = [*MPIRUN, "-n", 2, "sh", "-c", one_each, "sh"]
+    assert gpus_taken(launcher, on_gpu, tmp_path / "one") == [1, 0]
+
+
+@pytest.mark.exhaustive
+@stand_in.needs_stand_in
+@pytest.mark.parametrize("flag", ["--gpus-per-task=1", "--gpus-per-node=2"])
+def test_tasks_take_the_gpus_that_slurm_gave(on_gpu, slurm, flag, tmp_path):
+    launcher = [*slurm, "srun", "--nodes=2", "--ntasks=4", "--ntasks-per-node=2", flag]
+    assert gpus_taken(launcher, on_gpu, tmp_path) == [0, 1, 0, 1]

@@ -115,6 +115,23 @@ def test_every_survivor_fails_and_the_run_resumes(
     assert_resumes(hosts, commands, tmp_path, unbroken)
 
 
+@exhaustive
+@pytest.mark.parametrize("frozen", [["oak"], list(HOSTS)])
+def test_a_frozen_rank_is_lost_but_a_suspended_job_goes_on(xlnet, text, hosts, frozen, tmp_path):
+    def meanwhile(job):
+        wait_until((tmp_path / "weights.safetensors").exists, job)
+        ranks = [rank for host in frozen for rank in hosts.processes(host, *xlnet.command)]
+        for rank in ranks:
+            os.kill(rank, signal.SIGSTOP)
+        time.sleep(6)
+        for rank in ranks:
+            os.kill(rank, signal.SIGCONT)
+
+    command = training(xlnet, text, tmp_path, "--steps=200", "--save-every=4", SOON)
+    for status, messages in run_together(tasks(hosts, command), meanwhile):
+        assert status == ("rank 2 on oak has been silent" in messages) == (frozen == ["oak"])
+
+
 def launcher_across(hosts, name, folder):
     everywhere = ",".join(HOSTS)
     if name == "openmpi":
@@ -144,7 +161,9 @@ def test_a_launchers_job_fails_and_resumes(xlnet, text, unbroken, hosts, launche
         [command], after_a_checkpoint(hosts, *xlnet.command, out, fault)
     )
     assert status != 0
-    assert "rank 2 on oak has" in messages
+    # A launcher that sees a rank die may kill the others before they have printed.
+    if fault == "cut oak" or launcher == "none":
+        assert "rank 2 on oak has" in messages
     while any(hosts.processes(host, *xlnet.command) for host in HOSTS):
         time.sleep(0.01)
     sent = hosts.bytes_sent("oak")

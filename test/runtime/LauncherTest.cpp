@@ -13,11 +13,10 @@ namespace {
 Placement placementWith(const std::string &words) {
   std::istringstream stream(words);
   std::vector<std::string> variables(std::istream_iterator<std::string>(stream), {});
-  std::vector<char *> table;
+  std::vector<char *> table = {nullptr};
   // The first of a name counts, and the later words should.
-  for (auto variable = variables.rbegin(); variable != variables.rend(); ++variable)
-    table.push_back(variable->data());
-  table.push_back(nullptr);
+  for (std::string &variable : variables)
+    table.insert(table.begin(), variable.data());
   std::unique_ptr<char *, void (*)(char **)> usual(std::exchange(environ, table.data()),
                                                    [](char **saved) { environ = saved; });
   return Placement::find();
