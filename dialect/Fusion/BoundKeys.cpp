@@ -6,6 +6,9 @@
 #include "dialect/IR/Stages.h"
 #include "dialect/IR/TensorBuilder.h"
 
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+
 using namespace mlir;
 
 namespace weft {
@@ -122,6 +125,7 @@ private:
 
 struct BoundKeys : impl::BoundKeysPassBase<BoundKeys> {
   void runOnOperation() override {
+    bool hasBounds = false;
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       arith::SelectOp hide;
       kernel.walk([&](arith::SelectOp select) {
@@ -131,11 +135,16 @@ struct BoundKeys : impl::BoundKeysPassBase<BoundKeys> {
       if (!hide || kernel->hasAttr(kAllKeysHint))
         continue;
       DerivedStage stage(kernel, "bounds");
-      if (KeyBounder bounder(kernel, hide); bounder.applies())
+      if (KeyBounder bounder(kernel, hide); bounder.applies()) {
         bounder.addBounds();
+        hasBounds = true;
+      }
     }
     // Layers, and the backward pass, share their bounds.
-    sweep(getOperation().front(), [](Operation *) { return Value(); });
+    if (hasBounds) {
+      IRRewriter rewriter(&getContext());
+      eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(), getOperation());
+    }
   }
 };
 

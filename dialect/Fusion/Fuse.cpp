@@ -1,6 +1,7 @@
 #include "dialect/Fusion/Grouping.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
 
@@ -84,7 +85,7 @@ private:
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
-    block.walk([](Operation *op) {
+    forEachTensorOp<IndexingOpInterface>(getOperation(), [](Operation *op) {
       if (isComparedWithItsExtreme(op))
         op->setAttr(kOnceAttr, UnitAttr::get(op->getContext()));
     });

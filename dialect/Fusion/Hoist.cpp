@@ -51,7 +51,7 @@ public:
       op->replaceAllUsesWith(
           LoadOp::create(builder, op->getLoc(), typeOf(op->getResult(0)), global));
     }
-    // Not `eraseDeadOps`, which would drop the bounds of attention kernels as unread inputs.
+    // Not `eraseDeadTensors`, which would drop the bounds of attention kernels as unread inputs.
     for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
       if (op.use_empty() && isConstant(&op))
         op.erase();

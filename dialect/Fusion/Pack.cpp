@@ -1,6 +1,7 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
@@ -87,7 +88,7 @@ public:
     if (runsInTurns(getOperation()))
       llvm::for_each(getOperation().getOps<KernelOp>(), takeInJoins);
     llvm::for_each(getOperation().getOps<KernelOp>(), takeInBiases);
-    eraseDeadOps(getOperation().front());
+    eraseDeadTensors(getOperation().getBody());
     for (Operation &op : getOperation().front()) {
       if (auto kernel = dyn_cast<KernelOp>(op))
         packInputs(kernel);

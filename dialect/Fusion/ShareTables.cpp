@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/AffineIndex.h"
@@ -171,7 +172,7 @@ private:
 
 struct ShareTables : impl::ShareTablesPassBase<ShareTables> {
   void runOnOperation() override {
-    eraseDeadOps(getOperation());
+    eraseDeadTensors(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
       if (!function->hasAttr(kDifferentiateAttr))
         for (IotaOp iota : llvm::to_vector(function.getOps<IotaOp>()))

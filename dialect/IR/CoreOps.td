@@ -3,7 +3,8 @@
 
 include "dialect/IR/WeftBase.td"
 
-def Weft_ConstantOp : Weft_Op<"constant", [Pure, Weft_Indexing<>, Weft_Range, Weft_Reference<>]> {
+def Weft_ConstantOp : Weft_Op<"constant", [
+    Pure, ConstantLike, Weft_Indexing<>, Weft_Range, Weft_Reference<>]> {
   let summary = "A tensor whose elements are all one number";
   let description = [{
     `result[...] = value`.
@@ -23,6 +24,7 @@ def Weft_ConstantOp : Weft_Op<"constant", [Pure, Weft_Indexing<>, Weft_Range, We
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$value attr-dict `->` qualified(type($result))";
   let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 def Weft_LiteralOp : Weft_Op<"literal", [Pure, Weft_Finite, Weft_Reference<>]> {
@@ -91,6 +93,7 @@ def Weft_SizeOp : Weft_Op<"size", [
   let results = (outs Weft_IntTensor:$result);
   let assemblyFormat = "custom<Dim>($dim) attr-dict `:` qualified(type($result))";
   let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 def Weft_MapOp : Weft_Op<"map", [
@@ -131,6 +134,8 @@ def Weft_MapOp : Weft_Op<"map", [
   let assemblyFormat = "`(` $inputs `)` attr-dict `:` functional-type($inputs, $result) $bodyRegion";
   let hasRegionVerifier = 1;
   let hasVerifier = 1;
+  let hasFolder = 1;
+  let hasCanonicalizer = 1;
 }
 
 def Weft_YieldOp : Weft_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "KernelOp"]>]> {
@@ -181,6 +186,7 @@ def Weft_ReduceOp : Weft_Op<"reduce", [
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$kind $input attr-dict `:` functional-type($input, $result)";
   let hasVerifier = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Weft_ContractOp : Weft_Op<"contract", [
@@ -245,6 +251,8 @@ def Weft_GatherOp : Weft_Op<"gather", [
     functional-type(operands, $result)
   }];
   let hasVerifier = 1;
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Weft_ScatterAddOp : Weft_Op<"scatter_add", [
@@ -305,6 +313,8 @@ def Weft_RenameOp : Weft_Op<"rename", [
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
   let hasVerifier = 1;
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Weft_JoinOp : Weft_Op<"join", [Pure, Weft_Expand<>, Weft_Finite, Weft_Reference<>]> {

@@ -37,6 +37,7 @@ def Weft_KernelOp : Weft_Op<"kernel", [
     functional-type($inputs, $outputs) $bodyRegion
   }];
   let hasRegionVerifier = 1;
+  let hasCanonicalizer = 1;
 }
 
 def Weft_PackOp : Weft_Op<"pack", [Pure, Weft_Finite, Weft_Reference<>]> {

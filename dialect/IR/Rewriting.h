@@ -27,10 +27,24 @@ mlir::Value cloneBehind(mlir::OpBuilder &builder, mlir::Value value, mlir::IRMap
 
 void replaceOp(mlir::Operation *op, mlir::ValueRange values);
 
+/// Calls `visit`, which may erase its op, for every `Op` under `root`. Unlike `walk` it stays out
+/// of the bodies of maps, where most ops are.
+template <typename Op, typename Visit>
+void forEachTensorOp(mlir::Operation *root, Visit visit) {
+  for (mlir::Region &region : root->getRegions())
+    for (mlir::Block &block : region)
+      for (mlir::Operation &op : llvm::make_early_inc_range(block)) {
+        if (!llvm::isa<MapOp>(op))
+          forEachTensorOp<Op>(&op, visit);
+        if (auto typed = llvm::dyn_cast<Op>(op))
+          visit(typed);
+      }
+}
+
 /// Replaces every `Op` under `root` with what `expand` builds for it, unless that is null.
 template <typename Op, typename Expand>
 void replaceEach(mlir::Operation *root, Expand expand) {
-  root->walk([&](Op op) {
+  forEachTensorOp<Op>(root, [&](Op op) {
     if (mlir::Value replacement = expand(op))
       replaceOp(op, replacement);
   });
@@ -40,21 +54,7 @@ void replaceEach(mlir::Operation *root, Expand expand) {
 mlir::Value addInput(mlir::Operation *op, mlir::Value input);
 
 /// A kernel just before `kernel` that takes over its body, and yields `values` of that.
+KernelOp withResults(mlir::OpBuilder &builder, KernelOp kernel, mlir::ValueRange values);
 KernelOp withResults(KernelOp kernel, mlir::ValueRange values);
-
-/// Drops the inputs of a map or kernel that its body does not read, or that repeat another.
-/// Returns whether there were any.
-bool pruneInputs(mlir::Operation *op);
-
-/// Whether `foldBody` has seen the bodies of maps since they changed, and so left nothing to do.
-enum class Bodies : bool { Unfolded, Folded };
-
-/// Erases what no result or store depends on, down to the inputs and results of maps and kernels.
-void eraseDeadOps(mlir::Block &block, Bodies bodies = Bodies::Unfolded);
-void eraseDeadOps(mlir::ModuleOp module);
-
-/// Replaces each op of `block` with what `simplify` gives, unless that is null, or else with an
-/// earlier equal op. Ops that `simplify` builds before its argument are visited in turn.
-void sweep(mlir::Block &block, llvm::function_ref<mlir::Value(mlir::Operation *)> simplify);
 
 } // namespace weft

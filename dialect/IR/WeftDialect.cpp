@@ -18,6 +18,11 @@ void WeftDialect::initialize() {
       >();
 }
 
+Operation *WeftDialect::materializeConstant(OpBuilder &builder, Attribute value, Type type,
+                                            Location loc) {
+  return ConstantOp::create(builder, loc, type, cast<TypedAttr>(value));
+}
+
 static LogicalResult expect(bool holds, Operation *op, NamedAttribute attribute, StringRef what) {
   if (holds)
     return success();

@@ -1,5 +1,6 @@
 #include "dialect/Interfaces/Hiding.h"
 
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
 
@@ -55,8 +56,7 @@ static void collectImplied(TensorBuilder &t, Value visible, ArrayRef<DimAttr> di
       auto index = std::distance(map.getBody()->begin(), term.getDefiningOp()->getIterator());
       alone.getBody()->getTerminator()->setOperand(
           0, std::next(alone.getBody()->begin(), index)->getResult(0));
-      eraseDeadOps(*alone.getBody());
-      pruneInputs(alone);
+      eraseDeadScalars(alone);
       if (Dims own = alignedDims(alone.getInputs()); weft::includes(dims, own))
         implied.push_back(t.cloneWith(alone, alone.getInputs(), own));
     }

@@ -27,6 +27,8 @@ std::optional<Interval> ConstantOp::inferRange(ArrayRef<Interval> /*operands*/) 
   return rangeOfNumber(getValue());
 }
 
+OpFoldResult ConstantOp::fold(FoldAdaptor /*adaptor*/) { return getValue(); }
+
 LogicalResult LiteralOp::verify() {
   if (getType().getDims().empty())
     return success();
@@ -66,6 +68,12 @@ Dims SizeOp::getAddressedDims() { return {getDim()}; }
 
 std::optional<Interval> SizeOp::inferRange(ArrayRef<Interval> /*operands*/) {
   return rangeOfSize(getDim());
+}
+
+OpFoldResult SizeOp::fold(FoldAdaptor /*adaptor*/) {
+  if (!getDim().isStatic())
+    return {};
+  return Builder(getContext()).getI32IntegerAttr(static_cast<int32_t>(getDim().getSize()));
 }
 
 } // namespace weft

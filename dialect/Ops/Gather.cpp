@@ -53,4 +53,35 @@ Value GatherOp::buildGradient(TensorBuilder &t, unsigned /*operand*/, const Cota
   return t.create<ScatterAddOp>(getSource().getType(), result.gradient, getDims(), getIndices());
 }
 
+OpFoldResult GatherOp::fold(FoldAdaptor adaptor) {
+  return getOrZero() ? Attribute() : adaptor.getSource();
+}
+
+static bool readsInPlace(GatherOp gather) {
+  return llvm::all_of_zip(gather.getDims(), gather.getIndices(), [](Attribute dim, Value index) {
+    auto iota = index.getDefiningOp<IotaOp>();
+    return iota && iota.getDim() == dim;
+  });
+}
+
+/// What `gather` only broadcasts, if anything: its source, or the index at which it reads
+/// positions.
+static Value findPassedOn(GatherOp gather) {
+  if (readsInPlace(gather))
+    return gather.getSource();
+  if (auto iota = gather.getSource().getDefiningOp<IotaOp>(); iota && !gather.getOrZero())
+    for (auto [dim, index] : llvm::zip_equal(gather.getDims(), gather.getIndices()))
+      if (dim == iota.getDim())
+        return index;
+  return nullptr;
+}
+
+LogicalResult GatherOp::canonicalize(GatherOp op, PatternRewriter &rewriter) {
+  Value passed = findPassedOn(op);
+  if (!passed)
+    return rewriter.notifyMatchFailure(op, "it moves elements");
+  rewriter.replaceOp(op, TensorBuilder(rewriter, op).broadcast(passed, dimsOf(op)));
+  return success();
+}
+
 } // namespace weft

@@ -1,4 +1,5 @@
 #include "dialect/IR/Checks.h"
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Interfaces/BackwardPass.h"
@@ -101,6 +102,11 @@ LogicalResult KernelOp::backpropagate(BackwardPass &pass) {
   if (weights)
     shareRowNorms(forward, backward, weights);
   return success();
+}
+
+void KernelOp::getCanonicalizationPatterns(RewritePatternSet &results, MLIRContext * /*context*/) {
+  results.add(dropUnusedResults);
+  results.add(dropUnusedInputs<KernelOp>);
 }
 
 } // namespace weft

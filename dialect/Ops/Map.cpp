@@ -1,4 +1,7 @@
 #include "dialect/IR/Checks.h"
+#include "dialect/IR/DeadCode.h"
+#include "dialect/IR/Rewriting.h"
+#include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/Reference.h"
 #include "dialect/Ops/ScalarProgram.h"
 
@@ -58,6 +61,48 @@ void MapOp::evaluate(const Evaluation &e) {
       body.setInput(index - 1, tensors[index][at[index]]);
     tensors[0][at[0]] = body.run();
   });
+}
+
+OpFoldResult MapOp::fold(FoldAdaptor /*adaptor*/) {
+  if (auto constant = yieldedBy(*this).getDefiningOp<arith::ConstantOp>())
+    return constant.getValue();
+  if (isBroadcast(*this) && getOperand(0).getType() == getType())
+    return getOperand(0);
+  return {};
+}
+
+static LogicalResult absorbConstantsAndBroadcasts(MapOp map, PatternRewriter &rewriter) {
+  bool absorbed = false;
+  for (OpOperand &input : map->getOpOperands()) {
+    BlockArgument element = map.getBody()->getArgument(input.getOperandNumber());
+    if (auto constant = input.get().getDefiningOp<ConstantOp>(); constant && !element.use_empty()) {
+      rewriter.setInsertionPointToStart(map.getBody());
+      rewriter.replaceAllUsesWith(
+          element, ScalarBuilder(rewriter, constant.getLoc()).constant(constant.getValue()));
+      absorbed = true;
+    } else if (auto producer = input.get().getDefiningOp<MapOp>();
+               producer && isBroadcast(producer) && producer.getType().isPlain()) {
+      rewriter.modifyOpInPlace(map, [&] { input.set(producer.getOperand(0)); });
+      absorbed = true;
+    }
+  }
+  return success(absorbed);
+}
+
+/// Computes a map over its inputs' dimensions alone, and broadcasts that.
+static LogicalResult shrinkToInputs(MapOp map, PatternRewriter &rewriter) {
+  Dims varying = intersect(dimsOf(map), alignedDims(map.getInputs()));
+  if (isBroadcast(map) || varying.size() == dimsOf(map).size())
+    return rewriter.notifyMatchFailure(map, "it repeats no arithmetic");
+  TensorBuilder t(rewriter, map);
+  rewriter.replaceOp(map, t.broadcast(t.cloneWith(map, map.getInputs(), varying), dimsOf(map)));
+  return success();
+}
+
+void MapOp::getCanonicalizationPatterns(RewritePatternSet &results, MLIRContext * /*context*/) {
+  results.add(absorbConstantsAndBroadcasts, /*benefit=*/3);
+  results.add(dropUnusedInputs<MapOp>, /*benefit=*/2);
+  results.add(shrinkToInputs);
 }
 
 } // namespace weft

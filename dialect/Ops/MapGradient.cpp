@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/Interfaces/BackwardPass.h"
 #include "dialect/Interfaces/Hiding.h"
@@ -204,8 +205,7 @@ Value MapOp::buildGradient(TensorBuilder &t, unsigned operand, const Cotangent &
   };
   bool sameDims = inputDims.size() == dimsOf(map).size();
   auto gradient = t.map(sameDims ? inputDims : dimsOf(map), inputs, body).getDefiningOp<MapOp>();
-  eraseDeadOps(*gradient.getBody());
-  pruneInputs(gradient);
+  eraseDeadScalars(gradient);
   if (!isBroadcast(gradient))
     return t.sum(gradient, inputDims);
   gradient.erase();

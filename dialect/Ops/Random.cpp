@@ -34,21 +34,26 @@ static Value shiftRight(ScalarBuilder s, Value bits, uint32_t count) {
   return s.create<arith::ShRUIOp>(bits, s.integer(count));
 }
 
+static Value wrapping(Value result) {
+  result.getDefiningOp()->setAttr(kWrapsAttr, UnitAttr::get(result.getContext()));
+  return result;
+}
+
 /// `random::mix`, in IR.
 static Value mix(ScalarBuilder s, Value bits) {
   auto fold = [&](uint32_t shift) {
     return s.create<arith::XOrIOp>(bits, shiftRight(s, bits, shift));
   };
   bits = fold(random::kFirstShift);
-  bits = s.mul(bits, s.integer(random::kFirstMultiplier));
+  bits = wrapping(s.mul(bits, s.integer(random::kFirstMultiplier)));
   bits = fold(random::kSecondShift);
-  bits = s.mul(bits, s.integer(random::kSecondMultiplier));
+  bits = wrapping(s.mul(bits, s.integer(random::kSecondMultiplier)));
   return fold(random::kThirdShift);
 }
 
 static Value advance(ScalarBuilder s, Value counter, ArrayRef<DimAttr> dims, ValueRange positions) {
   for (auto [dim, position] : llvm::zip_equal(dims, positions))
-    counter = s.add(counter, s.mul(position, s.integer(random::stride(dim))));
+    counter = wrapping(s.add(counter, wrapping(s.mul(position, s.integer(random::stride(dim))))));
   return counter;
 }
 

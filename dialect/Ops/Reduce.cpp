@@ -82,4 +82,11 @@ Value ReduceOp::buildGradient(TensorBuilder &t, unsigned /*operand*/, const Cota
   return t.contract({isExtreme, share}, dimsOf(input));
 }
 
+LogicalResult ReduceOp::canonicalize(ReduceOp op, PatternRewriter &rewriter) {
+  if (!op.getReducedDims().empty())
+    return rewriter.notifyMatchFailure(op, "it reduces a dimension");
+  rewriter.replaceOp(op, TensorBuilder(rewriter, op).broadcast(op.getInput(), dimsOf(op)));
+  return success();
+}
+
 } // namespace weft

@@ -56,4 +56,22 @@ Value RenameOp::buildGradient(TensorBuilder &t, unsigned /*operand*/, const Cota
   return t.create<RenameOp>(getInput().getType(), result.gradient);
 }
 
+OpFoldResult RenameOp::fold(FoldAdaptor /*adaptor*/) {
+  Value source = skipRenames(getInput());
+  if (source.getType() == getType())
+    return source;
+  if (source == getInput())
+    return {};
+  getInputMutable().assign(source);
+  return getResult();
+}
+
+LogicalResult RenameOp::canonicalize(RenameOp op, PatternRewriter &rewriter) {
+  Operation *source = op.getInput().getDefiningOp();
+  if (!isa_and_present<IotaOp, ConstantOp>(source))
+    return rewriter.notifyMatchFailure(op, "its input cannot be made under other names");
+  rewriter.replaceOp(op, TensorBuilder(rewriter, op).cloneWith(source, {}, dimsOf(op)));
+  return success();
+}
+
 } // namespace weft

@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/BackwardPass.h"
@@ -154,7 +155,7 @@ struct Autodiff : impl::AutodiffBase<Autodiff> {
         return;
       }
     replaceEach<StopGradientOp>(module, [](StopGradientOp op) -> Value { return op.getInput(); });
-    eraseDeadOps(module);
+    eraseDeadTensors(module);
   }
 };
 

@@ -1,3 +1,4 @@
+#include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/Batching.h"
 #include "dialect/Transforms/PassFactories.h"
@@ -44,7 +45,7 @@ struct Batch : impl::BatchBase<Batch> {
         batch(function);
 
     SymbolTable symbols(module);
-    module.walk([&](StoreOp store) {
+    forEachTensorOp<StoreOp>(module, [&](StoreOp store) {
       if (!isBatched(store.getValue()) ||
           symbols.lookup<GlobalOp>(store.getGlobal()).getType().isBatched())
         return;

@@ -7,6 +7,7 @@ weft_add_library(WeftTransforms
   Batch.cpp
   Expand.cpp
   ExpandMemory.cpp
+  InexactFolds.cpp
   MeanField/DeriveMessages.cpp
   MeanField/Distances.cpp
   MeanField/Independence.cpp
@@ -16,13 +17,13 @@ weft_add_library(WeftTransforms
   MeanField/PrintUpdates.cpp
   MeanField/Scores.cpp
   MeanField/Substitution.cpp
+  MergeMaps.cpp
   NominalSizes.cpp
   OrderContractions.cpp
   OutlineAttention.cpp
   Passes.cpp
   ProductTree.cpp
   Rules.cpp
-  ScalarFolding.cpp
   ScatterToGather.cpp
   Simplify.cpp
   SliceBeforeContract.cpp)

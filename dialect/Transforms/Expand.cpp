@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/PassFactories.h"
@@ -40,7 +41,7 @@ void expandOps(ModuleOp module, When when) {
 struct ExpandEarly : impl::ExpandEarlyBase<ExpandEarly> {
   void runOnOperation() override {
     expandOps(getOperation(), When::Early);
-    eraseDeadOps(getOperation());
+    eraseDeadTensors(getOperation());
   }
 };
 

@@ -72,7 +72,7 @@ struct ExpandMemory : impl::ExpandMemoryBase<ExpandMemory> {
     for (DimOp dim : module.getOps<DimOp>())
       if (DimAttr past = dim.getFollowsAttr())
         followers[past] = dim;
-    module.walk([&](RememberOp op) {
+    forEachTensorOp<RememberOp>(module, [&](RememberOp op) {
       TensorType type = symbols.lookup<GlobalOp>(op.getMemory()).getType();
       DimAttr past = memoryDim(type);
       FailureOr<DimAttr> next = declareNext(module, followers[past], op, past);

@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/ProductTree.h"
@@ -51,7 +52,7 @@ struct OrderContractions : impl::OrderContractionsBase<OrderContractions> {
   void runOnOperation() override {
     NominalSizes sizes(getOperation());
     replaceEach<ContractOp>(getOperation(), [&](ContractOp op) { return order(op, sizes); });
-    eraseDeadOps(getOperation());
+    eraseDeadTensors(getOperation());
   }
 };
 

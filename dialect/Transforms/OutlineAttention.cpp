@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/Finiteness.h"
@@ -170,7 +171,7 @@ struct OutlineAttention : impl::OutlineAttentionBase<OutlineAttention> {
       TensorBuilder t(op);
       return buildAttention(t, op, defaultLayout(weightDims(op)), std::identity());
     });
-    eraseDeadOps(getOperation());
+    eraseDeadTensors(getOperation());
   }
 };
 

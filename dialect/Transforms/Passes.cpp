@@ -11,10 +11,8 @@ namespace weft {
 
 void buildPreparePipeline(mlir::OpPassManager &manager) {
   manager.addPass(createDeriveMessages());
-  manager.addPass(createSimplify());
   manager.addPass(createExpandMemory());
   manager.addPass(createExpandEarly());
-  // A stream that nothing reads is dead only now, and would count as a user below.
   manager.addPass(createSimplify());
   manager.addPass(createOrderContractions());
   manager.addPass(createOutlineAttention());

@@ -33,9 +33,11 @@ def DeriveMessages : Weft_Pass<"derive-messages"> {
 def Simplify : Weft_Pass<"simplify"> {
   let summary = "Removes dead, repeated and trivial work, and merges maps";
   let description = [{
-    Accepts any IR. Constants, sizes of fixed dimensions and broadcasts fold into the maps that read
-    them, and a map is computed over its inputs' dimensions alone. A real division by a power of 2
-    becomes a multiplication.
+    Accepts any IR. It runs the folders and the dialect's canonicalisation patterns on MLIR's greedy
+    driver, in turn with MLIR's CSE, until nothing changes. Constants, sizes of fixed dimensions and
+    broadcasts fold into the maps that read them, and a map is computed over its inputs' dimensions
+    alone. Beyond what `--canonicalize` does, a real division by a power of 2 becomes a
+    multiplication, and so does a small power.
 
     A map whose only user is a map of the same dimensions merges into it. So does a smaller one
     that yields integers or booleans, unless it reads the positions or size of a per-example

@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/AffineIndex.h"
@@ -119,7 +120,7 @@ Value rewrite(ScatterAddOp op) {
 struct ScatterToGather : impl::ScatterToGatherBase<ScatterToGather> {
   void runOnOperation() override {
     replaceEach<ScatterAddOp>(getOperation(), rewrite);
-    eraseDeadOps(getOperation());
+    eraseDeadTensors(getOperation());
   }
 };
 

@@ -1,3 +1,4 @@
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/AffineIndex.h"
@@ -67,7 +68,7 @@ struct SliceBeforeContract : impl::SliceBeforeContractBase<SliceBeforeContract> 
   void runOnOperation() override {
     NominalSizes sizes(getOperation());
     replaceEach<GatherOp>(getOperation(), [&](GatherOp op) { return rewrite(op, sizes); });
-    eraseDeadOps(getOperation());
+    eraseDeadTensors(getOperation());
   }
 };
 

@@ -94,7 +94,8 @@ static void append(std::vector<Bound> &bounds, const Bound &bound) {
 /// Arithmetic wraps at 32 bits, so a result that may not fit has no bounds at all.
 static Bounds unlessWrapped(const Bounds &bounds) {
   auto fits = [](const Linear &bound) {
-    return llvm::isInt<32>(bound.constant) &&
+    // Beside sizes, the constant must leave room for them.
+    return llvm::isIntN(bound.isConstant() ? 32 : 31, bound.constant) &&
            llvm::all_of(bound.terms, [](auto term) { return llvm::isInt<12>(term.second); });
   };
   bool safe = !bounds.lower.empty() && !bounds.upper.empty() && llvm::all_of(bounds.lower, fits) &&

@@ -1,4 +1,5 @@
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "lowering/Gpu/Padding.h"
 #include "lowering/Gpu/Stream.h"

@@ -1,4 +1,5 @@
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Ops/Softmax.h"
@@ -129,8 +130,8 @@ public:
     for (auto [term, result] :
          llvm::zip_equal(passed, byQueries.getResults().take_back(passed.size())))
       copies.lookup(term).replaceAllUsesWith(addInputBeforeBounds(byKeys, result));
-    eraseDeadOps(*byKeys.getBody());
-    eraseDeadOps(*byQueries.getBody());
+    eraseDeadTensors(byKeys.getBodyRegion());
+    eraseDeadTensors(byQueries.getBodyRegion());
     setStream(byKeys, *overQueries, separate);
     if (kept.empty())
       byQueries.erase();
@@ -157,7 +158,7 @@ private:
     KernelOp remade = withResults(kernel, values);
     remade->setDiscardableAttrs(kernel->getDiscardableAttrDictionary());
     kernel.erase();
-    eraseDeadOps(*remade.getBody());
+    eraseDeadTensors(remade.getBodyRegion());
     return remade;
   }
 

@@ -7,21 +7,14 @@ namespace math = mlir::math;
 
 namespace {
 
-/// No index is multiplied by anything this large.
-constexpr int64_t kHashMultiplier = 1 << 20;
-
 Expr asUnsigned(const Expr &value) {
   return value.type().is_bool() ? value : Halide::cast<uint32_t>(value);
 }
 
-bool wraps(const Expr &value) {
-  std::optional<int64_t> fixed = Halide::Internal::as_const_int(value);
-  return value.type().is_uint() || (fixed && std::abs(*fixed) >= kHashMultiplier);
-}
-
 template <typename Operation>
 Expr wrapping(const Expr &a, const Expr &b, Operation operation) {
-  return wraps(a) || wraps(b) ? operation(asUnsigned(a), asUnsigned(b)) : operation(a, b);
+  return a.type().is_uint() || b.type().is_uint() ? operation(asUnsigned(a), asUnsigned(b))
+                                                  : operation(a, b);
 }
 
 /// Divides without a sign, since Halide 21 simplifies comparisons of signed quotients wrongly: it

@@ -66,11 +66,6 @@ Words sorted(Words words) {
   return words;
 }
 
-Words namingDims(Operation *op) {
-  auto kernel = dyn_cast<KernelOp>(op);
-  return kernel ? wordsFor(kernel.getStripAttr()) : wordsFor(dimsOf(op->getResult(0)));
-}
-
 /// Tells apart the ops of one stage, kind and dimensions, and puts them in the order of the source.
 struct Form {
   unsigned line = 0, column = 0;
@@ -97,6 +92,18 @@ public:
     return form;
   }
 
+  /// The words for the dimensions that `op` is named by, as they are and sorted.
+  const std::pair<Words, Words> &namingDims(Operation *op) {
+    auto kernel = dyn_cast<KernelOp>(op);
+    TensorType type = typeOf(op->getResult(0));
+    if (kernel)
+      type = type.withDims(kernel.getStripAttr());
+    auto [entry, isNew] = words.try_emplace(type);
+    if (isNew)
+      entry->second = {wordsFor(type.getDims()), sorted(wordsFor(type.getDims()))};
+    return entry->second;
+  }
+
 private:
   /// The same for every layout, since a schedule may change that.
   const std::string &shapeOf(TensorType type) {
@@ -111,6 +118,7 @@ private:
   }
 
   DenseMap<Type, std::string> shapes;
+  DenseMap<Type, std::pair<Words, Words>> words;
 };
 
 std::string fullSpelling(DimAttr dim) {
@@ -142,10 +150,13 @@ FunctionScope::FunctionScope(std::string name, ArrayRef<func::FuncOp> functions)
     StringRef kind = kindOf(op);
     if (kind.empty())
       return;
-    Selector selector{namingStage(op), kind.str(), namingDims(op)};
-    OpName *&shared = tree[{selector.stage, kind}][sorted(*selector.dims)][forms.of(op)];
-    if (!shared)
+    std::string stage = namingStage(op);
+    const auto &[dims, sortedDims] = forms.namingDims(op);
+    OpName *&shared = tree[{stage, kind}][sortedDims][forms.of(op)];
+    if (!shared) {
+      Selector selector{stage, kind.str(), dims};
       shared = &names.emplace_back(OpName{selector, selector, {}});
+    }
     shared->ops.push_back(op);
     nameOfOp[op] = shared;
   };

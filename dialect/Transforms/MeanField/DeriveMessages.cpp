@@ -1,5 +1,6 @@
 #include "dialect/Transforms/MeanField/DeriveMessages.h"
 
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Interfaces/BackwardPass.h"
@@ -9,6 +10,9 @@
 #include "dialect/Transforms/MeanField/Pieces.h"
 #include "dialect/Transforms/MeanField/Scores.h"
 #include "dialect/Transforms/PassFactories.h"
+
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
 
 using namespace mlir;
 
@@ -53,7 +57,9 @@ public:
     for (FactorOp factor : block.getOps<FactorOp>())
       clearHiddenScores(factor, finiteness);
     // Tables that are read at equal indices are then read at one value.
-    sweep(block, [](Operation *) { return Value(); });
+    IRRewriter rewriter(block.getParentOp());
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, block.getParentOp());
     for (FactorOp factor : block.getOps<FactorOp>()) {
       if (auto repeated = meanfield::findRepeatedUse(factor))
         return factor.emitOpError()
@@ -78,7 +84,7 @@ public:
         observe(message, value);
     for (auto [op, value] : llvm::reverse(replacements))
       replaceOp(op, value);
-    eraseDeadOps(block);
+    eraseDeadTensors(*block.getParent());
     return success();
   }
 

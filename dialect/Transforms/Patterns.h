@@ -1,0 +1,15 @@
+#pragma once
+
+#include "mlir/IR/PatternMatch.h"
+
+// The rewrites of `weft-simplify` that are no canonical forms.
+
+namespace weft {
+
+/// The scalar rules that upstream leaves out because they change a rounding or the sign of a zero.
+void populateInexactFoldPatterns(mlir::RewritePatternSet &patterns);
+
+/// Merges a map into its only user, where that pays.
+void populateMergeMapsPatterns(mlir::RewritePatternSet &patterns);
+
+} // namespace weft
