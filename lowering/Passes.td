@@ -65,7 +65,8 @@ def RoundAttentionPass : Pass<"weft-round-attention", "mlir::func::FuncOp"> {
 def StreamAttentionPass : Pass<"weft-stream-attention", "mlir::func::FuncOp"> {
   let summary = "Makes attention take its keys block by block, with an online softmax";
   let description = [{
-    Accepts kernels that are scheduled for a GPU. An attention kernel gets `weft.stream`: its body
+    Accepts kernels that are scheduled for a GPU. An attention kernel gets `streamed` in its `weft.block`:
+    its body
     then describes one step of a loop over blocks of keys, in which sums over keys add up.
 
     In a forward kernel the maximum of a row becomes a `weft.running_max`, and each sum of weights

@@ -58,12 +58,12 @@ public:
 
   void addBounds() {
     if (std::optional<KeyWindow> window = KeyWindow::of(hide.getCondition(), strip, key)) {
-      addInput(kernel, window->buildFirst(t));
-      addInput(kernel, window->buildEnd(t));
+      kernel.getFirstKeyMutable().assign(window->buildFirst(t));
+      kernel.getEndKeyMutable().assign(window->buildEnd(t));
     } else {
       addSearchedBounds();
     }
-    kernel->setAttr(kKeysAttr, key);
+    kernel.setKeysAttr(key);
   }
 
 private:
@@ -79,8 +79,8 @@ private:
     Dims rows = intersect(dimsOf(visible), {DimAttr::getBatch(kernel.getContext()), strip});
     Value firstOfRow = t.reduce(Reduction::Min, first, rows);
     Value endOfRow = t.reduce(Reduction::Max, end, rows);
-    addInput(kernel, runningExtreme(Reduction::Min, firstOfRow));
-    addInput(kernel, runningExtreme(Reduction::Max, endOfRow));
+    kernel.getFirstKeyMutable().assign(runningExtreme(Reduction::Min, firstOfRow));
+    kernel.getEndKeyMutable().assign(runningExtreme(Reduction::Max, endOfRow));
   }
 
   Value rebuildMask() {
@@ -132,7 +132,7 @@ struct BoundKeys : impl::BoundKeysPassBase<BoundKeys> {
         if (select->hasAttr(kHidesKeysAttr))
           hide = select;
       });
-      if (!hide || kernel->hasAttr(kAllKeysHint))
+      if (!hide || Hints::of(kernel).allKeys)
         continue;
       DerivedStage stage(kernel, "bounds");
       if (KeyBounder bounder(kernel, hide); bounder.applies()) {

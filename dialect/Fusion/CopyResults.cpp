@@ -16,7 +16,8 @@ void copyOperand(OpOperand &use) {
   OpBuilder builder(use.getOwner());
   Value value = use.get();
   Location loc = value.getLoc();
-  auto kernel = KernelOp::create(builder, loc, TypeRange(value.getType()), ValueRange(value));
+  auto kernel = KernelOp::create(builder, loc, TypeRange(value.getType()), value, DimAttr());
+  kernel.setKind(KernelKind::Plain);
   Block *body = builder.createBlock(&kernel.getBodyRegion(), {}, value.getType(), loc);
   Value copy = buildMap(builder, loc, body->getArguments(),
                         [](OpBuilder &, Location, ValueRange elements) { return elements[0]; });

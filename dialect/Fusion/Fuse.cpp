@@ -44,7 +44,8 @@ public:
         llvm::map_to_vector(inputs, [&](Value input) { return outer.lookupOrDefault(input); });
     const auto *product = llvm::find_if(ops, Product::match);
     Location loc = (product == ops.end() ? ops.back() : *product)->getLoc();
-    auto kernel = KernelOp::create(builder, loc, ValueRange(results).getTypes(), operands);
+    auto kernel =
+        KernelOp::create(builder, loc, ValueRange(results).getTypes(), operands, DimAttr());
     OpBuilder inner(loc.getContext());
     inner.setInsertionPointToEnd(block.get());
     YieldOp::create(inner, loc, yielded);
@@ -82,6 +83,25 @@ private:
   DenseMap<Operation *, Value> copies;
 };
 
+KernelKind classify(KernelOp kernel) {
+  if (kernel.getStripAttr())
+    return KernelKind::Attention;
+  Block &body = *kernel.getBody();
+  ValueRange results = body.getTerminator()->getOperands();
+  if (Operation *first = results.empty() ? nullptr : results.front().getDefiningOp();
+      isa_and_present<PackOp, ScatterAddOp>(first))
+    return isa<PackOp>(first) ? KernelKind::Pack : KernelKind::Scatter;
+  if (llvm::any_of(body, [](Operation &op) { return op.hasAttr(kLibraryAttr); }))
+    return KernelKind::Library;
+  std::optional<Product> matmul = Product::lastIn(body);
+  if (!matmul)
+    return KernelKind::Plain;
+  auto isMatmulOrElementwise = [&](Operation &op) {
+    return &op == matmul->wide->getOwner() || isa<MapOp, IotaOp, SizeOp, ConstantOp, YieldOp>(op);
+  };
+  return llvm::all_of(body, isMatmulOrElementwise) ? KernelKind::Matmul : KernelKind::MatmulRows;
+}
+
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
@@ -115,6 +135,8 @@ struct Fuse : impl::FusePassBase<Fuse> {
     }
     for (Operation *op : llvm::reverse(originals))
       op->erase();
+    for (KernelOp kernel : block.getOps<KernelOp>())
+      kernel.setKind(classify(kernel));
   }
 };
 

@@ -55,8 +55,8 @@ bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
   if (op->hasAttr(kOnceAttr) ||
       llvm::any_of(op->getUsers(), [&](Operation *user) { return isCheckedBefore(op, user); }))
     return false;
-  if (op->hasAttr(kStoreHint) || op->hasAttr(kRecomputeHint))
-    return op->hasAttr(kRecomputeHint);
+  if (KeepHint keep = Hints::of(op).keep; keep != KeepHint::Auto)
+    return keep == KeepHint::Recompute;
   if (isa<ConstantOp, IotaOp, SizeOp>(op) ||
       (isa<MapOp>(op) && isPerExampleIndex(op->getResult(0))))
     return true;
@@ -87,8 +87,8 @@ bool feedsRowMaximum(Value value, DimAttr column) {
 /// stored: its kernel then takes whole rows, and what reduces them.
 bool runsInStrips(const Product &product) {
   Operation *op = product.wide->getOwner();
-  if (op->hasAttr(kFuseHint))
-    return hintOf(op, kFuseHint) == "rows";
+  if (Hints::of(op).fuse != FuseHint::Auto)
+    return Hints::of(op).fuse == FuseHint::Rows;
   return product.row && product.row.isPerExample() && !isPerExample(op) &&
          withoutBatch(dimsOf(op->getResult(0))).size() == 2 &&
          nominalElements(product.column) >= kFewestStripColumns &&
@@ -259,7 +259,7 @@ private:
       return groupOf.lookup(value.getDefiningOp()) == &producer;
     };
     for (Value value : llvm::make_filter_range(consumer.reads, fromProducer)) {
-      if (value.getDefiningOp()->hasAttr(kStoreHint))
+      if (Hints::of(value.getDefiningOp()).keep == KeepHint::Store)
         return Obstacle::Scheduled;
       if (!producer.product && reducesAcrossTiles(value.getDefiningOp()))
         return Obstacle::ReducedAcrossTiles;

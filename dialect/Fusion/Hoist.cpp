@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
@@ -51,10 +52,7 @@ public:
       op->replaceAllUsesWith(
           LoadOp::create(builder, op->getLoc(), typeOf(op->getResult(0)), global));
     }
-    // Not `eraseDeadTensors`, which would drop the bounds of attention kernels as unread inputs.
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
-      if (op.use_empty() && isConstant(&op))
-        op.erase();
+    eraseDeadTensors(function.getBody());
   }
 
 private:

@@ -50,13 +50,13 @@ void takeInJoins(KernelOp kernel) {
 
 /// Unless a schedule says what it fuses.
 void keepFromItsMaps(Operation *product) {
-  if (!product->hasAttr(kFuseHint))
-    product->setAttr(kStoreHint, UnitAttr::get(product->getContext()));
+  if (Hints::of(product).fuse == FuseHint::Auto)
+    setHint(product, &Hints::keep, KeepHint::Store);
 }
 
 /// The queries of which `map` is a shifted copy, if they have other copies or readers too.
 Value sharedQueries(MapOp map, DimAttr strip) {
-  if (!map || !isSum(map) || map->hasAttr(kStoreHint) || !map.getType().has(strip))
+  if (!map || !isSum(map) || Hints::of(map).keep == KeepHint::Store || !map.getType().has(strip))
     return nullptr;
   auto large = llvm::filter_to_vector(map.getInputs(),
                                       [&](Value input) { return typeOf(input).has(strip); });
@@ -85,7 +85,7 @@ public:
 
   void runOnOperation() override {
     packs.clear();
-    if (runsInTurns(getOperation()))
+    if (isDecodeStep(getOperation()))
       llvm::for_each(getOperation().getOps<KernelOp>(), takeInJoins);
     llvm::for_each(getOperation().getOps<KernelOp>(), takeInBiases);
     eraseDeadTensors(getOperation().getBody());
@@ -120,7 +120,7 @@ private:
     Block *body = kernel.getBody();
     for (Operation &op : *body) {
       std::optional<Product> product = Product::match(&op);
-      if (!product || product->sumsOverBatch() || hintOf(&op, kPackHint) == "tile")
+      if (!product || product->sumsOverBatch() || Hints::of(&op).pack == PackHint::Tile)
         continue;
       auto argument = dyn_cast<BlockArgument>(product->wide->get());
       // What belongs to one strip is read by that strip alone, which packs it for itself.

@@ -7,9 +7,6 @@
 
 namespace weft {
 
-/// On an attention kernel whose last two inputs bound what it computes: the dimension of its keys.
-inline constexpr llvm::StringLiteral kKeysAttr = "weft.keys";
-
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "dialect/Fusion/Passes.h.inc"

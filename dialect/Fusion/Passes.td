@@ -33,9 +33,9 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
 def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
   let summary = "Tells each attention kernel which keys its strips can see";
   let description = [{
-    Accepts prepared or packed IR. A kernel whose mask relates queries to keys gets `weft.keys` and
-    two last inputs over its queries: the first key that this query or a later one sees, and the end
-    of the keys that this one or an earlier one sees. A strip then computes only from the first's
+    Accepts prepared or packed IR. A kernel whose mask relates queries to keys gets `keys`, and the
+    two bounds that [`weft.kernel`](ops.md#weftkernel) describes.
+    A strip then computes only from the first's
     value at its first query to the second's at its last. That is exact for one-way, window and
     block masks, and never leaves out a visible key under any other. Where the mask limits the
     distance to a key, the two are formulas; otherwise they come from testing every pair.
@@ -59,7 +59,7 @@ def FusePass : Pass<"weft-fuse", "mlir::func::FuncOp"> {
     takes the maps that follow it as an epilogue, and one that gives a sequence thousands of logits
     takes their softmax and loss too. Other ops share a kernel when they can be cut
     along one leading dimension. Cheap broadcasts, such as dropout masks, are computed again in each
-    kernel that reads them.
+    kernel that reads them. Each kernel gets its `kind`.
   }];
 }
 

@@ -4,9 +4,6 @@
 
 namespace weft {
 
-/// On the module: `weft-fuse` says why each fusion was missed.
-inline constexpr llvm::StringLiteral kRemarksAttr = "weft.remarks";
-
 /// Why two groups of ops are not one kernel.
 enum class Obstacle : uint8_t {
   Scheduled,

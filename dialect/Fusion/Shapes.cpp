@@ -69,13 +69,6 @@ bool isInAttention(Operation *op) {
   return kernel ? kernel.getStripAttr() != nullptr : op->getParentOp()->hasAttr(kAttentionAttr);
 }
 
-bool runsInTurns(func::FuncOp function) {
-  return llvm::any_of(llvm::seq(function.getNumResults()), [&](unsigned index) {
-    auto name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
-    return name && name == "until.done";
-  });
-}
-
 void RowLayout::addRows(DimAttr dim) {
   perExample |= rows && rows != dim;
   rows = dim;
@@ -154,17 +147,24 @@ std::optional<Product> Product::match(Operation *op) {
   return product;
 }
 
+std::optional<Product> Product::lastIn(Block &body) {
+  for (Operation &op : llvm::reverse(body))
+    if (std::optional<Product> product = match(&op))
+      return product;
+  return std::nullopt;
+}
+
 bool Product::packsInEachTile() const {
-  if (StringRef hint = hintOf(wide->getOwner(), kPackHint); !hint.empty())
-    return hint == "tile";
+  if (PackHint hint = Hints::of(wide->getOwner()).pack; hint != PackHint::Auto)
+    return hint == PackHint::Tile;
   TensorType type = typeOf(wide->get());
   return sumsOverBatch() ||
          (type.isBatched() && withoutBatch(summed).size() > 1 && type.getDims().back() == column);
 }
 
 int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
-  if (auto hint = wide->getOwner()->getAttrOfType<IntegerAttr>(kPanelHint))
-    return hint.getInt();
+  if (int64_t hint = Hints::of(wide->getOwner()).panel)
+    return hint;
   // Eight rows by three vectors fill the registers as six by four do, and read less of the cache.
   int64_t slim = std::min<int64_t>(vectors, 3);
   if (column.isStatic() && column.getSize() % (lanes * slim) == 0)
@@ -174,7 +174,7 @@ int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
   // A wider panel wastes more at the end of a row, and only strips of attention have long rows.
   constexpr int64_t kWidestOfShortRows = 32;
   Operation *op = wide->getOwner();
-  bool isLong = isInAttention(op) && !runsInTurns(op->getParentOfType<func::FuncOp>());
+  bool isLong = isInAttention(op) && !isDecodeStep(op->getParentOfType<func::FuncOp>());
   return lanes * (isLong ? slim : std::min(vectors, kWidestOfShortRows / lanes));
 }
 
@@ -182,7 +182,7 @@ bool Product::isDeep() const {
   int64_t terms = nominalElements(summed);
   return row && !packsInEachTile() && llvm::all_of(summed, std::mem_fn(&DimAttr::isStatic)) &&
          terms >= kFewestDeepTerms && terms > nominalElements(column) &&
-         !runsInTurns(wide->getOwner()->getParentOfType<func::FuncOp>());
+         !isDecodeStep(wide->getOwner()->getParentOfType<func::FuncOp>());
 }
 
 TensorType Product::packedType(int64_t width) const {
@@ -191,7 +191,7 @@ TensorType Product::packedType(int64_t width) const {
   auto depth = std::ssize(inner);
   inner.push_back(column);
   Dims dims = unite(subtract(type.getDims(), inner), inner);
-  return TensorType::get(type.getContext(), type.getElementType(), dims, width, depth);
+  return type.withDims(dims).withPanels(width, depth);
 }
 
 } // namespace weft

@@ -11,15 +11,6 @@ namespace weft {
 /// A sum over tiles can be made in parts, and so by several threads, if it is no larger than this.
 inline constexpr int64_t kLargestPartElements = 1 << 16;
 
-/// On a contraction that a library computes, alone in its kernel.
-inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
-
-/// On the routine that an attention kernel became.
-inline constexpr llvm::StringLiteral kAttentionAttr = "weft.attention";
-
-/// On an op that `isComparedWithItsExtreme`, for its kernel, which may not see the comparison.
-inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
-
 /// Whether a map or a gather of reals is compared with a maximum or a minimum, as in an argmax or a
 /// maximum's gradient. It must then be computed only once: a second time it might round otherwise,
 /// and no element would be the extreme.
@@ -34,8 +25,7 @@ bool dependsOnPositionsAlone(mlir::Value value);
 /// Whether `op` is inside an attention kernel, which is never taken apart.
 bool isInAttention(mlir::Operation *op);
 
-/// Whether `function` is a turn of a task. All turns but the first have few rows, often one.
-bool runsInTurns(mlir::func::FuncOp function);
+inline bool isDecodeStep(mlir::func::FuncOp function) { return function->hasAttr(kDecodeStepAttr); }
 
 /// Whether some ops can treat the whole batch as one tall matrix, or must go example by example.
 class RowLayout {
@@ -69,6 +59,7 @@ struct Product {
   Dims summed;
 
   static std::optional<Product> match(mlir::Operation *op);
+  static std::optional<Product> lastIn(mlir::Block &body);
 
   bool sumsOverBatch() const { return !summed.empty() && summed.front().isBatch(); }
   /// Whether `wide` is too large, and too seldom read, to be packed ahead of the product.

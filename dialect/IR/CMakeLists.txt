@@ -14,7 +14,7 @@ weft_tablegen(WeftInterfacesGenerated OpInterfaces.td
   OpInterfaces.cpp.inc -gen-op-interface-defs)
 
 weft_add_library(WeftIR
-  Builders.cpp Checks.cpp DeadCode.cpp OpInterfaces.cpp Rewriting.cpp SizeFormula.cpp SourceNames.cpp Stages.cpp
+  Attributes.cpp Builders.cpp Checks.cpp DeadCode.cpp OpInterfaces.cpp Rewriting.cpp SizeFormula.cpp SourceNames.cpp Stages.cpp
   TensorBuilder.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp
   ../Interfaces/BackwardPass.cpp ../Interfaces/Batching.cpp ../Interfaces/Example.cpp
   ../Interfaces/Finiteness.cpp ../Interfaces/Hiding.cpp ../Interfaces/Reference.cpp

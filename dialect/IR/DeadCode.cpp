@@ -24,7 +24,10 @@ bool pruneInputs(Operation *op, RewriterBase &rewriter) {
     return false;
   rewriter.modifyOpInPlace(op, [&] {
     body.eraseArguments(unused);
-    op->eraseOperands(unused);
+    MutableOperandRange inputs = inputsOf(op);
+    for (unsigned index : llvm::reverse(llvm::seq(unused.size())))
+      if (unused[index])
+        inputs.erase(index);
   });
   return true;
 }

@@ -4,7 +4,8 @@
 include "dialect/IR/WeftBase.td"
 
 def Weft_KernelOp : Weft_Op<"kernel", [
-    RecursiveMemoryEffects, IsolatedFromAbove, SingleBlock, Weft_Batching, Weft_RegionGradient,
+    RecursiveMemoryEffects, IsolatedFromAbove, SingleBlock, AttrSizedOperandSegments,
+    Weft_Batching, Weft_RegionGradient,
     Weft_UsesFrame]> {
   let summary = "Ops that run as one kernel, whose inner tensors are never stored whole";
   let description = [{
@@ -13,8 +14,25 @@ def Weft_KernelOp : Weft_Op<"kernel", [
 
     `strip` marks an attention kernel, and names the query dimension that it walks in strips.
 
+    With `keys`, a strip computes only a range of that dimension. For each query, `first_key` is the
+    first key that it or a later one sees, and `end_key` the end of those that it or an earlier one
+    sees. The body does not take them.
+
+    Fusion gives each kernel a `kind`, by which every target schedules it.
+
+    | Kind | The body holds |
+    | --- | --- |
+    | `attention` | Anything, under a `strip` |
+    | `matmul` | A matmul, and the elementwise ops around it |
+    | `matmul_rows` | A matmul, and reductions or gathers of its rows |
+    | `library` | A contraction that a library computes |
+    | `pack`, `scatter` | That op, which gives its result |
+    | `plain` | Anything else |
+
     1. The body's arguments have the inputs' types, and it yields the outputs' types.
     2. The body holds only `weft` ops.
+    3. `keys` needs a `strip`, and two bounds that run over it alone, `batch` aside.
+    4. The body holds what its kind says.
 
     ```mlir
     func.func @total(%x: !weft.tensor<f32, [seq]>) {
@@ -29,13 +47,20 @@ def Weft_KernelOp : Weft_Op<"kernel", [
 
     Lives from the outlining of attention, and from fusion, to lowering.
   }];
-  let arguments = (ins Variadic<Weft_TensorType>:$inputs, OptionalAttr<Weft_DimAttr>:$strip);
+  let arguments = (ins Variadic<Weft_TensorType>:$inputs, Optional<Weft_IntTensor>:$first_key,
+                       Optional<Weft_IntTensor>:$end_key, OptionalAttr<Weft_DimAttr>:$strip,
+                       OptionalAttr<Weft_DimAttr>:$keys, OptionalAttr<Weft_KernelKind>:$kind);
   let results = (outs Variadic<Weft_TensorType>:$outputs);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = [{
-    `(` $inputs `)` (`strip` custom<Dim>($strip)^)? attr-dict `:`
-    functional-type($inputs, $outputs) $bodyRegion
+    `(` $inputs `)` (`strip` custom<Dim>($strip)^)?
+    (`keys` custom<Dim>($keys)^ `from` $first_key `to` $end_key)? (`kind` $kind^)? attr-dict `:`
+    functional-type(operands, $outputs) $bodyRegion
   }];
+  let builders = [OpBuilder<
+      (ins "mlir::TypeRange":$outputs, "mlir::ValueRange":$inputs, CArg<"DimAttr", "{}">:$strip),
+      [{ build($_builder, $_state, outputs, inputs, nullptr, nullptr, strip, nullptr, nullptr); }]>];
+  let hasVerifier = 1;
   let hasRegionVerifier = 1;
   let hasCanonicalizer = 1;
 }

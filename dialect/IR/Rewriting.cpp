@@ -28,8 +28,13 @@ void replaceOp(Operation *op, ValueRange values) {
   op->erase();
 }
 
+MutableOperandRange inputsOf(Operation *op) {
+  auto kernel = dyn_cast<KernelOp>(op);
+  return kernel ? kernel.getInputsMutable() : cast<MapOp>(op).getInputsMutable();
+}
+
 Value addInput(Operation *op, Value input) {
-  op->insertOperands(op->getNumOperands(), input);
+  inputsOf(op).append(input);
   Type type = isa<MapOp>(op) ? typeOf(input).getElementType() : input.getType();
   return op->getRegion(0).addArgument(type, op->getLoc());
 }
@@ -41,8 +46,9 @@ KernelOp withResults(KernelOp kernel, ValueRange values) {
 
 KernelOp withResults(OpBuilder &builder, KernelOp kernel, ValueRange values) {
   builder.setInsertionPoint(kernel);
-  auto remade = KernelOp::create(builder, kernel.getLoc(), values.getTypes(), kernel.getInputs(),
-                                 kernel.getStripAttr());
+  auto remade =
+      KernelOp::create(builder, kernel.getLoc(), values.getTypes(), kernel.getOperands(),
+                       kernel.getProperties(), kernel->getDiscardableAttrDictionary().getValue());
   kernel.getBody()->getTerminator()->setOperands(values);
   remade.getBodyRegion().takeBody(kernel.getBodyRegion());
   return remade;

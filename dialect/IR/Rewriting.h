@@ -7,9 +7,6 @@ namespace weft {
 /// Maps are not grown past this many inputs, each of which costs a kernel a register.
 inline constexpr unsigned kMaxMapInputs = 8;
 
-/// On the softmax that an attention op became, and then on the select that hides its scores.
-inline constexpr llvm::StringLiteral kHidesKeysAttr = "weft.hides_keys";
-
 /// Whether a table over `dim` is short enough to search with selects.
 inline bool isSmallTable(DimAttr dim) { return dim.isStatic() && dim.getSize() <= 8; }
 
@@ -50,10 +47,14 @@ void replaceEach(mlir::Operation *root, Expand expand) {
   });
 }
 
+/// The operands of a map or kernel that its body takes.
+mlir::MutableOperandRange inputsOf(mlir::Operation *op);
+
 /// Gives a map or kernel another input, and returns its argument in the body.
 mlir::Value addInput(mlir::Operation *op, mlir::Value input);
 
-/// A kernel just before `kernel` that takes over its body, and yields `values` of that.
+/// A kernel just before `kernel` that takes over its body and attributes, and yields `values` of
+/// that.
 KernelOp withResults(mlir::OpBuilder &builder, KernelOp kernel, mlir::ValueRange values);
 KernelOp withResults(KernelOp kernel, mlir::ValueRange values);
 

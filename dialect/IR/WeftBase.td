@@ -57,6 +57,26 @@ def Weft_DimAttr : AttrDef<Weft_Dialect, "Dim"> {
 
 def Weft_DimArrayAttr : TypedArrayAttrBase<Weft_DimAttr, "dimensions">;
 
+def Weft_StorageAttr : AttrDef<Weft_Dialect, "Storage"> {
+  let mnemonic = "storage";
+  let summary = "How a tensor's elements lie in memory";
+  let description = [{
+    Ops compute on a tensor's element type, whatever its storage. That has two parts.
+
+    The *stored type* says what an element becomes in memory: with `bf16`, it is rounded to 16 bits.
+    Another format, such as blocks of integers with a scale, is another stored type.
+
+    The *layout* says where it lies. `panel 16 depth 1` is what `weft.pack` makes: the last
+    dimension is cut into panels of 16, with the last padded, and the panel's index moves in front
+    of the `depth` dimensions before it. With `pad 2`, the last 2 dimensions make a row, and each
+    row takes a multiple of 16 bytes. What padding holds is undefined.
+  }];
+  let parameters = (ins OptionalParameter<"mlir::Type">:$storedType, "int64_t":$panelWidth,
+                        "int64_t":$panelDepth, "int64_t":$paddedDims);
+  let hasCustomAssemblyFormat = 1;
+  let genVerifyDecl = 1;
+}
+
 def Weft_TensorType : TypeDef<Weft_Dialect, "Tensor"> {
   let mnemonic = "tensor";
   let summary = "A tensor with named dimensions";
@@ -68,37 +88,33 @@ def Weft_TensorType : TypeDef<Weft_Dialect, "Tensor"> {
     After `weft-batch`, a tensor that differs between examples has `batch` first. Its examples lie
     end to end, each as large as its own sizes make it.
 
-    `panel 16` marks the layout that `weft.pack` makes: the last dimension is cut into panels of 16,
-    with the last padded, and the panel's index moves in front of the `depth` dimensions before it.
-
-    Two more marks are for tensors between the kernels of a GPU. With `bf16`, elements are rounded
-    to 16 bits in memory. With `pad 2`, the last 2 dimensions make a row, and each row takes a
-    multiple of 16 bytes. What the padding holds is undefined.
+    What follows the dimensions is its `#weft.storage`. With none, each element takes four bytes,
+    and nothing lies between them.
   }];
   let parameters = (ins "mlir::Type":$elementType, ArrayRefParameter<"DimAttr">:$dims,
-                        "int64_t":$panelWidth, "int64_t":$panelDepth, "bool":$rounded,
-                        "int64_t":$paddedDims);
+                        OptionalParameter<"StorageAttr">:$storage);
   let builders = [TypeBuilderWithInferredContext<
-      (ins "mlir::Type":$elementType, "llvm::ArrayRef<DimAttr>":$dims),
-      [{ return $_get(elementType.getContext(), elementType, dims, 0, 0, false, 0); }]>,
-    TypeBuilder<(ins "mlir::Type":$elementType, "llvm::ArrayRef<DimAttr>":$dims,
-                     "int64_t":$panelWidth, "int64_t":$panelDepth),
-      [{ return $_get($_ctxt, elementType, dims, panelWidth, panelDepth, false, 0); }]>];
+      (ins "mlir::Type":$elementType, "llvm::ArrayRef<DimAttr>":$dims,
+           CArg<"StorageAttr", "{}">:$storage),
+      [{ return $_get(elementType.getContext(), elementType, dims, storage); }]>];
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     bool has(DimAttr dim) const { return llvm::is_contained(getDims(), dim); }
     bool isBatched() const { return !getDims().empty() && getDims().front().isBatch(); }
+    bool isPlain() const { return !getStorage(); }
+    int64_t getPanelWidth() const { return isPlain() ? 0 : getStorage().getPanelWidth(); }
+    int64_t getPanelDepth() const { return isPlain() ? 0 : getStorage().getPanelDepth(); }
+    int64_t getPaddedDims() const { return isPlain() ? 0 : getStorage().getPaddedDims(); }
+    /// Null if elements lie in memory as they are.
+    mlir::Type getStoredType() const { return isPlain() ? nullptr : getStorage().getStoredType(); }
     bool isPacked() const { return getPanelWidth() != 0; }
-    bool isRounded() const { return getRounded(); }
+    bool isRounded() const { return llvm::isa_and_present<mlir::BFloat16Type>(getStoredType()); }
     bool isPadded() const { return getPaddedDims() != 0; }
-    /// Four bytes for each element, and nothing between them.
-    bool isPlain() const { return !isPacked() && !isRounded() && !isPadded(); }
     /// The elements in 16 bytes.
     int64_t getRowAlignment() const { return isRounded() ? 8 : 4; }
-    TensorType withStorage(bool rounded, int64_t paddedDims) const {
-      return get(getContext(), getElementType(), getDims(), 0, 0, rounded, paddedDims);
-    }
+    TensorType withPanels(int64_t width, int64_t depth) const;
+    TensorType withStorage(bool rounded, int64_t paddedDims) const;
     /// These two give a plain type.
     TensorType withDims(llvm::ArrayRef<DimAttr> dims) const { return get(getElementType(), dims); }
     TensorType withElementType(mlir::Type type) const { return get(type, getDims()); }
@@ -116,6 +132,14 @@ def Weft_BoolTensor : Weft_TensorOf<"isInteger(1)", "i1">;
 def Weft_Reduction : I32EnumAttr<"Reduction", "how a reduction combines elements", [
     I32EnumAttrCase<"Sum", 0, "sum">, I32EnumAttrCase<"Max", 1, "max">,
     I32EnumAttrCase<"Min", 2, "min">]> {
+  let cppNamespace = "::weft";
+}
+
+def Weft_KernelKind : I32EnumAttr<"KernelKind", "which strategy schedules a kernel", [
+    I32EnumAttrCase<"Plain", 0, "plain">, I32EnumAttrCase<"Matmul", 1, "matmul">,
+    I32EnumAttrCase<"MatmulRows", 2, "matmul_rows">, I32EnumAttrCase<"Library", 3, "library">,
+    I32EnumAttrCase<"Attention", 4, "attention">, I32EnumAttrCase<"Pack", 5, "pack">,
+    I32EnumAttrCase<"Scatter", 6, "scatter">]> {
   let cppNamespace = "::weft";
 }
 

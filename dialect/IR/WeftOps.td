@@ -1,6 +1,7 @@
 #ifndef WEFT_OPS_TD
 #define WEFT_OPS_TD
 
+include "dialect/IR/ScheduleAttrs.td"
 include "dialect/IR/ProgramOps.td"
 include "dialect/IR/CoreOps.td"
 include "dialect/IR/SequenceOps.td"

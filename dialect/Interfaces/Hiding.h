@@ -7,10 +7,6 @@
 
 namespace weft {
 
-/// On the ops of a guard, whose last operand is what it guards. They get kernels and a stage of
-/// their own, so that a schedule fits a model's other ops with or without them.
-inline constexpr llvm::StringLiteral kGuardAttr = "weft.guard";
-
 /// Builds a guard before `place`, on behalf of `origin`.
 mlir::Value buildGuard(const mlir::OpBuilder &place, mlir::Operation *origin,
                        llvm::function_ref<mlir::Value(TensorBuilder &)> build);

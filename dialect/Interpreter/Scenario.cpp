@@ -13,9 +13,6 @@ using namespace mlir;
 
 namespace weft::interpreter {
 
-/// On an argument or a global: its elements, examples end to end.
-static constexpr StringLiteral kValuesAttr = "weft.values";
-
 static constexpr int kDefaultExamples = 2;
 static constexpr uint64_t kSmallestSize = 2, kDistinctSizes = 4;
 static constexpr int64_t kDistinctIntegers = 3;

@@ -13,11 +13,46 @@ using namespace weft::interpreter;
 
 namespace weft {
 
+LogicalResult KernelOp::verify() {
+  if (getKind() && (getKind() == KernelKind::Attention) != getStrip().has_value())
+    return emitOpError() << "expected a 'strip' if, and only if, its kind is 'attention'";
+  if (!getKeys() && !getFirstKey() && !getEndKey())
+    return success();
+  if (!getKeys() || !getFirstKey() || !getEndKey() || !getStrip())
+    return emitOpError() << "expected 'keys' to come with a 'strip' and two bounds";
+  return failure(failed(hasExactly(*this, "the first keys", withoutBatch(dimsOf(getFirstKey())),
+                                   getStripAttr())) ||
+                 failed(hasExactly(*this, "the ends of the keys", withoutBatch(dimsOf(getEndKey())),
+                                   getStripAttr())));
+}
+
+/// Whether a body, whose terminator is sound, has the op that its kind is named after.
+static bool fitsKind(Block &body, KernelKind kind) {
+  ValueRange results = body.getTerminator()->getOperands();
+  Operation *first = results.empty() ? nullptr : results.front().getDefiningOp();
+  switch (kind) {
+  case KernelKind::Matmul:
+  case KernelKind::MatmulRows:
+  case KernelKind::Library:
+    return !body.getOps<ContractOp>().empty();
+  case KernelKind::Pack:
+    return isa_and_present<PackOp>(first);
+  case KernelKind::Scatter:
+    return isa_and_present<ScatterAddOp>(first);
+  default:
+    return true;
+  }
+}
+
 LogicalResult KernelOp::verifyRegions() {
   for (Operation &op : *getBody())
     if (op.getDialect() != (*this)->getDialect())
       return op.emitOpError() << "is not supported in the body of a 'weft.kernel'";
-  return verifyBody(*this, getOperandTypes(), getResultTypes());
+  if (failed(verifyBody(*this, getInputs().getTypes(), getResultTypes())))
+    return failure();
+  if (getKind() && !fitsKind(*getBody(), *getKind()))
+    return emitOpError() << "expected a body of the kind '" << stringifyEnum(*getKind()) << "'";
+  return success();
 }
 
 void KernelOp::interpret(Frame &frame) {

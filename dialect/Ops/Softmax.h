@@ -4,11 +4,6 @@
 
 namespace weft {
 
-/// On the `math.exp` that gives the weights of a softmax inside a kernel.
-inline constexpr llvm::StringLiteral kWeightsAttr = "weft.weights";
-/// On the maximum of its rows. A row has weights only if its maximum is above this number.
-inline constexpr llvm::StringLiteral kPeakAttr = "weft.peak_above";
-
 /// What makes weights of a row's scores: `exp(score - peak) * scale`.
 struct RowNorm {
   mlir::Value peak, scale;

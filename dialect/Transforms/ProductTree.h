@@ -5,10 +5,6 @@
 
 namespace weft {
 
-/// On a contraction or a factor: names of dimensions, none of which is summed before an earlier
-/// one.
-inline constexpr llvm::StringLiteral kSumOrderAttr = "weft.sum_order";
-
 /// The cheapest tree of two-factor products for a contraction.
 class ProductTree {
 public:

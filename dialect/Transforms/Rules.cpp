@@ -1,5 +1,7 @@
 #include "dialect/Transforms/Rules.h"
 
+#include "dialect/IR/WeftOps.h"
+
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
@@ -8,106 +10,59 @@ namespace weft {
 
 namespace {
 
-constexpr StringLiteral kRulesAttr = "weft.schedule";
 constexpr size_t kLineWidth = 100;
 
-/// Reads a dictionary whose entries may be missing, since people write IR too.
-struct Entries {
-  explicit Entries(Attribute attribute) : dictionary(dyn_cast<DictionaryAttr>(attribute)) {}
+template <typename Range>
+std::vector<std::string> toWords(Range strings) {
+  std::vector<std::string> words;
+  for (StringAttr string : strings)
+    words.push_back(string.str());
+  return words;
+}
 
-  template <typename Attr>
-  Attr get(StringRef key) const {
-    return dictionary ? dictionary.getAs<Attr>(key) : nullptr;
-  }
-  std::string text(StringRef key) const {
-    return get<StringAttr>(key) ? get<StringAttr>(key).str() : "";
-  }
-  std::optional<int64_t> number(StringRef key) const {
-    return get<IntegerAttr>(key) ? std::optional(get<IntegerAttr>(key).getInt()) : std::nullopt;
-  }
-  ArrayRef<Attribute> list(StringRef key) const {
-    return get<ArrayAttr>(key) ? get<ArrayAttr>(key).getValue() : ArrayRef<Attribute>();
-  }
-  std::vector<std::string> texts(StringRef key) const {
-    std::vector<std::string> found;
-    for (Attribute item : list(key))
-      if (auto text = dyn_cast<StringAttr>(item))
-        found.push_back(text.str());
-    return found;
-  }
-
-  DictionaryAttr dictionary;
-};
-
-Directive directiveFrom(const Entries &entries) {
-  Directive directive{.name = entries.text("name"), .loc = entries.get<LocationAttr>("at")};
-  for (Attribute arg : entries.list("args"))
-    directive.args.push_back({Entries(arg).text("word"), Entries(arg).number("number")});
+Directive fromAttr(DirectiveAttr attr) {
+  Directive directive{.name = attr.getName().str(), .loc = attr.getAt()};
+  for (ArgAttr arg : attr.getArgs())
+    directive.args.push_back({arg.getWord().str(), arg.getNumber()});
   return directive;
 }
 
-Rule ruleFrom(const Entries &entries) {
-  Rule rule{.targets = entries.texts("for"),
-            .functions = entries.texts("in"),
-            .selector = {.stage = entries.text("stage"),
-                         .kind = entries.text("kind"),
-                         .ordinal = entries.number("ordinal").value_or(0),
-                         .variant = entries.number("variant").value_or(0)},
-            .loc = entries.get<LocationAttr>("at")};
-  if (entries.get<ArrayAttr>("dims"))
-    rule.selector.dims = entries.texts("dims");
-  for (Attribute directive : entries.list("do"))
-    rule.directives.push_back(directiveFrom(Entries(directive)));
+Rule fromAttr(RuleAttr attr) {
+  Rule rule{.targets = toWords(attr.getTargets()),
+            .functions = toWords(attr.getFunctions()),
+            .selector = {.stage = attr.getStage().str(),
+                         .kind = attr.getKind().str(),
+                         .ordinal = attr.getOrdinal(),
+                         .variant = attr.getVariant()},
+            .loc = attr.getAt()};
+  if (attr.getDims())
+    rule.selector.dims = toWords(attr.getDims().getAsRange<StringAttr>());
+  for (DirectiveAttr directive : attr.getDirectives())
+    rule.directives.push_back(fromAttr(directive));
   return rule;
 }
 
-class RuleWriter {
-public:
-  explicit RuleWriter(MLIRContext *context) : builder(context) {}
+DirectiveAttr toAttr(MLIRContext *context, const Directive &directive) {
+  auto args = llvm::map_to_vector(
+      directive.args, [&](const Arg &arg) { return ArgAttr::get(context, arg.word, arg.number); });
+  return DirectiveAttr::get(context, directive.name, args, directive.loc);
+}
 
-  Attribute write(const Arg &arg) {
-    return dictionary({{"word", text(arg.word)},
-                       {"number", arg.number ? builder.getI64IntegerAttr(*arg.number) : nullptr}});
-  }
-  Attribute write(const Directive &directive) {
-    return dictionary(
-        {{"name", text(directive.name)}, {"args", list(directive.args)}, {"at", directive.loc}});
-  }
-  Attribute write(const Rule &rule) {
-    const Selector &selector = rule.selector;
-    return dictionary({{"for", rule.targets.empty() ? nullptr : list(rule.targets)},
-                       {"in", rule.functions.empty() ? nullptr : list(rule.functions)},
-                       {"stage", text(selector.stage)},
-                       {"kind", text(selector.kind)},
-                       {"dims", selector.dims ? list(*selector.dims) : nullptr},
-                       {"ordinal", count(selector.ordinal)},
-                       {"variant", count(selector.variant)},
-                       {"do", list(rule.directives)},
-                       {"at", rule.loc}});
-  }
-  Attribute write(const std::string &word) { return builder.getStringAttr(word); }
-
-  template <typename Item>
-  Attribute list(const std::vector<Item> &items) {
-    return builder.getArrayAttr(
-        llvm::map_to_vector(items, [&](const Item &item) { return write(item); }));
-  }
-
-private:
-  Attribute text(const std::string &word) { return word.empty() ? nullptr : write(word); }
-  Attribute count(int64_t number) {
-    return number == 0 ? nullptr : builder.getI64IntegerAttr(number);
-  }
-  Attribute dictionary(ArrayRef<std::pair<StringRef, Attribute>> entries) {
-    NamedAttrList present;
-    for (auto [key, value] : entries)
-      if (value)
-        present.set(key, value);
-    return present.getDictionary(builder.getContext());
-  }
-
-  Builder builder;
-};
+Attribute toAttr(MLIRContext *context, const Rule &rule) {
+  auto strings = [&](ArrayRef<std::string> words) {
+    return llvm::map_to_vector(
+        words, [&](const std::string &word) { return StringAttr::get(context, word); });
+  };
+  auto directives = llvm::map_to_vector(
+      rule.directives, [&](const Directive &each) { return toAttr(context, each); });
+  const Selector &selector = rule.selector;
+  ArrayAttr dims;
+  if (selector.dims)
+    dims = ArrayAttr::get(context, llvm::to_vector_of<Attribute>(strings(*selector.dims)));
+  return RuleAttr::get(context, strings(rule.targets), strings(rule.functions), selector.stage,
+                       selector.kind, dims, selector.ordinal, selector.variant, directives,
+                       rule.loc);
+}
 
 std::string headingOf(const Rule &rule) {
   std::string heading;
@@ -163,16 +118,19 @@ std::string Selector::str() const {
 
 Rules rulesOf(ModuleOp module) {
   Rules rules;
-  for (Attribute rule : Entries(module->getAttrDictionary()).list(kRulesAttr))
-    rules.push_back(ruleFrom(Entries(rule)));
+  if (auto attrs = module->getAttrOfType<ArrayAttr>(kRulesAttr))
+    for (RuleAttr rule : attrs.getAsRange<RuleAttr>())
+      rules.push_back(fromAttr(rule));
   return rules;
 }
 
 void setRules(ModuleOp module, const Rules &rules) {
+  auto attrs = llvm::map_to_vector(
+      rules, [&](const Rule &rule) { return toAttr(module.getContext(), rule); });
   if (rules.empty())
     module->removeAttr(kRulesAttr);
   else
-    module->setAttr(kRulesAttr, RuleWriter(module.getContext()).list(rules));
+    module->setAttr(kRulesAttr, ArrayAttr::get(module.getContext(), attrs));
 }
 
 std::string toText(const Rule &rule) {

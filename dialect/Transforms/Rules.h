@@ -1,5 +1,7 @@
 #pragma once
 
+#include "dialect/IR/Attributes.h"
+
 #include "mlir/IR/BuiltinOps.h"
 
 // A schedule as its file states it. docs/schedules.md says what it means.
@@ -53,9 +55,6 @@ using Rules = std::vector<Rule>;
 /// The rules in the module's `weft.schedule`. None if it has no such attribute.
 Rules rulesOf(mlir::ModuleOp module);
 void setRules(mlir::ModuleOp module, const Rules &rules);
-
-/// On a module: the entries and tasks that `--only` left out, which its rules may still name.
-inline constexpr llvm::StringLiteral kLeftOutAttr = "weft.left_out";
 
 /// A whole schedule file.
 std::string toText(const Rules &rules);

@@ -50,6 +50,8 @@ public:
     mlir::func::FuncOp function = emitter.finish();
     if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
+    if (emitter.purpose == Purpose::Predict && said.contains(Kind::Until))
+      function->setAttr(kDecodeStepAttr, builder.getUnitAttr());
     // After an error, a missing part may be only its consequence.
     if (context.diagnostics.count() == 0)
       checkParts(function);

@@ -7,9 +7,6 @@
 
 namespace weft {
 
-/// On a routine: a likely value for each of `weft.sizes`.
-inline constexpr llvm::StringLiteral kEstimatesAttr = "weft.estimates";
-
 /// Turns a prepared module into the usual kernels, but with no packing and no tiles.
 void buildWholeKernelPipeline(mlir::OpPassManager &passes);
 

@@ -8,22 +8,6 @@ namespace weft {
 
 namespace {
 
-constexpr StringLiteral kThreads = "weft.threads";
-constexpr StringLiteral kInFlight = "weft.in_flight";
-constexpr StringLiteral kOwners = "weft.owners";
-constexpr StringLiteral kTerms = "weft.terms";
-constexpr StringLiteral kKeyBlock = "weft.key_block";
-constexpr StringLiteral kStream = "weft.stream";
-
-int64_t integerOf(Operation *op, StringRef name) {
-  auto value = op->getAttrOfType<IntegerAttr>(name);
-  return value ? value.getInt() : 1;
-}
-
-void setInteger(Operation *op, StringRef name, int64_t value) {
-  op->setAttr(name, Builder(op).getI64IntegerAttr(value));
-}
-
 std::optional<std::string> checkPowerOfTwo(StringRef what, int64_t value, int64_t least,
                                            int64_t most) {
   if (value >= least && value <= most && llvm::isPowerOf2_64(value))
@@ -53,42 +37,31 @@ std::optional<std::string> checkSharedTile(SharedTile tile, int64_t threads) {
 } // namespace
 
 std::optional<BlockSchedule> BlockSchedule::of(Operation *kernel) {
-  if (!kernel->hasAttr(kThreads))
+  auto attr = kernel->getAttrOfType<BlockAttr>(kBlockAttr);
+  if (!attr)
     return std::nullopt;
-  BlockSchedule block{.threads = integerOf(kernel, kThreads),
-                      .inFlight = integerOf(kernel, kInFlight),
-                      .owners = integerOf(kernel, kOwners),
-                      .keyBlock = kernel->hasAttr(kKeyBlock) ? integerOf(kernel, kKeyBlock) : 0};
-  if (auto stream = kernel->getAttrOfType<ArrayAttr>(kStream)) {
-    block.rows = cast<DimAttr>(stream[0]);
-    block.streamed = cast<DimAttr>(stream[1]);
-  }
-  return block;
+  return BlockSchedule{.threads = attr.getThreads(),
+                       .inFlight = attr.getInFlight(),
+                       .owners = attr.getOwners(),
+                       .keyBlock = attr.getKeyBlock(),
+                       .rows = attr.getRows(),
+                       .streamed = attr.getStreamed()};
 }
 
 void BlockSchedule::applyTo(Operation *kernel) const {
-  setInteger(kernel, kThreads, threads);
-  setInteger(kernel, kInFlight, inFlight);
-  if (owners > 1)
-    setInteger(kernel, kOwners, owners);
-  else
-    kernel->removeAttr(kOwners);
-  if (keyBlock > 0)
-    setInteger(kernel, kKeyBlock, keyBlock);
-  if (streamed)
-    kernel->setAttr(kStream, toArray(kernel->getContext(), {rows, streamed}));
+  kernel->setAttr(kBlockAttr, BlockAttr::get(kernel->getContext(), threads, inFlight, owners,
+                                             keyBlock, rows, streamed));
 }
 
 std::optional<SharedTile> SharedTile::of(Operation *op) {
   std::optional<RegisterTile> registers = RegisterTile::of(op);
   if (!registers)
     return std::nullopt;
-  return SharedTile{registers->rows, registers->columns, integerOf(op, kTerms)};
+  return SharedTile{registers->rows, registers->columns, registers->terms};
 }
 
 void SharedTile::applyTo(Operation *contract) const {
-  RegisterTile{.rows = rows, .columns = columns}.applyTo(contract);
-  setInteger(contract, kTerms, terms);
+  RegisterTile{.rows = rows, .columns = columns, .terms = terms}.applyTo(contract);
 }
 
 std::optional<std::string> findBlockFault(KernelOp kernel) {

@@ -14,18 +14,18 @@ inline constexpr int kFragmentSide = 16;
 /// Of one matrix. With more, a thread has too few left for the rest of its work.
 inline constexpr int64_t kMostRegistersOfMatrix = 128;
 
-/// What a kernel's `Schedule` leaves open on a GPU, where a block of threads computes a tile.
+/// What a kernel's `Schedule` leaves open on a GPU, where a block of threads computes a tile. It
+/// lives in the kernel's `weft.block`.
 struct BlockSchedule {
-  /// `weft.threads`.
   int64_t threads = 0;
-  /// `weft.in_flight`: how many elements a thread loads before it stores any.
+  /// How many elements a thread loads before it stores any.
   int64_t inFlight = 1;
-  /// `weft.owners`: so many blocks share a scatter. Each reads every index, and adds to its own
+  /// So many blocks share a scatter. Each reads every index, and adds to its own
   /// share of the destinations, so the order of a sum never changes.
   int64_t owners = 1;
-  /// `weft.key_block`: how many keys an attention takes in one step, or 0 if it needs whole rows.
+  /// How many keys an attention takes in one step, or 0 if it needs whole rows.
   int64_t keyBlock = 0;
-  /// `weft.stream`, once that has been carried out: a block keeps its `rows`, and takes `streamed`
+  /// Once that has been carried out: a block keeps its `rows`, and takes `streamed`
   /// in steps. The kernel for the gradients of keys and values has those as its rows.
   DimAttr rows = nullptr, streamed = nullptr;
 
@@ -36,9 +36,7 @@ struct BlockSchedule {
 /// The block of a product's results that the threads hold in their registers together, and the
 /// terms of its sum that they stage in shared memory at once.
 struct SharedTile {
-  /// `weft.registers`.
   int64_t rows = 0, columns = 0;
-  /// `weft.terms`.
   int64_t terms = 0;
 
   static std::optional<SharedTile> of(mlir::Operation *op);

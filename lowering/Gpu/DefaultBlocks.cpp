@@ -1,6 +1,5 @@
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Gpu/BlockSchedule.h"
-#include "lowering/Gpu/Library.h"
 #include "lowering/Gpu/Stream.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Legality.h"
@@ -48,7 +47,7 @@ public:
         termsPerWord(device.bf16 ? 2 : 1) {}
 
   void run() {
-    if (!libraryProductIn(*kernel.getBody()))
+    if (kernel.getKind() != KernelKind::Library)
       chooseTiles();
     block.inFlight = std::min(block.inFlight, device.mostInFlight);
     schedule.applyTo(kernel);
@@ -62,13 +61,15 @@ private:
       if (std::optional<Product> product = Product::match(contract); product && product->row)
         shareOperands(last = contract);
     Operation *first = kernel.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-    if (kernel.getStripAttr())
+    KernelKind kind = *kernel.getKind();
+    if (kind == KernelKind::Attention)
       scheduleAttention();
-    else if (last)
+    // With a single row, threads have no operand to share.
+    else if ((kind == KernelKind::Matmul || kind == KernelKind::MatmulRows) && last)
       scheduleProduct(last);
-    else if (auto scatter = dyn_cast_if_present<ScatterAddOp>(first);
-             scatter && likelyElements(dimsOf(scatter)) > kLargestPartElements)
-      scheduleLargeScatter(scatter);
+    else if (kind == KernelKind::Scatter &&
+             likelyElements(dimsOf(first->getResult(0))) > kLargestPartElements)
+      scheduleLargeScatter(cast<ScatterAddOp>(first));
     else if (first)
       schedulePlain(first);
     chooseParts();
@@ -238,8 +239,12 @@ struct DefaultBlocks : impl::ScheduleGpuPassBase<DefaultBlocks> {
   using ScheduleGpuPassBase::ScheduleGpuPassBase;
 
   void runOnOperation() override {
-    for (KernelOp kernel : getOperation().getOps<KernelOp>())
-      BlockScheduler(kernel, {mostInFlight, bf16, attentionSide, sharedBytes}).run();
+    for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
+      if (failed(checkKind(kernel)))
+        signalPassFailure();
+      else
+        BlockScheduler(kernel, {mostInFlight, bf16, attentionSide, sharedBytes}).run();
+    }
   }
 };
 

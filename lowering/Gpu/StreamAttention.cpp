@@ -123,13 +123,12 @@ public:
     auto kept = llvm::map_to_vector(stay, yielded);
     llvm::append_range(kept, passed);
     KernelOp byQueries = withResults(whole, kept);
-    byQueries->setDiscardableAttrs(whole->getDiscardableAttrDictionary());
     for (auto [result, remade] : llvm::zip(stay, byQueries.getResults()))
       result.replaceAllUsesWith(remade);
     whole.erase();
     for (auto [term, result] :
          llvm::zip_equal(passed, byQueries.getResults().take_back(passed.size())))
-      copies.lookup(term).replaceAllUsesWith(addInputBeforeBounds(byKeys, result));
+      copies.lookup(term).replaceAllUsesWith(addInput(byKeys, result));
     eraseDeadTensors(byKeys.getBodyRegion());
     eraseDeadTensors(byQueries.getBodyRegion());
     setStream(byKeys, *overQueries, separate);
@@ -156,7 +155,6 @@ private:
 
   static KernelOp keepOnly(KernelOp kernel, ValueRange values) {
     KernelOp remade = withResults(kernel, values);
-    remade->setDiscardableAttrs(kernel->getDiscardableAttrDictionary());
     kernel.erase();
     eraseDeadTensors(remade.getBodyRegion());
     return remade;
@@ -192,13 +190,6 @@ private:
                                           !schedule.isSummedOverTiles(term))
           terms.push_back(term);
     return terms;
-  }
-
-  /// The bounds of the visible keys are a kernel's last two inputs.
-  static Value addInputBeforeBounds(KernelOp kernel, Value input) {
-    unsigned index = kernel.getNumOperands() - (Schedule::of(kernel).keys ? 2 : 0);
-    kernel->insertOperands(index, input);
-    return kernel.getBody()->insertArgument(index, input.getType(), kernel.getLoc());
   }
 
   KernelOp whole;

@@ -90,8 +90,8 @@ private:
       return !isOnlyReadInPlace(value, demand);
     if (!isPointwise(op) || demand.feedsInnerLoop || op->hasAttr(kOnceAttr))
       return true;
-    if (op->hasAttr(kPlaceHint))
-      return hintOf(op, kPlaceHint) == "scratch";
+    if (Hints::of(op).place != PlaceHint::Auto)
+      return Hints::of(op).place == PlaceHint::Scratch;
     // A stored index would no longer be known to be affine.
     return !typeOf(value).getElementType().isInteger(32) &&
            (demand.writers.size() > 1 || demand.isRepeated) && workOf(value) > kCheapWork;
@@ -100,7 +100,7 @@ private:
   /// A nest that reads in place an operand of `op`, and can as well store `op` beside its own
   /// tensors. They then share that operand in registers.
   Writer *findSibling(Operation *op, const Demand &demand) {
-    if (!isa<MapOp>(op) || op->hasAttr(kPlaceHint))
+    if (!isa<MapOp>(op) || Hints::of(op).place != PlaceHint::Auto)
       return nullptr;
     for (Value operand : op->getOperands()) {
       Demand shared = demands.lookup(operand);

@@ -31,8 +31,7 @@ public:
     Dims inner = unite(summed, dim);
     Dims dims = unite(subtract(dimsOf(source), inner), inner);
     Storage packed = Storage::local(
-        TensorType::get(source.getContext(), element(), dims, width, std::ssize(summed)), tile,
-        width);
+        TensorType::get(element(), dims).withPanels(width, std::ssize(summed)), tile, width);
     writePanels(packed);
     packed.allocate();
     return packed;

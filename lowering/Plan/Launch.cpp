@@ -31,8 +31,7 @@ public:
     for (Operation &op : function.front()) {
       for (Value result : op.getResults())
         result.setType(convert(typeOf(result)));
-      for (StringRef hint : kFusionHints)
-        op.removeDiscardableAttr(hint);
+      Hints::of(&op).afterFusion().applyTo(&op);
       op.setAttrs(cast<DictionaryAttr>(convert(op.getAttrDictionary())));
     }
     function->setDiscardableAttrs(
@@ -63,8 +62,7 @@ private:
     Dims dims(batchIsRows ? type.getDims() : withoutBatch(type.getDims()));
     for (DimAttr &dim : dims)
       dim = convert(dim);
-    return TensorType::get(type.getContext(), type.getElementType(), dims, type.getPanelWidth(),
-                           type.getPanelDepth(), type.isRounded(), type.getPaddedDims());
+    return TensorType::get(type.getElementType(), dims, type.getStorage());
   }
 
   Attribute convert(Attribute attribute) {
@@ -169,6 +167,9 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   OwningOpRef<func::FuncOp> function = startRoutine(kernel.getLoc(), kernel.getNumResults());
   IRMapping mapping;
   kernel.getBodyRegion().cloneInto(&function->getBody(), mapping);
+  if (kernel.getKeys())
+    for (Value bound : {kernel.getFirstKey(), kernel.getEndKey()})
+      function->front().addArgument(bound.getType(), kernel.getLoc());
   Operation *yield = function->front().getTerminator();
   OpBuilder builder(yield);
   func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
@@ -177,7 +178,7 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   if (kernel.getStripAttr())
     (*function)->setAttr(kAttentionAttr, builder.getUnitAttr());
 
-  for (Value input : kernel.getInputs())
+  for (Value input : kernel.getOperands())
     launch.operands.push_back({typeOf(input)});
   for (OpResult result : kernel->getResults())
     if (launch.operands.emplace_back(describeResult(result)).accumulates)
@@ -214,7 +215,7 @@ Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines) {
   OwningOpRef<func::FuncOp> function = startRoutine(origin, 1);
   OpBuilder builder = OpBuilder::atBlockEnd(function->addEntryBlock());
   auto over = [&](ArrayRef<DimAttr> all) {
-    return type.withDims(all).withStorage(type.isRounded(), type.getPaddedDims());
+    return TensorType::get(type.getElementType(), all, type.getStorage());
   };
   Value input = function->front().addArgument(
       over(unite(DimAttr::get(context, "$part", parts), dims)), origin);

@@ -7,19 +7,6 @@
 
 namespace weft {
 
-/// On a routine: the dimensions whose sizes it takes as arguments.
-inline constexpr llvm::StringLiteral kSizesAttr = "weft.sizes";
-/// On a routine's result: it is added to what is there, which the runtime has set to zero.
-inline constexpr llvm::StringLiteral kAccumulatesAttr = "weft.accumulates";
-
-/// On a GPU routine's result: each part has a copy of its own.
-inline constexpr llvm::StringLiteral kInPartsAttr = "weft.in_parts";
-/// On a GPU routine that goes example by example: which arguments and results are batched.
-inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";
-
-/// On a GPU kernel and its routine: the inputs whose memory one of its results takes.
-inline constexpr llvm::StringLiteral kOverwrittenAttr = "weft.overwritten";
-
 /// A kernel with nothing left of the model in it: no batch, names or places. Kernels that compute
 /// the same thing, in any layer or function, become the same routine.
 ///

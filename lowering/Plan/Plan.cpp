@@ -36,7 +36,7 @@ public:
     plan.name = function.getName();
     placeFixedTensors();
     for (KernelOp kernel : function.getOps<KernelOp>())
-      for (Value input : kernel.getInputs())
+      for (Value input : kernel.getOperands())
         ++pendingReads[skipRenames(input)];
     for (KernelOp kernel : function.getOps<KernelOp>())
       if (!sums.replaces(kernel))
@@ -90,7 +90,7 @@ private:
       return stored && stored.getDefiningOp() == kernel;
     };
     SmallVector<int64_t> inputs;
-    for (auto [index, input] : llvm::enumerate(kernel.getInputs()))
+    for (auto [index, input] : llvm::enumerate(kernel.getOperands()))
       if (auto load = skipRenames(input).getDefiningOp<LoadOp>(); load && isReplaced(load))
         inputs.push_back(static_cast<int64_t>(index));
     if (!inputs.empty())
@@ -103,7 +103,7 @@ private:
     Step step{kernels.outline(kernel), {}, kernel};
     for (Launch::Operand operand : step.launch.operands)
       refuseIfHuge(operand.type, kernel.getLoc());
-    for (Value input : kernel.getInputs())
+    for (Value input : kernel.getOperands())
       step.places.push_back(placeOf(input));
     std::vector<Step> merges;
     for (Value result : kernel.getResults()) {
@@ -124,7 +124,7 @@ private:
       plan.steps.push_back(std::move(merge));
     }
 
-    for (Value input : kernel.getInputs()) {
+    for (Value input : kernel.getOperands()) {
       --pendingReads[skipRenames(input)];
       releaseIfDead(input);
     }

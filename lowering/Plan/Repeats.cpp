@@ -10,6 +10,7 @@ Launch RepeatedKernels::outline(KernelOp kernel) {
                                             llvm::hash_combine_range(kernel->getResultTypes()))];
   for (auto [earlier, launch] : alike) {
     if (earlier->getAttrDictionary() == kernel->getAttrDictionary() &&
+        earlier->getOperandTypes() == kernel->getOperandTypes() &&
         OperationEquivalence::isRegionEquivalentTo(&earlier.getBodyRegion(),
                                                    &kernel.getBodyRegion(),
                                                    OperationEquivalence::IgnoreLocations)) {

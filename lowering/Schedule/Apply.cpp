@@ -20,7 +20,6 @@ namespace weft {
 
 namespace {
 
-constexpr StringLiteral kRefusedAttr = "weft.refused";
 constexpr size_t kMostListedNames = 8;
 
 std::string listOf(ArrayRef<std::string> names) {

@@ -44,17 +44,17 @@ class Scheduler {
 public:
   Scheduler(KernelOp kernel, Machine machine)
       : kernel(kernel), machine(machine), layout(RowLayout::of(kernel)),
-        isTurn(runsInTurns(kernel->getParentOfType<func::FuncOp>())) {}
+        isTurn(isDecodeStep(kernel->getParentOfType<func::FuncOp>())) {}
 
   void run() {
+    KernelKind kind = *kernel.getKind();
     std::optional<Product> last;
     for (Operation &op : *kernel.getBody()) {
       if (std::optional<Product> product = Product::match(&op)) {
         RegisterTile registers = registerTile(*product);
-        registers.byPanels = kernel.getStripAttr()
+        registers.byPanels = kind == KernelKind::Attention
                                  ? typeOf(product->wide->get()).isPacked()
-                                 : product->sumsOverBatch() ||
-                                       !llvm::all_of(*kernel.getBody(), isEpilogueOr(*product));
+                                 : product->sumsOverBatch() || kind == KernelKind::MatmulRows;
         if (canSumInStretches(*product) && !isTurn)
           registers.stretch = kAttentionTerms;
         if (isTurn && kernel.getStripAttr() && mayHaveOneRow(*product, registers.row))
@@ -64,16 +64,25 @@ public:
       }
     }
     Operation *first = kernel.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-    if (kernel.getStripAttr())
+    switch (kind) {
+    case KernelKind::Attention:
       scheduleAttention();
-    else if (isa_and_present<PackOp>(first))
+      break;
+    case KernelKind::Pack:
       schedulePack(typeOf(first->getResult(0)));
-    else if (last && llvm::all_of(*kernel.getBody(), isEpilogueOr(*last)))
+      break;
+    case KernelKind::Matmul:
       scheduleProduct(*last);
-    else if (last)
+      break;
+    case KernelKind::MatmulRows:
       tile(last->row, kLogitRows);
-    else if (first)
-      schedulePlain(first);
+      break;
+    case KernelKind::Library:
+    case KernelKind::Scatter:
+    case KernelKind::Plain:
+      if (first)
+        schedulePlain(first);
+    }
     // A turn's weights come in long runs, and it has no arithmetic to hide them behind.
     if (last && (!isTurn || kernel.getStripAttr()))
       schedule.prefetchKib = std::max(machine.cacheBytes / 3 / 1024, kLeastPrefetchKib);
@@ -82,12 +91,6 @@ public:
   }
 
 private:
-  static std::function<bool(Operation &)> isEpilogueOr(const Product &product) {
-    return [contract = product.wide->getOwner()](Operation &op) {
-      return &op == contract || isa<MapOp, IotaOp, SizeOp, ConstantOp, YieldOp>(op);
-    };
-  }
-
   RegisterTile registerTile(const Product &product) const {
     TensorType wide = typeOf(product.wide->get());
     int64_t columns = wide.isPacked() ? wide.getPanelWidth()
@@ -317,8 +320,12 @@ struct DefaultSchedule : impl::SchedulePassBase<DefaultSchedule> {
                     .registers = registers,
                     .cacheBytes = cacheBytes,
                     .streamsOfPanel = streamsOfPanel};
-    for (KernelOp kernel : getOperation().getOps<KernelOp>())
-      Scheduler(kernel, machine).run();
+    for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
+      if (failed(checkKind(kernel)))
+        signalPassFailure();
+      else
+        Scheduler(kernel, machine).run();
+    }
   }
 };
 

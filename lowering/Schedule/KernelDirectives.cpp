@@ -272,20 +272,23 @@ DimAttr maskedKeys(Operation *op) {
   return keys;
 }
 
+/// Null unless `op` is a kernel that skips some of its keys.
+DimAttr boundedKeys(Operation *op) {
+  auto kernel = dyn_cast<KernelOp>(op);
+  return kernel ? kernel.getKeysAttr() : nullptr;
+}
+
 Verdict hintSkip(const Args &args, Operation *op, const Limits &) {
   if (!isa<KernelOp>(op))
     return {Verdict::OtherKind, "only an attention skips keys"};
   if (!maskedKeys(op))
     return unfit("it has no mask, so there are no keys to skip");
-  if (args.empty())
-    op->setAttr(kAllKeysHint, UnitAttr::get(op->getContext()));
-  else
-    op->removeAttr(kAllKeysHint);
+  setHint(op, &Hints::allKeys, args.empty());
   return {};
 }
 
 Verdict checkSkip(const Args &args, Operation *op, const Limits &) {
-  auto keys = op->getAttrOfType<DimAttr>(kKeysAttr);
+  DimAttr keys = boundedKeys(op);
   if (args.empty() || (keys && findDim(keys, args.front().word)))
     return {};
   return {isa<KernelOp>(op) ? Verdict::Unfit : Verdict::OtherKind,
@@ -293,9 +296,9 @@ Verdict checkSkip(const Args &args, Operation *op, const Limits &) {
 }
 
 std::optional<Args> currentSkip(Operation *op, const Limits &) {
-  if (op->hasAttr(kAllKeysHint))
+  if (Hints::of(op).allKeys)
     return Args();
-  auto keys = op->getAttrOfType<DimAttr>(kKeysAttr);
+  DimAttr keys = boundedKeys(op);
   return keys ? std::optional(Args{{scheduleName(keys)}}) : std::nullopt;
 }
 

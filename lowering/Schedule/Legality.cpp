@@ -95,4 +95,15 @@ bool canSumInStretches(const Product &product) {
          !product.summed.front().isStatic() && typeOf(product.wide->get()).isPacked();
 }
 
+LogicalResult checkKind(KernelOp kernel) {
+  std::optional<KernelKind> kind = kernel.getKind();
+  if (!kind)
+    return kernel.emitOpError("has no kind; 'weft-fuse' gives it one");
+  if ((kind == KernelKind::Matmul || kind == KernelKind::MatmulRows) &&
+      !Product::lastIn(*kernel.getBody()))
+    return kernel.emitOpError() << "is of the kind '" << stringifyEnum(*kind)
+                                << "', but no contraction in it is a matmul";
+  return success();
+}
+
 } // namespace weft

@@ -30,4 +30,7 @@ bool mayHaveOneRow(const Product &product, DimAttr row);
 /// Whether a product is one of an attention's sums over keys or distances, which no tile can cut.
 bool canSumInStretches(const Product &product);
 
+/// Fails, with an error, unless fusion has given `kernel` a kind that still fits it.
+mlir::LogicalResult checkKind(KernelOp kernel);
+
 } // namespace weft

@@ -186,7 +186,7 @@ void FunctionScope::findVariants() {
   DenseMap<Operation *, llvm::hash_code> contents;
   for (KernelOp kernel : kernels) {
     llvm::hash_code hash = llvm::hash_combine_range(kernel->getResultTypes());
-    for (Value input : kernel.getInputs())
+    for (Value input : kernel.getOperands())
       hash = llvm::hash_combine(hash, input.getType(),
                                 !typeOf(input).isPlain() && input.getDefiningOp<LoadOp>());
     for (Operation &op : *kernel.getBody())

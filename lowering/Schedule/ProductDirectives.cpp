@@ -90,15 +90,15 @@ Verdict hintPanel(const Args &args, const Product &product, Operation *op, const
   RegisterTile block{.row = product.row};
   Verdict verdict = readBlock(args, product, op, limits, block);
   if (verdict.isDone())
-    op->setAttr(kPanelHint, Builder(op).getI64IntegerAttr(block.columns));
+    setHint(op, &Hints::panel, block.columns);
   return verdict;
 }
 
 Verdict applyRegisters(const Args &args, const Product &product, Operation *op,
                        const Limits &limits) {
   RegisterTile block = *RegisterTile::of(op);
-  auto panel = op->getAttrOfType<IntegerAttr>(kPanelHint);
-  int64_t width = panel ? panel.getInt() : block.columns;
+  int64_t panel = Hints::of(op).panel;
+  int64_t width = panel != 0 ? panel : block.columns;
   if (Verdict verdict = readBlock(args, product, op, limits, block); !verdict.isDone())
     return verdict;
   if (block.columns != width)
@@ -286,15 +286,15 @@ Verdict hintPack(const Args &args, const Product &product, Operation *op, const 
     return refused("an operand is packed 'ahead' or in each 'tile', not '{0}'", when);
   if (StringRef reason = whyOnlyInTiles(product, op); when == "ahead" && !reason.empty())
     return unfit("it cannot be packed ahead: {0}", reason);
-  op->setAttr(kPackHint, StringAttr::get(op->getContext(), when));
+  setHint(op, &Hints::pack, *symbolizePackHint(when));
   return {};
 }
 
 std::optional<Args> currentPack(const Product &product, Operation *op, const Limits &) {
   if (!whyOnlyInTiles(product, op).empty())
     return std::nullopt;
-  if (op->hasAttr(kPackHint))
-    return Args{{hintOf(op, kPackHint).str()}};
+  if (Hints::of(op).pack != PackHint::Auto)
+    return Args{{stringifyEnum(Hints::of(op).pack).str()}};
   return Args{{typeOf(product.wide->get()).isPacked() ? "ahead" : "tile"}};
 }
 
@@ -322,20 +322,18 @@ Verdict hintFuse(const Args &args, const Product &product, Operation *op, const 
   if (what == "rows" && (!product.row || !product.row.isPerExample() || layout.isPerExample() ||
                          withoutBatch(dimsOf(op->getResult(0))).size() != 2))
     return unfit("only a product with one row for each position of a sequence takes whole rows");
-  op->removeAttr(kStoreHint);
-  op->setAttr(kFuseHint, StringAttr::get(op->getContext(), what == "rows" ? "rows" : "maps"));
-  if (what == "none")
-    op->setAttr(kStoreHint, UnitAttr::get(op->getContext()));
+  setHint(op, &Hints::fuse, what == "rows" ? FuseHint::Rows : FuseHint::Maps);
+  setHint(op, &Hints::keep, what == "none" ? KeepHint::Store : KeepHint::Auto);
   return {};
 }
 
 std::optional<Args> currentFuse(const Product &product, Operation *op, const Limits &) {
   if (!whyAlone(product, op).empty())
     return std::nullopt;
-  if (op->hasAttr(kStoreHint))
+  if (Hints::of(op).keep == KeepHint::Store)
     return Args{{"none"}};
-  if (op->hasAttr(kFuseHint))
-    return Args{{hintOf(op, kFuseHint).str()}};
+  if (Hints::of(op).fuse != FuseHint::Auto)
+    return Args{{stringifyEnum(Hints::of(op).fuse).str()}};
   return Args{{op->getBlock()->getOps<ReduceOp>().empty() ? "maps" : "rows"}};
 }
 

@@ -1,72 +1,31 @@
 #include "lowering/Schedule/Schedule.h"
 
-#include "dialect/Fusion/Passes.h"
-
 using namespace mlir;
 
 namespace weft {
 
-namespace {
-
-constexpr StringLiteral kTiles = "weft.tiles";
-constexpr StringLiteral kParts = "weft.parts";
-constexpr StringLiteral kBand = "weft.band";
-constexpr StringLiteral kInOrder = "weft.in_order";
-constexpr StringLiteral kLanes = "weft.lanes";
-constexpr StringLiteral kPrefetch = "weft.prefetch";
-constexpr StringLiteral kRegisters = "weft.registers";
-constexpr StringLiteral kRow = "weft.row";
-constexpr StringLiteral kOneRowPanels = "weft.one_row_panels";
-constexpr StringLiteral kStreams = "weft.streams";
-constexpr StringLiteral kByPanels = "weft.by_panels";
-constexpr StringLiteral kUnrolled = "weft.unroll";
-constexpr StringLiteral kStretch = "weft.stretch";
-
-int64_t integerOr(Operation *op, StringRef name, int64_t absent) {
-  auto value = op->getAttrOfType<IntegerAttr>(name);
-  return value ? value.getInt() : absent;
-}
-
-void setOrRemove(Operation *op, StringRef name, Attribute value) {
-  if (value)
-    op->setAttr(name, value);
-  else
-    op->removeAttr(name);
-}
-
-void setUnless(Operation *op, StringRef name, int64_t value, int64_t absent) {
-  setOrRemove(op, name, value == absent ? nullptr : Builder(op).getI64IntegerAttr(value));
-}
-
-} // namespace
-
 Schedule Schedule::of(Operation *kernel) {
-  Schedule schedule;
-  for (ArrayAttr tile : kernel->getAttrOfType<ArrayAttr>(kTiles).getAsRange<ArrayAttr>())
-    schedule.tiles.push_back({cast<DimAttr>(tile[0]), cast<IntegerAttr>(tile[1]).getInt()});
-  schedule.parts = integerOr(kernel, kParts, 1);
-  schedule.band = kernel->getAttrOfType<DimAttr>(kBand);
-  schedule.keys = kernel->getAttrOfType<DimAttr>(kKeysAttr);
-  if (auto inOrder = kernel->getAttrOfType<ArrayAttr>(kInOrder))
-    schedule.inOrder = toDims(inOrder);
-  schedule.lanes = integerOr(kernel, kLanes, 0);
-  schedule.prefetchKib = integerOr(kernel, kPrefetch, 0);
+  auto attr = kernel->getAttrOfType<TilingAttr>(kTilingAttr);
+  auto op = dyn_cast<KernelOp>(kernel);
+  Schedule schedule{.parts = attr.getParts(),
+                    .band = attr.getBand(),
+                    .keys = op ? op.getKeysAttr() : kernel->getAttrOfType<DimAttr>(kKeysAttr),
+                    .inOrder = Dims(attr.getInOrder()),
+                    .lanes = attr.getLanes(),
+                    .prefetchKib = attr.getPrefetch()};
+  for (TileAttr tile : attr.getTiles())
+    schedule.tiles.push_back({tile.getDim(), tile.getSize()});
   return schedule;
 }
 
 void Schedule::applyTo(Operation *kernel) const {
-  Builder builder(kernel->getContext());
-  SmallVector<Attribute> pairs;
-  for (Tiling tile : tiles)
-    pairs.push_back(builder.getArrayAttr({tile.dim, builder.getI64IntegerAttr(tile.size)}));
-  kernel->setAttr(kTiles, builder.getArrayAttr(pairs));
-  setUnless(kernel, kParts, parts, 1);
-  setOrRemove(kernel, kBand, band);
-  if (keys)
+  MLIRContext *context = kernel->getContext();
+  auto attrs = llvm::map_to_vector(
+      tiles, [&](Tiling tile) { return TileAttr::get(context, tile.dim, tile.size); });
+  kernel->setAttr(kTilingAttr,
+                  TilingAttr::get(context, attrs, parts, band, inOrder, lanes, prefetchKib));
+  if (keys && !isa<KernelOp>(kernel))
     kernel->setAttr(kKeysAttr, keys);
-  setOrRemove(kernel, kInOrder, inOrder.empty() ? nullptr : toArray(kernel->getContext(), inOrder));
-  setUnless(kernel, kLanes, lanes, 0);
-  setUnless(kernel, kPrefetch, prefetchKib, 0);
 }
 
 Schedule Schedule::ofOneTile() const {
@@ -90,27 +49,25 @@ bool Schedule::isSummedOverTiles(Value result) const {
 }
 
 std::optional<RegisterTile> RegisterTile::of(Operation *op) {
-  auto sizes = op->getAttrOfType<DenseI64ArrayAttr>(kRegisters);
-  if (!sizes)
+  auto attr = cast_if_present<RegisterTileAttr>(op->getDiscardableAttr(kRegisterTileAttr));
+  if (!attr)
     return std::nullopt;
-  return RegisterTile{.rows = sizes[0],
-                      .columns = sizes[1],
-                      .row = op->getAttrOfType<DimAttr>(kRow),
-                      .byPanels = op->hasAttr(kByPanels),
-                      .oneRowPanels = integerOr(op, kOneRowPanels, 0),
-                      .streams = integerOr(op, kStreams, 1),
-                      .unroll = integerOr(op, kUnrolled, kUnroll),
-                      .stretch = integerOr(op, kStretch, 0)};
+  return RegisterTile{.rows = attr.getRows(),
+                      .columns = attr.getColumns(),
+                      .row = attr.getRow(),
+                      .byPanels = attr.getByPanels(),
+                      .oneRowPanels = attr.getOneRowPanels(),
+                      .streams = attr.getStreams(),
+                      .unroll = attr.getUnroll(),
+                      .stretch = attr.getStretch(),
+                      .terms = attr.getTerms()};
 }
 
 void RegisterTile::applyTo(Operation *contract) const {
-  contract->setAttr(kRegisters, DenseI64ArrayAttr::get(contract->getContext(), {rows, columns}));
-  setOrRemove(contract, kRow, row);
-  setUnless(contract, kOneRowPanels, oneRowPanels, 0);
-  setUnless(contract, kStreams, oneRowPanels > 0 ? streams : 1, 1);
-  setOrRemove(contract, kByPanels, byPanels ? UnitAttr::get(contract->getContext()) : nullptr);
-  setUnless(contract, kUnrolled, unroll, kUnroll);
-  setUnless(contract, kStretch, stretch, 0);
+  contract->setAttr(kRegisterTileAttr,
+                    RegisterTileAttr::get(contract->getContext(), rows, columns, row, byPanels,
+                                          oneRowPanels, oneRowPanels > 0 ? streams : 1, unroll,
+                                          stretch, terms));
 }
 
 } // namespace weft

@@ -13,26 +13,26 @@ struct Tiling {
   bool operator==(const Tiling &) const = default;
 };
 
-/// How a kernel is cut up. It lives in the kernel's attributes.
+/// How a kernel is cut up. It lives in the kernel's `weft.tiling`.
 ///
 /// The kernel's code computes one tile, and the runtime walks the grid of tiles. Tiles run in
 /// parallel along a dimension that every result has. Along any other they run in order, and add
 /// into the results that lack it.
 struct Schedule {
-  /// `weft.tiles`, outermost first.
+  /// Outermost first.
   llvm::SmallVector<Tiling> tiles;
-  /// `weft.parts`: the tiles that would run in order are dealt into this many runs. Each has its
+  /// The tiles that would run in order are dealt into this many runs. Each has its
   /// own sums, and another kernel adds those up, so the thread count never changes a result.
   int64_t parts = 1;
-  /// `weft.band`: a dimension of which a tile computes only the stretch that it gathers from.
+  /// A dimension of which a tile computes only the stretch that it gathers from.
   DimAttr band;
-  /// `weft.keys`: a dimension of which a tile computes only the stretch that its mask leaves.
+  /// A dimension of which a tile computes only the stretch that its mask leaves.
   DimAttr keys;
-  /// `weft.in_order`: tiled dimensions that could run in parallel, and do not.
+  /// Tiled dimensions that could run in parallel, and do not.
   Dims inOrder;
-  /// `weft.lanes`: if not 0, the width of vectors outside register tiles, in place of the CPU's.
+  /// If not 0, the width of vectors outside register tiles, in place of the CPU's.
   int64_t lanes = 0;
-  /// `weft.prefetch`: while a tile's products run, they fetch this many KiB of the next tile.
+  /// While a tile's products run, they fetch this many KiB of the next tile.
   int64_t prefetchKib = 0;
 
   static Schedule of(mlir::Operation *kernel);
@@ -47,7 +47,8 @@ struct Schedule {
   bool isSummedOverTiles(mlir::Value result) const;
 };
 
-/// `weft.registers`, on a contraction: the block of results that its inner loop keeps in registers.
+/// `weft.register_tile`, on a contraction: the block of results that its inner loop keeps in
+/// registers.
 struct RegisterTile {
   static constexpr int64_t kUnroll = 4;
 
@@ -55,17 +56,19 @@ struct RegisterTile {
   int64_t columns = 0;
   /// Null if the block is a single row.
   DimAttr row;
-  /// `weft.by_panels`: all the tile's rows pass over one panel before the next, so that the wide
+  /// All the tile's rows pass over one panel before the next, so that the wide
   /// operand is read once. Otherwise a block of rows passes over all panels.
   bool byPanels = false;
-  /// `weft.one_row_panels`: if not 0, a call with a single row sums this many panels at once.
+  /// If not 0, a call with a single row sums this many panels at once.
   int64_t oneRowPanels = 0;
-  /// `weft.streams`: with any number of rows, terms come in turn from so many parts of a panel.
+  /// With any number of rows, terms come in turn from so many parts of a panel.
   int64_t streams = 1;
-  /// `weft.unroll`: the terms in one turn of the inner loop, unless a fixed length leaves a tail.
+  /// The terms in one turn of the inner loop, unless a fixed length leaves a tail.
   int64_t unroll = kUnroll;
-  /// `weft.stretch`: if not 0, all the tile's rows pass over so many terms before the next ones.
+  /// If not 0, all the tile's rows pass over so many terms before the next ones.
   int64_t stretch = 0;
+  /// On a GPU: the K elements that a block stages in shared memory at once.
+  int64_t terms = 0;
 
   static std::optional<RegisterTile> of(mlir::Operation *op);
   void applyTo(mlir::Operation *contract) const;

@@ -14,8 +14,8 @@ namespace weft {
 
 namespace {
 
-std::optional<Args> ifHinted(Operation *op, StringRef hint) {
-  return op->hasAttr(hint) ? std::optional(Args()) : std::nullopt;
+std::optional<Args> ifKept(Operation *op, KeepHint keep) {
+  return Hints::of(op).keep == keep ? std::optional(Args()) : std::nullopt;
 }
 
 /// Done if fusion decides where the result of `op` goes.
@@ -30,14 +30,13 @@ Verdict checkBetweenKernels(Operation *op) {
 Verdict hintStore(const Args &, Operation *op, const Limits &) {
   if (Verdict verdict = checkBetweenKernels(op); !verdict.isDone())
     return verdict;
-  op->removeAttr(kRecomputeHint);
-  op->setAttr(kStoreHint, UnitAttr::get(op->getContext()));
+  setHint(op, &Hints::keep, KeepHint::Store);
   return {};
 }
 
 /// For a product, `fuse(none)` says the same.
 std::optional<Args> currentStore(Operation *op, const Limits &limits) {
-  return directives::fuse.current(op, limits) ? std::nullopt : ifHinted(op, kStoreHint);
+  return directives::fuse.current(op, limits) ? std::nullopt : ifKept(op, KeepHint::Store);
 }
 
 bool readsByElement(OpOperand &use) {
@@ -61,8 +60,7 @@ Verdict hintRecompute(const Args &, Operation *op, const Limits &) {
     return unfit("all its readers need it in memory");
   if (isComparedWithItsExtreme(op))
     return refuseSecondRounding();
-  op->removeAttr(kStoreHint);
-  op->setAttr(kRecomputeHint, UnitAttr::get(op->getContext()));
+  setHint(op, &Hints::keep, KeepHint::Recompute);
   return {};
 }
 
@@ -90,13 +88,14 @@ Verdict hintPlace(const Args &args, Operation *op, const Limits &limits) {
     return unfit("the inner loop of a product reads it, so it must be in scratch memory");
   if (where == "inline" && isComparedWithItsExtreme(op))
     return refuseSecondRounding();
-  op->setAttr(kPlaceHint, StringAttr::get(op->getContext(), where));
+  setHint(op, &Hints::place, *symbolizePlaceHint(where));
   return {};
 }
 
 std::optional<Args> currentPlace(Operation *op, const Limits &) {
-  return op->hasAttr(kPlaceHint) ? std::optional(Args{{hintOf(op, kPlaceHint).str()}})
-                                 : std::nullopt;
+  return Hints::of(op).place != PlaceHint::Auto
+             ? std::optional(Args{{stringifyEnum(Hints::of(op).place).str()}})
+             : std::nullopt;
 }
 
 /// A result that nothing else in its kernel reads has nothing to gain.
@@ -132,7 +131,7 @@ Verdict applyLayout(const Args &args, Operation *op, const Limits &) {
   for (OpOperand &use : value.getUses())
     if (auto kernel = dyn_cast<KernelOp>(use.getOwner()))
       kernel.getBody()->getArgument(use.getOperandNumber()).setType(value.getType());
-  op->setAttr(kLayoutHint, UnitAttr::get(op->getContext()));
+  setHint(op, &Hints::layout, true);
   return {};
 }
 
@@ -144,8 +143,7 @@ Args layoutArgs(ArrayRef<DimAttr> dims) {
 }
 
 std::optional<Args> currentLayout(Operation *op, const Limits &) {
-  return op->hasAttr(kLayoutHint) ? std::optional(layoutArgs(dimsOf(op->getResult(0))))
-                                  : std::nullopt;
+  return Hints::of(op).layout ? std::optional(layoutArgs(dimsOf(op->getResult(0)))) : std::nullopt;
 }
 
 /// Each way to swap two of them.
@@ -285,7 +283,7 @@ const DirectiveKind recompute = {
     .example = "recompute, with no arguments",
     .slot = "store",
     .onTensors = hintRecompute,
-    .current = [](Operation *op, const Limits &) { return ifHinted(op, kRecomputeHint); },
+    .current = [](Operation *op, const Limits &) { return ifKept(op, KeepHint::Recompute); },
     .options = onlyForRealMaps};
 
 const DirectiveKind place = {.name = "place",

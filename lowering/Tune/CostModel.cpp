@@ -129,8 +129,9 @@ private:
                    (block.row ? stepsAlong(block.row, rows) : 1) *
                    volume(subtract(iterated, blocked), extents) * repeats(iterated);
     double blocks = terms / inOneTile(product.summed);
-    bool packsInTile = op->hasAttr(kPackHint) ? hintOf(op, kPackHint) == "tile"
-                                              : !typeOf(product.wide->get()).isPacked();
+    bool packsInTile = Hints::of(op).pack != PackHint::Auto
+                           ? Hints::of(op).pack == PackHint::Tile
+                           : !typeOf(product.wide->get()).isPacked();
     double packing = inAllTiles(dimsOf(product.wide->get())) * (packsInTile ? 0.5 : 0);
     return terms * termCycles(product, block) + packing +
            blocks * (kCyclesPerBlock + 2 * rows * columns / lanes);
@@ -156,7 +157,7 @@ private:
 
   double trafficCycles() {
     double elements = 0;
-    for (Value input : kernel.getInputs())
+    for (Value input : kernel.getOperands())
       elements += inAllTiles(dimsOf(input));
     for (Value result : kernel.getResults())
       elements += inAllTiles(dimsOf(result)) * (schedule.isSummedOverTiles(result) ? 2 : 1);

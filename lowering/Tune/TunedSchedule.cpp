@@ -10,9 +10,9 @@ static llvm::hash_code codeOf(KernelOp kernel) {
   llvm::hash_code hash = llvm::hash_combine(llvm::hash_combine_range(kernel->getOperandTypes()),
                                             llvm::hash_combine_range(kernel->getResultTypes()));
   auto add = [&](Operation &op) {
-    hash = llvm::hash_combine(hash, op.getName());
+    hash = llvm::hash_combine(hash, op.getName(), Hints::of(&op).afterFusion().place);
     for (NamedAttribute attribute : op.getDiscardableAttrs())
-      if (!llvm::is_contained(kFusionHints, attribute.getName().getValue()))
+      if (attribute.getName() != kHintsAttr)
         hash = llvm::hash_combine(hash, attribute.getName(), attribute.getValue());
   };
   add(*kernel);

@@ -12,12 +12,12 @@
 weft.dim seq
 
 // CHECK-LABEL:  func.func @a_product_is_cut_into_columns_then_rows
-// CHECK-NEXT:     weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}]]}
+// CHECK-NEXT:     weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [<inner=4000: {{[0-9]+}}>]>
 // CHECK:            weft.pack
-// CHECK:          weft.kernel({{.*}}) {weft.prefetch = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
-// CHECK:            weft.contract {{.*}} {weft.registers = array<i64: {{[2-7]}}, 16>, weft.row = #weft.dim<seq>}
+// CHECK:          weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [<inner=4000: {{[0-9]+}}>, <seq: {{[0-9]+}}>], prefetch = {{[0-9]+}}>
+// CHECK:            weft.contract {{.*}} {weft.register_tile = #weft.register_tile<rows = {{[2-7]}}, columns = 16, row = seq>}
 // AVX512-LABEL: func.func @a_product_is_cut_into_columns_then_rows
-// AVX512:           weft.contract {{.*}} {weft.registers = array<i64: {{[2-7]}}, 64>, weft.row = #weft.dim<seq>}
+// AVX512:           weft.contract {{.*}} {weft.register_tile = #weft.register_tile<rows = {{[2-7]}}, columns = 64, row = seq>}
 // AVX512-LABEL: func.func @a_weight_gradient
 func.func @a_product_is_cut_into_columns_then_rows(%x: !rows, %w: !weight) -> !expanded {
   %y = weft.contract %x, %w : (!rows, !weight) -> !expanded
@@ -26,8 +26,8 @@ func.func @a_product_is_cut_into_columns_then_rows(%x: !rows, %w: !weight) -> !e
 
 // Its other tiles are parallel, so it needs no parts.
 // CHECK-LABEL: func.func @a_weight_gradient_also_cuts_its_terms
-// CHECK-NEXT:    weft.kernel({{.*}}) {weft.prefetch = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<inner=4000>, {{[0-9]+}}], [#weft.dim<width=1000>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
-// CHECK:           weft.row = #weft.dim<width=1000>
+// CHECK-NEXT:    weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [<inner=4000: {{[0-9]+}}>, <width=1000: {{[0-9]+}}>, <seq: {{[0-9]+}}>], prefetch = {{[0-9]+}}>
+// CHECK:           row = width=1000
 func.func @a_weight_gradient_also_cuts_its_terms(%x: !rows, %dy: !expanded) -> !weight {
   %dw = weft.contract %x, %dy : (!rows, !expanded) -> !weight
   return %dw : !weight
@@ -39,9 +39,9 @@ func.func @a_weight_gradient_also_cuts_its_terms(%x: !rows, %dy: !expanded) -> !
 
 // Its two tiles alone would wait for the slower core.
 // CHECK-LABEL: func.func @a_small_weight_gradient_has_parts_too
-// CHECK-NEXT:    weft.kernel({{.*}}) {weft.parts = 4 : i64, {{.*}}[#weft.dim<narrow=256>, {{[0-9]+}}], [#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK-NEXT:    weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [{{.*}}<narrow=256: {{[0-9]+}}>, <seq: {{[0-9]+}}>], parts = 4
 // AVX512-LABEL: func.func @a_small_weight_gradient
-// AVX512:           weft.registers = array<i64: 8, 48>
+// AVX512:           weft.register_tile = #weft.register_tile<rows = 8, columns = 48
 func.func @a_small_weight_gradient_has_parts_too(%x: !half, %dy: !other) -> !small {
   %dw = weft.contract %x, %dy : (!half, !other) -> !small
   return %dw : !small
@@ -50,13 +50,13 @@ func.func @a_small_weight_gradient_has_parts_too(%x: !half, %dy: !other) -> !sma
 !narrowing = !weft.tensor<f32, [inner=4000, width=1000]>
 
 // CHECK-LABEL: func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps
-// CHECK:         [#weft.dim<seq>, {{[0-9]+}}], [#weft.dim<inner=4000>, 768]]}
+// CHECK:         <seq: {{[0-9]+}}>, <inner=4000: 768>]
 // CHECK:           weft.contract
 // CHECK-NEXT:      weft.yield
 // CHECK:         weft.kernel
 // CHECK:           math.tanh
 // AVX512-LABEL: func.func @a_deep_product
-// AVX512:         [#weft.dim<inner=4000>, 256]]}
+// AVX512:         <inner=4000: 256>]
 func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps(%x: !expanded, %w: !narrowing) -> !rows {
   %y = weft.contract %x, %w : (!expanded, !narrowing) -> !rows
   %z = weft.map(%y) : (!rows) -> !rows {
@@ -71,8 +71,8 @@ func.func @a_deep_product_cuts_its_terms_and_leaves_its_maps(%x: !expanded, %w: 
 !images = !weft.tensor<f32, [batch, inner=4000]>
 
 // CHECK-LABEL: func.func @the_batch_can_be_the_rows
-// CHECK:         [#weft.dim<batch>, {{[0-9]+}}]]}
-// CHECK:           weft.contract {{.*}} weft.row = #weft.dim<batch>}
+// CHECK:         <batch: {{[0-9]+}}>]
+// CHECK:           weft.contract {{.*}} row = batch>}
 func.func @the_batch_can_be_the_rows(%x: !vectors, %w: !weight) -> !images {
   %y = weft.contract %x, %w : (!vectors, !weight) -> !images
   return %y : !images
@@ -81,21 +81,21 @@ func.func @the_batch_can_be_the_rows(%x: !vectors, %w: !weight) -> !images {
 !image = !weft.tensor<f32, [inner=4000]>
 
 // CHECK-LABEL: func.func @a_vector_is_one_row
-// CHECK:         weft.contract {{.*}} {weft.registers = array<i64: 1, {{[0-9]+}}>}
+// CHECK:         weft.contract {{.*}} {weft.register_tile = #weft.register_tile<rows = 1, columns = {{[0-9]+}}>}
 func.func @a_vector_is_one_row(%x: !row, %w: !weight) -> !image {
   %y = weft.contract %x, %w : (!row, !weight) -> !image
   return %y : !image
 }
 
 // CHECK-LABEL: func.func @a_plain_kernel_takes_whole_rows
-// CHECK-NEXT:    weft.kernel({{.*}}) {weft.tiles = {{\[\[}}#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK-NEXT:    weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [<seq: {{[0-9]+}}>]>
 func.func @a_plain_kernel_takes_whole_rows(%x: !rows) -> !column {
   %y = weft.reduce max %x : (!rows) -> !column
   return %y : !column
 }
 
 // CHECK-LABEL: func.func @a_sum_over_all_tiles_runs_in_parts
-// CHECK-NEXT:    weft.kernel({{.*}}) {weft.parts = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<seq>, {{[0-9]+}}]]}
+// CHECK-NEXT:    weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [<seq: {{[0-9]+}}>], parts = {{[0-9]+}}>
 func.func @a_sum_over_all_tiles_runs_in_parts(%x: !rows) -> !row {
   %y = weft.reduce sum %x : (!rows) -> !row
   return %y : !row

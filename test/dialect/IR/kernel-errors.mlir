@@ -56,3 +56,51 @@ func.func @a_factor_for_each_key(%sum: !weft.tensor<f32, [seq]>, %factor: !weft.
   %total = weft.rescale %sum by %factor : !weft.tensor<f32, [seq]>, !weft.tensor<f32, [seq, key]>
   return
 }
+
+// -----
+
+func.func @f(%x: !weft.tensor<f32, [seq]>) {
+  // expected-error @+1 {{expected a 'strip' if, and only if, its kind is 'attention'}}
+  %y = weft.kernel(%x) kind attention
+      : (!weft.tensor<f32, [seq]>) -> !weft.tensor<f32, [seq]> {
+  ^bb0(%in: !weft.tensor<f32, [seq]>):
+    weft.yield %in : !weft.tensor<f32, [seq]>
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: !weft.tensor<f32, [seq]>) {
+  // expected-error @+1 {{expected a body of the kind 'matmul'}}
+  %y = weft.kernel(%x) kind matmul
+      : (!weft.tensor<f32, [seq]>) -> !weft.tensor<f32, [seq]> {
+  ^bb0(%in: !weft.tensor<f32, [seq]>):
+    weft.yield %in : !weft.tensor<f32, [seq]>
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: !weft.tensor<f32, [seq]>, %b: !weft.tensor<i32, [seq]>) {
+  // expected-error @+1 {{expected 'keys' to come with a 'strip' and two bounds}}
+  %y = weft.kernel(%x) keys key from %b to %b
+      : (!weft.tensor<f32, [seq]>, !weft.tensor<i32, [seq]>, !weft.tensor<i32, [seq]>) -> !weft.tensor<f32, [seq]> {
+  ^bb0(%in: !weft.tensor<f32, [seq]>):
+    weft.yield %in : !weft.tensor<f32, [seq]>
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: !weft.tensor<f32, [seq]>, %b: !weft.tensor<i32, [key]>) {
+  // expected-error @+1 {{expected dimension 'seq' in the first keys, found [key]}}
+  %y = weft.kernel(%x) strip seq keys key from %b to %b
+      : (!weft.tensor<f32, [seq]>, !weft.tensor<i32, [key]>, !weft.tensor<i32, [key]>) -> !weft.tensor<f32, [seq]> {
+  ^bb0(%in: !weft.tensor<f32, [seq]>):
+    weft.yield %in : !weft.tensor<f32, [seq]>
+  }
+  return
+}

@@ -42,3 +42,18 @@ func.func private @f(!weft.tensor<i32, [width=4], bf16>)
 
 // expected-error @+1 {{a padded row has up to 1 dimensions here, not 2}}
 func.func private @f(!weft.tensor<f32, [batch, width=4], pad 2>)
+
+// -----
+
+// expected-error @+1 {{elements may be stored as bf16, not 'f16'}}
+func.func private @f(!weft.tensor<f32, [width=4], f16>)
+
+// -----
+
+// expected-error @+1 {{a storage has no negative numbers}}
+func.func private @f(!weft.tensor<f32, [width=4], pad -1>)
+
+// -----
+
+// expected-error @+1 {{a plain tensor has no storage}}
+func.func private @f(!weft.tensor<f32, [width=4], pad 0>)

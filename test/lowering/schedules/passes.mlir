@@ -8,16 +8,16 @@
 // The later rule has its way, and its tiles leave no say to the earlier one's threads.
 // CHECK-LABEL: func.func @rules_become_attributes
 // CHECK:       weft.pack {{.*}} panel 24 depth 1>
-// CHECK:       weft.kernel{{.*}} {weft.prefetch = {{[0-9]+}} : i64, weft.tiles = {{\[\[}}#weft.dim<seq>, 8], [#weft.dim<inner=48>, 24]]}
-// CHECK:       weft.contract {{.*}}weft.by_panels{{.*}}weft.registers = array<i64: 4, 24>{{.*}}weft.unroll = 2
+// CHECK:       weft.kernel{{.*}}#weft.tiling<tiles = [<seq: 8>, <inner=48: 24>], prefetch = {{[0-9]+}}>
+// CHECK:       weft.contract {{.*}}<rows = 4, columns = 24, {{.*}}by_panels = true{{.*}}unroll = 2
 module attributes {weft.schedule = [
-  {stage = "up", do = [{name = "tile", args = [{word = "seq", number = 3}]}, {name = "parallel"}]},
-  {stage = "u*", kind = "dot", do = [
-    {name = "tile", args = [{word = "seq", number = 8}, {word = "inner", number = 24}]},
-    {name = "registers", args = [{number = 4}, {number = 24}]},
-    {name = "order", args = [{word = "inner"}, {word = "seq"}]},
-    {name = "unroll", args = [{number = 2}]}]},
-  {for = ["neon"], stage = "up", do = [{name = "tile"}]}]} {
+  #weft.rule<stage = "up", directives = [<name = "tile", args = [<word = "seq", number = 3>]>, <name = "parallel">]>,
+  #weft.rule<stage = "u*", kind = "dot", directives = [
+    <name = "tile", args = [<word = "seq", number = 8>, <word = "inner", number = 24>]>,
+    <name = "registers", args = [<number = 4>, <number = 24>]>,
+    <name = "order", args = [<word = "inner">, <word = "seq">]>,
+    <name = "unroll", args = [<number = 2>]>]>,
+  #weft.rule<targets = ["neon"], stage = "up", directives = [<name = "tile">]>]} {
   func.func @rules_become_attributes(%x: !x, %w: !w) -> !y {
     %y = weft.contract %x, %w : (!x, !w) -> !y loc("up")
     return %y : !y
@@ -31,11 +31,11 @@ module attributes {weft.schedule = [
 
 // A name that no kernel has goes to the kernel that computes it. A share of a sum may be scaled.
 // CHECK-LABEL: func.func @shares_may_be_scaled
-// CHECK:       weft.kernel{{.*}} {weft.in_order = [#weft.dim<row=8>], weft.lanes = 4 : i64, weft.parts = 2 : i64, weft.tiles = {{\[\[}}#weft.dim<row=8>, 2], [#weft.dim<width=32>, 16]]}
-module attributes {weft.schedule = [{stage = "mean", do = [
-    {name = "tile", args = [{word = "row", number = 2}, {word = "width", number = 16}]},
-    {name = "parallel"}, {name = "parts", args = [{number = 2}]},
-    {name = "vectorize", args = [{number = 4}]}]}]} {
+// CHECK:       weft.kernel{{.*}}#weft.tiling<tiles = [<row=8: 2>, <width=32: 16>], parts = 2, in_order = [<row=8>], lanes = 4>
+module attributes {weft.schedule = [#weft.rule<stage = "mean", directives = [
+    <name = "tile", args = [<word = "row", number = 2>, <word = "width", number = 16>]>,
+    <name = "parallel">, <name = "parts", args = [<number = 2>]>,
+    <name = "vectorize", args = [<number = 4>]>]>]} {
   func.func @shares_may_be_scaled(%x: !x) -> !sums {
     %sum = weft.reduce sum %x : (!x) -> !sums loc("total")
     %mean = weft.map(%sum) : (!sums) -> !sums {
@@ -54,7 +54,7 @@ module attributes {weft.schedule = [{stage = "mean", do = [
 !sums = !weft.tensor<f32, [row=8]>
 
 // expected-error @+1 {{total:sum: tiles of 'width' would change the result: 'shifted' needs a whole sum over it}}
-module attributes {weft.schedule = [{stage = "total", do = [{name = "tile", args = [{word = "width", number = 16}]}]}]} {
+module attributes {weft.schedule = [#weft.rule<stage = "total", directives = [<name = "tile", args = [<word = "width", number = 16>]>]>]} {
   func.func @shares_may_not_be_shifted(%x: !x) -> !sums {
     %sum = weft.reduce sum %x : (!x) -> !sums loc("total")
     %shifted = weft.map(%sum) : (!sums) -> !sums {
@@ -73,7 +73,7 @@ module attributes {weft.schedule = [{stage = "total", do = [{name = "tile", args
 !sums = !weft.tensor<f32, [row=8]>
 
 // expected-error @+1 {{every tile would add the same values into the result over [row]}}
-module attributes {weft.schedule = [{stage = "*", do = [{name = "tile", args = [{word = "width", number = 16}]}]}]} {
+module attributes {weft.schedule = [#weft.rule<stage = "*", directives = [<name = "tile", args = [<word = "width", number = 16>]>]>]} {
   func.func @a_result_without_the_dimension(%x: !x, %y: !sums) -> (!sums, !x) {
     %twice = weft.map(%y) : (!sums) -> !sums {
     ^bb0(%a: f32):
@@ -98,7 +98,7 @@ module attributes {weft.schedule = [{stage = "*", do = [{name = "tile", args = [
 
 // Any first product sums one of j, k and l, while the third factor still needs i.
 // expected-error @+1 {{no tree of products takes the sums in this order}}
-module attributes {weft.schedule = [{stage = "*", do = [{name = "contract", args = [{word = "i"}, {word = "j"}, {word = "k"}, {word = "l"}]}]}]} {
+module attributes {weft.schedule = [#weft.rule<stage = "*", directives = [<name = "contract", args = [<word = "i">, <word = "j">, <word = "k">, <word = "l">]>]>]} {
   func.func @an_order_that_no_tree_has(%a: !a, %b: !b, %c: !c) -> !total {
     %total = weft.contract %a, %b, %c : (!a, !b, !c) -> !total
     return %total : !total

@@ -1,0 +1,107 @@
+#pragma once
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
+
+// The names of all attributes that begin with `weft.`. Attributes.cpp verifies the type, the place
+// and the value of each, and refuses any other.
+
+namespace weft {
+
+// On the module.
+
+/// A dictionary of the manifest's keys that the IR itself does not give.
+inline constexpr llvm::StringLiteral kInterfaceAttr = "weft.interface";
+/// No kernel computes the reals of two expressions, and the runtime checks each.
+inline constexpr llvm::StringLiteral kFindNanAttr = "weft.find_nan";
+/// `weft-fuse` says why each fusion was missed.
+inline constexpr llvm::StringLiteral kRemarksAttr = "weft.remarks";
+/// The rules of its schedule, each a `#weft.rule`.
+inline constexpr llvm::StringLiteral kRulesAttr = "weft.schedule";
+/// The numbers of the directives that did not fit.
+inline constexpr llvm::StringLiteral kRefusedAttr = "weft.refused";
+/// The entries and tasks that `--only` left out, which its rules may still name.
+inline constexpr llvm::StringLiteral kLeftOutAttr = "weft.left_out";
+/// The passes that have run, in order. The frontend's IR has no such attribute.
+inline constexpr llvm::StringLiteral kPassesAttr = "weft.passes";
+/// Once a pass that depends on the target has run: the flags that choose that target.
+inline constexpr llvm::StringLiteral kTargetAttr = "weft.target";
+/// The passes that the user has added to the pipeline, three strings for each.
+inline constexpr llvm::StringLiteral kExtraPassesAttr = "weft.extra_passes";
+
+// On a function.
+
+/// The name of the result whose mean over the batch autodiff differentiates.
+inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
+/// The function that must have run since the parameters last changed.
+inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
+/// A task calls it again and again, as in generation. All calls but the first have few rows.
+inline constexpr llvm::StringLiteral kDecodeStepAttr = "weft.decode_step";
+
+// On a function's argument or result.
+
+/// The name that callers know it by.
+inline constexpr llvm::StringLiteral kNameAttr = "weft.name";
+/// The dimension whose positions an integer holds.
+inline constexpr llvm::StringLiteral kRangeAttr = "weft.range";
+/// The runtime supplies it, from one of the sources in docs/dialect.md.
+inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
+/// In a test: its elements, or those of a global.
+inline constexpr llvm::StringLiteral kValuesAttr = "weft.values";
+
+// What an op means, beyond its value.
+
+/// On an integer sum, difference or product in a map: it may pass 32 bits, unlike an index.
+inline constexpr llvm::StringLiteral kWrapsAttr = "weft.wraps";
+/// On the ops of a guard, whose last operand is what it guards. They get kernels and a stage of
+/// their own, so that a schedule fits a model's other ops with or without them.
+inline constexpr llvm::StringLiteral kGuardAttr = "weft.guard";
+/// On the softmax that an attention op became, and then on the select that hides its scores.
+inline constexpr llvm::StringLiteral kHidesKeysAttr = "weft.hides_keys";
+/// On the `math.exp` that gives the weights of a softmax inside a kernel.
+inline constexpr llvm::StringLiteral kWeightsAttr = "weft.weights";
+/// On the maximum of its rows. A row has weights only if its maximum is above this number.
+inline constexpr llvm::StringLiteral kPeakAttr = "weft.peak_above";
+/// On an op that `isComparedWithItsExtreme`, for its kernel, which may not see the comparison.
+inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
+
+// How it is scheduled.
+
+/// On a contraction or a factor: names of dimensions, none summed before an earlier one.
+inline constexpr llvm::StringLiteral kSumOrderAttr = "weft.sum_order";
+/// A `#weft.hints`.
+inline constexpr llvm::StringLiteral kHintsAttr = "weft.hints";
+/// On a contraction that a library computes, alone in its kernel.
+inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
+/// On a contraction: a `#weft.register_tile`.
+inline constexpr llvm::StringLiteral kRegisterTileAttr = "weft.register_tile";
+/// On a kernel and its routine: a `#weft.tiling`.
+inline constexpr llvm::StringLiteral kTilingAttr = "weft.tiling";
+/// On a GPU kernel and its routine: a `#weft.block`.
+inline constexpr llvm::StringLiteral kBlockAttr = "weft.block";
+/// On the same: the inputs whose memory one of its results takes.
+inline constexpr llvm::StringLiteral kOverwrittenAttr = "weft.overwritten";
+
+// On a routine, which is a kernel made a function.
+
+/// The dimensions whose sizes it takes as arguments.
+inline constexpr llvm::StringLiteral kSizesAttr = "weft.sizes";
+/// For an autoscheduler: a likely value for each of those.
+inline constexpr llvm::StringLiteral kEstimatesAttr = "weft.estimates";
+/// Its kernel is an attention.
+inline constexpr llvm::StringLiteral kAttentionAttr = "weft.attention";
+/// The `keys` of its kernel, whose bounds are its last two arguments.
+inline constexpr llvm::StringLiteral kKeysAttr = "weft.keys";
+/// On a GPU, if it goes example by example: which arguments and results are batched.
+inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";
+/// On a result: it is added to what is there, which the runtime has set to zero.
+inline constexpr llvm::StringLiteral kAccumulatesAttr = "weft.accumulates";
+/// On a result, on a GPU: each part has a copy of its own.
+inline constexpr llvm::StringLiteral kInPartsAttr = "weft.in_parts";
+
+/// An argument of the caller's has the empty source.
+inline bool differsBetweenExamples(llvm::StringRef source) {
+  return llvm::is_contained({"", "example_key", "members", "places"}, source);
+}
+
+} // namespace weft
