@@ -6,7 +6,7 @@ include(AddMLIR)
 
 add_library(WeftMLIR INTERFACE)
 target_include_directories(WeftMLIR SYSTEM INTERFACE
-  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${PROJECT_BINARY_DIR}/generated)
+  ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
 target_link_libraries(WeftMLIR INTERFACE MLIR LLVM)
 
 # The wheel's own CMake package wants a newer CMake and Python's headers; two paths are all we need.

@@ -1,6 +1,9 @@
 # What an installation holds. `weft` finds it all from its own place, so the build folder has links
 # in the same layout.
 
+# A wheel has only this component. Development.cmake installs the other.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME Compiler)
+
 function(weft_link_in_build source destination)
   cmake_path(GET destination PARENT_PATH folder)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
@@ -60,13 +63,21 @@ if(NOT SKBUILD)
   install(DIRECTORY python/weft DESTINATION lib/python3/dist-packages PATTERN __pycache__ EXCLUDE)
 endif()
 
+include(${CMAKE_CURRENT_LIST_DIR}/Development.cmake)
+
 set(CPACK_GENERATOR DEB)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
 set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The Weft developers")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Compiles a model into a native program that trains and runs it")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 list(JOIN WEFT_RUN_PACKAGES ", " depends)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "${depends}, libdlpack-dev")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS python3-numpy)
+set(CPACK_DEBIAN_COMPILER_PACKAGE_NAME weft)
+set(CPACK_DEBIAN_COMPILER_PACKAGE_DEPENDS "${depends}, libdlpack-dev")
+set(CPACK_DEBIAN_COMPILER_PACKAGE_RECOMMENDS python3-numpy)
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME weft-dev)
+set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION "weft-opt, and the dialect's headers and libraries")
+set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
+  "weft (= ${PROJECT_VERSION}), libmlir-22-dev, llvm-22-dev, mlir-22-tools")
 include(CPack)

@@ -1,3 +1,6 @@
+# What plug-ins may use, and what an installation has for other tools to link.
+set(WEFT_DIALECT_LIBRARIES WeftFusion WeftIR WeftManifest WeftTransforms)
+
 # Under CMAKE_UNITY_BUILD a folder's files are one unit, since they instantiate the same templates.
 function(weft_group_by_folder name)
   get_target_property(sources ${name} SOURCES)
@@ -10,7 +13,7 @@ function(weft_group_by_folder name)
 endfunction()
 
 function(weft_configure_target name)
-  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_compile_options(${name} PRIVATE -Wall -Wextra -Werror -Wno-missing-designated-field-initializers)
   weft_group_by_folder(${name})
 endfunction()
@@ -52,4 +55,15 @@ function(weft_tablegen target source)
     list(APPEND outputs ${destination}/${output})
   endwhile()
   add_custom_target(${target} DEPENDS ${outputs})
+endfunction()
+
+# A pass plug-in links none of Weft's code. It finds the dialect in the program that loads it, so
+# that the two have one registry of ops and types.
+function(weft_host_plugins name)
+  target_link_libraries(${name} PRIVATE ${WEFT_DIALECT_LIBRARIES})
+  set_property(TARGET ${name} PROPERTY LINK_LIBRARY_OVERRIDE WHOLE_ARCHIVE ${WEFT_DIALECT_LIBRARIES})
+  # Functions, vtables and MLIR's type ids. Instances of others' templates would add a megabyte.
+  foreach(prefix N NK TVN TIN N4mlir6detail14TypeIDResolverIN)
+    target_link_options(${name} PRIVATE "LINKER:--export-dynamic-symbol=_Z${prefix}4weft*")
+  endforeach()
 endfunction()

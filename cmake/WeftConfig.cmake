@@ -1,4 +1,5 @@
 # find_package(Weft) gives the compiler as Weft::weft, and weft_add_model(). See docs/c.md.
+# The component Development adds the dialect, and weft_add_pass_plugin(). See docs/extending.md.
 
 get_filename_component(_weft_compiler "${CMAKE_CURRENT_LIST_DIR}/../../../bin/weft" ABSOLUTE)
 if(NOT TARGET Weft::weft)
@@ -6,6 +7,18 @@ if(NOT TARGET Weft::weft)
   set_target_properties(Weft::weft PROPERTIES IMPORTED_LOCATION "${_weft_compiler}")
 endif()
 unset(_weft_compiler)
+
+foreach(_weft_component IN LISTS Weft_FIND_COMPONENTS)
+  set(Weft_${_weft_component}_FOUND FALSE)
+  if(_weft_component STREQUAL Development)
+    include("${CMAKE_CURRENT_LIST_DIR}/WeftDevelopment.cmake" OPTIONAL)
+  endif()
+  if(Weft_FIND_REQUIRED_${_weft_component} AND NOT Weft_${_weft_component}_FOUND)
+    set(Weft_FOUND FALSE)
+    set(Weft_NOT_FOUND_MESSAGE "This Weft has no component ${_weft_component}. The one component, \
+Development, comes with 'cmake --install' and in the package weft-dev, but not in a wheel.")
+  endif()
+endforeach()
 
 # weft_add_model(<name> <file> [SHARED] [DEPENDS <file>...] [OPTIONS <flag>...])
 function(weft_add_model name source)

@@ -85,15 +85,20 @@ target_precompile_headers(WeftHalide PRIVATE <Halide.h> ${PROJECT_SOURCE_DIR}/cm
 weft_add_library(WeftBuild
   Build/Build.cpp
   Build/Cache.cpp
+  Build/ExtraPasses.cpp
   Build/KernelFilter.cpp
   Build/Lower.cpp
+  Build/PassSequence.cpp
+  Build/Pipeline.cpp
+  Build/ProgramCheck.cpp
+  Build/Progress.cpp
   Build/Routines.cpp
-  Build/Snapshot.cpp
   Build/Stages.cpp
   Build/Timing.cpp
   Build/Workers.cpp)
 weft_use_mlir(WeftBuild)
 target_link_libraries(WeftBuild PUBLIC WeftHalide)
 
+add_subdirectory(Linalg)
 add_subdirectory(Report)
 add_subdirectory(Tune)

@@ -15,6 +15,13 @@ endforeach()
 add_library(weft-count-allocations MODULE models/CountAllocations.cpp)
 weft_configure_target(weft-count-allocations)
 
+# With the precompiled header this is quick. test_plugin.py builds it against an installation.
+add_library(weft-example-plugin MODULE ${PROJECT_SOURCE_DIR}/examples/pass-plugin/HardTanh.cpp)
+weft_configure_target(weft-example-plugin)
+target_link_libraries(weft-example-plugin PRIVATE WeftPlugin)
+target_precompile_headers(weft-example-plugin REUSE_FROM WeftIR)
+add_dependencies(check-weft weft-example-plugin)
+
 add_subdirectory(cuda)
 add_subdirectory(fuzz)
 

@@ -16,6 +16,7 @@ config.excludes = ["1", "Inputs", "fuzz", "models"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 config.substitutions.append(("%{root}", str(source)))
+config.substitutions.append(("%{binaries}", str(build)))
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools, config.environment["PATH"]]
 )

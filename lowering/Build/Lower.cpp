@@ -1,11 +1,9 @@
 #include "lowering/Build/Lower.h"
 
-#include "dialect/Fusion/Passes.h"
 #include "dialect/Transforms/PassFactories.h"
-#include "dialect/Transforms/Passes.h"
 #include "lowering/Autoschedule/WholeKernels.h"
+#include "lowering/Build/Pipeline.h"
 #include "lowering/Build/Timing.h"
-#include "lowering/Passes.h"
 #include "lowering/Schedule/Apply.h"
 
 #include "mlir/IR/Verifier.h"
@@ -19,48 +17,48 @@ namespace {
 /// Verifying after every pass would take longer than the passes do.
 enum class Verify : bool { Later, AtEnd };
 
-void runPasses(ModuleOp module, function_ref<void(PassManager &)> addPasses,
-               Verify when = Verify::AtEnd) {
+void runPasses(ModuleOp module, function_ref<LogicalResult()> run, Verify when = Verify::AtEnd) {
   Timing::Phase phase("passes");
-  PassManager passes(module.getContext());
-  Timing::watch(passes);
-  passes.enableVerifier(false);
-  addPasses(passes);
-  LogicalResult result = passes.run(module);
+  LogicalResult result = run();
   if (!refusedIn(module).empty())
     throw std::runtime_error("the schedule does not fit the model");
   if (failed(result) || (when == Verify::AtEnd && failed(verify(module))))
     throw CompilerFault("a pass failed");
 }
 
+void prepareWithout(ModuleOp module, ArrayRef<StringRef> skipped, Verify when = Verify::AtEnd) {
+  runPasses(
+      module, [&] { return Pipeline(module.getContext()).run(module, kPreparedPoint, skipped); },
+      when);
+}
+
 } // namespace
 
 void addBackward(ModuleOp module) {
-  runPasses(module, [](PassManager &passes) { passes.addPass(createAddBackward()); });
+  PassManager passes(module.getContext());
+  Timing::watch(passes);
+  passes.addPass(createAddBackward());
+  runPasses(module, [&] { return passes.run(module); }, Verify::Later);
 }
 
-void prepare(ModuleOp module) { runPasses(module, buildPreparePipeline); }
+void prepare(ModuleOp module) { prepareWithout(module, {kApplySums, kShareTables}); }
 
-void prepareToCompile(ModuleOp module) {
-  auto addPasses = [](PassManager &passes) {
-    passes.addPass(createApplySumsPass());
-    passes.addPass(createShareTablesPass());
-    buildPreparePipeline(passes);
-  };
-  runPasses(module, addPasses, Verify::Later);
+void prepareToCompile(ModuleOp module) { prepareWithout(module, {}, Verify::Later); }
+
+void prepareOneExample(ModuleOp module) {
+  prepareWithout(module, {kApplySums, kShareTables, kBatch});
+}
+
+void lowerTo(ModuleOp module, StringRef point, const Target &target,
+             const std::optional<AutoschedulerOptions> &autoscheduler) {
+  runPasses(module, [&] {
+    return Pipeline(module.getContext(), &target, autoscheduler).run(module, point);
+  });
 }
 
 void schedule(ModuleOp module, const Target &target,
               const std::optional<AutoschedulerOptions> &autoscheduler) {
-  if (autoscheduler)
-    runPasses(module, buildWholeKernelPipeline);
-  else
-    runPasses(module, [&](PassManager &passes) {
-      buildKernelPipeline(passes, target);
-      // A schedule names the kernels as they are before this.
-      if (target.isGpu())
-        passes.addNestedPass<func::FuncOp>(createStreamAttentionPass());
-    });
+  lowerTo(module, kKernelsPoint, target, autoscheduler);
 }
 
 Plan makePlan(ModuleOp module, const std::optional<AutoschedulerOptions> &autoscheduler) {

@@ -3,10 +3,11 @@
 #include "dialect/Fusion/Remarks.h"
 #include "dialect/Transforms/MeanField/PrintUpdates.h"
 #include "lowering/Build/Lower.h"
+#include "lowering/Build/Pipeline.h"
 #include "lowering/Build/Routines.h"
-#include "lowering/Build/Snapshot.h"
 #include "lowering/Host/HostProgram.h"
 
+#include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -17,13 +18,14 @@ namespace weft {
 
 namespace {
 
-constexpr std::array<std::pair<StringLiteral, Stage>, 12> kStages = {
+constexpr std::array<std::pair<StringLiteral, Stage>, 13> kStages = {
     {{"source", Stage::Source},
-     {"ir", Stage::Ir},
+     {kIrPoint, Stage::Ir},
      {"updates", Stage::Updates},
-     {"prepared", Stage::Prepared},
+     {"linalg", Stage::Linalg},
+     {kPreparedPoint, Stage::Prepared},
      {"passes", Stage::Passes},
-     {"kernels", Stage::Kernels},
+     {kKernelsPoint, Stage::Kernels},
      {"plan", Stage::Plan},
      {"host", Stage::Host},
      {"halide", Stage::Halide},
@@ -33,19 +35,23 @@ constexpr std::array<std::pair<StringLiteral, Stage>, 12> kStages = {
 
 constexpr size_t kChoicesShown = 3;
 
-void printAfterPass(ModuleOp module, const Emission &emission, const BuildOptions &options,
-                    raw_ostream &stream) {
-  Snapshot snapshot(module, emission.pass);
-  prepareToCompile(module);
-  if (!snapshot.get())
-    schedule(module, options.targets.front(), options.autoscheduler);
-  if (emission.stage == Stage::Passes)
-    stream << llvm::join(snapshot.passes(), "\n") << "\n";
-  else if (snapshot.get())
-    stream << snapshot.get() << "\n";
-  else
-    throw NothingToPrint(llvm::formatv("--emit: no pass is named '{0}'; there are {1}",
-                                       emission.pass, llvm::join(snapshot.passes(), ", ")));
+/// Refuses a point that there is not, or that the module has left behind.
+void advanceTo(ModuleOp module, StringRef point, const BuildOptions &options) {
+  Pipeline pipeline(module.getContext(), &options.targets.front(), options.autoscheduler);
+  std::optional<size_t> position = pipeline.positionOf(point);
+  if (!position)
+    throw NothingToPrint(llvm::formatv("--emit: no pass is named '{0}'; there are {1}", point,
+                                       llvm::join(pipeline.getPasses(), ", ")));
+  if (std::vector<std::string> done = passesRunOn(module); done.size() > *position)
+    throw NothingToPrint(llvm::formatv(
+        "--emit: this IR is past '{0}', since it has been through '{1}'", point, done.back()));
+  lowerTo(module, point, options.targets.front(), options.autoscheduler);
+}
+
+/// With the locations, which hold the names that schedules use.
+void printIr(ModuleOp module, raw_ostream &stream) {
+  setExtraPasses(module, {});
+  module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
 }
 
 /// The kernels that a filter picks, under the index of their routine.
@@ -143,7 +149,7 @@ void printCode(const Plan &plan, const Picked &picked, Stage stage, const BuildO
 void printScheduled(ModuleOp module, Stage stage, const KernelFilter &filter,
                     const BuildOptions &options, raw_ostream &stream) {
   if (stage == Stage::Kernels && filter.picksAll()) {
-    stream << module << "\n";
+    printIr(module, stream);
     return;
   }
   Plan plan = makePlan(module, options.autoscheduler);
@@ -168,8 +174,8 @@ void printScheduled(ModuleOp module, Stage stage, const KernelFilter &filter,
 std::optional<Emission> Emission::parse(const std::string &name) {
   for (auto [spelling, stage] : kStages)
     if (name == spelling)
-      return Emission{.stage = stage};
-  if (name.starts_with("weft-"))
+      return Emission{stage, name};
+  if (name.starts_with("weft-") || PassInfo::lookup(StringRef(name).split(':').first))
     return Emission{Stage::AfterPass, name};
   return std::nullopt;
 }
@@ -192,18 +198,22 @@ void printStage(ModuleOp module, const Emission &emission, const KernelFilter &f
                 const BuildOptions &options, raw_ostream &stream) {
   switch (emission.stage) {
   case Stage::Updates:
+    advanceTo(module, kIrPoint, options);
     if (failed(meanfield::printUpdates(module, stream)))
       throw CompilerFault("a pass failed");
     break;
-  case Stage::Prepared:
-    prepareToCompile(module);
-    [[fallthrough]];
   case Stage::Ir:
-    stream << module << "\n";
+  case Stage::Prepared:
+  case Stage::AfterPass:
+    advanceTo(module, emission.name, options);
+    printIr(module, stream);
     break;
   case Stage::Passes:
-  case Stage::AfterPass:
-    printAfterPass(module, emission, options, stream);
+    stream << llvm::join(
+                  Pipeline(module.getContext(), &options.targets.front(), options.autoscheduler)
+                      .getPasses(),
+                  "\n")
+           << "\n";
     break;
   default:
     prepareToCompile(module);

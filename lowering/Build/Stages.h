@@ -10,6 +10,7 @@ enum class Stage : uint8_t {
   Source,
   Ir,
   Updates,
+  Linalg,
   Prepared,
   Passes,
   AfterPass,
@@ -25,12 +26,17 @@ enum class Stage : uint8_t {
 /// What to print in place of building a program.
 struct Emission {
   Stage stage = Stage::Ir;
-  /// For `Stage::AfterPass`.
-  std::string pass;
+  /// Of the stage, or of the pass.
+  std::string name;
 
   /// From the name of a stage or of a pass.
   static std::optional<Emission> parse(const std::string &name);
   static std::string stageNames();
+  /// Whether Weft can go on from what is printed.
+  bool isIr() const {
+    return llvm::is_contained({Stage::Ir, Stage::Prepared, Stage::AfterPass, Stage::Kernels},
+                              stage);
+  }
   /// Whether a `KernelFilter` applies.
   bool hasKernels() const { return stage >= Stage::Kernels && stage != Stage::Host; }
 };
@@ -44,7 +50,7 @@ struct NothingToPrint : std::runtime_error {
 /// targets.
 void remarkOnFusion(mlir::ModuleOp module, const KernelFilter &filter, const BuildOptions &options);
 
-/// For the first of the targets, and any stage but the source.
+/// For the first of the targets, and any stage but the source and the export.
 void printStage(mlir::ModuleOp module, const Emission &emission, const KernelFilter &filter,
                 const BuildOptions &options, llvm::raw_ostream &stream);
 

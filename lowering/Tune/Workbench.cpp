@@ -1,6 +1,7 @@
 #include "lowering/Tune/Workbench.h"
 
 #include "lowering/Build/Lower.h"
+#include "lowering/Build/Pipeline.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Apply.h"
 
@@ -34,10 +35,8 @@ Lowered Workbench::lower(const Rules &rules) const {
   ModuleOp module = *lowered.module;
   setRules(module, rules);
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) { return success(); });
-  PassManager passes(module.getContext());
-  passes.enableVerifier(false);
-  buildKernelPipeline(passes, target);
-  if (failed(passes.run(module)) && refusedIn(module).empty())
+  if (failed(Pipeline(module.getContext(), &target).run(module, kApplyKernels)) &&
+      refusedIn(module).empty())
     throw CompilerFault("a pass failed");
 
   std::set<DirectiveIndex> refused = refusedIn(module);

@@ -1,26 +1,21 @@
-#include "dialect/Fusion/Passes.h"
 #include "dialect/IR/WeftOps.h"
 #include "dialect/Interpreter/Passes.h"
 #include "dialect/Manifest/PrintManifest.h"
-#include "dialect/Transforms/Passes.h"
-#include "lowering/Passes.h"
+#include "lowering/Linalg/Passes.h"
+#include "tools/AllPasses.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "mlir/Transforms/Passes.h"
 
 int main(int argc, char **argv) {
   mlir::DialectRegistry registry;
   registry.insert<weft::WeftDialect, mlir::func::FuncDialect, mlir::arith::ArithDialect,
                   mlir::math::MathDialect, mlir::LLVM::LLVMDialect>();
-  mlir::registerCanonicalizerPass();
-  mlir::registerCSEPass();
-  weft::registerTransformsPasses();
-  weft::registerFusionPasses();
-  weft::registerLoweringPasses();
+  weft::tools::registerCompilerPasses();
+  weft::registerLinalgPasses();
   weft::interpreter::registerInterpreterPasses();
   weft::registerPrintManifestPass();
   return mlir::asMainReturnCode(

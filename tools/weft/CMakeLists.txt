@@ -2,10 +2,11 @@ weft_add_library(WeftDriver
   AutoschedulerFlags.cpp Conventions.cpp ConvertedFolder.cpp Driver.cpp Examples.cpp Export.cpp
   ForeignConfig.cpp ForeignFolder.cpp ForeignTokenizer.cpp UnreadKeys.cpp
   FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
+  CrashGuard.cpp IrFile.cpp LinalgExport.cpp PassFlags.cpp
   ModelNumbers.cpp OutputKinds.cpp TiedHead.cpp
   Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
 weft_use_mlir(WeftDriver)
-target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftReport WeftRuntime WeftTune)
+target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftLinalg WeftReport WeftRuntime WeftTune)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
   WEFT_LINKER="${CMAKE_CXX_COMPILER}"
   WEFT_SANITIZER_FLAG="${WEFT_SANITIZER_FLAG}"
@@ -13,6 +14,7 @@ set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
 
 weft_add_tool(weft Main.cpp)
 target_link_libraries(weft PRIVATE CLI11::CLI11 WeftDriver)
+weft_host_plugins(weft)
 add_dependencies(weft WeftLibrary WeftNative WeftOpenCl)
 if(TARGET WeftCuda)
   add_dependencies(weft WeftCuda)

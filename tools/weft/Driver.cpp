@@ -2,11 +2,14 @@
 
 #include "dialect/Interpreter/InterpreterEngine.h"
 #include "dialect/Manifest/Manifest.h"
+#include "lowering/Build/Progress.h"
 #include "lowering/Build/Timing.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/IrFile.h"
 #include "tools/weft/Library.h"
+#include "tools/weft/LinalgExport.h"
 #include "tools/weft/LoadedModel.h"
 #include "tools/weft/OutputKinds.h"
 
@@ -59,6 +62,10 @@ void checkEmission(const Request &request) {
   if (!request.kernels.empty() && !request.remarks && !(request.emit && request.emit->hasKernels()))
     runtime::fail<runtime::UsageError>(
         "--kernel needs --remarks, or --emit kernels, plan, halide, html, llvm or assembly");
+  if (!request.weights.empty() && !(request.emit && request.emit->stage == Stage::Linalg))
+    runtime::fail<runtime::UsageError>(
+        "--weights goes with --emit linalg; a program takes its weights when it runs, and is built "
+        "for them with --config");
   if (!request.emit)
     return;
   if (request.emit->stage > Stage::Prepared && request.build.targets.size() > 1)
@@ -67,7 +74,7 @@ void checkEmission(const Request &request) {
       llvm::is_contained({Stage::Html, Stage::Llvm}, request.emit->stage))
     runtime::fail<runtime::UsageError>(
         "a GPU's kernels have no such stage; --emit halide and assembly show them");
-  if (request.emit->stage == Stage::Source && Path(request.source.path).extension() == ".mlir")
+  if (request.emit->stage == Stage::Source && isIrFile(request.source.path))
     runtime::fail<runtime::UsageError>("--emit source needs a .weft file");
 }
 
@@ -75,23 +82,37 @@ bool printsToFile(const Request &request) {
   return !request.output.empty() && request.output != "-";
 }
 
-/// Those stages are sealed that Weft can read again, and so users edit.
-std::string asFile(std::string text, Stage stage) {
-  if (stage == Stage::Source || stage == Stage::Ir)
-    return runtime::withSeal(std::move(text), stage == Stage::Source ? "#" : "//");
-  return text;
-}
-
 void emitStage(const LoadedModel &model, const Request &request) {
   std::string text = model.listing;
   llvm::raw_string_ostream stream(text);
-  if (request.emit->stage != Stage::Source)
+  Stage stage = request.emit->stage;
+  if (stage == Stage::Linalg)
+    exportLinalg(*model.module, request, stream);
+  else if (stage != Stage::Source)
     printStage(*model.module, *request.emit, KernelFilter(request.kernels), request.build, stream);
+  // Those stages are sealed that a compiler reads again, and so users edit.
+  if (stage == Stage::Linalg || (request.emit->isIr() && request.kernels.empty()))
+    text = runtime::withSeal(std::move(text), "//");
+  else if (stage == Stage::Source && printsToFile(request))
+    text = runtime::withSeal(std::move(text), "#");
   if (printsToFile(request))
-    runtime::writeOutput(request.output, stageOutput(),
-                         asFile(std::move(text), request.emit->stage));
+    runtime::writeOutput(request.output, stageOutput(), text);
   else
     llvm::outs() << text;
+}
+
+/// For a flag that acts ahead of all passes.
+void expectFrontendIr(ModuleOp module, StringRef flag) {
+  if (!passesRunOn(module).empty())
+    runtime::fail<runtime::UsageError>(
+        "{} acts before the first pass; give it when the IR is printed, or start from --emit ir",
+        flag.str());
+}
+
+bool hasBackward(ModuleOp module) {
+  return llvm::any_of(module.getOps<func::FuncOp>(), [](func::FuncOp function) {
+    return function.getName().ends_with(".backward");
+  });
 }
 
 void markIfFindingNan(ModuleOp module, const Request &request) {
@@ -100,6 +121,8 @@ void markIfFindingNan(ModuleOp module, const Request &request) {
   if (request.build.targets.front().isGpu() || !request.schedule.empty())
     runtime::fail<runtime::UsageError>(
         "--find-nan needs a CPU's default schedule; a run resumes in any build of its model");
+  if (!module->hasAttr(kFindNanAttr))
+    expectFrontendIr(module, "--find-nan");
   module->setAttr(kFindNanAttr, UnitAttr::get(module.getContext()));
 }
 
@@ -137,7 +160,7 @@ int check(const Request &request) { return LoadedModel(request.source).module ? 
 int build(const Request &request) {
   checkEmission(request);
   TimingFlag timing(request);
-  LoadedModel model(request.source, request.schedule);
+  LoadedModel model(request);
   if (!model.module)
     return 1;
   checkAgainstModel(model, request);
@@ -147,8 +170,10 @@ int build(const Request &request) {
   else if (!request.emit || printsToFile(request))
     runtime::claimOutput(request.output, request.emit ? stageOutput() : programOutput());
   markIfFindingNan(*model.module, request);
-  if (request.backward)
+  if (request.backward && !hasBackward(*model.module)) {
+    expectFrontendIr(*model.module, "--backward");
     addBackward(*model.module);
+  }
   if (request.remarks)
     remarkOnFusion(*model.module, KernelFilter(request.kernels), request.build);
   if (request.emit) {
@@ -170,7 +195,7 @@ int run(const Request &request) {
     runtime::fail<runtime::UsageError>(
         "a program for AArch64 cannot run on this machine; write it with 'weft build -o OUT'");
   TimingFlag timing(request);
-  LoadedModel model(request.source, request.schedule);
+  LoadedModel model(request);
   if (!model.module)
     return 1;
   checkAgainstModel(model, request);
@@ -188,11 +213,15 @@ int run(const Request &request) {
 }
 
 int interpret(const Request &request) {
-  LoadedModel model(request.source, request.schedule);
+  LoadedModel model(request);
   return model.module ? interpretModule(*model.module, request) : 1;
 }
 
 int interpretModule(ModuleOp module, const Request &request) {
+  if (auto flags = module->getAttrOfType<StringAttr>(kTargetAttr);
+      flags && flags.getValue().starts_with("--target"))
+    runtime::fail<runtime::UsageError>(
+        "the interpreter cannot run IR that was made for a GPU; start from --emit prepared");
   prepare(module);
   std::string manifest = llvm::formatv("{0}", llvm::json::Value(describeProgram(module)));
   std::string name = Path(request.source.path).stem();

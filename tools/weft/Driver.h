@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frontend/Frontend.h"
+#include "lowering/Build/ExtraPasses.h"
 #include "lowering/Build/Stages.h"
 
 namespace weft::tools {
@@ -10,6 +11,9 @@ struct Request {
   /// The path of a schedule file, or empty for the default.
   std::string schedule;
   BuildOptions build;
+  std::vector<ExtraPasses> extraPasses;
+  /// The weights that an export holds, or empty for none.
+  std::string weights;
   /// Print this stage, and make no program.
   std::optional<Emission> emit;
   /// The patterns of a `KernelFilter`.

@@ -18,6 +18,7 @@ std::string examplesOf(const std::string &command) {
       {"build", "weft build model.weft -D width=128 --cpu portable -o model"},
       {"build", "weft build model.weft --library -o libmodel.so"},
       {"build", "weft build model.weft --emit source"},
+      {"build", "weft build model.weft --emit linalg --only forward --weights run -o forward.mlir"},
       {"run", "weft run model.weft -- train --data train.csv --out run"},
       {"run", "weft run model.weft --config run -- predict --weights run --data valid.csv"},
       {"interpret", "weft interpret model.weft -- eval --weights run --data valid.csv"},

@@ -1,10 +1,10 @@
 #include "tools/weft/Header.h"
 
-#include "dialect/Manifest/Manifest.h"
 #include "runtime/commands/Description.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/ModelManifest.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
@@ -65,8 +65,7 @@ std::vector<std::string> interfaceFunctions() {
 }
 
 std::string describeInC(mlir::ModuleOp module, const std::string &name) {
-  std::string json = llvm::formatv("{0}", llvm::json::Value(describeProgram(module)));
-  runtime::Manifest manifest = runtime::parseManifest(runtime::Json::parse(json));
+  runtime::Manifest manifest = manifestOf(module);
   std::string text = runtime::formatted("{} Do not edit it.\n//\n", kHeaderMark) +
                      replaced(genericHeader(), "weft_", name + "_");
   for (const runtime::Entry &entry : manifest.entries)

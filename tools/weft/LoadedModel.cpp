@@ -4,43 +4,53 @@
 #include "frontend/ScheduleFile.h"
 #include "lowering/Build/Timing.h"
 #include "runtime/support/Messages.h"
-
-#include "mlir/Parser/Parser.h"
-#include "llvm/Support/Path.h"
+#include "tools/weft/IrFile.h"
+#include "tools/weft/PassFlags.h"
 
 using namespace mlir;
 
 namespace weft::tools {
 
-LoadedModel::LoadedModel(const frontend::SourceOptions &source, const std::string &schedule) {
+LoadedModel::LoadedModel(const Request &request) {
   Timing::Phase phase("frontend");
   context.loadDialect<WeftDialect>();
   context.printOpOnDiagnostic(false);
-  if (llvm::sys::path::extension(source.path) == ".mlir") {
-    module = parseSourceFile<ModuleOp>(source.path, ParserConfig(&context));
-    files = {source.path};
-  } else if (std::optional<frontend::Model> model = frontend::compileSource(context, source)) {
-    module = std::move(model->module);
-    files = std::move(model->files);
-    listing = std::move(model->listing);
-    leftOut = std::move(model->leftOut);
-  }
-  if (module && !schedule.empty())
-    attachSchedule(source, schedule);
+  bool isIr = isIrFile(request.source.path);
+  if (!isIr)
+    compile(request.source);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
+  if (isIr) {
+    module = readIr(context, request);
+    files = {request.source.path};
+  }
+  if (module && !request.schedule.empty())
+    attachSchedule(request);
+  if (module)
+    attachExtraPasses(*module, request.extraPasses, request.build);
 }
 
-void LoadedModel::attachSchedule(const frontend::SourceOptions &source,
-                                 const std::string &schedule) {
-  std::optional<Rules> rules = frontend::readSchedule(context, schedule, source.encoding);
+void LoadedModel::compile(const frontend::SourceOptions &source) {
+  std::optional<frontend::Model> model = frontend::compileSource(context, source);
+  if (!model)
+    return;
+  module = std::move(model->module);
+  files = std::move(model->files);
+  listing = std::move(model->listing);
+  if (!model->leftOut.empty())
+    module.get()->setAttr(kLeftOutAttr, Builder(&context).getStrArrayAttr(
+                                            llvm::to_vector_of<StringRef>(model->leftOut)));
+}
+
+void LoadedModel::attachSchedule(const Request &request) {
+  std::optional<Rules> rules =
+      frontend::readSchedule(context, request.schedule, request.source.encoding);
   if (!rules) {
     module = nullptr;
     return;
   }
+  if (isIrFile(request.source.path))
+    reopenForRules(*module, *rules);
   setRules(*module, *rules);
-  if (!leftOut.empty())
-    module.get()->setAttr(
-        kLeftOutAttr, Builder(&context).getStrArrayAttr(llvm::to_vector_of<StringRef>(leftOut)));
 }
 
 void LoadedModel::protectSources(const std::string &output) const {

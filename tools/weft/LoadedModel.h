@@ -1,14 +1,16 @@
 #pragma once
 
-#include "frontend/Frontend.h"
+#include "tools/weft/Driver.h"
 
 namespace weft::tools {
 
-/// A model's IR, from its source or from what `--emit ir` printed, with the rules of its schedule.
+/// A model's IR, from its source or from what `--emit` printed.
 class LoadedModel {
 public:
-  /// `schedule` is a path, or empty for the default.
-  explicit LoadedModel(const frontend::SourceOptions &source, const std::string &schedule = "");
+  explicit LoadedModel(const frontend::SourceOptions &source)
+      : LoadedModel(Request{.source = source}) {}
+  /// With the rules of the request's schedule, and its extra passes.
+  explicit LoadedModel(const Request &request);
 
   /// Refuses, as wrong usage, an `-o` that is one of `files`.
   void protectSources(const std::string &output) const;
@@ -21,10 +23,10 @@ public:
   std::string listing;
 
 private:
-  void attachSchedule(const frontend::SourceOptions &source, const std::string &schedule);
+  void compile(const frontend::SourceOptions &source);
+  void attachSchedule(const Request &request);
   void report(mlir::Diagnostic &diagnostic);
 
-  std::vector<std::string> leftOut;
   std::set<std::string> reported;
 };
 

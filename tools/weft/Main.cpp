@@ -3,6 +3,7 @@
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/AutoschedulerFlags.h"
+#include "tools/weft/CrashGuard.h"
 #include "tools/weft/Driver.h"
 #include "tools/weft/Examples.h"
 #include "tools/weft/Export.h"
@@ -10,6 +11,7 @@
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
 #include "tools/weft/NewProject.h"
+#include "tools/weft/PassFlags.h"
 #include "tools/weft/Report.h"
 #include "tools/weft/Schedules.h"
 #include "tools/weft/TargetFlags.h"
@@ -31,6 +33,7 @@ CLI::Option *addChoice(CLI::App &command, const std::string &flag, std::optional
 class CommandLine {
 public:
   CommandLine() {
+    registerPasses();
     request.source.libraryFolder = standardLibrary();
     request.build.cacheFolder = defaultCacheFolder();
     request.build.jobs = runtime::availableThreads();
@@ -48,6 +51,9 @@ public:
     CLI::App &builder = addCommand("build", "Compile a model into a program", [this] {
       if (request.output.empty() && !request.emit)
         runtime::fail<runtime::UsageError>("build needs -o OUT, or --emit STAGE");
+      if (request.source.configFolder.empty() && !request.weights.empty() &&
+          exists(Path(request.weights) / "config.json"))
+        request.source.configFolder = request.weights;
       return build(withTarget());
     });
     addBuildFlags(builder);
@@ -111,6 +117,7 @@ public:
     if (request.findsNan && !app.got_subcommand("run") && !app.got_subcommand("build"))
       runtime::fail<runtime::UsageError>(
           "--find-nan checks a compiled program; use it with 'weft run' or 'weft build'");
+    request.extraPasses = loadExtraPasses(passFlags);
     return action();
   }
 
@@ -188,6 +195,21 @@ private:
         ->type_name("DIR")
         ->capture_default_str();
     addAutoschedulerFlags(command);
+    addPassFlags(command);
+  }
+
+  void addPassFlags(CLI::App &command) {
+    CLI::Option *pipelines =
+        command
+            .add_option("--pass-after", passFlags.pipelines,
+                        "Run more passes after ir, prepared, kernels or one of --emit passes")
+            ->type_name("POINT=PIPELINE")
+            ->allow_extra_args(false);
+    command
+        .add_option("--load-pass-plugin", passFlags.plugins, "An MLIR plug-in that has such passes")
+        ->type_name("FILE")
+        ->allow_extra_args(false)
+        ->needs(pipelines);
   }
 
   void addAutoschedulerFlags(CLI::App &command) {
@@ -241,7 +263,7 @@ private:
         throw CLI::ValidationError("--emit", name + " not in {" + Emission::stageNames() +
                                                  "}, and not a pass");
       // Printed IR may be edited, and they would no longer describe it.
-      request.source.fingerprints = false;
+      request.source.fingerprints = request.emit->stage == Stage::Linalg;
       request.source.lists = request.emit->stage == Stage::Source;
     };
     command
@@ -249,6 +271,8 @@ private:
                                           "Print one stage and stop: " + Emission::stageNames() +
                                               ", or the IR after a pass")
         ->type_name("STAGE");
+    command.add_option("--weights", request.weights, "For --emit linalg to hold, as constants")
+        ->type_name("DIR");
     command.add_option("--kernel", request.kernels, "Print only this stage, line or routine")
         ->type_name("WHICH")
         ->allow_extra_args(false);
@@ -315,6 +339,7 @@ private:
   std::string baseline, checkpoint, revision, python = defaultPython();
   TargetFlags targetFlags;
   AutoschedulerFlags autoscheduler;
+  PassFlags passFlags;
   ScheduleFlags scheduleFlags;
   TuneFlags tuneFlags;
   FormatFlags formatFlags;
@@ -337,7 +362,7 @@ int main(int argc, char **argv) {
     return Failure{kWrongUsage, error.what()}.report();
   } catch (const CompilerFault &error) {
     std::string message = error.what();
-    return Failure{kUserFault, message + "; this is a fault in Weft, not in the model"}.report();
+    return Failure{kUserFault, message + "; " + tools::causeOfFaults()}.report();
   } catch (const std::filesystem::filesystem_error &) {
     return runtime::currentFailure().report();
   } catch (const std::exception &error) {

@@ -64,9 +64,8 @@ bool isArchive(StringRef contents) {
 bool isStage(StringRef text) {
   constexpr size_t kOpeningBytes = 4096;
   static const llvm::Regex opening("^(#: [^\n]*\\.weft\n"
-                                   "|module attributes \\{weft\\."
                                    "|# A variable's name stands for its belief"
-                                   "|(weft-[a-z-]+\n){4}"
+                                   "|(weft-[a-z-]+\n){2}"
                                    "|[0-9]+ routines?\n"
                                    "|module \\{\n  llvm\\.[^\n]*@weft"
                                    "|(//|;) weft_kernel_)");

@@ -23,8 +23,7 @@ namespace {
 /// A model under one schedule.
 class ReportedSide {
 public:
-  explicit ReportedSide(Request request)
-      : request(std::move(request)), model(this->request.source, this->request.schedule) {}
+  explicit ReportedSide(Request request) : request(std::move(request)), model(this->request) {}
 
   /// False if the model or the schedule has faults, which are already reported.
   bool build() {

@@ -1,11 +1,13 @@
 #include "tools/weft/Schedules.h"
 
 #include "frontend/ScheduleFile.h"
+#include "lowering/Build/Progress.h"
 #include "lowering/Tune/Bases.h"
 #include "lowering/Tune/Tuner.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/IrFile.h"
 #include "tools/weft/LoadedModel.h"
 #include "tools/weft/OutputKinds.h"
 
@@ -26,6 +28,11 @@ static void checkFunctions(ModuleOp module, const std::vector<std::string> &patt
                        llvm::join(names, ", "));
 }
 
+static void checkUnscheduled(ModuleOp module) {
+  if (module->hasAttr(kTargetAttr))
+    fail<UsageError>("part of a schedule is already in this IR; start from --emit prepared");
+}
+
 static std::string sealedText(const Rules &rules) { return runtime::withSeal(toText(rules), "#"); }
 
 static std::string scheduleText(ModuleOp module, const tune::Listing &listing,
@@ -42,9 +49,10 @@ int printSchedule(const Request &request, const ScheduleFlags &flags) {
     fail<UsageError>("an autoscheduler's choices are Halide's own; see them with --emit halide");
   if (flags.choices && request.build.targets.size() > 1)
     fail<UsageError>("the choices differ between CPUs; give --choices one --cpu");
-  LoadedModel model(request.source, request.schedule);
+  LoadedModel model(request);
   if (!model.module)
     return 1;
+  checkUnscheduled(*model.module);
   model.protectSources(request.output);
   bool prints = request.output.empty() || request.output == "-";
   runtime::OutputKind kind = flags.choices ? choicesOutput() : scheduleOutput();
@@ -99,11 +107,12 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
 int tuneSchedule(Request request, const TuneFlags &flags) {
   checkTuning(request);
   checkRuntime(request.build.toolchain);
-  if (request.source.only.empty() && Path(request.source.path).extension() != ".mlir")
+  if (request.source.only.empty() && !isIrFile(request.source.path))
     request.source.only = {request.arguments.front()};
-  LoadedModel model(request.source, request.schedule);
+  LoadedModel model(request);
   if (!model.module)
     return 1;
+  checkUnscheduled(*model.module);
   model.protectSources(request.output);
   try {
     return tuneModel(model, request, flags);
