@@ -39,7 +39,8 @@ weft_link_in_build(${PROJECT_SOURCE_DIR}/.deps/arm64 lib/weft/arm64-sysroot)
 
 set_target_properties(weft PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/weft;${LLVM_LIBRARY_DIR}")
 install(TARGETS weft)
-install(TARGETS WeftGpu WeftLibrary WeftNative WeftOpenCl WeftRuntime DESTINATION lib/weft)
+install(TARGETS WeftCommands WeftCore WeftData WeftGpu WeftIo WeftLibrary WeftNative WeftOpenCl
+                WeftPredict WeftProgram WeftText WeftTrain DESTINATION lib/weft)
 if(TARGET WeftCuda)
   install(TARGETS WeftCuda DESTINATION lib/weft)
 endif()

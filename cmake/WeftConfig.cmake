@@ -53,7 +53,6 @@ function(weft_add_model name source)
   set_target_properties(${name} PROPERTIES IMPORTED_LOCATION "${library}")
   target_include_directories(${name} INTERFACE "${folder}" "${WEFT_DLPACK_HEADERS}")
   if(NOT model_SHARED)
-    target_link_libraries(${name} INTERFACE
-      -l:libsentencepiece_train.so.0 -l:libsentencepiece.so.0 -l:libz.so.1 stdc++ m)
+    target_link_libraries(${name} INTERFACE -l:libz.so.1 stdc++ m)
   endif()
 endfunction()

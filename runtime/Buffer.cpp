@@ -1,8 +1,8 @@
 #include "runtime/Buffer.h"
 
-#include "runtime/Engine.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
+#include "runtime/support/Slack.h"
 
 #include <atomic>
 #include <cstdlib>

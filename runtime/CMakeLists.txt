@@ -1,63 +1,122 @@
+# A layer may include only the layers that it USES, and theirs. test/runtime/layers.test checks that.
+function(weft_add_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;SOURCES")
+  weft_add_library(${name} ${layer_SOURCES})
+  target_link_libraries(${name} PUBLIC ${layer_USES})
+  # So that the linker can drop what a program's part tables do not reach.
+  target_compile_options(${name} PRIVATE -ffunction-sections -fdata-sections)
+endfunction()
+
 find_library(WEFT_PCRE2_LIBRARY libpcre2-8.a REQUIRED)
 find_library(WEFT_UTF8PROC_LIBRARY libutf8proc.a REQUIRED)
-find_library(WEFT_SENTENCEPIECE_LIBRARY sentencepiece REQUIRED)
-find_library(WEFT_SENTENCEPIECE_TRAIN_LIBRARY sentencepiece_train REQUIRED)
 
-weft_add_library(WeftRuntime
+weft_add_layer(WeftCore SOURCES
   Buffer.cpp
   DeviceMemory.cpp
   Engine.cpp
-  Failure.cpp
   Manifest.cpp
-  commands/Bench.cpp
-  commands/Call.cpp
-  commands/CommandLine.cpp
-  commands/Commands.cpp
-  commands/Description.cpp
-  commands/Eval.cpp
-  commands/Evaluation.cpp
-  commands/Fingerprint.cpp
-  commands/HelpExamples.cpp
-  commands/Info.cpp
-  commands/Metrics.cpp
-  commands/Predict.cpp
-  commands/Profile.cpp
-  commands/Progress.cpp
-  commands/Report.cpp
-  commands/StandIns.cpp
-  commands/TaskOptions.cpp
-  commands/Tokenize.cpp
-  commands/Train.cpp
+  session/Batch.cpp
+  session/Mirror.cpp
+  session/Outputs.cpp
+  session/Selection.cpp
+  session/Session.cpp
+  session/Sizes.cpp
+  session/Turns.cpp
+  support/Failure.cpp
+  support/Files.cpp
+  support/Json.cpp
+  support/Machine.cpp
+  support/Messages.cpp
+  support/Output.cpp)
+target_link_libraries(WeftCore PUBLIC
+  fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY})
+
+weft_add_layer(WeftIo USES WeftCore SOURCES
+  io/JsonExamples.cpp
+  io/JsonRecords.cpp
+  io/Lines.cpp
+  io/TextFile.cpp
+  io/TextReader.cpp
+  pictures/Heatmaps.cpp
+  pictures/LossCurve.cpp
+  pictures/Svg.cpp
+  weights/CheckRecord.cpp
+  weights/Finite.cpp
+  weights/Lexicon.cpp
+  weights/Origin.cpp
+  weights/OutputKinds.cpp
+  weights/Safetensors.cpp
+  weights/StoredTokenizer.cpp
+  weights/Vocabulary.cpp
+  weights/Weights.cpp)
+
+weft_add_layer(WeftText USES WeftIo SOURCES
+  tokens/AddedTokens.cpp
+  tokens/CharacterMap.cpp
+  tokens/Component.cpp
+  tokens/JsonTokenizer.cpp
+  tokens/Normalizer.cpp
+  tokens/Pattern.cpp
+  tokens/PieceModel.cpp
+  tokens/PostProcessor.cpp
+  tokens/SentencePiece.cpp
+  tokens/SentencePieceLibrary.cpp
+  tokens/Tokenizer.cpp
+  tokens/TokenizerConfig.cpp
+  tokens/UnigramCutter.cpp
+  tokens/Units.cpp
+  tokens/UnknownTexts.cpp
+  tokens/WordCutter.cpp)
+target_link_libraries(WeftText PUBLIC ${WEFT_PCRE2_LIBRARY})
+if(WEFT_SANITIZE)
+  # That check needs the type information of SentencePiece, which is not linked.
+  set_source_files_properties(tokens/SentencePiece.cpp PROPERTIES
+    COMPILE_OPTIONS -fno-sanitize=vptr SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+weft_add_layer(WeftData USES WeftText SOURCES
   data/BareLines.cpp
   data/Cells.cpp
   data/ColumnSample.cpp
   data/Columns.cpp
+  data/CommonOptions.cpp
   data/ConllColumns.cpp
   data/Conllu.cpp
   data/Corpus.cpp
   data/Dataset.cpp
   data/ExampleFile.cpp
   data/ExampleSpool.cpp
-  data/JsonExamples.cpp
-  data/JsonRecords.cpp
   data/LabelEncoder.cpp
-  data/Lines.cpp
   data/Placeholders.cpp
   data/SentenceEncoder.cpp
   data/SentenceReader.cpp
   data/SentenceSet.cpp
   data/Spans.cpp
   data/SpareCells.cpp
-  data/Synthetic.cpp
   data/Table.cpp
   data/TaggedFiles.cpp
-  data/TextFile.cpp
-  data/TextReader.cpp
-  data/Vocabulary.cpp
-  generate/Blanks.cpp
-  generate/Descriptions.cpp
-  generate/Prompts.cpp
-  generate/TextTask.cpp
+  stages/Layout.cpp
+  stages/MaskPieces.cpp
+  stages/MaskWords.cpp
+  stages/Passages.cpp
+  stages/RawText.cpp
+  stages/RunningText.cpp
+  stages/SamplePermutation.cpp
+  stages/Sentences.cpp
+  stages/Stages.cpp
+  stages/Stream.cpp
+  stages/Text.cpp
+  supervised/Answers.cpp
+  supervised/Choices.cpp
+  supervised/PieceStage.cpp
+  supervised/Questions.cpp
+  supervised/Records.cpp
+  supervised/Squad.cpp
+  supervised/Tables.cpp
+  supervised/TaggedWords.cpp
+  supervised/Words.cpp)
+
+weft_add_layer(WeftTrain USES WeftData SOURCES
   parallel/Agreement.cpp
   parallel/Collectives.cpp
   parallel/GradientPass.cpp
@@ -72,80 +131,69 @@ weft_add_library(WeftRuntime
   parallel/Slices.cpp
   parallel/Socket.cpp
   parallel/Watchdog.cpp
-  pictures/Heatmaps.cpp
-  pictures/LossCurve.cpp
-  pictures/Svg.cpp
-  predict/Annotation.cpp
-  predict/Annotator.cpp
-  predict/Drawing.cpp
-  predict/Input.cpp
-  predict/Predictor.cpp
-  predict/WordSplitter.cpp
-  session/Batch.cpp
-  session/Mirror.cpp
-  session/Outputs.cpp
-  session/Session.cpp
-  session/Sizes.cpp
-  session/Turns.cpp
-  stages/MaskPieces.cpp
-  stages/MaskWords.cpp
-  stages/Passages.cpp
-  stages/RunningText.cpp
-  stages/SamplePermutation.cpp
-  stages/Sentences.cpp
-  stages/Stages.cpp
-  stages/Stream.cpp
-  stages/Text.cpp
-  supervised/Answers.cpp
-  supervised/Choices.cpp
-  supervised/Layout.cpp
-  supervised/PieceStage.cpp
-  supervised/PredictQueue.cpp
-  supervised/Questions.cpp
-  supervised/Records.cpp
-  supervised/Squad.cpp
-  supervised/Statistics.cpp
-  supervised/Tables.cpp
-  supervised/TaggedWords.cpp
-  supervised/Words.cpp
-  support/Files.cpp
-  support/Json.cpp
-  support/Machine.cpp
-  support/Messages.cpp
-  support/Output.cpp
-  tokens/AddedTokens.cpp
-  tokens/CharacterMap.cpp
-  tokens/Component.cpp
-  tokens/JsonTokenizer.cpp
-  tokens/Normalizer.cpp
-  tokens/Pattern.cpp
-  tokens/PieceModel.cpp
-  tokens/PostProcessor.cpp
-  tokens/SentencePiece.cpp
-  tokens/Tokenizer.cpp
-  tokens/TokenizerConfig.cpp
-  tokens/UnigramCutter.cpp
-  tokens/Units.cpp
-  tokens/UnknownTexts.cpp
-  tokens/WordCutter.cpp
-  weights/CheckRecord.cpp
-  weights/EventFile.cpp
-  weights/Finite.cpp
-  weights/Lexicon.cpp
-  weights/Origin.cpp
-  weights/OutputKinds.cpp
-  weights/RunFolder.cpp
-  weights/RunLog.cpp
-  weights/Safetensors.cpp
-  weights/StateFiles.cpp
-  weights/Weights.cpp)
-target_precompile_headers(WeftRuntime PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)
-# Optimising CLI11 takes half a minute and gains nothing.
-set_source_files_properties(commands/CommandLine.cpp PROPERTIES
-  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+  train/Evaluation.cpp
+  train/EventFile.cpp
+  train/Metrics.cpp
+  train/Progress.cpp
+  train/Report.cpp
+  train/RunFolder.cpp
+  train/RunLog.cpp
+  train/StandIns.cpp
+  train/StateFiles.cpp
+  train/Statistics.cpp
+  train/Trainer.cpp)
 # Its sums should be vectorised.
 set_source_files_properties(parallel/Collectives.cpp PROPERTIES
   COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
-target_link_libraries(WeftRuntime PUBLIC
-  fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY}
-  ${WEFT_PCRE2_LIBRARY} ${WEFT_SENTENCEPIECE_TRAIN_LIBRARY} ${WEFT_SENTENCEPIECE_LIBRARY})
+
+weft_add_layer(WeftPredict USES WeftData SOURCES
+  generate/Blanks.cpp
+  generate/Descriptions.cpp
+  generate/Prompts.cpp
+  generate/TextTask.cpp
+  predict/Annotation.cpp
+  predict/Annotator.cpp
+  predict/Choices.cpp
+  predict/Drawing.cpp
+  predict/Input.cpp
+  predict/PredictQueue.cpp
+  predict/Predictor.cpp
+  predict/Predictors.cpp
+  predict/Questions.cpp
+  predict/Tables.cpp
+  predict/TaggedWords.cpp
+  predict/WordSplitter.cpp)
+
+weft_add_layer(WeftCommands USES WeftPredict WeftTrain SOURCES
+  commands/Bench.cpp
+  commands/Call.cpp
+  commands/CommandLine.cpp
+  commands/Commands.cpp
+  commands/Description.cpp
+  commands/Eval.cpp
+  commands/Fingerprint.cpp
+  commands/HelpExamples.cpp
+  commands/Info.cpp
+  commands/Predict.cpp
+  commands/Profile.cpp
+  commands/Synthetic.cpp
+  commands/TaskOptions.cpp
+  commands/Tokenize.cpp
+  commands/Train.cpp)
+# Optimising CLI11 takes half a minute and gains nothing.
+set_source_files_properties(commands/CommandLine.cpp PROPERTIES
+  COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+
+weft_add_layer(WeftProgram USES WeftCommands WeftNative SOURCES
+  program/LinkedCommandLine.cpp program/Main.cpp)
+# A library must not get `main` with the rest.
+set_target_properties(WeftProgram PROPERTIES UNITY_BUILD OFF)
+
+# The whole runtime, for the compiler and the tests. No compiled model links it.
+weft_add_layer(WeftRuntime USES WeftCommands SOURCES catalogue/Catalogue.cpp)
+target_link_options(WeftRuntime INTERFACE -ukLinkedStages)
+
+target_precompile_headers(WeftCore PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)
+foreach(layer WeftIo WeftText WeftData WeftTrain WeftPredict WeftCommands WeftRuntime)
+  target_precompile_headers(${layer} REUSE_FROM WeftCore)
+endforeach()

@@ -1,16 +1,14 @@
 #pragma once
 
-#include "runtime/Error.h"
 #include "runtime/Manifest.h"
+#include "runtime/support/Error.h"
+#include "runtime/support/Slack.h"
 
 #include <cstddef>
 #include <span>
 #include <string_view>
 
 namespace weft::runtime {
-
-/// Kernels load whole vectors, so this many bytes before and after every tensor must be readable.
-inline constexpr size_t kSlackBytes = 1024;
 
 class DeviceMemory;
 struct Frame;
@@ -94,9 +92,5 @@ public:
   /// Takes a fraction of a second.
   virtual std::optional<Roofline> measureRoofline() { return std::nullopt; }
 };
-
-/// The command line of a compiled model. Returns its exit status.
-int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
-                   const char *const *argv);
 
 } // namespace weft::runtime

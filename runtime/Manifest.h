@@ -1,12 +1,13 @@
 #pragma once
 
+#include "runtime/support/Constant.h"
+
 #include <cstdint>
 #include <map>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <set>
 #include <string>
-#include <variant>
 #include <vector>
 
 namespace weft::runtime {
@@ -112,8 +113,6 @@ struct Entry {
   /// By the parameters, of the mean loss; and by inputs too, of any objective.
   std::optional<int> gradient, backward;
 };
-
-using Constant = std::variant<bool, int64_t, double, std::string>;
 
 /// One step of a task's data pipeline. It makes the fields that `results` names.
 struct Stage {

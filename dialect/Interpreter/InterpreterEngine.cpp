@@ -2,7 +2,7 @@
 
 #include "dialect/Interpreter/Interpreter.h"
 #include "dialect/Manifest/Manifest.h"
-#include "runtime/Error.h"
+#include "runtime/support/Error.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

@@ -1,5 +1,6 @@
 #include "lowering/Build/Build.h"
 
+#include "dialect/Manifest/Manifest.h"
 #include "lowering/Build/Lower.h"
 #include "lowering/Build/Routines.h"
 #include "lowering/Build/Timing.h"
@@ -7,6 +8,7 @@
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/FileUtilities.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Program.h"
 
 using namespace mlir;
@@ -59,6 +61,9 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
 
   prepareToCompile(module);
   HostProgram host(module.getContext());
+  std::string manifest = llvm::formatv("{0}", llvm::json::Value(describeProgram(module)));
+  for (const auto &[name, parts] : options.toolchain.partTablesFor(manifest))
+    host.addSymbolTable(name, parts);
   Path hostObject = Cache::draftOf(program).concat(".o");
   llvm::FileRemover removeHost(hostObject.string());
   std::vector<Path> objects = {hostObject};

@@ -3,6 +3,7 @@
 #include "lowering/Autoschedule/Options.h"
 #include "lowering/Build/Cache.h"
 #include "lowering/Target.h"
+#include "runtime/catalogue/Catalogue.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -18,6 +19,8 @@ struct Toolchain {
   /// The runtime's, and the libraries that they need.
   std::vector<Path> archives;
   std::vector<std::string> libraries;
+  /// Chooses the optional parts of the runtime from a manifest.
+  decltype(&runtime::partTablesFor) partTablesFor = nullptr;
 
   void link(llvm::ArrayRef<Path> objects, const Path &output) const;
 };

@@ -152,6 +152,25 @@ void HostProgram::addVariant(ModuleOp scheduled, const Plan &plan, const Target 
                       builder.addDispatch(llvm::map_to_vector(plan.functions, addFunction))});
 }
 
+void HostProgram::addSymbolTable(const std::string &name, ArrayRef<std::string> symbols) {
+  OpBuilder builder = OpBuilder::atBlockEnd(host->getBody());
+  Location loc = host->getLoc();
+  for (const std::string &symbol : symbols)
+    LLVM::GlobalOp::create(builder, loc, builder.getI8Type(), /*isConstant=*/true,
+                           LLVM::Linkage::External, symbol, Attribute());
+  Type pointer = LLVM::LLVMPointerType::get(host->getContext());
+  Type type = LLVM::LLVMArrayType::get(pointer, symbols.size() + 1);
+  auto global = LLVM::GlobalOp::create(builder, loc, type, /*isConstant=*/true,
+                                       LLVM::Linkage::External, name, Attribute());
+  builder.createBlock(&global.getInitializerRegion());
+  Value table = LLVM::ZeroOp::create(builder, loc, type);
+  for (auto [position, symbol] : llvm::enumerate(symbols))
+    table = LLVM::InsertValueOp::create(builder, loc, table,
+                                        LLVM::AddressOfOp::create(builder, loc, pointer, symbol),
+                                        ArrayRef<int64_t>{static_cast<int64_t>(position)});
+  LLVM::ReturnOp::create(builder, loc, table);
+}
+
 OwningOpRef<ModuleOp> HostProgram::finish() {
   OpBuilder builder = OpBuilder::atBlockEnd(host->getBody());
   Location loc = host->getLoc();

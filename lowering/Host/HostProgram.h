@@ -14,6 +14,8 @@ public:
   explicit HostProgram(mlir::MLIRContext *context);
 
   void addVariant(mlir::ModuleOp scheduled, const Plan &plan, const Target &target);
+  /// Defines `name` as the addresses of `symbols`, which the linker must find, and then null.
+  void addSymbolTable(const std::string &name, llvm::ArrayRef<std::string> symbols);
   mlir::OwningOpRef<mlir::ModuleOp> finish();
 
 private:

@@ -1,13 +1,13 @@
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/Fingerprint.h"
 #include "runtime/commands/Profile.h"
-#include "runtime/commands/Report.h"
+#include "runtime/commands/Synthetic.h"
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/data/ExampleFile.h"
-#include "runtime/data/Synthetic.h"
 #include "runtime/session/Turns.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
+#include "runtime/train/Report.h"
 
 #include <charconv>
 #include <chrono>

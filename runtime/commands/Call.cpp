@@ -1,5 +1,5 @@
 #include "runtime/commands/Commands.h"
-#include "runtime/data/JsonExamples.h"
+#include "runtime/io/JsonExamples.h"
 #include "runtime/pictures/Heatmaps.h"
 #include "runtime/predict/Input.h"
 #include "runtime/session/Outputs.h"

@@ -1,8 +1,10 @@
-#include "runtime/Failure.h"
+#include "runtime/commands/CommandLine.h"
+
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/HelpExamples.h"
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/parallel/Launcher.h"
+#include "runtime/support/Failure.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"

@@ -1,7 +1,8 @@
 #include "runtime/commands/Description.h"
 
-#include "runtime/commands/Commands.h"
+#include "runtime/session/Selection.h"
 #include "runtime/support/Messages.h"
+#include "runtime/weights/Safetensors.h"
 
 namespace weft::runtime {
 namespace {

@@ -1,6 +1,7 @@
 #include "runtime/commands/Commands.h"
-#include "runtime/commands/Evaluation.h"
+#include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
+#include "runtime/train/Evaluation.h"
 
 namespace weft::runtime {
 
@@ -23,7 +24,7 @@ static std::string wrap(std::string text) {
   return text;
 }
 
-int runEval(Session &session, const Options &options) {
+static int evaluateTask(Session &session, const Options &options) {
   const Manifest &manifest = session.manifest();
   const Task &task = chooseTask(manifest, options.name);
   requireWeights(manifest, options);
@@ -55,5 +56,7 @@ int runEval(Session &session, const Options &options) {
   result.metrics.print(options.json);
   return 0;
 }
+
+const TaskCommand kEvalCommand = {"eval", evaluateTask};
 
 } // namespace weft::runtime

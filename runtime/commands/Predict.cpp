@@ -1,6 +1,5 @@
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/TaskOptions.h"
-#include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -15,19 +14,22 @@ static void predictFromInputs(Session &session, const Task &task, const Options 
                 Memory::carriedIf(task.carryMemory));
 }
 
-int runPredict(Session &session, const Options &options) {
+static int predictTask(Session &session, const Options &options) {
   const Task &task = choosePredictingTask(session.manifest(), options.name);
   session.setOptions(chooseOptions(task, options));
   if (task.stages.empty()) {
     predictFromInputs(session, task, options);
     return 0;
   }
-  if (!kindOf(task.stages.front()).predict)
+  const PredictorKind *predictor = findPredictor(task.stages.front());
+  if (!predictor)
     fail<UsageError>("the task '{}' does not read sentences; 'call' runs an entry", task.name);
   if (task.trains && !options.prompts.empty())
     fail<UsageError>("--prompt: the task '{}' reads --data or standard input", task.name);
-  kindOf(task.stages.front()).predict(session, task, options);
+  predictor->run(session, task, options);
   return 0;
 }
+
+const TaskCommand kPredictCommand = {"predict", predictTask};
 
 } // namespace weft::runtime

@@ -1,5 +1,5 @@
 #include "runtime/commands/Commands.h"
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 

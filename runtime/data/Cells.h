@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 
 namespace weft::runtime {
 

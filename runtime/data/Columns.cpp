@@ -162,4 +162,12 @@ void refuseColumns(const Cells &headings, const ColumnRequest &request, const Pl
        missing.empty() ? "--text" : formatted("{}", fmt::join(missing, " and of one as ")));
 }
 
+const Json *findMember(const Json &object, std::initializer_list<std::string_view> keys) {
+  for (std::string_view key : keys)
+    for (const auto &[own, value] : object.items())
+      if (!value.is_null() && headingKey(own) == key)
+        return &value;
+  return nullptr;
+}
+
 } // namespace weft::runtime

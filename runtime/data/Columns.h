@@ -2,6 +2,7 @@
 
 #include "runtime/data/Cells.h"
 #include "runtime/data/Dataset.h"
+#include "runtime/support/Json.h"
 
 namespace weft::runtime {
 
@@ -24,6 +25,10 @@ struct Columns {
 
 /// A heading without its case, spaces and ASCII punctuation.
 std::string headingKey(std::string_view heading);
+
+/// The value under the first of `keys` that an object has, unless it is null. They are spelled as
+/// `headingKey` gives them.
+const Json *findMember(const Json &object, std::initializer_list<std::string_view> keys);
 
 /// Takes the columns that the flags name, and finds the others by their usual headings.
 Columns findColumns(const Cells &headings, const ColumnRequest &request);

@@ -1,6 +1,6 @@
 #include "runtime/data/Corpus.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Random.h"
 #include "runtime/tokens/Units.h"
 

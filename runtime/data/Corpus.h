@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/data/TextReader.h"
+#include "runtime/io/TextReader.h"
 #include "runtime/tokens/Tokenizer.h"
 
 namespace weft::runtime {

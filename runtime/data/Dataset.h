@@ -1,11 +1,9 @@
 #pragma once
 
 #include "runtime/data/Corpus.h"
-#include "runtime/data/Vocabulary.h"
+#include "runtime/weights/Vocabulary.h"
 
 namespace weft::runtime {
-
-class AnswerKey;
 
 /// The columns of a table that flags name, each by its heading or its number. Empty if not named.
 struct ColumnFlags {
@@ -26,7 +24,7 @@ struct DataOptions {
   /// Whether a tokenizer that is trained on the text takes special tokens from it.
   bool readsMarkers = false;
   ColumnFlags columns = {};
-  /// A question whose `null` is higher in every window gets no answer.
+  /// The score above which a model abstains, for a stage that lets it.
   std::optional<double> threshold = {};
 };
 
@@ -35,6 +33,12 @@ struct UnseenLabel {
   std::string_view field, name;
   /// `position` counts the elements of that example.
   int example = 0, position = 0;
+};
+
+/// What a metric needs of held-out data that its batches cannot hold, such as reference texts.
+class GroundTruth {
+public:
+  virtual ~GroundTruth() = default;
 };
 
 /// The batches of a task. Each depends on the seed and its step alone, so a run can resume
@@ -55,8 +59,8 @@ public:
   virtual std::shared_ptr<const Vocabularies> vocabularies() const { return nullptr; }
   /// Those in the batch that was last filled. No guess at one is right.
   virtual std::span<const UnseenLabel> unseenLabels() const { return {}; }
-  /// Null unless the examples are windows on the passages of questions.
-  virtual const AnswerKey *answerKey() const { return nullptr; }
+  /// Null if the batches hold all of it.
+  virtual const GroundTruth *groundTruth() const { return nullptr; }
   /// What tells the random draws for one example of a step from all others.
   virtual std::pair<int64_t, int64_t> drawKey(int64_t step, int example) const {
     return {step, example};
@@ -75,15 +79,7 @@ public:
 /// The elements of the largest field, which is how many tokens a step is said to have.
 int64_t countTokens(const Batch &batch);
 
-/// Whether `source` is for the stages of `task`. Files whose names say JSON hold finished examples,
-/// unless the first stage reads JSON and they do not begin with one.
-bool holdsText(const Task &task, const TextSource &source);
-
 /// Sizes the learned dimensions of `session` by the vocabularies of `data`.
 void setLearnedSizes(Session &session, const Dataset &data);
-
-/// The data for one of the functions of `task`: examples as they are, or else what its stages make.
-std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
-                                     DataOptions options);
 
 } // namespace weft::runtime

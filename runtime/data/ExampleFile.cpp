@@ -1,6 +1,6 @@
 #include "runtime/data/ExampleFile.h"
 
-#include "runtime/data/JsonExamples.h"
+#include "runtime/io/JsonExamples.h"
 #include "runtime/session/Sizes.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Shuffle.h"

@@ -47,7 +47,7 @@ public:
     std::shared_ptr<const Vocabularies> vocabularies = nullptr;
     /// What made the codes of the last field.
     std::shared_ptr<LabelEncoder> labels = nullptr;
-    std::shared_ptr<const AnswerKey> answers = nullptr;
+    std::shared_ptr<const GroundTruth> truth = nullptr;
   };
 
   /// Training shuffles the epochs from `firstShuffled` on, which counts from 0.
@@ -64,7 +64,7 @@ public:
   uint64_t fingerprint() const override { return hash; }
   std::shared_ptr<const Vocabularies> vocabularies() const override { return legend.vocabularies; }
   std::span<const UnseenLabel> unseenLabels() const override { return unseen; }
-  const AnswerKey *answerKey() const override { return legend.answers.get(); }
+  const GroundTruth *groundTruth() const override { return legend.truth.get(); }
   /// The epoch and the example, so that draws do not depend on the size of the batch.
   std::pair<int64_t, int64_t> drawKey(int64_t step, int example) const override;
   void fill(int64_t step, Batch &batch) override;

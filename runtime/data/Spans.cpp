@@ -1,6 +1,6 @@
 #include "runtime/data/Spans.h"
 
-#include "runtime/data/Vocabulary.h"
+#include "runtime/weights/Vocabulary.h"
 
 namespace weft::runtime {
 namespace {

@@ -1,9 +1,9 @@
 #include "runtime/data/Table.h"
 
 #include "runtime/data/BareLines.h"
-#include "runtime/data/JsonRecords.h"
 #include "runtime/data/Placeholders.h"
 #include "runtime/data/SpareCells.h"
+#include "runtime/io/JsonRecords.h"
 #include "runtime/support/Messages.h"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "runtime/data/Conllu.h"
-#include "runtime/data/JsonRecords.h"
 #include "runtime/data/Spans.h"
+#include "runtime/io/JsonRecords.h"
 
 namespace weft::runtime {
 

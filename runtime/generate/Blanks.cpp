@@ -1,8 +1,8 @@
-// The stage `blanks`: each `<mask>` of a line is a piece, which the task fills in.
+// The predictor of `blanks`: each `<mask>` of a line is a piece, which the task fills in.
 
 #include "runtime/generate/TextTask.h"
 #include "runtime/session/Outputs.h"
-#include "runtime/supervised/Layout.h"
+#include "runtime/stages/Layout.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
@@ -32,7 +32,7 @@ Stage withLayout(Stage stage) {
 
 class BlankFiller {
 public:
-  BlankFiller(Session &session, const Task &task, const Options &options)
+  BlankFiller(Session &session, const Task &task, const PredictOptions &options)
       : run(session, task, options), tokenizer(*run.tokenizer),
         layout(session.manifest(), withLayout(run.stage), tokenizer), output(run.findText()) {
     if (options.mask.empty())
@@ -126,13 +126,12 @@ private:
   int output;
 };
 
+void fillBlanks(Session &session, const Task &task, const PredictOptions &options) {
+  BlankFiller(session, task, options).fillAll();
+}
+
 } // namespace
 
-const StageKind kBlanksStage = {
-    .name = "blanks",
-    .results = 3,
-    .predict = [](Session &session, const Task &task,
-                  const Options &options) { BlankFiller(session, task, options).fillAll(); },
-    .needsTokenizer = true};
+const PredictorKind kBlanksPredictor = {&kBlanksStage, fillBlanks};
 
 } // namespace weft::runtime

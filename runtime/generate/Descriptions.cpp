@@ -1,4 +1,4 @@
-// The stages `lines` and `documents`, which write whatever a task predicts of a text as JSON.
+// The predictors of `lines` and `documents`, which write what a task predicts of a text as JSON.
 
 #include "runtime/generate/TextTask.h"
 #include "runtime/predict/Input.h"
@@ -9,7 +9,7 @@
 namespace weft::runtime {
 namespace {
 
-void describeLines(Session &session, const Task &task, const Options &options) {
+void describeLines(Session &session, const Task &task, const PredictOptions &options) {
   TextTask run(session, task, options);
   TextTemplate specials = run.textTemplate();
   run.forEachBatch([&](std::span<const PlacedLine> lines) {
@@ -68,7 +68,7 @@ void describeDocument(TextTask &run, const std::string &file) {
     describeNext();
 }
 
-void describeDocuments(Session &session, const Task &task, const Options &options) {
+void describeDocuments(Session &session, const Task &task, const PredictOptions &options) {
   if (!options.prompts.empty())
     fail<UsageError>("--prompt: the task '{}' reads documents from --data or standard input",
                      task.name);
@@ -80,13 +80,7 @@ void describeDocuments(Session &session, const Task &task, const Options &option
 
 } // namespace
 
-const StageKind kLinesStage = {.name = "lines",
-                               .results = 1,
-                               .predict = describeLines,
-                               .needsTokenizer = true},
-                kDocumentsStage = {.name = "documents",
-                                   .results = 1,
-                                   .predict = describeDocuments,
-                                   .needsTokenizer = true};
+const PredictorKind kLinesPredictor = {&kLinesStage, describeLines},
+                    kDocumentsPredictor = {&kDocumentsStage, describeDocuments};
 
 } // namespace weft::runtime

@@ -1,4 +1,4 @@
-// The stage `prompts`: each line is the beginning of a text, which the task's turns continue.
+// The predictor of `prompts`: each line begins a text, which the task's decode steps continue.
 
 #include "runtime/generate/TextTask.h"
 #include "runtime/session/Outputs.h"
@@ -104,17 +104,14 @@ void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {
   }
 }
 
+void continuePrompts(Session &session, const Task &task, const PredictOptions &options) {
+  TextTask run(session, task, options);
+  run.forEachBatch([&](std::span<const PlacedLine> lines) { continueBatch(run, lines); });
+  run.unknowns.finish();
+}
+
 } // namespace
 
-const StageKind kPromptsStage = {
-    .name = "prompts",
-    .results = 2,
-    .predict =
-        [](Session &session, const Task &task, const Options &options) {
-          TextTask run(session, task, options);
-          run.forEachBatch([&](std::span<const PlacedLine> lines) { continueBatch(run, lines); });
-          run.unknowns.finish();
-        },
-    .needsTokenizer = true};
+const PredictorKind kPromptsPredictor = {&kPromptsStage, continuePrompts};
 
 } // namespace weft::runtime

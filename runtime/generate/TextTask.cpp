@@ -1,13 +1,13 @@
 #include "runtime/generate/TextTask.h"
 
-#include "runtime/data/JsonExamples.h"
+#include "runtime/io/JsonExamples.h"
 #include "runtime/predict/Input.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
 
-TextTask::TextTask(Session &session, const Task &task, const Options &options)
+TextTask::TextTask(Session &session, const Task &task, const PredictOptions &options)
     : session(session), task(task), options(options), stage(task.stages.front()),
       function(session.manifest().functions[task.predict.value()]),
       moment{.seed = options.seed.value_or(0)} {

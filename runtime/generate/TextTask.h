@@ -1,20 +1,17 @@
 #pragma once
 
-#include "runtime/commands/Commands.h"
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
+#include "runtime/predict/Predictors.h"
 #include "runtime/session/Turns.h"
-#include "runtime/stages/Stages.h"
 #include "runtime/tokens/UnknownTexts.h"
 
 namespace weft::runtime {
 
-extern const StageKind kPromptsStage, kBlanksStage, kLinesStage, kDocumentsStage;
-
-/// What the stages that only predict, and from raw text, have in common.
+/// What the predictors that read raw text have in common.
 class TextTask {
 public:
   /// Loads the weights and the tokenizer.
-  TextTask(Session &session, const Task &task, const Options &options);
+  TextTask(Session &session, const Task &task, const PredictOptions &options);
 
   /// Calls `process` for each batch of lines: those of `--prompt`, `--data` or standard input.
   void forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process);
@@ -36,7 +33,7 @@ public:
 
   Session &session;
   const Task &task;
-  const Options &options;
+  const PredictOptions &options;
   const Stage &stage;
   const Function &function;
   std::shared_ptr<const Tokenizer> tokenizer;

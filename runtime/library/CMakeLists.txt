@@ -1,2 +1,1 @@
-weft_add_library(WeftLibrary Interface.cpp Model.cpp Tensors.cpp)
-target_link_libraries(WeftLibrary PUBLIC WeftNative)
+weft_add_layer(WeftLibrary USES WeftProgram SOURCES Interface.cpp Model.cpp Tensors.cpp)

@@ -1,7 +1,8 @@
 // The functions of weft.h: they check pointers, take the handle's lock, and let no exception out.
 
-#include "runtime/Failure.h"
 #include "runtime/library/Model.h"
+#include "runtime/program/LinkedCommandLine.h"
+#include "runtime/support/Failure.h"
 #include "runtime/support/Messages.h"
 
 #include <mutex>

@@ -1,8 +1,8 @@
 #include "runtime/library/Model.h"
 
-#include "runtime/commands/Commands.h"
 #include "runtime/commands/Description.h"
 #include "runtime/session/Outputs.h"
+#include "runtime/session/Selection.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
@@ -31,7 +31,7 @@ Model::Model(const weft_options &options)
   if (options.weights) {
     Weights weights(options.weights);
     weights.load(session, Weights::Use::InPlace, allFunctions(manifest), seed);
-    lexicon = {Tokenizer::findIn(options.weights),
+    lexicon = {StoredTokenizer::readIn(options.weights),
                std::make_shared<Vocabularies>(weights.vocabularies())};
   } else {
     session.initialize(seed);

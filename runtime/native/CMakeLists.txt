@@ -1,9 +1,9 @@
-weft_add_library(WeftNative
-  Footprint.cpp Grid.cpp LinkedModel.cpp Loops.cpp Main.cpp NanFinder.cpp NativeEngine.cpp
+weft_add_layer(WeftNative USES WeftCore SOURCES
+  Footprint.cpp Grid.cpp Loops.cpp NanFinder.cpp NativeEngine.cpp
   OpenNative.cpp PlanEngine.cpp Program.cpp Roofline.cpp Scratch.cpp ThreadPool.cpp Variants.cpp)
 # A library and a GPU's program each take only some of these.
 set_target_properties(WeftNative PROPERTIES UNITY_BUILD OFF)
 set_source_files_properties(Footprint.cpp Roofline.cpp PROPERTIES COMPILE_OPTIONS -O3)
 # Only for the layout of halide_buffer_t.
 target_include_directories(WeftNative SYSTEM PRIVATE ${WEFT_HALIDE_ROOT}/include)
-target_link_libraries(WeftNative PUBLIC WeftRuntime Threads::Threads)
+target_link_libraries(WeftNative PUBLIC Threads::Threads)

@@ -15,7 +15,4 @@ struct LinkedModel {
 /// The CPU's runtime and the GPU's each define this, and the linker takes the first that it finds.
 LinkedModel openLinkedModel();
 
-/// Its command line. Returns the exit status.
-int runLinkedModel(int argc, const char *const *argv);
-
 } // namespace weft::runtime

@@ -1,7 +1,7 @@
 // The allocator that Halide's code calls for a tile's scratch memory.
 
 #include "runtime/Buffer.h"
-#include "runtime/Error.h"
+#include "runtime/support/Error.h"
 #include "runtime/support/Messages.h"
 
 #include <cstdlib>

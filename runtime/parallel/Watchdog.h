@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/Failure.h"
 #include "runtime/parallel/ProcessManager.h"
 #include "runtime/parallel/Socket.h"
+#include "runtime/support/Failure.h"
 
 #include <mutex>
 #include <thread>

@@ -1,6 +1,5 @@
-#include "runtime/predict/Annotator.h"
+// The predictor of the stages that read whole words.
 
-#include "runtime/commands/Commands.h"
 #include "runtime/predict/Annotation.h"
 #include "runtime/predict/Drawing.h"
 #include "runtime/predict/Input.h"
@@ -25,7 +24,7 @@ std::string asJson(const ConlluSentence &sentence, const Prediction &prediction)
 
 class Annotator {
 public:
-  Annotator(Session &session, const Task &task, const Options &options)
+  Annotator(Session &session, const Task &task, const PredictOptions &options)
       : session(session), options(options), task(task), weights(options.weights),
         source(inputOf(options, [this] { flush(); })),
         batchSize(options.batch.value_or(task.batch)),
@@ -99,7 +98,7 @@ private:
   }
 
   Session &session;
-  const Options &options;
+  const PredictOptions &options;
   const Task &task;
   Weights weights;
   TextSource source;
@@ -110,12 +109,17 @@ private:
   int64_t sentences = 0;
 };
 
-} // namespace
-
-void annotateSentences(Session &session, const Task &task, const Options &options) {
+void annotateSentences(Session &session, const Task &task, const PredictOptions &options) {
   if (options.json && options.conllu)
     fail<UsageError>("give --json or --conllu, not both");
   Annotator(session, task, options).run();
 }
+
+} // namespace
+
+const PredictorKind kConlluPredictor = {&kConlluStage, annotateSentences},
+                    kConll2003Predictor = {&kConll2003Stage, annotateSentences},
+                    kLabelledTextPredictor = {&kLabelledTextStage, annotateSentences},
+                    kSentencesPredictor = {&kSentencesStage, annotateSentences};
 
 } // namespace weft::runtime

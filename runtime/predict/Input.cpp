@@ -79,7 +79,7 @@ ConlluSentence sentenceOf(const std::vector<std::string> &words) {
 
 class InputReader {
 public:
-  InputReader(const Options &options, const InputRules &rules, const InputVisitor &visit)
+  InputReader(const PredictOptions &options, const InputRules &rules, const InputVisitor &visit)
       : columns(options.columns), asked(formatOf(options)), rules(rules), visit(visit) {
     if (options.quoted && !asked)
       asked = InputFormat::Text;
@@ -151,7 +151,7 @@ private:
 
 } // namespace
 
-std::optional<InputFormat> formatOf(const Options &options) {
+std::optional<InputFormat> formatOf(const PredictOptions &options) {
   if (options.format.empty())
     return std::nullopt;
   const auto *found = std::ranges::find(kInputFormats, options.format);
@@ -161,14 +161,14 @@ std::optional<InputFormat> formatOf(const Options &options) {
   return static_cast<InputFormat>(found - kInputFormats.begin());
 }
 
-TextSource inputOf(const Options &options, std::function<void()> flush) {
+TextSource inputOf(const PredictOptions &options, std::function<void()> flush) {
   if (options.quoted && formatOf(options) > InputFormat::Tokenized)
     fail<UsageError>("--quoted is for texts, and cannot go with --format {}", options.format);
   return {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding,
           std::move(flush), options.quoted};
 }
 
-void readInput(const TextSource &source, const Options &options, const InputRules &rules,
+void readInput(const TextSource &source, const PredictOptions &options, const InputRules &rules,
                const InputVisitor &visit) {
   InputReader reader(options, rules, visit);
   forEachFile(source, [&](TextFiles file) { reader.read(std::move(file)); });

@@ -1,17 +1,17 @@
 #pragma once
 
-#include "runtime/commands/Commands.h"
 #include "runtime/data/Conllu.h"
+#include "runtime/predict/Predictors.h"
 
 namespace weft::runtime {
 
 enum class InputFormat : uint8_t { Text, Tokenized, Conllu, Conll2003, Labelled };
 
 /// `--format`, if it was given.
-std::optional<InputFormat> formatOf(const Options &options);
+std::optional<InputFormat> formatOf(const PredictOptions &options);
 /// `--data`, or else standard input. `flush` answers what has been read, and is called whenever
 /// more has to be waited for.
-TextSource inputOf(const Options &options, std::function<void()> flush = nullptr);
+TextSource inputOf(const PredictOptions &options, std::function<void()> flush = nullptr);
 
 /// What reading sentences needs to know of a task.
 struct InputRules {
@@ -28,7 +28,7 @@ using InputVisitor = std::function<void(ConlluSentence, std::string_view)>;
 /// Streams the sentences to predict, as CoNLL-U whatever they were. Without a format, each file's
 /// first lines tell it. A blank line of text gives a sentence with no rows, unless the file ends
 /// with it.
-void readInput(const TextSource &source, const Options &options, const InputRules &rules,
+void readInput(const TextSource &source, const PredictOptions &options, const InputRules &rules,
                const InputVisitor &visit);
 
 } // namespace weft::runtime

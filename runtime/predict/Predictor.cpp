@@ -15,7 +15,7 @@ Predictor::Predictor(Session &session, const Task &task,
       vocabularies(std::move(vocabularies)),
       encoder(reader.layout, {.source = {}, .tokenizer = {}, .vocabularies = this->vocabularies}),
       choices(std::move(choices)), seq(dimArgument(task.stages.front(), "seq")) {
-  if (auto found = std::ranges::find(task.stages, kMaskWordsStage.name, &Stage::name);
+  if (auto found = std::ranges::find(task.stages, "mask_words", &Stage::name);
       found != task.stages.end())
     masker = &*found;
   if (masker && !words().find(Vocabulary::Special::Mask))

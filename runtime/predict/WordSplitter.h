@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/data/Conllu.h"
-#include "runtime/data/Vocabulary.h"
+#include "runtime/weights/Vocabulary.h"
 
 namespace weft::runtime {
 

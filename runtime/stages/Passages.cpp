@@ -1,7 +1,7 @@
 // The stage `passages`: a corpus cut into stretches that fill a layout, and shuffled for training.
 
+#include "runtime/stages/Layout.h"
 #include "runtime/stages/RunningText.h"
-#include "runtime/supervised/Layout.h"
 #include "runtime/support/Shuffle.h"
 
 #include <algorithm>

@@ -3,7 +3,6 @@
 #include "runtime/stages/Sentences.h"
 
 #include "runtime/data/TaggedFiles.h"
-#include "runtime/predict/Annotator.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -65,23 +64,11 @@ std::unique_ptr<Dataset> open(const Manifest &manifest, const Stage &stage,
 
 } // namespace
 
-const StageKind kConlluStage = {.name = "conllu",
-                                .results = 2,
-                                .open = open,
-                                .predict = annotateSentences,
-                                .readsJson = true},
-                kConll2003Stage = {.name = "conll2003",
-                                   .results = 2,
-                                   .open = open,
-                                   .predict = annotateSentences,
-                                   .readsJson = true},
-                kLabelledTextStage = {.name = "labelled_text",
-                                      .results = 2,
-                                      .open = open,
-                                      .predict = annotateSentences,
-                                      .readsJson = true},
-                kSentencesStage = {
-                    .name = "sentences", .results = 1, .open = open, .predict = annotateSentences};
+const StageKind
+    kConlluStage = {.name = "conllu", .results = 2, .open = open, .readsJson = true},
+    kConll2003Stage = {.name = "conll2003", .results = 2, .open = open, .readsJson = true},
+    kLabelledTextStage = {.name = "labelled_text", .results = 2, .open = open, .readsJson = true},
+    kSentencesStage = {.name = "sentences", .results = 1, .open = open};
 
 ConlluSentence::Column columnArgument(const Stage &stage) {
   const std::string &name = textArgument(stage, "column");

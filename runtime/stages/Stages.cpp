@@ -1,8 +1,9 @@
 #include "runtime/stages/Stages.h"
 
-#include "runtime/generate/TextTask.h"
-#include "runtime/supervised/StageKinds.h"
+#include "runtime/data/ExampleFile.h"
+#include "runtime/io/JsonRecords.h"
 #include "runtime/support/Messages.h"
+#include "runtime/support/PartTable.h"
 
 namespace weft::runtime {
 namespace {
@@ -18,7 +19,7 @@ public:
       samplers.push_back(kindOf(stage).makeSampler(stage));
     }
     const Stage &first = task.stages.front();
-    if (!kindOf(first).open && kindOf(first).predict)
+    if (!kindOf(first).open && !kindOf(first).makeSampler)
       fail("stage '{}' only predicts, so '{}' cannot train on it", first.name, task.name);
     if (!kindOf(first).open)
       fail("stage '{}' reads no data, so it cannot come first in '{}'", first.name, task.name);
@@ -40,7 +41,7 @@ public:
     return names->empty() ? nullptr : names;
   }
   std::span<const UnseenLabel> unseenLabels() const override { return source->unseenLabels(); }
-  const AnswerKey *answerKey() const override { return source->answerKey(); }
+  const GroundTruth *groundTruth() const override { return source->groundTruth(); }
 
   void fill(int64_t step, Batch &batch) override {
     source->fill(step, batch);
@@ -71,21 +72,12 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 } // namespace
 
 static const StageKind *findKind(const Stage &stage) {
-  for (const StageKind *kind : {&kTwoWayTextStage,    &kStreamStage,     &kPassagesStage,
-                                &kMaskPiecesStage,    &kTextStage,       &kSamplePermutationStage,
-                                &kConlluStage,        &kConll2003Stage,  &kLabelledTextStage,
-                                &kSentencesStage,     &kMaskWordsStage,  &kPromptsStage,
-                                &kBlanksStage,        &kLinesStage,      &kDocumentsStage,
-                                &kLabelledTableStage, &kRatedTableStage, &kMultipleChoiceStage,
-                                &kTaggedWordsStage,   &kQuestionsStage}) {
-    if (kind->name != stage.name)
-      continue;
-    if (stage.results.size() != kind->results)
-      fail("stage '{}' has {} results, but the task names {}", stage.name, kind->results,
-           stage.results.size());
-    return kind;
-  }
-  return nullptr;
+  const StageKind *kind =
+      findPart(kLinkedStages, [&](const StageKind &other) { return other.name == stage.name; });
+  if (kind && stage.results.size() != kind->results)
+    fail("stage '{}' has {} results, but the task names {}", stage.name, kind->results,
+         stage.results.size());
+  return kind;
 }
 
 const StageKind &kindOf(const Stage &stage) {
@@ -94,7 +86,8 @@ const StageKind &kindOf(const Stage &stage) {
   fail("there is no stage named '{}'; to read numbers from JSON, give the task inputs", stage.name);
 }
 
-bool readsJson(const Stage &stage) {
+/// False for an unknown stage too, since finished examples need none of it.
+static bool readsJson(const Stage &stage) {
   const StageKind *kind = findKind(stage);
   return kind && kind->readsJson;
 }
@@ -102,6 +95,45 @@ bool readsJson(const Stage &stage) {
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options) {
   return std::make_unique<Pipeline>(manifest, task, options);
+}
+
+/// Whether the first record has numbers where `stage` would have put its first result.
+static bool beginsFinished(const Stage &stage, const TextSource &file) {
+  // A pipe can be read only once.
+  if (!is_regular_file(Path(file.paths.front())))
+    return true;
+  JsonRecords records(file);
+  Json tokens = records.atEnd() ? Json() : records.next().object[stage.results.front()];
+  return tokens.is_array() && !tokens.empty() && tokens.front().is_number();
+}
+
+bool holdsText(const Task &task, const TextSource &source) {
+  if (task.stages.empty())
+    return false;
+  auto isJson = [](const Path &path) {
+    Path extension = (path.extension() == ".gz" ? path.stem() : path).extension();
+    return extension == ".jsonl" || extension == ".json";
+  };
+  std::vector<std::string> files = source.files();
+  if (const Stage &stage = task.stages.front();
+      readsJson(stage) &&
+      !(isJson(files.front()) && beginsFinished(stage, source.only(files.front()))))
+    return true;
+  for (const std::string &file : files)
+    if (isJson(file) != isJson(files.front()))
+      fail("{} and {}: JSON and other data cannot be mixed", files.front(), file);
+  return !isJson(files.front());
+}
+
+std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
+                                     DataOptions options) {
+  options.isTraining = function == task.gradient;
+  if (holdsText(task, options.source))
+    return openStages(manifest, task, options);
+  // What stands in for a stage's results has its order already, and memory needs the file's.
+  bool shuffles = options.isTraining && task.stages.empty() && !task.carryMemory;
+  return openExampleFile(manifest, manifest.functions[function], options,
+                         shuffles ? ExampleOrder::Shuffled : ExampleOrder::AsWritten);
 }
 
 TypicalSizes typicalSizes(const Task &task) {

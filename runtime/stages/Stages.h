@@ -5,8 +5,6 @@
 
 namespace weft::runtime {
 
-struct Options;
-
 /// A stage that makes more fields from those that an example has.
 class Sampler {
 public:
@@ -23,7 +21,7 @@ public:
 using TypicalSizes = std::map<DimId, int64_t>;
 
 /// What the runtime knows of one kind of stage. A task's first stage opens the data, and the others
-/// sample; each kind does one of the two.
+/// sample. A kind that does neither is for tasks that only predict.
 struct StageKind {
   std::string_view name;
   size_t results;
@@ -31,23 +29,33 @@ struct StageKind {
   std::unique_ptr<Sampler> (*makeSampler)(const Stage &) = nullptr;
   /// Null if the sizes depend on the data.
   void (*addTypicalSizes)(const Stage &, TypicalSizes &) = nullptr;
-  /// Runs `predict` for a task that begins with this stage and has a `predict` statement.
-  void (*predict)(Session &, const Task &, const Options &) = nullptr;
   /// Whether it cuts text into pieces, where other stages read whole words.
   bool needsTokenizer = false;
   /// Whether JSON is a form of its data. If not, JSON always holds finished examples.
   bool readsJson = false;
 };
 
-extern const StageKind kTextStage, kSamplePermutationStage, kConlluStage, kConll2003Stage,
-    kLabelledTextStage, kSentencesStage, kMaskWordsStage;
-
-extern const StageKind kTwoWayTextStage, kStreamStage, kPassagesStage, kMaskPiecesStage;
+extern "C" {
+extern const StageKind kTextStage, kTwoWayTextStage, kStreamStage, kPassagesStage;
+extern const StageKind kSamplePermutationStage, kMaskPiecesStage, kMaskWordsStage;
+extern const StageKind kConlluStage, kConll2003Stage, kLabelledTextStage, kSentencesStage;
+extern const StageKind kLabelledTableStage, kRatedTableStage, kMultipleChoiceStage,
+    kTaggedWordsStage, kQuestionsStage;
+extern const StageKind kPromptsStage, kBlanksStage, kLinesStage, kDocumentsStage;
+/// The part table of those in this program.
+extern const StageKind *const kLinkedStages[];
+}
 
 /// Refuses a stage that the runtime does not have.
 const StageKind &kindOf(const Stage &stage);
-/// False for such a stage too, since finished examples need none of it.
-bool readsJson(const Stage &stage);
+
+/// Whether `source` is for the stages of `task`. Files whose names say JSON hold finished examples,
+/// unless the first stage reads JSON and they do not begin with one.
+bool holdsText(const Task &task, const TextSource &source);
+
+/// The data for one of the functions of `task`: examples as they are, or else what its stages make.
+std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task, int function,
+                                     DataOptions options);
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options);

@@ -1,6 +1,6 @@
 #include "runtime/supervised/Answers.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/tokens/Tokenizer.h"
+#include "runtime/data/Dataset.h"
 
 namespace weft::runtime {
 
@@ -39,7 +39,7 @@ struct PosedQuestion {
 };
 
 /// The questions of held-out data, whose windows are its examples in order.
-class AnswerKey {
+class AnswerKey : public GroundTruth {
 public:
   /// With `best`, the figure is at its highest for `bestThreshold`.
   struct Grade {

@@ -1,7 +1,6 @@
-// The stage `multiple_choice`, which reads RACE.
+#include "runtime/supervised/Choices.h"
 
 #include "runtime/data/Table.h"
-#include "runtime/supervised/PredictQueue.h"
 #include "runtime/supervised/Records.h"
 #include "runtime/support/Messages.h"
 
@@ -9,15 +8,6 @@ namespace weft::runtime {
 namespace {
 
 constexpr size_t kMostOptions = 26;
-
-struct Choice {
-  Place place;
-  /// Null if the record has none.
-  Json id;
-  std::string question;
-  std::vector<std::string> options;
-  std::optional<int32_t> answer;
-};
 
 /// A letter from A, or a number from 0. Empty if none is given.
 std::optional<int32_t> parseAnswer(const Json &json, const Choice &choice) {
@@ -77,58 +67,6 @@ std::string withOption(std::string_view question, const std::string &option) {
   return filled.append(question);
 }
 
-class ChoiceStage : public PieceStage {
-public:
-  ChoiceStage(const Manifest &manifest, const Stage &stage, const DataOptions &options)
-      : PieceStage(manifest, stage, options, {false, false, false, false, true}),
-        optionLength(countArgument(stage, "option_length", 1)) {}
-
-  /// Gives each question, and its example without the answer unless it lacks a text.
-  void read(bool readsAnswers,
-            const std::function<void(const Choice &, std::optional<Example>)> &visit) {
-    for (JsonRecords records(options.source); !records.atEnd();) {
-      JsonRecord record = records.next();
-      Ids passage = unknowns.ids(
-          tokenizer,
-          textOf(requireMember(record.object, {"article", "context", "passage"}, record.place),
-                 "article", record.place),
-          record.place);
-      for (const Choice &choice : parseChoices(record, readsAnswers))
-        visit(choice, passage.empty() ? std::nullopt : std::optional(encode(passage, choice)));
-    }
-  }
-
-private:
-  Example encode(std::span<const int32_t> passage, const Choice &choice) {
-    checkCount(choice);
-    Ids tokens, segments, owners, pooled;
-    bool isCut = false;
-    for (const std::string &option : choice.options) {
-      Ids b = tokenizer.ids(withOption(choice.question, option));
-      size_t kept = layout.roomForB(std::min(b.size(), optionLength), passage.size());
-      size_t keptOfPassage = std::min(passage.size(), layout.room(/*isPair=*/true) - kept);
-      isCut |= kept < b.size() || keptOfPassage < passage.size();
-      Sequence own = layout.arrange(passage.first(keptOfPassage),
-                                    Ids(b.end() - static_cast<ptrdiff_t>(kept), b.end()));
-      owners.insert(owners.end(), own.tokens.size(), static_cast<int32_t>(pooled.size()));
-      pooled.push_back(static_cast<int32_t>(tokens.size()) + own.pooled);
-      tokens.insert(tokens.end(), own.tokens.begin(), own.tokens.end());
-      segments.insert(segments.end(), own.segments.begin(), own.segments.end());
-    }
-    tooLong += isCut;
-    return {choice.place, {tokens, segments, owners, pooled}};
-  }
-
-  void checkCount(const Choice &choice) const {
-    const Dim &dim = manifest.dims[dimArgument(stage, "choice")];
-    if (dim.kind == Dim::Kind::Fixed && dim.size != std::ssize(choice.options))
-      fail("{}: has {} options, and '{}' has size {}", choice.place.text(), choice.options.size(),
-           dim.name, dim.size);
-  }
-
-  size_t optionLength;
-};
-
 std::unique_ptr<Dataset> openChoices(const Manifest &manifest, const Stage &stage,
                                      const DataOptions &options) {
   ChoiceStage reader(manifest, stage, options);
@@ -146,40 +84,49 @@ std::unique_ptr<Dataset> openChoices(const Manifest &manifest, const Stage &stag
   return examples;
 }
 
-std::string spellChoice(const Choice &choice, std::span<const Outputs> outputs, bool isJson) {
-  JsonLine line = lineWithId(choice.id);
-  if (outputs.empty())
-    return isJson ? line.dump() : "";
-  int32_t answer = outputs[0].position("answer", choice.options.size());
-  std::string letter(1, static_cast<char>('A' + answer));
-  line["answer"] = letter;
-  line["option"] = choice.options[answer];
-  for (size_t option = 0; outputs[0].has("probabilities") && option < choice.options.size();
-       ++option)
-    line["probabilities"].push_back(outputs[0].real("probabilities", option));
-  return isJson ? line.dump() : letter;
-}
-
-void predictChoices(Session &session, const Task &task, const Options &options) {
-  refuseOtherFlags(task, options, {});
-  PredictQueue queue(
-      session, task, options,
-      {{"answer", Element::Int}, {"probabilities", Element::Real, {"choice"}, false}});
-  ChoiceStage reader(session.manifest(), task.stages.front(), queue.dataOptions());
-  reader.read(/*readsAnswers=*/false,
-              [&](const Choice &choice, const std::optional<Example> &example) {
-                queue.add(reader.slots, noneOrOne(example),
-                          [choice, &options](std::span<const Outputs> outputs) {
-                            return spellChoice(choice, outputs, options.json) + '\n';
-                          });
-              });
-  queue.flush();
-  reader.noticeLong("questions", "cut off there");
-}
-
 } // namespace
 
-const StageKind kMultipleChoiceStage =
-    pieceStageKind("multiple_choice", 5, openChoices, predictChoices);
+void ChoiceStage::read(bool readsAnswers,
+                       const std::function<void(const Choice &, std::optional<Example>)> &visit) {
+  for (JsonRecords records(options.source); !records.atEnd();) {
+    JsonRecord record = records.next();
+    Ids passage = unknowns.ids(
+        tokenizer,
+        textOf(requireMember(record.object, {"article", "context", "passage"}, record.place),
+               "article", record.place),
+        record.place);
+    for (const Choice &choice : parseChoices(record, readsAnswers))
+      visit(choice, passage.empty() ? std::nullopt : std::optional(encode(passage, choice)));
+  }
+}
+
+Example ChoiceStage::encode(std::span<const int32_t> passage, const Choice &choice) {
+  checkCount(choice);
+  Ids tokens, segments, owners, pooled;
+  bool isCut = false;
+  for (const std::string &option : choice.options) {
+    Ids b = tokenizer.ids(withOption(choice.question, option));
+    size_t kept = layout.roomForB(std::min(b.size(), optionLength), passage.size());
+    size_t keptOfPassage = std::min(passage.size(), layout.room(/*isPair=*/true) - kept);
+    isCut |= kept < b.size() || keptOfPassage < passage.size();
+    Sequence own = layout.arrange(passage.first(keptOfPassage),
+                                  Ids(b.end() - static_cast<ptrdiff_t>(kept), b.end()));
+    owners.insert(owners.end(), own.tokens.size(), static_cast<int32_t>(pooled.size()));
+    pooled.push_back(static_cast<int32_t>(tokens.size()) + own.pooled);
+    tokens.insert(tokens.end(), own.tokens.begin(), own.tokens.end());
+    segments.insert(segments.end(), own.segments.begin(), own.segments.end());
+  }
+  tooLong += isCut;
+  return {choice.place, {tokens, segments, owners, pooled}};
+}
+
+void ChoiceStage::checkCount(const Choice &choice) const {
+  const Dim &dim = manifest.dims[dimArgument(stage, "choice")];
+  if (dim.kind == Dim::Kind::Fixed && dim.size != std::ssize(choice.options))
+    fail("{}: has {} options, and '{}' has size {}", choice.place.text(), choice.options.size(),
+         dim.name, dim.size);
+}
+
+const StageKind kMultipleChoiceStage = pieceStageKind("multiple_choice", 5, openChoices);
 
 } // namespace weft::runtime

@@ -1,8 +1,7 @@
 #pragma once
 
 #include "runtime/data/ExampleSpool.h"
-#include "runtime/supervised/Layout.h"
-#include "runtime/supervised/StageKinds.h"
+#include "runtime/stages/Layout.h"
 #include "runtime/tokens/UnknownTexts.h"
 
 namespace weft::runtime {
@@ -35,14 +34,9 @@ public:
 };
 
 constexpr StageKind pieceStageKind(std::string_view name, size_t results,
-                                   decltype(StageKind::open) open,
-                                   decltype(StageKind::predict) predict) {
-  return {.name = name,
-          .results = results,
-          .open = open,
-          .predict = predict,
-          .needsTokenizer = true,
-          .readsJson = true};
+                                   decltype(StageKind::open) open) {
+  return {
+      .name = name, .results = results, .open = open, .needsTokenizer = true, .readsJson = true};
 }
 
 } // namespace weft::runtime

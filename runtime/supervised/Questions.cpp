@@ -1,9 +1,6 @@
-// The stage `questions`, which poses each question on windows of its passage.
+#include "runtime/supervised/Questions.h"
 
-#include "runtime/supervised/Answers.h"
-#include "runtime/supervised/PredictQueue.h"
 #include "runtime/supervised/Records.h"
-#include "runtime/supervised/Squad.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -27,58 +24,6 @@ std::optional<AnswerPieces> piecesOf(const Passage &passage, size_t begin,
                       static_cast<int32_t>(after - all.begin()) - 1};
 }
 
-class QuestionStage : public PieceStage {
-public:
-  QuestionStage(const Manifest &manifest, const Stage &stage, const DataOptions &options)
-      : PieceStage(manifest, stage, options, {false, false, true, false, true, true, true}),
-        stride(countArgument(stage, "stride", 1)),
-        questionLength(countArgument(stage, "question_length", 1)) {}
-
-  std::shared_ptr<const Passage> encodePassage(const std::string &text) const {
-    return std::make_shared<Passage>(text, tokenizer.encode(text));
-  }
-
-  /// Gives `posed` its windows, and returns their examples, as if the question had no answer. There
-  /// are none if it lacks a text.
-  std::vector<Example> pose(const Question &question, PosedQuestion &posed) {
-    std::span<const Piece> pieces = posed.passage->pieces;
-    std::optional<Ids> b = unknowns.ids(tokenizer, question.text, question.place);
-    if (pieces.empty() || b->empty())
-      return {};
-    unknowns.check(tokenizer, pieces, question.place);
-    size_t kept = layout.roomForB(std::min(b->size(), questionLength), pieces.size());
-    longQuestions += kept < b->size();
-    b->resize(kept);
-    size_t room = layout.room(/*isPair=*/true) - kept;
-    tooLong += pieces.size() > room;
-    std::vector<Example> examples;
-    for (size_t first = 0, end = 0; end < pieces.size(); first += std::min(stride, room)) {
-      end = std::min(first + room, pieces.size());
-      Ids a(end - first);
-      std::ranges::transform(pieces.subspan(first, a.size()), a.begin(), &Piece::id);
-      Sequence own = layout.arrange(a, b);
-      Ids allowed(own.tokens.size()), pooled = {own.pooled};
-      std::fill_n(allowed.begin() + own.firstOfA, a.size(), 1);
-      posed.windows.push_back(
-          {static_cast<int32_t>(first), static_cast<int32_t>(a.size()), own.firstOfA});
-      examples.push_back(
-          {question.place, {own.tokens, own.segments, pooled, allowed, pooled, pooled, {1}}});
-    }
-    return examples;
-  }
-
-  void noticeCuts() const {
-    noticeLong("examples", "divided into windows");
-    if (longQuestions > 0)
-      notice("{}: questions that were too long were cut off: {}", options.source.name(),
-             longQuestions);
-  }
-
-private:
-  size_t stride, questionLength;
-  int64_t longQuestions = 0;
-};
-
 class QuestionSet {
 public:
   QuestionSet(const Manifest &manifest, const Stage &stage, const DataOptions &options)
@@ -97,7 +42,7 @@ public:
       notice("{}: offsets that miss their answer: {}, the first at {}; each moves to the nearest "
              "place that has its text",
              source.name(), misses, firstMiss);
-    examples->finish("question", {.answers = key});
+    examples->finish("question", {.truth = key});
     reader.noticeCuts();
     return std::move(examples);
   }
@@ -162,73 +107,42 @@ std::unique_ptr<Dataset> openQuestions(const Manifest &manifest, const Stage &st
   return QuestionSet(manifest, stage, options).read();
 }
 
-std::string spellAnswer(const Json &id, const PosedQuestion &posed,
-                        std::span<const Outputs> outputs, const Options &options) {
-  std::vector<SpanGuess> guesses;
-  for (const Outputs &window : outputs)
-    guesses.push_back({window.fields.at("start")[0], window.fields.at("end")[0],
-                       window.real("score"), window.real("null")});
-  PosedQuestion::Choice choice = posed.choose(guesses);
-  std::string answer(choice.null > options.threshold.value_or(0) ? "" : choice.text);
-  if (!options.json)
-    return onOneLine(answer);
-  JsonLine line = lineWithId(id);
-  line["answer"] = answer;
-  if (!answer.empty()) {
-    std::string_view passage = posed.passage->text;
-    int64_t start = countCharacters({passage.begin(), choice.text.begin()});
-    line["start"] = start;
-    line["end"] = start + countCharacters(answer);
-  }
-  line["score"] = choice.score;
-  line["null"] = choice.null;
-  return line.dump();
-}
-
-/// JSON as for training, or a table whose two texts are a passage and a question.
-void readUnanswered(TextFiles file, const Options &options, const PassageVisitor &visit) {
-  if (options.format.empty() && options.columns.text.empty() && beginsJson(file)) {
-    readSquad(std::move(file), visit);
-    return;
-  }
-  TableRequest request{{.flags = options.columns, .needsLabel = false},
-                       options.format.empty() ? TableRequest::Bare::Texts
-                                              : TableRequest::Bare::OnlyTexts};
-  readTable(std::move(file), request, [&](const TableRow &row) {
-    if (!row.pair && !row.text.empty())
-      fail("{}: expected a passage, a tab and a question, or the columns 'context' and 'question'",
-           row.place.text());
-    visit(row.text, {{row.place, {}, row.pair.value_or(""), {}}});
-  });
-}
-
-void predictAnswers(Session &session, const Task &task, const Options &options) {
-  refuseOtherFlags(task, options, {"text"});
-  PredictQueue queue(session, task, options,
-                     {{"start", Element::Int},
-                      {"end", Element::Int},
-                      {"score", Element::Real},
-                      {"null", Element::Real}});
-  QuestionStage reader(session.manifest(), task.stages.front(), queue.dataOptions());
-  auto answerAll = [&](const std::string &text, const std::vector<Question> &questions) {
-    std::shared_ptr<const Passage> passage = reader.encodePassage(text);
-    for (const Question &question : questions) {
-      PosedQuestion posed{passage, {}};
-      std::vector<Example> windows = reader.pose(question, posed);
-      queue.add(reader.slots, windows,
-                [id = question.id, posed, &options](std::span<const Outputs> outputs) {
-                  return spellAnswer(id, posed, outputs, options) + '\n';
-                });
-    }
-  };
-  forEachFile(reader.options.source,
-              [&](TextFiles file) { readUnanswered(std::move(file), options, answerAll); });
-  queue.flush();
-  reader.noticeCuts();
-}
-
 } // namespace
 
-const StageKind kQuestionsStage = pieceStageKind("questions", 7, openQuestions, predictAnswers);
+std::vector<Example> QuestionStage::pose(const Question &question, PosedQuestion &posed) {
+  std::span<const Piece> pieces = posed.passage->pieces;
+  std::optional<Ids> b = unknowns.ids(tokenizer, question.text, question.place);
+  if (pieces.empty() || b->empty())
+    return {};
+  unknowns.check(tokenizer, pieces, question.place);
+  size_t kept = layout.roomForB(std::min(b->size(), questionLength), pieces.size());
+  longQuestions += kept < b->size();
+  b->resize(kept);
+  size_t room = layout.room(/*isPair=*/true) - kept;
+  tooLong += pieces.size() > room;
+  std::vector<Example> examples;
+  for (size_t first = 0, end = 0; end < pieces.size(); first += std::min(stride, room)) {
+    end = std::min(first + room, pieces.size());
+    Ids a(end - first);
+    std::ranges::transform(pieces.subspan(first, a.size()), a.begin(), &Piece::id);
+    Sequence own = layout.arrange(a, b);
+    Ids allowed(own.tokens.size()), pooled = {own.pooled};
+    std::fill_n(allowed.begin() + own.firstOfA, a.size(), 1);
+    posed.windows.push_back(
+        {static_cast<int32_t>(first), static_cast<int32_t>(a.size()), own.firstOfA});
+    examples.push_back(
+        {question.place, {own.tokens, own.segments, pooled, allowed, pooled, pooled, {1}}});
+  }
+  return examples;
+}
+
+void QuestionStage::noticeCuts() const {
+  noticeLong("examples", "divided into windows");
+  if (longQuestions > 0)
+    notice("{}: questions that were too long were cut off: {}", options.source.name(),
+           longQuestions);
+}
+
+const StageKind kQuestionsStage = pieceStageKind("questions", 7, openQuestions);
 
 } // namespace weft::runtime

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "runtime/data/JsonRecords.h"
+#include "runtime/data/Columns.h"
+#include "runtime/io/JsonRecords.h"
 
 namespace weft::runtime {
 

@@ -1,6 +1,6 @@
 #include "runtime/supervised/Words.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 
 #include <utf8proc.h>

@@ -1,7 +1,7 @@
 #include "runtime/support/Files.h"
 
-#include "runtime/Engine.h"
 #include "runtime/support/Messages.h"
+#include "runtime/support/Slack.h"
 
 #include <fcntl.h>
 #include <random>

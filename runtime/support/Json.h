@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Manifest.h"
+#include "runtime/support/Constant.h"
 #include "runtime/support/Files.h"
 
 #include <nlohmann/json.hpp>

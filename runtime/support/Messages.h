@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/Error.h"
+#include "runtime/support/Error.h"
 
 #include <fmt/format.h>
 #include <string>

@@ -1,6 +1,6 @@
 #include "runtime/tokens/Normalizer.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/CharacterMap.h"
 

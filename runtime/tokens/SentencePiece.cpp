@@ -1,8 +1,9 @@
 #include "runtime/tokens/SentencePiece.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
+#include "runtime/tokens/SentencePieceLibrary.h"
 #include "runtime/tokens/UnigramCutter.h"
 
 #include <algorithm>
@@ -159,6 +160,7 @@ private:
 
 std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, const Json &cleanup,
                                               const Json &tokens, const std::string &name) {
+  loadSentencePieceLibrary();
   return std::make_unique<SentencePieceModel>(model, cleanup, tokens, name);
 }
 
@@ -173,6 +175,7 @@ std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::
   for (Sample ahead = sample; !hasLetterOrDigit(ahead.value()); ahead.Next())
     if (ahead.done())
       fail("{}: has no letters or digits to train a tokenizer on", name);
+  loadSentencePieceLibrary();
   std::string serialized;
   sentencepiece::util::Status status = sentencepiece::SentencePieceTrainer::Train(
       {{"vocab_size", std::to_string(pieces)},

@@ -59,15 +59,15 @@ std::string_view takeLine(std::string_view &lines) {
   return line;
 }
 
-Tokenizer::Tokenizer(Files files, std::string name)
-    : stored(std::move(files)), origin(std::move(name)) {
+Tokenizer::Tokenizer(Files contents, std::string name)
+    : StoredTokenizer(std::move(contents)), origin(std::move(name)) {
   try {
     Json tokens = ownFile(kTokensFile);
-    if (auto json = stored.find(kJsonFile); json != stored.end())
+    if (auto json = files().find(kJsonFile); json != files().end())
       model = readJsonTokenizer(json->second, origin);
     else
       model =
-          readSentencePiece(stored.at(kSentencePieceFile), ownFile(kCleanupFile), tokens, origin);
+          readSentencePiece(files().at(kSentencePieceFile), ownFile(kCleanupFile), tokens, origin);
     specials.resize(model->names.size());
     for (int id = 0; id < std::ssize(model->names); ++id)
       wordStarts.push_back(isWordStart(model->spell(id)));
@@ -106,8 +106,8 @@ void Tokenizer::addFile(Files &files, const char *name, Json contents) {
 }
 
 Json Tokenizer::ownFile(const char *name) const {
-  auto file = stored.find(name);
-  if (file == stored.end())
+  auto file = files().find(name);
+  if (file == files().end())
     return Json::object();
   std::string path = Path(origin).replace_filename(name);
   Json json = parseJson(file->second, path);
@@ -125,37 +125,25 @@ std::shared_ptr<const Tokenizer> Tokenizer::load(const Path &file) {
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::findIn(const Path &folder) {
-  bool isJson = exists(folder / kJsonFile);
-  Path main = folder / (isJson ? kJsonFile : kSentencePieceFile);
-  if (!exists(main))
+  Path main = mainFileIn(folder);
+  if (main.empty())
     return nullptr;
-  if (isJson && exists(folder / TokenizerConfig::kFile) && !exists(folder / kWeightsFile)) {
+  if (main.filename() == kJsonFile && exists(folder / TokenizerConfig::kFile) &&
+      !exists(folder / kWeightsFile)) {
     try {
       return TokenizerConfig(folder).apply(readJsonObject(main), main);
     } catch (const Json::exception &error) {
       refuseShape(main, error);
     }
   }
-  Files files = {{main.filename(), readFile(main)}};
-  for (const char *name : {kCleanupFile, kTokensFile})
-    if (exists(folder / name))
-      files[name] = readFile(folder / name);
-  return std::make_shared<Tokenizer>(std::move(files), main);
-}
-
-void Tokenizer::saveIn(const Path &folder) const {
-  for (const char *name : kStoredFiles)
-    if (auto file = stored.find(name); file != stored.end())
-      writeFile(folder / name, file->second);
-    else
-      remove(folder / name);
+  return std::make_shared<Tokenizer>(readIn(folder)->files(), main);
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::withCleanup(const Json &normalizer) const {
-  Files files = stored;
+  Files all = files();
   if (!normalizer.at("normalizers").empty())
-    addFile(files, kCleanupFile, {{"normalizer", normalizer}});
-  return std::make_shared<Tokenizer>(std::move(files), origin);
+    addFile(all, kCleanupFile, {{"normalizer", normalizer}});
+  return std::make_shared<Tokenizer>(std::move(all), origin);
 }
 
 std::shared_ptr<const Tokenizer> Tokenizer::readingMarkers() const {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/support/Files.h"
+#include "runtime/weights/StoredTokenizer.h"
 
 #include <array>
 #include <map>
@@ -41,27 +41,18 @@ struct AddedToken;
 class PieceModel;
 
 /// Turns text into ids and back.
-class Tokenizer {
+class Tokenizer : public StoredTokenizer {
 public:
-  /// The contents of the files that hold it in a weights folder, by their names.
-  using Files = std::map<std::string, std::string, std::less<>>;
-  static constexpr const char *kSentencePieceFile = "tokenizer.model",
-                              *kJsonFile = "tokenizer.json",
-                              *kCleanupFile = "tokenizer_cleanup.json",
-                              *kTokensFile = "tokenizer_tokens.json";
-  static constexpr std::array kStoredFiles = {kSentencePieceFile, kJsonFile, kCleanupFile,
-                                              kTokensFile};
   /// What a checkpoint may name a special token as.
   static constexpr std::array kRoles = {"bos_token", "eos_token", "unk_token", "sep_token",
                                         "pad_token", "cls_token", "mask_token"};
 
   /// `name` is where the files came from, for messages.
-  Tokenizer(Files files, std::string name);
+  Tokenizer(Files contents, std::string name);
   /// A SentencePiece model, or a `tokenizer.json`.
   static std::shared_ptr<const Tokenizer> load(const Path &file);
   /// The one stored in a weights folder, or the `tokenizer.json` of a Hugging Face folder, or null.
   static std::shared_ptr<const Tokenizer> findIn(const Path &folder);
-  void saveIn(const Path &folder) const;
   /// Adds a file in Weft's own format, unless `contents` is empty.
   static void addFile(Files &files, const char *name, nlohmann::json contents);
   /// The contents of such a file, or an empty object.
@@ -72,7 +63,6 @@ public:
   std::shared_ptr<const Tokenizer> readingMarkers() const;
 
   const std::string &name() const { return origin; }
-  const Files &files() const { return stored; }
   int size() const { return static_cast<int>(wordStarts.size()); }
 
   /// `text` is UTF-8. Adds no markers.
@@ -108,7 +98,6 @@ private:
   void readRoles(const nlohmann::json &tokens);
   std::optional<int32_t> findSpelled(std::string_view spelling) const;
 
-  Files stored;
   std::string origin;
   std::shared_ptr<const PieceModel> model;
   std::vector<bool> wordStarts, specials;

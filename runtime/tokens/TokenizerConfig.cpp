@@ -1,6 +1,6 @@
 #include "runtime/tokens/TokenizerConfig.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/PostProcessor.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/tokens/UnigramCutter.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/tokens/AddedTokens.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "runtime/tokens/WordCutter.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/Normalizer.h"
 

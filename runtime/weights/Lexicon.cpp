@@ -17,7 +17,7 @@ Metadata Lexicon::checksums() const {
 void Lexicon::checkTokenizerIn(const Path &folder, const Metadata &earlier) const {
   if (!tokenizer)
     return;
-  for (const char *name : Tokenizer::kStoredFiles) {
+  for (const char *name : StoredTokenizer::kStoredFiles) {
     auto own = tokenizer->files().find(name);
     auto recorded = earlier.find(checksumKey(name));
     checkOutput(folder / name,
@@ -36,8 +36,7 @@ void Lexicon::saveIn(const Path &folder) const {
 }
 
 void Lexicon::completeIn(const Path &folder) const {
-  if (tokenizer && !exists(folder / Tokenizer::kSentencePieceFile) &&
-      !exists(folder / Tokenizer::kJsonFile))
+  if (tokenizer && StoredTokenizer::mainFileIn(folder).empty())
     for (const auto &[name, contents] : tokenizer->files())
       if (!exists(folder / name))
         writeFile(folder / name, contents);

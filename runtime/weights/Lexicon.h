@@ -1,14 +1,14 @@
 #pragma once
 
-#include "runtime/data/Vocabulary.h"
-#include "runtime/tokens/Tokenizer.h"
 #include "runtime/weights/Safetensors.h"
+#include "runtime/weights/StoredTokenizer.h"
+#include "runtime/weights/Vocabulary.h"
 
 namespace weft::runtime {
 
 /// What turns a run's data into numbers. Either may be null.
 struct Lexicon {
-  std::shared_ptr<const Tokenizer> tokenizer;
+  std::shared_ptr<const StoredTokenizer> tokenizer;
   std::shared_ptr<const Vocabularies> vocabularies;
 
   /// A tokenizer's files carry no mark, so whoever is to replace them keeps this record.

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "runtime/data/Vocabulary.h"
 #include "runtime/weights/Safetensors.h"
+#include "runtime/weights/Vocabulary.h"
 
 #include <set>
 

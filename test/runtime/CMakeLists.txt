@@ -29,7 +29,7 @@ target_compile_options(weft-runtime-tests PRIVATE -O0)
 target_compile_definitions(weft-runtime-tests PRIVATE WEFT_SOURCE_ROOT="${PROJECT_SOURCE_DIR}")
 target_precompile_headers(weft-runtime-tests PRIVATE
   <fmt/format.h> <gtest/gtest.h> <nlohmann/json.hpp>)
-target_link_libraries(weft-runtime-tests PRIVATE GTest::gtest_main WeftNative)
+target_link_libraries(weft-runtime-tests PRIVATE GTest::gtest_main WeftNative WeftRuntime)
 add_dependencies(check-weft weft-runtime-tests)
 # Allocations.cpp defines `operator new`, which TSan's library would define again.
 if(WEFT_SANITIZE STREQUAL "thread")

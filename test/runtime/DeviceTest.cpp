@@ -1,5 +1,5 @@
-#include "runtime/Error.h"
 #include "runtime/gpu/Arguments.h"
+#include "runtime/support/Error.h"
 
 #include <gtest/gtest.h>
 

@@ -1,6 +1,6 @@
-#include "runtime/commands/Metrics.h"
+#include "runtime/train/Metrics.h"
 #include "runtime/supervised/Answers.h"
-#include "runtime/supervised/Statistics.h"
+#include "runtime/train/Statistics.h"
 #include "test/runtime/Support.h"
 
 #include <cmath>
@@ -80,7 +80,8 @@ TEST(Answers, AreComparedAsSquadDoes) {
 
 TEST(Answers, TheBestWindowAnswersAndTheLowestNullDecides) {
   auto passage = std::make_shared<Passage>("x y", std::vector<Piece>{{0, 0, 1}, {0, 2, 3}});
-  AnswerKey key{{{passage, {{0, 1, 1}, {1, 1, 1}}, {"z", "y"}}, {passage, {{0, 2, 1}}, {}}}, {}};
+  AnswerKey key;
+  key.questions = {{passage, {{0, 1, 1}, {1, 1, 1}}, {"z", "y"}}, {passage, {{0, 2, 1}}, {}}};
   std::vector<SpanGuess> guesses = {{1, 1, 0, 2}, {1, 1, 5, 9}, {1, 2, 0, 4}};
   AnswerKey::Grade grade = key.grade(guesses, matchExactly);
   EXPECT_EQ((std::array{grade.figure, grade.best, grade.bestThreshold}),

@@ -1,5 +1,5 @@
 #include "runtime/data/Corpus.h"
-#include "runtime/data/JsonExamples.h"
+#include "runtime/io/JsonExamples.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Random.h"
 #include "test/runtime/Support.h"

@@ -1,4 +1,4 @@
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/stages/Stages.h"
 #include "test/runtime/Support.h"
 #include "test/runtime/ToyModel.h"

@@ -1,5 +1,5 @@
+#include "runtime/stages/Layout.h"
 #include "runtime/supervised/Answers.h"
-#include "runtime/supervised/Layout.h"
 #include "runtime/supervised/Words.h"
 #include "runtime/support/Messages.h"
 #include "test/runtime/Support.h"
@@ -318,7 +318,8 @@ TEST_F(Supervised, EveryPieceOfAPassageCanBeTheAnswer) {
           gold.push_back({value("start"), value("end"), 0, 0});
           EXPECT_LE(std::ssize(batch.fields.at("tokens").elements(window)), length);
         }
-        EXPECT_EQ(data->answerKey()->questions[0].choose(gold).text, std::string(1, answer));
+        const auto &key = dynamic_cast<const AnswerKey &>(*data->groundTruth());
+        EXPECT_EQ(key.questions[0].choose(gold).text, std::string(1, answer));
       }
 }
 

@@ -1,6 +1,6 @@
 #include "test/runtime/Support.h"
 
-#include "runtime/Error.h"
+#include "runtime/support/Error.h"
 #include "runtime/support/Random.h"
 
 #include <fstream>

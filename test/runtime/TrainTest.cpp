@@ -1,5 +1,6 @@
+#include "runtime/commands/CommandLine.h"
 #include "runtime/support/Random.h"
-#include "runtime/weights/RunFolder.h"
+#include "runtime/train/RunFolder.h"
 #include "test/runtime/Support.h"
 #include "test/runtime/ToyModel.h"
 

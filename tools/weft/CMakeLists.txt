@@ -15,7 +15,7 @@ set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
 weft_add_tool(weft Main.cpp)
 target_link_libraries(weft PRIVATE CLI11::CLI11 WeftDriver)
 weft_host_plugins(weft)
-add_dependencies(weft WeftLibrary WeftNative WeftOpenCl)
+add_dependencies(weft WeftLibrary WeftOpenCl)
 if(TARGET WeftCuda)
   add_dependencies(weft WeftCuda)
 endif()

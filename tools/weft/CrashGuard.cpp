@@ -1,7 +1,7 @@
 #include "tools/weft/CrashGuard.h"
 
 #include "lowering/Build/PassSequence.h"
-#include "runtime/Failure.h"
+#include "runtime/support/Failure.h"
 
 #include <csignal>
 #include <unistd.h>

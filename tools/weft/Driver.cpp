@@ -4,6 +4,7 @@
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Build/Progress.h"
 #include "lowering/Build/Timing.h"
+#include "runtime/commands/CommandLine.h"
 #include "runtime/support/Files.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"

@@ -1,6 +1,6 @@
 #include "tools/weft/ForeignTokenizer.h"
 
-#include "runtime/data/Lines.h"
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/Normalizer.h"
 #include "runtime/tokens/TokenizerConfig.h"

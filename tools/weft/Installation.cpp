@@ -16,6 +16,11 @@ namespace {
 
 constexpr const char *kThisProgram = "/proc/self/exe", *kCudaArchive = "libWeftCuda.a";
 
+/// The runtime's libraries that every target links. It takes only what its part tables reach.
+constexpr std::array kLayers = {"libWeftProgram.a", "libWeftCommands.a", "libWeftPredict.a",
+                                "libWeftTrain.a",   "libWeftData.a",     "libWeftText.a",
+                                "libWeftIo.a",      "libWeftNative.a",   "libWeftCore.a"};
+
 Path prefix() { return std::filesystem::canonical(kThisProgram).parent_path().parent_path(); }
 
 Path privateLibraries() { return prefix() / "lib/weft"; }
@@ -55,27 +60,30 @@ Toolchain toolchainFor(const Target &target) {
   Toolchain toolchain{.compiler = kThisProgram,
                       .linker = WEFT_LINKER,
                       .flags = {"-fuse-ld=lld", "-L" + folder.string()},
-                      .archives = {folder / "libWeftNative.a", folder / "libWeftRuntime.a"},
                       .libraries = {"-l:libutf8proc.a", "-l:libpcre2-8.a", "-pthread",
-                                    "-Wl,--gc-sections,--as-needed",
-                                    "-l:libsentencepiece_train.so.0", "-l:libsentencepiece.so.0",
-                                    "-l:libz.so.1", WEFT_SANITIZER_FLAG}};
+                                    "-Wl,--gc-sections,--as-needed", "-l:libz.so.1",
+                                    WEFT_SANITIZER_FLAG},
+                      .partTablesFor = runtime::partTablesFor};
   // These come first, so that theirs is the engine that is linked.
   if (target.isGpu())
-    toolchain.archives.insert(
-        toolchain.archives.begin(),
-        {folder / (target.backend == Backend::Cuda ? kCudaArchive : "libWeftOpenCl.a"),
-         folder / "libWeftGpu.a"});
+    toolchain.archives = {folder /
+                              (target.backend == Backend::Cuda ? kCudaArchive : "libWeftOpenCl.a"),
+                          folder / "libWeftGpu.a"};
+  for (const char *archive : kLayers)
+    toolchain.archives.push_back(folder / archive);
   if (isForeign)
     toolchain.flags.insert(toolchain.flags.end(), {std::string("--target=") + target.triple(),
                                                    "--sysroot=" + folder.string() + "-sysroot"});
   return toolchain;
 }
 
-Toolchain toolchainForLibrary(Toolchain whole) {
+Toolchain toolchainForLibrary(Toolchain whole, llvm::ArrayRef<std::string> functions) {
   // Sections that stayed in their groups would be merged with those of another model.
-  whole.flags.insert(whole.flags.end(),
-                     {"-r", "-nostdlib", "-Wl,--force-group-allocation", "-uweft_open"});
+  // Unused ones are left for the final link to drop, since here LLD would drop the unwind tables
+  // too.
+  whole.flags.insert(whole.flags.end(), {"-r", "-nostdlib", "-Wl,--force-group-allocation"});
+  for (const std::string &function : functions)
+    whole.flags.push_back("-uweft_" + function);
   whole.archives.push_back(whole.archives.back().parent_path() / "libWeftLibrary.a");
   std::erase_if(whole.libraries, [](const std::string &flag) { return !flag.ends_with(".a"); });
   return whole;

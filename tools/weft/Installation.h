@@ -11,8 +11,8 @@ Path sharedFolder();
 Path standardLibrary();
 /// Refuses, and says what to run, if a system package is missing.
 Toolchain toolchainFor(const Target &target);
-/// Makes one object of a model, its runtime and the C interface.
-Toolchain toolchainForLibrary(Toolchain whole);
+/// Makes one object of a model, its runtime and the `functions` of the C interface.
+Toolchain toolchainForLibrary(Toolchain whole, llvm::ArrayRef<std::string> functions);
 /// Refuses, and says what to run, if the target's runtime is missing or stale. Only a link needs
 /// it.
 void checkRuntime(const Toolchain &toolchain);

@@ -82,7 +82,7 @@ void Library::build(mlir::ModuleOp module, BuildOptions options) const {
   std::string declarations = describeInC(module, name);
   std::vector<std::string> functions = interfaceFunctions();
   Toolchain whole = options.toolchain;
-  options.toolchain = toolchainForLibrary(whole);
+  options.toolchain = toolchainForLibrary(whole, functions);
   checkRuntime(options.toolchain);
   std::string object = sealed(buildProgram(module, options), functions, name);
 

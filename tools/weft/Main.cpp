@@ -1,5 +1,5 @@
 #include "editor/lsp/Server.h"
-#include "runtime/Failure.h"
+#include "runtime/support/Failure.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/AutoschedulerFlags.h"

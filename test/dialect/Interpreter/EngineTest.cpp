@@ -1,6 +1,6 @@
 #include "dialect/IR/WeftOps.h"
 #include "dialect/Interpreter/InterpreterEngine.h"
-#include "runtime/Error.h"
+#include "runtime/support/Error.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"

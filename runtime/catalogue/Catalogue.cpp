@@ -1,0 +1,66 @@
+#include "runtime/catalogue/Catalogue.h"
+
+#include "runtime/commands/Commands.h"
+#include "runtime/support/Json.h"
+
+// clang-format off
+#define WEFT_STAGES(X) \
+  X(kTextStage) X(kTwoWayTextStage) X(kStreamStage) \
+  X(kPassagesStage) X(kSamplePermutationStage) X(kMaskPiecesStage) \
+  X(kMaskWordsStage) X(kConlluStage) X(kConll2003Stage) \
+  X(kLabelledTextStage) X(kSentencesStage) X(kLabelledTableStage) \
+  X(kRatedTableStage) X(kMultipleChoiceStage) X(kTaggedWordsStage) \
+  X(kQuestionsStage) X(kPromptsStage) X(kBlanksStage) \
+  X(kLinesStage) X(kDocumentsStage)
+#define WEFT_PREDICTORS(X) \
+  X(kConlluPredictor) X(kConll2003Predictor) X(kLabelledTextPredictor) \
+  X(kSentencesPredictor) X(kLabelledTablePredictor) X(kRatedTablePredictor) \
+  X(kMultipleChoicePredictor) X(kTaggedWordsPredictor) X(kQuestionsPredictor) \
+  X(kPromptsPredictor) X(kBlanksPredictor) X(kLinesPredictor) \
+  X(kDocumentsPredictor)
+#define WEFT_COMMANDS(X) X(kTrainCommand) X(kEvalCommand) X(kPredictCommand)
+// clang-format on
+
+#define WEFT_ADDRESS(part) &(part),
+#define WEFT_SYMBOL(part) #part,
+
+namespace weft::runtime {
+
+const StageKind *const kLinkedStages[] = {WEFT_STAGES(WEFT_ADDRESS) nullptr};
+const PredictorKind *const kLinkedPredictors[] = {WEFT_PREDICTORS(WEFT_ADDRESS) nullptr};
+const TaskCommand *const kLinkedCommands[] = {WEFT_COMMANDS(WEFT_ADDRESS) nullptr};
+
+static bool uses(const Task &task, const StageKind &kind) {
+  return std::ranges::count(task.stages, kind.name, &Stage::name) > 0;
+}
+
+static bool uses(const Task &task, const PredictorKind &kind) {
+  return task.predict && !task.stages.empty() && task.stages.front().name == kind.stage->name;
+}
+
+static bool uses(const Task &task, const TaskCommand &command) {
+  return &command == &kPredictCommand ? task.predict.has_value() : task.trains;
+}
+
+/// `symbols` are those of `all`, in its order.
+template <typename Part>
+static std::vector<std::string> usedParts(const Manifest &manifest, const Part *const *all,
+                                          std::initializer_list<const char *> symbols) {
+  std::vector<std::string> used;
+  for (const char *symbol : symbols) {
+    const Part &part = **all++;
+    if (std::ranges::any_of(manifest.tasks, [&](const Task &task) { return uses(task, part); }))
+      used.emplace_back(symbol);
+  }
+  return used;
+}
+
+std::vector<PartTable> partTablesFor(std::string_view manifestJson) {
+  Manifest manifest = parseManifest(parseJson(manifestJson, "the manifest"));
+  return {
+      {"kLinkedStages", usedParts(manifest, kLinkedStages, {WEFT_STAGES(WEFT_SYMBOL)})},
+      {"kLinkedPredictors", usedParts(manifest, kLinkedPredictors, {WEFT_PREDICTORS(WEFT_SYMBOL)})},
+      {"kLinkedCommands", usedParts(manifest, kLinkedCommands, {WEFT_COMMANDS(WEFT_SYMBOL)})}};
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,13 @@
+#include "runtime/predict/Predictors.h"
+
+#include "runtime/support/PartTable.h"
+
+namespace weft::runtime {
+
+const PredictorKind *findPredictor(const Stage &stage) {
+  const StageKind *kind = &kindOf(stage);
+  return findPart(kLinkedPredictors,
+                  [&](const PredictorKind &other) { return other.stage == kind; });
+}
+
+} // namespace weft::runtime

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/data/CommonOptions.h"
+#include "runtime/stages/Stages.h"
+
+namespace weft::runtime {
+
+/// What to predict from, and how to write it.
+struct PredictOptions : CommonOptions {
+  std::vector<std::string> prompts;
+  std::string format, svg, mask = "<mask>";
+  std::optional<int> channel;
+  int sentence = 1;
+  bool json = false, conllu = false, quoted = false;
+};
+
+/// Runs the `predict` statement of a task that begins with `stage`, and writes its results.
+struct PredictorKind {
+  const StageKind *stage;
+  void (*run)(Session &, const Task &, const PredictOptions &);
+};
+
+extern "C" {
+extern const PredictorKind kConlluPredictor, kConll2003Predictor, kLabelledTextPredictor,
+    kSentencesPredictor;
+extern const PredictorKind kLabelledTablePredictor, kRatedTablePredictor, kMultipleChoicePredictor,
+    kTaggedWordsPredictor, kQuestionsPredictor;
+extern const PredictorKind kPromptsPredictor, kBlanksPredictor, kLinesPredictor,
+    kDocumentsPredictor;
+/// The part table of those in this program.
+extern const PredictorKind *const kLinkedPredictors[];
+}
+
+/// Null if nothing is predicted from such a stage.
+const PredictorKind *findPredictor(const Stage &stage);
+
+} // namespace weft::runtime

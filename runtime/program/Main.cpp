@@ -1,0 +1,3 @@
+#include "runtime/program/LinkedCommandLine.h"
+
+int main(int argc, char **argv) { return weft::runtime::runLinkedModel(argc, argv); }
