@@ -185,6 +185,14 @@ private:
     return true;
   }
 
+  /// A stored schedule may have a block for `SUBSET.select`, a function that computed a subset's
+  /// condition. That is part of its caller now. Returns whether the rule was for nothing else.
+  static bool dropSelectors(Rule &rule) {
+    return std::erase_if(rule.functions, [](auto &name) { return name.ends_with(".select"); }) >
+               0 &&
+           rule.functions.empty();
+  }
+
   /// A rule, or a block of them. `rule` has the lists of the blocks around it.
   void parseItem(Rule rule) {
     tokens[position].startsStatement = true;
@@ -201,7 +209,8 @@ private:
     expect("{");
     while (!accept("}"))
       parseDirective(rule);
-    rules.push_back(std::move(rule));
+    if (!dropSelectors(rule))
+      rules.push_back(std::move(rule));
   }
 
   mlir::MLIRContext &context;

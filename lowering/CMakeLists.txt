@@ -1,4 +1,5 @@
 weft_tablegen(WeftLoweringGenerated Passes.td Passes.h.inc "-gen-pass-decls -name Lowering")
+add_subdirectory(Host)
 
 weft_add_library(WeftLowering
   Pipeline.cpp
@@ -13,14 +14,18 @@ weft_add_library(WeftLowering
   Gpu/Stream.cpp
   Gpu/StreamAttention.cpp
   Gpu/Sweeps.cpp
+  Host/AssignSlots.cpp
+  Host/BufferTable.cpp
   Host/CodeGenerator.cpp
+  Host/HostOps.cpp
   Host/HostProgram.cpp
+  Host/HostToLlvm.cpp
   Host/NativeManifest.cpp
   Plan/Launch.cpp
   Plan/Plan.cpp
+  Plan/PrintPlan.cpp
   Plan/Repeats.cpp
   Plan/RunningSums.cpp
-  Plan/Slots.cpp
   Schedule/Apply.cpp
   Schedule/BlockDirectives.cpp
   Schedule/DefaultSchedule.cpp
@@ -33,7 +38,7 @@ weft_add_library(WeftLowering
   Schedule/Schedule.cpp
   Schedule/TensorDirectives.cpp
   Schedule/Tiles.cpp)
-add_dependencies(WeftLowering WeftLoweringGenerated)
+add_dependencies(WeftLowering WeftHostGenerated WeftLoweringGenerated)
 weft_use_mlir(WeftLowering)
 target_link_libraries(WeftLowering PUBLIC WeftFusion WeftManifest WeftTransforms)
 

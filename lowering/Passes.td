@@ -111,4 +111,15 @@ def ApplyKernelsPass : Pass<"weft-apply-kernels", "mlir::ModuleOp"> {
   let options = ApplyOptions;
 }
 
+def AssignSlotsPass : Pass<"weft-assign-slots", "mlir::func::FuncOp"> {
+  let summary = "Lets the buffers of a host function share memory";
+  let description = [{
+    Accepts [host ops](ops.md#host), and gives each `host.alloc` the vacant slot that fits it best.
+    A slot is vacant after its tenant's last use, or after the loop which holds that.
+
+    Buffers whose size is computed have slots of their own, which grow at each `host.subset`. So one
+    that is in use there takes no other tenant before the next.
+  }];
+}
+
 #endif

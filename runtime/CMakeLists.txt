@@ -18,10 +18,11 @@ weft_add_layer(WeftCore SOURCES
   session/Batch.cpp
   session/Mirror.cpp
   session/Outputs.cpp
+  session/Predictions.cpp
+  session/RunningCall.cpp
   session/Selection.cpp
   session/Session.cpp
   session/Sizes.cpp
-  session/Turns.cpp
   support/Failure.cpp
   support/Files.cpp
   support/Json.cpp

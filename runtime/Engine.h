@@ -22,10 +22,27 @@ public:
   virtual void betweenKernels(const Frame &frame, std::span<const int> finished) = 0;
 };
 
+/// An output that is an input of the next decode step.
+struct Feed {
+  int32_t output = 0, input = 0;
+};
+
+/// Changes a frame when the call that runs on it asks.
+class FrameOwner {
+public:
+  virtual ~FrameOwner() = default;
+  /// Gives a subset its size in each example. The sizes that follow from it change too, and the
+  /// outputs and stores that have any of those move.
+  virtual void setSizes(DimId subset, std::span<const int32_t> sizes) = 0;
+  /// Takes the outputs of a decode step. Returns whether the frame now holds another, for the
+  /// examples whose output `until` is false. It may run other functions on the way.
+  virtual bool nextStep(int until, std::span<const Feed> feeds) = 0;
+};
+
 /// Everything that one call of a function reads and writes. The caller owns all of it.
 struct Frame {
   int examples = 1;
-  /// `sizes[dim][example]`, for every dimension of the manifest; 0 where the call has none.
+  /// `sizes[dim][example]`, for every dimension of the manifest; 0 where the call has none yet.
   std::vector<std::vector<int32_t>> sizes;
   /// As `Function::inputs`, `outputs`, `loads` and `stores`. A store has the address of the load of
   /// the same global, except for a memory, which has a second buffer unless its old rows all stay.
@@ -36,6 +53,8 @@ struct Frame {
   /// The outputs are not needed until a later call without this has returned.
   bool outputsCanWait = false;
   CallListener *listener = nullptr;
+  /// Needed by a function that has a subset or loops.
+  FrameOwner *owner = nullptr;
 };
 
 /// The elements of one example of a tensor, with a panel's padding. Saturates, never overflows.

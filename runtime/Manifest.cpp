@@ -3,6 +3,7 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace weft::runtime {
@@ -65,10 +66,8 @@ public:
     manifest.model = json.value("model", "");
     manifest.settings = parseConstants(member(json, "settings"));
     manifest.dims = parseList(json, "dims", &Parser::parseDim);
-    for (Dim &dim : manifest.dims) {
+    for (Dim &dim : manifest.dims)
       dim.limit = optionalMember<int64_t>(member(json, "limits"), dim.name.c_str());
-      dim.selector = functions.optional(member(json, "selectors"), dim.name.c_str());
-    }
     manifest.globals = parseList(json, "globals", &Parser::parseGlobal);
     manifest.functions = parseList(json, "functions", &Parser::parseFunction);
     manifest.initialize = functions.optional(json, "initialize");
@@ -114,14 +113,23 @@ private:
   }
 
   Port parsePort(const Json &json) const {
-    Port port{json.at("name"), parseTensorType(manifest, json.at("type")),
-              parseEnum<Port::Source>(json.value("source", "caller"),
-                                      {"caller", "example_key", "seed_key", "step", "steps",
-                                       "plateaus", "share", "option", "members", "places"}),
-              dims.optional(json, "range")};
-    if (port.source == Port::Source::Members || port.source == Port::Source::Places)
-      port.subset = dims.at(port.name.substr(0, port.name.rfind('.')));
-    return port;
+    return {json.at("name"), parseTensorType(manifest, json.at("type")),
+            parseEnum<Port::Source>(json.value("source", "caller"),
+                                    {"caller", "example_key", "seed_key", "step", "steps",
+                                     "plateaus", "share", "option"}),
+            dims.optional(json, "range")};
+  }
+
+  Subset parseSubset(const Json &json) const {
+    Subset subset{dims.at(json), {dims.at(json)}};
+    auto follows = [&](const LinearSize &size) {
+      return std::ranges::any_of(subset.followers,
+                                 [&](DimId dim) { return size.factors.contains(dim); });
+    };
+    for (DimId id = subset.dim + 1; id < std::ssize(manifest.dims); ++id)
+      if (std::ranges::any_of(manifest.dims[id].formula, follows))
+        subset.followers.push_back(id);
+    return subset;
   }
 
   int parseLoad(const Json &json) const { return globals.at(json); }
@@ -136,7 +144,9 @@ private:
             parseList(json, "outputs", &Parser::parsePort),
             parseList(json, "loads", &Parser::parseLoad),
             parseList(json, "stores", &Parser::parseStore),
-            functions.optional(json, "prepare")};
+            functions.optional(json, "prepare"),
+            parseList(json, "subsets", &Parser::parseSubset),
+            json.value("loops", false)};
   }
 
   Entry parseEntry(const Json &json) const {
@@ -211,6 +221,14 @@ private:
 };
 
 } // namespace
+
+bool Subset::sizes(const TensorType &type) const {
+  return std::ranges::find_first_of(type.dims, followers) != type.dims.end();
+}
+
+const Subset &Function::subsetOf(DimId dim) const {
+  return *std::ranges::find(subsets, dim, &Subset::dim);
+}
 
 Manifest parseManifest(const Json &json) {
   if (json.at("version") != kManifestVersion)

@@ -33,8 +33,6 @@ struct Dim {
   std::optional<DimId> follows;
   /// The largest size that the model allows.
   std::optional<int64_t> limit;
-  /// Of a subset: the function whose one output says which positions of another dimension it has.
-  std::optional<int> selector = {};
 };
 
 /// Every element takes four bytes; a boolean is a 32-bit 0 or 1.
@@ -66,34 +64,28 @@ struct Global {
 
 /// An input or output of a function.
 struct Port {
-  enum class Source : uint8_t {
-    Caller,
-    ExampleKey,
-    SeedKey,
-    Step,
-    Steps,
-    Plateaus,
-    Share,
-    Option,
-    /// The positions that a subset has, and for each position of the whole 1 more than its place
-    /// among them, or 0.
-    Members,
-    Places
-  };
+  enum class Source : uint8_t { Caller, ExampleKey, SeedKey, Step, Steps, Plateaus, Share, Option };
 
   std::string name;
   TensorType type;
   Source source = Source::Caller;
   /// The dimension whose positions an integer input must hold, or an output does.
   std::optional<DimId> range;
-  /// The subset that `Members` or `Places` describes.
-  std::optional<DimId> subset = {};
 };
 
 struct Store {
   int global = 0;
   /// For a memory, this has the dimension that `follows` the memory's own.
   TensorType type;
+};
+
+/// A dimension whose size a call computes.
+struct Subset {
+  DimId dim = 0;
+  /// It, and then those whose formulas lead back to it.
+  std::vector<DimId> followers;
+
+  bool sizes(const TensorType &type) const;
 };
 
 struct Function {
@@ -104,6 +96,11 @@ struct Function {
   std::vector<Store> stores;
   /// A function that must have run since the parameters last changed.
   std::optional<int> prepare;
+  std::vector<Subset> subsets = {};
+  /// One call runs decode steps until its examples are done.
+  bool loops = false;
+
+  const Subset &subsetOf(DimId dim) const;
 };
 
 /// A function that callers run by name. Both numbers index `Manifest::functions`.

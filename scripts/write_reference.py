@@ -18,11 +18,13 @@ OP_FAMILIES = {
     "SequenceOps.td": "Sequence",
     "MeanFieldOps.td": "Mean field",
     "KernelOps.td": "Kernel",
+    "HostOps.td": "Host",
 }
 PASS_FOLDERS = {
     "dialect/Transforms": "Preparing a model",
     "dialect/Fusion": "Making kernels",
     "lowering": "Scheduling",
+    "lowering/Linalg": "Exporting",
     "dialect/Interpreter": "Testing",
 }
 NOTICE = "<!-- scripts/write_reference.py writes this page. Edit the .td files, and run it. -->"
@@ -90,9 +92,11 @@ def spell_signature(op: Record, definitions: Definitions) -> str:
 
 def page_of_ops() -> Iterator[str]:
     definitions = Definitions("dialect/IR/WeftOps.td")
+    host = Definitions("lowering/Host/HostOps.td")
     families: dict[str, dict[str, Record]] = {title: {} for title in OP_FAMILIES.values()}
-    for op in definitions.of_class("Weft_Op"):
-        families[OP_FAMILIES[place_of(op)[0]]]["weft." + op["opName"]] = op
+    for dialect, own in [("Weft", definitions), ("Host", host)]:
+        for op in own.of_class(f"{dialect}_Op"):
+            families[OP_FAMILIES[place_of(op)[0]]][f"{dialect.lower()}.{op['opName']}"] = op
 
     yield "# Ops"
     yield NOTICE
@@ -102,9 +106,11 @@ def page_of_ops() -> Iterator[str]:
     yield table(["Family", "Ops"], rows)
     for title, ops in families.items():
         yield f"## {title}"
+        if title == "Host":
+            yield textwrap.dedent(host.records["Host_Dialect"]["description"]).strip()
         for name, op in ops.items():
             yield from describe(name, op)
-            yield spell_signature(op, definitions)
+            yield spell_signature(op, host if title == "Host" else definitions)
 
 
 def row_of_option(option: Record) -> list[str]:

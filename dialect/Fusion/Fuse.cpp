@@ -1,6 +1,7 @@
 #include "dialect/Fusion/Grouping.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/Rewriting.h"
 
 using namespace mlir;
@@ -105,6 +106,7 @@ KernelKind classify(KernelOp kernel) {
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
+    ComputedSizes(block).putInRunningOrder();
     forEachTensorOp<IndexingOpInterface>(getOperation(), [](Operation *op) {
       if (isComparedWithItsExtreme(op))
         op->setAttr(kOnceAttr, UnitAttr::get(op->getContext()));

@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Interfaces/Hiding.h"
 
@@ -106,6 +107,8 @@ struct Group {
   SmallVector<Operation *> ops;
   /// What the ops read, seen through recomputed ops.
   llvm::SetVector<Value> reads;
+  /// Those that give the sizes of its ops.
+  ComputedSizes::Subsets subsets;
   /// Groups run in the order of their places.
   unsigned place = 0;
   unsigned lastOp = 0;
@@ -156,7 +159,7 @@ bool computes(Operation *op) {
 
 class Merger {
 public:
-  explicit Merger(const Grouping &grouping) : grouping(grouping) {}
+  Merger(const Grouping &grouping, Block &block) : grouping(grouping), sizes(block) {}
 
   void add(Operation *op) {
     Group *group = start(op);
@@ -200,6 +203,7 @@ public:
 private:
   void collectReads(Operation *op, Group &group) const {
     group.layout.add(op);
+    group.subsets.insert_range(sizes.neededBy(op));
     for (OpOperand &use : op->getOpOperands()) {
       if (grouping.isRecomputed(use))
         collectReads(use.get().getDefiningOp(), group);
@@ -365,7 +369,8 @@ private:
       Group *group = groupOf.lookup(op);
       return group && group->place > early.place && group->place < late.place;
     };
-    if (llvm::none_of(late.reads, [&](Value value) { return isBetween(value.getDefiningOp()); }))
+    if (llvm::none_of(late.reads, [&](Value value) { return isBetween(value.getDefiningOp()); }) &&
+        llvm::none_of(late.subsets, isBetween))
       return early.place;
     for (Operation *op : early.ops)
       if (auto entry = readers.find(op->getResult(0));
@@ -384,6 +389,7 @@ private:
     group.place = *place;
     group.ops.append(other.ops);
     group.reads.insert_range(other.reads);
+    group.subsets.insert_range(other.subsets);
     group.rank = std::max(group.rank, other.rank);
     group.layout.add(other.layout);
     group.onlyMaps &= other.onlyMaps;
@@ -396,6 +402,7 @@ private:
   }
 
   const Grouping &grouping;
+  ComputedSizes sizes;
   std::deque<Group> groups;
   DenseMap<Operation *, Group *> groupOf;
   DenseMap<Value, SmallVector<Operation *>> readers;
@@ -404,7 +411,7 @@ private:
 } // namespace
 
 Grouping::Grouping(Block &block, function_ref<void(const MissedFusion &)> report) {
-  Merger merger(*this);
+  Merger merger(*this, block);
   // Loads come first, so that they never stand between two groups that could merge.
   auto isSource = [](Operation &op) { return isa<LoadOp, LiteralOp>(op); };
   for (Operation &op : llvm::make_filter_range(block, isSource))

@@ -25,8 +25,6 @@ bool dependsOnPositionsAlone(mlir::Value value);
 /// Whether `op` is inside an attention kernel, which is never taken apart.
 bool isInAttention(mlir::Operation *op);
 
-inline bool isDecodeStep(mlir::func::FuncOp function) { return function->hasAttr(kDecodeStepAttr); }
-
 /// Whether some ops can treat the whole batch as one tall matrix, or must go example by example.
 class RowLayout {
 public:

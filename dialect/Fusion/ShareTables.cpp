@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
@@ -59,6 +60,9 @@ public:
       return std::nullopt;
     Table table(iota, positions);
     if (!table.start || !table.start.isPureAffine() || !table.collect() || !table.savesAProduct())
+      return std::nullopt;
+    // A table is prepared before the call, when no subset has a size.
+    if (!ComputedSizes(*iota->getBlock()).neededBy(unite(table.sources, table.dim)).empty())
       return std::nullopt;
     return table;
   }

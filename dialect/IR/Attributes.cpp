@@ -53,9 +53,9 @@ bool isManifest(Attribute value) { return isa<DictionaryAttr>(value) && hasJsonF
 
 bool isSource(Attribute value) {
   auto text = dyn_cast<StringAttr>(value);
-  return text && llvm::is_contained({"example_key", "seed_key", "step", "steps", "plateaus",
-                                     "share", "option", "members", "places"},
-                                    text.getValue());
+  return text && llvm::is_contained(
+                     {"example_key", "seed_key", "step", "steps", "plateaus", "share", "option"},
+                     text.getValue());
 }
 
 bool isExtraPasses(Attribute value) {
@@ -184,7 +184,6 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kDifferentiateAttr, "the name of a result", is<UnitAttr, StringAttr>, on<FuncOp>,
      faultOfObjective},
     {kPrepareAttr, "a function's name", is<StringAttr, FlatSymbolRefAttr>, on<FuncOp>},
-    {kDecodeStepAttr, kUnit, is<UnitAttr>, on<FuncOp>},
     {kValuesAttr, "an array", is<ArrayAttr>, on<GlobalOp>},
     {kWrapsAttr, kUnit, is<UnitAttr>, on<arith::AddIOp, arith::SubIOp, arith::MulIOp>},
     {kGuardAttr, kUnit, is<UnitAttr>, on<MapOp, ReduceOp>},
@@ -209,9 +208,12 @@ constexpr AttributeRule kRulesOfOps[] = {
 constexpr AttributeRule kRulesOfPorts[] = {
     {kNameAttr, "a string", is<StringAttr>, on<FuncOp>},
     {kRangeAttr, "a dimension", is<StringAttr, DimAttr>, on<FuncOp>},
-    {kSourceAttr, "example_key, seed_key, step, steps, plateaus, share, option, members or places",
-     isSource, on<FuncOp>},
+    {kSourceAttr, "example_key, seed_key, step, steps, plateaus, share or option", isSource,
+     on<FuncOp>},
     {kValuesAttr, "an array", is<ArrayAttr>, on<FuncOp>},
+    {kSeedAttr, "an integer", is<IntegerAttr>, on<FuncOp>},
+    {kUntilAttr, kUnit, is<UnitAttr>, on<FuncOp>},
+    {kAgainAttr, "an integer", is<IntegerAttr>, on<FuncOp>},
     {kAccumulatesAttr, kUnit, is<UnitAttr>, on<FuncOp>},
     {kInPartsAttr, kUnit, is<UnitAttr>, on<FuncOp>}};
 
@@ -231,6 +233,36 @@ LogicalResult verifyAttribute(Operation *op, NamedAttribute attribute,
   return success();
 }
 
+/// Null if `number` counts to none of `types`.
+TensorType typeAt(ArrayRef<Type> types, Attribute number) {
+  uint64_t index = cast<IntegerAttr>(number).getValue().getLimitedValue();
+  return index < types.size() ? dyn_cast<TensorType>(types[index]) : nullptr;
+}
+
+/// A sequence may change its length from step to step, and one element is a sequence of one.
+bool canFeed(TensorType result, TensorType argument) {
+  ArrayRef<DimAttr> from = withoutBatch(result.getDims()), to = withoutBatch(argument.getDims());
+  return result.getElementType() == argument.getElementType() &&
+         (to.size() == 1 && to.front().isPerExample() ? from.size() <= 1 : from == to);
+}
+
+LogicalResult verifyLoopResult(FuncOp function, unsigned index, NamedAttribute attribute) {
+  auto type = dyn_cast<TensorType>(function.getResultTypes()[index]);
+  if (attribute.getName() == kUntilAttr &&
+      !(type && type.getElementType().isInteger(1) && withoutBatch(type.getDims()).empty()))
+    return function.emitOpError() << "expected '" << kUntilAttr << "' on one truth value";
+  if (attribute.getName() != kAgainAttr)
+    return success();
+  TensorType argument = typeAt(function.getArgumentTypes(), attribute.getValue());
+  if (!type || !argument || !canFeed(type, argument) ||
+      function.getArgAttr(cast<IntegerAttr>(attribute.getValue()).getValue().getZExtValue(),
+                          kSourceAttr))
+    return function.emitOpError() << "expected '" << kAgainAttr
+                                  << "' to number an argument of the caller's that result " << index
+                                  << " fits";
+  return success();
+}
+
 } // namespace
 
 LogicalResult WeftDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
@@ -243,9 +275,10 @@ LogicalResult WeftDialect::verifyRegionArgAttribute(Operation *op, unsigned /*re
 }
 
 LogicalResult WeftDialect::verifyRegionResultAttribute(Operation *op, unsigned /*region*/,
-                                                       unsigned /*index*/,
-                                                       NamedAttribute attribute) {
-  return verifyAttribute(op, attribute, kRulesOfPorts);
+                                                       unsigned index, NamedAttribute attribute) {
+  if (failed(verifyAttribute(op, attribute, kRulesOfPorts)))
+    return failure();
+  return verifyLoopResult(cast<FuncOp>(op), index, attribute);
 }
 
 } // namespace weft

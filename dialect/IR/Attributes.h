@@ -35,8 +35,6 @@ inline constexpr llvm::StringLiteral kExtraPassesAttr = "weft.extra_passes";
 inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
 /// The function that must have run since the parameters last changed.
 inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
-/// A task calls it again and again, as in generation. All calls but the first have few rows.
-inline constexpr llvm::StringLiteral kDecodeStepAttr = "weft.decode_step";
 
 // On a function's argument or result.
 
@@ -46,6 +44,12 @@ inline constexpr llvm::StringLiteral kNameAttr = "weft.name";
 inline constexpr llvm::StringLiteral kRangeAttr = "weft.range";
 /// The runtime supplies it, from one of the sources in docs/dialect.md.
 inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
+/// On an argument of a backward pass: the number of the result that it is the gradient by.
+inline constexpr llvm::StringLiteral kSeedAttr = "weft.seed";
+/// On a result: the function runs again and again, as decode steps, until this holds.
+inline constexpr llvm::StringLiteral kUntilAttr = "weft.until";
+/// On a result of such a function: the number of the argument that it is in the next step.
+inline constexpr llvm::StringLiteral kAgainAttr = "weft.again";
 /// In a test: its elements, or those of a global.
 inline constexpr llvm::StringLiteral kValuesAttr = "weft.values";
 
@@ -101,7 +105,7 @@ inline constexpr llvm::StringLiteral kInPartsAttr = "weft.in_parts";
 
 /// An argument of the caller's has the empty source.
 inline bool differsBetweenExamples(llvm::StringRef source) {
-  return llvm::is_contained({"", "example_key", "members", "places"}, source);
+  return source.empty() || source == "example_key";
 }
 
 } // namespace weft

@@ -14,8 +14,9 @@ weft_tablegen(WeftInterfacesGenerated OpInterfaces.td
   OpInterfaces.cpp.inc -gen-op-interface-defs)
 
 weft_add_library(WeftIR
-  Attributes.cpp Builders.cpp Checks.cpp DeadCode.cpp OpInterfaces.cpp Rewriting.cpp SizeFormula.cpp SourceNames.cpp Stages.cpp
-  TensorBuilder.cpp WeftDialect.cpp WeftOps.cpp WeftTypes.cpp
+  Attributes.cpp Builders.cpp Checks.cpp ComputedSizes.cpp DeadCode.cpp OpInterfaces.cpp
+  Rewriting.cpp SizeFormula.cpp SourceNames.cpp Stages.cpp TensorBuilder.cpp
+  WeftDialect.cpp WeftOps.cpp WeftTypes.cpp
   ../Interfaces/BackwardPass.cpp ../Interfaces/Batching.cpp ../Interfaces/Example.cpp
   ../Interfaces/Finiteness.cpp ../Interfaces/Hiding.cpp ../Interfaces/Reference.cpp
   ../Interfaces/Tensor.cpp
@@ -39,7 +40,8 @@ weft_add_library(WeftIR
   ../Ops/ScalarProgram.cpp
   ../Ops/ScatterAdd.cpp
   ../Ops/Softmax.cpp
-  ../Ops/StopGradient.cpp)
+  ../Ops/StopGradient.cpp
+  ../Ops/Subset.cpp)
 add_dependencies(WeftIR WeftInterfacesGenerated WeftOpsGenerated)
 target_link_libraries(WeftIR PUBLIC WeftMLIR)
 target_precompile_headers(WeftIR PRIVATE ${PROJECT_SOURCE_DIR}/cmake/Precompiled.h)

@@ -1,5 +1,6 @@
 #include "dialect/IR/DeadCode.h"
 
+#include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/Rewriting.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -95,7 +96,7 @@ static bool mayLoseSomething(Operation &op) {
          });
 }
 
-bool eraseDeadTensors(Region &region, RewriterBase::Listener *listener) {
+static bool eraseUnusedValues(Region &region, RewriterBase::Listener *listener) {
   auto ops = llvm::to_vector(
       llvm::make_pointer_range(llvm::make_filter_range(region.getOps(), mayLoseSomething)));
   if (ops.empty())
@@ -108,6 +109,31 @@ bool eraseDeadTensors(Region &region, RewriterBase::Listener *listener) {
   config.enableFolding(false).setScope(&region).setListener(listener);
   bool changed = false;
   std::ignore = applyOpPatternsGreedily(ops, std::move(patterns), config, &changed);
+  return changed;
+}
+
+static bool eraseUnusedSubsets(Block &body, RewriterBase::Listener *listener) {
+  llvm::SetVector<Operation *> unused;
+  for (SubsetOp subset : body.getOps<SubsetOp>())
+    if (subset->use_empty())
+      unused.insert(subset);
+  if (unused.empty())
+    return false;
+  ComputedSizes sizes(body);
+  for (Operation &op : body)
+    unused.set_subtract(sizes.neededBy(&op));
+  IRRewriter rewriter(body.getParentOp()->getContext(), listener);
+  for (Operation *subset : unused)
+    rewriter.eraseOp(subset);
+  return !unused.empty();
+}
+
+bool eraseDeadTensors(Region &region, RewriterBase::Listener *listener) {
+  bool changed = eraseUnusedValues(region, listener);
+  while (!region.empty() && eraseUnusedSubsets(region.front(), listener)) {
+    eraseUnusedValues(region, listener);
+    changed = true;
+  }
   return changed;
 }
 

@@ -103,4 +103,36 @@ def Weft_StoreOp : Weft_Op<"store", [Weft_UsesGlobal, Weft_UsesFrame]> {
   let assemblyFormat = "$global `,` $value attr-dict `:` qualified(type($value))";
 }
 
+def Weft_SubsetOp : Weft_Op<"subset", [
+    HasParent<"mlir::func::FuncOp">, Weft_Batching, Weft_UsesFrame]> {
+  let summary = "The positions at which a condition holds, as a dimension whose size is computed";
+  let description = [{
+    `members` lists those positions in order, and this op gives its dimension a size in each example.
+    `places` holds 1 more than a position's place in `members`, or 0 if it is not there.
+
+    An op that has that dimension, or one whose formula reads it, runs after this op wherever it
+    stands. This op is dead once no other has it.
+
+    1. `chosen` and `places` run over one and the same dimension, `batch` aside.
+    2. `members` runs over a per-example dimension that has no formula, and that neither an argument
+       nor another subset gives.
+    3. No condition depends on the size that it gives.
+
+    ```mlir
+    func.func @pick(%chosen: !weft.tensor<i1, [seq]>) {
+      %members, %places = weft.subset %chosen
+          : (!weft.tensor<i1, [seq]>) -> (!weft.tensor<i32, [rare]>, !weft.tensor<i32, [seq]>)
+      return
+    }
+    ```
+
+    Lives from the frontend to lowering.
+  }];
+  let arguments = (ins Weft_BoolTensor:$chosen);
+  let results = (outs Weft_IntTensor:$members, Weft_IntTensor:$places);
+  let assemblyFormat = "$chosen attr-dict `:` functional-type($chosen, results)";
+  let extraClassDeclaration = "DimAttr getDim() { return dimsOf(getMembers()).back(); }";
+  let hasVerifier = 1;
+}
+
 #endif

@@ -28,6 +28,8 @@ struct Sizes {
   int examples = 1;
   /// Asked only about learned and per-example dimensions.
   std::function<int64_t(DimAttr dim, int example)> dynamic;
+  /// Gives a subset its size in each example, which `dynamic` then answers with.
+  std::function<void(DimAttr dim, llvm::ArrayRef<int32_t> sizes)> setComputed = {};
 
   int64_t of(DimAttr dim, int example) const;
   /// The number of elements that one example has over `dims`, `batch` aside.

@@ -1,6 +1,6 @@
 #include "dialect/Interpreter/Interpreter.h"
 
-#include "dialect/IR/WeftOps.h"
+#include "dialect/IR/ComputedSizes.h"
 #include "dialect/Interfaces/Batching.h"
 #include "dialect/Interfaces/Reference.h"
 
@@ -49,7 +49,8 @@ public:
   SmallVector<TensorRef> run(Block &block, ArrayRef<TensorRef> arguments) override {
     for (auto [argument, tensor] : llvm::zip_equal(block.getArguments(), arguments))
       define(argument, tensor);
-    for (Operation &op : block.without_terminator()) {
+    SmallVector<Operation *> order = ComputedSizes(block).runningOrder();
+    for (Operation &op : llvm::make_pointee_range(llvm::drop_end(order))) {
       if (auto pure = dyn_cast<ReferenceOpInterface>(op))
         runByExample(pure);
       else if (auto other = dyn_cast<FrameOpInterface>(op))

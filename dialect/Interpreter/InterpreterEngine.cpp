@@ -67,13 +67,13 @@ public:
   void setThreads(int /*threads*/) override {}
 
   void run(int index, const runtime::Frame &frame) override {
-    func::FuncOp function = functions[index];
-    Outcome outcome = interpretForUser(function, readCall(function, frame));
-    for (auto [result, type, buffer] :
-         llvm::zip_equal(outcome.results, function.getResultTypes(), frame.outputs))
-      writeBuffer(*result, cast<TensorType>(type), buffer);
-    for (auto [store, buffer] : llvm::zip_equal(storesOf(function), frame.stores))
-      writeBuffer(*outcome.stores[store.getGlobal()], typeOf(store.getValue()), buffer);
+    std::optional<DecodeLoop> loop = DecodeLoop::of(functions[index]);
+    auto feeds = llvm::map_to_vector(
+        loop ? ArrayRef(loop->feeds) : ArrayRef<DecodeLoop::Feed>(),
+        [](DecodeLoop::Feed feed) { return runtime::Feed{feed.result, feed.argument}; });
+    do
+      runOnce(functions[index], frame);
+    while (loop && frame.owner->nextStep(loop->until, feeds));
   }
 
   double countFlops(int index, const runtime::Frame &frame) override {
@@ -91,9 +91,23 @@ public:
   }
 
 private:
+  void runOnce(func::FuncOp function, const runtime::Frame &frame) const {
+    Outcome outcome = interpretForUser(function, readCall(function, frame));
+    for (auto [result, type, buffer] :
+         llvm::zip_equal(outcome.results, function.getResultTypes(), frame.outputs))
+      writeBuffer(*result, cast<TensorType>(type), buffer);
+    for (auto [store, buffer] : llvm::zip_equal(storesOf(function), frame.stores))
+      writeBuffer(*outcome.stores[store.getGlobal()], typeOf(store.getValue()), buffer);
+  }
+
   Sizes sizesOf(const runtime::Frame &frame) const {
-    return {frame.examples, [this, &frame](DimAttr dim, int example) -> int64_t {
+    return {frame.examples,
+            [this, &frame](DimAttr dim, int example) -> int64_t {
               return frame.sizes[dimIndices.at(dim.getBaseName())][example];
+            },
+            [this, &frame](DimAttr dim, ArrayRef<int32_t> sizes) {
+              frame.owner->setSizes(static_cast<runtime::DimId>(dimIndices.at(dim.getBaseName())),
+                                    sizes);
             }};
   }
 

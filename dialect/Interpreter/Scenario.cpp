@@ -59,16 +59,20 @@ static int64_t applyFormula(DimOp op, function_ref<int64_t(DimAttr)> sizeOf) {
   return std::max<int64_t>(least, 0);
 }
 
-int64_t Scenario::sizeOf(ModuleOp module, DimAttr dim, int example) const {
+int64_t Scenario::sizeOf(ModuleOp module, DimAttr dim, int example,
+                         const KnownSizes &computed) const {
   if (dim.isStatic())
     return dim.getSize();
   StringRef name = dim.getBaseName();
+  if (auto found = computed.find({name, example}); found != computed.end())
+    return found->second;
   for (DimOp op : module.getOps<DimOp>())
     if (op.getDim().getName() == name && op.getFormula()) {
       int64_t most = 0;
       for (int each : dim.isLearned() ? llvm::seq(examples) : llvm::seq(example, example + 1))
-        most = std::max(
-            most, applyFormula(op, [&](DimAttr source) { return sizeOf(module, source, each); }));
+        most = std::max(most, applyFormula(op, [&](DimAttr source) {
+                          return sizeOf(module, source, each, computed);
+                        }));
       return most;
     }
   int index = dim.isLearned() ? 0 : example;
@@ -78,12 +82,18 @@ int64_t Scenario::sizeOf(ModuleOp module, DimAttr dim, int example) const {
 }
 
 Sizes Scenario::sizesFrom(ModuleOp module, int first, int count) const {
-  auto known = std::make_shared<DenseMap<std::pair<DimAttr, int>, int64_t>>();
-  return {count, [this, module, first, known](DimAttr dim, int example) {
-            auto [entry, isNew] = known->try_emplace({dim, example});
+  auto known = std::make_shared<KnownSizes>(), computed = std::make_shared<KnownSizes>();
+  return {count,
+          [=, this](DimAttr dim, int example) {
+            auto [entry, isNew] = known->try_emplace({dim.getBaseName(), example});
             if (isNew)
-              entry->second = sizeOf(module, dim, first + example);
+              entry->second = sizeOf(module, dim, first + example, *computed);
             return entry->second;
+          },
+          [=](DimAttr dim, ArrayRef<int32_t> sizes) {
+            known->clear();
+            for (int example : llvm::seq(count))
+              (*computed)[{dim.getBaseName(), first + example}] = sizes[example];
           }};
 }
 
@@ -120,9 +130,6 @@ Elements Scenario::draw(const Source &source, const Sizes &all, int example) con
       element = wrap(static_cast<int64_t>(unit * UINT32_MAX));
     else if (supplied == "share")
       element = 1;
-    // A subset's tables need only be in range, for its function to have a value and a gradient.
-    else if (supplied == "members" || supplied == "places")
-      element = supplied == "places" && unit < 0.5 ? 1 : 0;
     else if (!supplied.empty())
       element = supplied == "step" ? kStep : kSteps;
     else if (!type.isF32())

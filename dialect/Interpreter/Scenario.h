@@ -22,6 +22,9 @@ public:
   Outcome run(mlir::func::FuncOp function) const;
 
 private:
+  /// By a dimension's base name and the example.
+  using KnownSizes = llvm::DenseMap<std::pair<llvm::StringRef, int>, int64_t>;
+
   /// What decides a tensor's elements.
   struct Source {
     std::string name;
@@ -36,7 +39,7 @@ private:
 
   void parseSizes(llvm::StringRef text, mlir::Location loc);
   Sizes sizesFrom(mlir::ModuleOp module, int first, int count) const;
-  int64_t sizeOf(mlir::ModuleOp module, DimAttr dim, int example) const;
+  int64_t sizeOf(mlir::ModuleOp module, DimAttr dim, int example, const KnownSizes &computed) const;
   Call call(mlir::func::FuncOp function, int first, int count) const;
   TensorRef make(const Source &source, const Sizes &all, int first, int count) const;
   Elements draw(const Source &source, const Sizes &all, int example) const;

@@ -122,6 +122,10 @@ static json::Object describeFunction(func::FuncOp function) {
       {"loads", describeEach(loadedGlobals(function), [](StringRef name) { return name.str(); })},
       {"stores", describeEach(storesOf(function), describeStore)}};
   addName(object, "prepare", function->getAttr(kPrepareAttr));
+  if (auto subsets = function.getOps<SubsetOp>(); !subsets.empty())
+    object["subsets"] = describeEach(subsets, [](SubsetOp op) { return nameIn(op.getDim()); });
+  if (isDecodeStep(function))
+    object["loops"] = true;
   return object;
 }
 

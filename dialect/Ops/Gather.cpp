@@ -4,8 +4,6 @@
 #include "dialect/Interfaces/Finiteness.h"
 #include "dialect/Interfaces/Reference.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-
 using namespace mlir;
 using namespace weft::checks;
 using namespace weft::interpreter;
@@ -38,12 +36,8 @@ std::optional<Interval> GatherOp::inferRange(ArrayRef<Interval> operands) {
 }
 
 static bool listsSubset(Value index) {
-  auto argument = dyn_cast<BlockArgument>(skipRenames(index));
-  auto function = argument ? dyn_cast<func::FuncOp>(argument.getOwner()->getParentOp()) : nullptr;
-  auto source = function
-                    ? function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr)
-                    : nullptr;
-  return source && source == "members";
+  auto subset = skipRenames(index).getDefiningOp<SubsetOp>();
+  return subset && skipRenames(index) == subset.getMembers();
 }
 
 bool GatherOp::hides(unsigned /*operand*/) { return llvm::any_of(getIndices(), listsSubset); }

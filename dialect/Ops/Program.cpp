@@ -181,6 +181,17 @@ LogicalResult RememberOp::verify() {
   return hasAll(*this, "the rows", dimsOf(getRows()), getSeq());
 }
 
+std::optional<DecodeLoop> DecodeLoop::of(func::FuncOp function) {
+  DecodeLoop loop{.until = -1, .feeds = {}};
+  for (int32_t result : llvm::seq(static_cast<int32_t>(function.getNumResults()))) {
+    if (function.getResultAttr(result, kUntilAttr))
+      loop.until = result;
+    if (auto argument = function.getResultAttrOfType<IntegerAttr>(result, kAgainAttr))
+      loop.feeds.push_back({result, static_cast<int32_t>(argument.getValue().getZExtValue())});
+  }
+  return loop.until < 0 ? std::nullopt : std::optional(loop);
+}
+
 void LoadOp::interpret(Frame &frame) { frame.define(getResult(), frame.load(getGlobal())); }
 
 void StoreOp::interpret(Frame &frame) { frame.store(getGlobal(), frame.lookup(getValue())); }

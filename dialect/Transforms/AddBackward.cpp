@@ -1,4 +1,3 @@
-#include "dialect/Transforms/Backward.h"
 #include "dialect/Transforms/PassFactories.h"
 
 using namespace mlir;
@@ -20,9 +19,11 @@ func::FuncOp cloneAsBackward(func::FuncOp forward) {
     if (!cast<TensorType>(type).getElementType().isF32())
       continue;
     StringRef result = forward.getResultAttrOfType<StringAttr>(index, kNameAttr);
-    NamedAttribute name(kNameAttr, builder.getStringAttr(kSeedPrefix + result));
-    std::ignore = backward.insertArgument(backward.getNumArguments(), type,
-                                          builder.getDictionaryAttr(name), forward.getLoc());
+    DictionaryAttr attributes = builder.getDictionaryAttr(
+        {{kNameAttr, builder.getStringAttr("gradient/" + result)},
+         {kSeedAttr, builder.getI64IntegerAttr(static_cast<int64_t>(index))}});
+    std::ignore =
+        backward.insertArgument(backward.getNumArguments(), type, attributes, forward.getLoc());
   }
   return backward;
 }

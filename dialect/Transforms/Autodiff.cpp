@@ -2,7 +2,6 @@
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/BackwardPass.h"
-#include "dialect/Transforms/Backward.h"
 #include "dialect/Transforms/PassFactories.h"
 
 using namespace mlir;
@@ -90,7 +89,8 @@ LogicalResult differentiateMean(func::FuncOp function, const Gradients &gradient
 llvm::MapVector<StringRef, Value> findRealInputs(func::FuncOp function) {
   llvm::MapVector<StringRef, Value> inputs;
   for (auto [index, argument] : llvm::enumerate(function.getArguments()))
-    if (typeOf(argument).getElementType().isF32() && !function.getArgAttr(index, kSourceAttr))
+    if (typeOf(argument).getElementType().isF32() && !function.getArgAttr(index, kSourceAttr) &&
+        !function.getArgAttr(index, kSeedAttr))
       inputs[function.getArgAttrOfType<StringAttr>(index, kNameAttr)] = argument;
   return inputs;
 }
@@ -101,12 +101,15 @@ LogicalResult differentiateForCaller(func::FuncOp function, const Gradients &gra
   SmallVector<Value> sources = uniteParameterLoads(body, gradients);
   llvm::MapVector<StringRef, Value> inputs = findRealInputs(function);
   SmallVector<Cotangent> seeds;
-  for (auto [index, result] : llvm::enumerate(exit->getOperands())) {
-    StringRef name = function.getResultAttrOfType<StringAttr>(index, kNameAttr);
-    if (Value seed = inputs.lookup((kSeedPrefix + name).str()))
-      seeds.push_back({result, seed});
-  }
-  inputs.remove_if([](const auto &input) { return input.first.starts_with(kSeedPrefix); });
+  for (auto [index, argument] : llvm::enumerate(function.getArguments()))
+    if (auto result = function.getArgAttrOfType<IntegerAttr>(index, kSeedAttr)) {
+      uint64_t number = result.getValue().getLimitedValue();
+      if (number >= exit->getNumOperands() ||
+          exit->getOperand(number).getType() != argument.getType())
+        return function.emitError() << "argument " << index << " is the gradient by result "
+                                    << number << ", but no such result has its type";
+      seeds.push_back({exit->getOperand(number), argument});
+    }
   llvm::append_range(sources, llvm::make_second_range(inputs));
 
   OpBuilder builder(exit);

@@ -7,6 +7,7 @@ weft_add_library(WeftTransforms
   Batch.cpp
   Expand.cpp
   ExpandMemory.cpp
+  HoistSubsets.cpp
   InexactFolds.cpp
   MeanField/DeriveMessages.cpp
   MeanField/Distances.cpp

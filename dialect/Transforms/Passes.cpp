@@ -22,6 +22,7 @@ void buildPreparePipeline(mlir::OpPassManager &manager) {
   manager.addPass(createScatterToGather());
   manager.addPass(createSliceBeforeContract());
   manager.addPass(createSimplify());
+  manager.addPass(createHoistSubsets());
 }
 
 void registerTransformsPasses() {

@@ -96,7 +96,7 @@ def AddBackward : Weft_Pass<"add-backward"> {
   let summary = "Gives each entry a backward pass, for a caller with an objective of its own";
   let description = [{
     Runs on the frontend's IR, for `--backward`. `ENTRY.backward` is a copy of the entry that also
-    takes `gradient/RESULT` for each real result, and is marked `weft.differentiate` with no name.
+    takes a `weft.seed` named `gradient/RESULT` for each real result, and is marked `weft.differentiate` with no name.
     Every parameter gets a gradient.
   }];
 }
@@ -113,8 +113,8 @@ def Autodiff : Weft_Pass<"autodiff"> {
     If a kernel's result is an average by a softmax, the softmax is expanded, and the kernel also
     gives each row's peak and scale. With those and the average, its gradient reduces no row again.
 
-    If the mark names no result, the arguments `gradient/RESULT` start the backward pass, and the function's
-    results become the gradients by its real inputs.
+    If the mark names no result, the arguments with `weft.seed` start the backward pass, and the
+    function's results become the gradients by its real inputs.
 
     Kinks follow PyTorch: a tie shares the gradient equally, and at either end of a clamp it goes to
     the clamped value.
@@ -146,6 +146,16 @@ def SliceBeforeContract : Weft_Pass<"slice-before-contract"> {
   let description = [{
     Applies when a slice is the only user of a contraction, or of a sum of contractions, as in the
     gradient of a join with memory. The rows that the slice drops are then never computed.
+  }];
+}
+
+def HoistSubsets : Weft_Pass<"hoist-subsets"> {
+  let summary = "Chooses each subset as early as its condition allows";
+  let description = [{
+    The host waits for a device at each `weft.subset`, so those that need only inputs should come
+    first, and those of one router together. The integer ops behind a condition move with it, as do
+    all ops that only conditions need. The stage of those gets `.select` after its name, so that a
+    schedule's other names do not depend on them.
   }];
 }
 

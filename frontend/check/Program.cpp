@@ -151,9 +151,7 @@ void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::s
   emitDeclarations(context);
 
   mlir::Builder builder(context.module);
-  mlir::NamedAttrList settings, limits, selectors, interface;
-  for (const auto &[dim, selector] : context.selectors)
-    selectors.append(dim, builder.getStringAttr(selector));
+  mlir::NamedAttrList settings, limits, interface;
   for (const auto &[dim, most] : context.limits)
     limits.append(dim, builder.getI64IntegerAttr(most));
   for (const auto &[name, value] : evaluator.settings.values())
@@ -162,8 +160,6 @@ void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::s
   interface.set("settings", settings.getDictionary(builder.getContext()));
   if (!limits.empty())
     interface.set("limits", limits.getDictionary(builder.getContext()));
-  if (!selectors.empty())
-    interface.set("selectors", selectors.getDictionary(builder.getContext()));
   interface.set("initialize", builder.getStringAttr(kInitialize));
   interface.set("entries", builder.getArrayAttr(entries));
   interface.set("tasks", builder.getArrayAttr(tasks));

@@ -50,8 +50,6 @@ public:
     mlir::func::FuncOp function = emitter.finish();
     if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
-    if (emitter.purpose == Purpose::Predict && said.contains(Kind::Until))
-      function->setAttr(kDecodeStepAttr, builder.getUnitAttr());
     // After an error, a missing part may be only its consequence.
     if (context.diagnostics.count() == 0)
       checkParts(function);
@@ -191,16 +189,16 @@ private:
     if (takesAnyLength ? term.dims().size() > 1 : !weft::includes(wanted, term.dims()))
       context.mismatch(value, takesAnyLength ? "one element or a sequence"
                                              : "a tensor over " + spell(wanted));
-    emitter.addOutput({builder.getStringAttr("again." + label.text), label.range},
-                      emitter.materialize(term, elementOf(field->second.getElementType()),
-                                          takesAnyLength ? term.dims() : wanted));
+    emitter.addNextInput({label.text, label.range},
+                         emitter.materialize(term, elementOf(field->second.getElementType()),
+                                             takesAnyLength ? term.dims() : wanted));
   }
 
   void until(const Operand &condition) {
     Term term = readCondition(emitter, condition);
     if (!term.dims().empty())
       context.mismatch(condition, "one truth value");
-    emitter.addOutput({"until.done", condition.range}, emitter.materialize(term, Element::Bool));
+    emitter.addLoopEnd(emitter.materialize(term, Element::Bool), condition.range);
   }
 
   void minimize(const Operand &loss) {

@@ -11,6 +11,11 @@ namespace arith = mlir::arith;
 
 bool holdsReals(mlir::Value value) { return typeOf(value).getElementType().isF32(); }
 
+/// A subset's positions count as given.
+bool isChoice(mlir::Value value) {
+  return value.getDefiningOp() && !value.getDefiningOp<SubsetOp>() && !holdsReals(value);
+}
+
 /// How `value` was reduced, if it was. With `where:`, a `select` guards against an empty reduction.
 std::optional<Reduction> reductionOf(mlir::Value value) {
   if (auto guard = value.getDefiningOp<MapOp>();
@@ -40,11 +45,11 @@ public:
     llvm::SetVector<mlir::Value> reached;
     reached.insert(choice);
     for (size_t next = 0; next < reached.size(); ++next)
-      if (mlir::Operation *op = reached[next].getDefiningOp(); op && !holdsReals(reached[next]))
-        reached.insert_range(op->getOperands());
+      if (isChoice(reached[next]))
+        reached.insert_range(reached[next].getDefiningOp()->getOperands());
     std::vector<mlir::Value> values;
     for (mlir::Value value : reached)
-      if (value.getDefiningOp() && !holdsReals(value))
+      if (isChoice(value))
         values.push_back(value);
     llvm::sort(values, [](mlir::Value first, mlir::Value second) {
       return first.getDefiningOp()->isBeforeInBlock(second.getDefiningOp());

@@ -74,8 +74,6 @@ public:
   std::deque<Global> globals;
   /// The largest sizes that calls may have, by the names of per-example dimensions.
   std::map<std::string, int64_t> limits;
-  /// The function that chooses each subset, by the subset's name.
-  std::map<std::string, std::string> selectors;
   /// The entries and tasks that are not emitted.
   std::vector<std::string> leftOut;
   Recipe recipe;

@@ -200,6 +200,29 @@ Tensor Emitter::positions(DimAttr dim) {
   return {value, dimension.positions()};
 }
 
+void Emitter::addSubset(DimAttr dim, mlir::Value chosen) {
+  if (!seesExamples())
+    context.fail(Fault::Misplaced, context.here,
+                 "a subset is chosen for an example, in an entry or a task");
+  sized.push_back(dim);
+  subsets[dim] = create<SubsetOp>(tensorType(Element::Int, dim),
+                                  tensorType(Element::Int, context.dims[dim].whole), chosen);
+}
+
+SubsetOp Emitter::subsetOf(DimAttr dim) {
+  SubsetOp subset = subsets.lookup(context.dims[dim].attr);
+  if (!subset)
+    context.fail(Fault::Task, context.here, "an optimiser cannot read an example's tensors");
+  return subset;
+}
+
+mlir::Value Emitter::membersOf(DimAttr dim) {
+  mlir::Value members = subsetOf(dim).getMembers();
+  return copyOf(dim) == 0 ? members : create<RenameOp>(tensorType(Element::Int, dim), members);
+}
+
+mlir::Value Emitter::placesIn(DimAttr dim) { return subsetOf(dim).getPlaces(); }
+
 mlir::Value Emitter::uniform(llvm::ArrayRef<DimAttr> dims) {
   TensorType type = tensorType(Element::Real, dims);
   if (purpose == Purpose::Update)
@@ -319,6 +342,16 @@ void Emitter::addOutput(Name name, mlir::Value value, DimAttr range) {
                  {{first->second.range, "it comes from here"}});
 }
 
+void Emitter::addLoopEnd(mlir::Value done, Range range) {
+  addOutput({"until.done", range}, done);
+  outputs.back().second.endsLoop = true;
+}
+
+void Emitter::addNextInput(Name input, mlir::Value value) {
+  addOutput({builder.getStringAttr("again." + input.text), input.range}, value);
+  outputs.back().second.feeds = input.text;
+}
+
 void Emitter::addMetric(Name name, const Metric &metric) {
   for (const Metric::Part &part : metric.parts)
     addOutput(
@@ -327,10 +360,19 @@ void Emitter::addMetric(Name name, const Metric &metric) {
   metrics.set(name.text, builder.getStringAttr(metric.kind));
 }
 
+/// Each pass over the ops frees the subsets whose last readers it erased.
 void Emitter::dropDeadOps() {
-  for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front())))
-    if (mlir::isOpTriviallyDead(&op))
-      op.erase();
+  for (bool erased = true; std::exchange(erased, false);) {
+    Dims used = sizesInUse();
+    for (mlir::Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front()))) {
+      auto subset = llvm::dyn_cast<SubsetOp>(op);
+      if (subset ? op.use_empty() && !llvm::is_contained(used, subset.getDim())
+                 : mlir::isOpTriviallyDead(&op)) {
+        op.erase();
+        erased = !subsets.empty();
+      }
+    }
+  }
 }
 
 /// Cuts the gradient of frozen parameters, and notes those that it still reaches.
@@ -358,17 +400,18 @@ void Emitter::findTrained() {
   }
 }
 
-/// The dimensions whose sizes `ops` depend on.
-Dims Emitter::sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) const {
+/// The dimensions whose sizes the ops depend on.
+Dims Emitter::sizesInUse() {
   Dims used;
   auto note = [&](DimAttr dim) {
     for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms))
       used = unite(used, source);
   };
-  for (mlir::Operation *op : ops) {
+  for (mlir::Operation &op : function.front()) {
     if (auto size = llvm::dyn_cast<SizeOp>(op))
       note(size.getDim());
-    for (mlir::Type type : op->getResultTypes())
+    // A subset does not use the size that it gives.
+    for (mlir::Type type : op.getResults().drop_front(llvm::isa<SubsetOp>(op) ? 1 : 0).getTypes())
       if (auto tensor = llvm::dyn_cast<TensorType>(type))
         llvm::for_each(tensor.getDims(), note);
   }
@@ -378,7 +421,7 @@ Dims Emitter::sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) const {
 /// Keeps those that alone give the size of a dimension in use.
 void Emitter::dropUnusedInputs() {
   mlir::Block &body = function.front();
-  Dims used = sizesUsedBy(llvm::to_vector(llvm::make_pointer_range(body)));
+  Dims used = sizesInUse();
   for (unsigned index : llvm::reverse(llvm::seq(body.getNumArguments()))) {
     mlir::BlockArgument input = body.getArgument(index);
     auto isSizedWithout = [&](DimAttr dim) {
@@ -388,25 +431,30 @@ void Emitter::dropUnusedInputs() {
         return other != input && typeOf(other).has(dim);
       });
     };
-    if (input.use_empty() && !feedsSubset(input) && llvm::all_of(dimsOf(input), isSizedWithout)) {
+    if (input.use_empty() && llvm::all_of(dimsOf(input), isSizedWithout)) {
       body.eraseArgument(index);
       argumentAttrs.erase(argumentAttrs.begin() + index);
     }
   }
 }
 
+mlir::DictionaryAttr Emitter::describe(llvm::StringRef name, const Output &output) {
+  mlir::NamedAttrList attrs;
+  attrs.set(kNameAttr, builder.getStringAttr(name));
+  if (output.positionsOf)
+    attrs.set(kRangeAttr, output.positionsOf);
+  if (output.endsLoop)
+    attrs.set(kUntilAttr, builder.getUnitAttr());
+  for (auto [index, argument] : llvm::enumerate(argumentAttrs))
+    if (llvm::cast<mlir::StringAttr>(argument.get(kNameAttr)) == output.feeds &&
+        !argument.get(kSourceAttr))
+      attrs.set(kAgainAttr, builder.getI64IntegerAttr(static_cast<int64_t>(index)));
+  return attrs.getDictionary(builder.getContext());
+}
+
 mlir::func::FuncOp Emitter::finish() {
   checkMemories();
-  llvm::SmallVector<mlir::Value> results;
-  llvm::SmallVector<mlir::DictionaryAttr> resultAttrs;
-  for (auto [name, output] : outputs) {
-    results.push_back(output.value);
-    mlir::NamedAttrList attrs;
-    attrs.set(kNameAttr, builder.getStringAttr(name));
-    if (output.positionsOf)
-      attrs.set(kRangeAttr, output.positionsOf);
-    resultAttrs.push_back(attrs.getDictionary(builder.getContext()));
-  }
+  auto results = llvm::map_to_vector(llvm::make_second_range(outputs), std::mem_fn(&Output::value));
   mlir::func::ReturnOp::create(builder, function.getLoc(), results);
   if (purpose == Purpose::Train)
     findTrained();
@@ -421,7 +469,8 @@ mlir::func::FuncOp Emitter::finish() {
     supplied("share", "loss.share", Element::Real);
   function.setType(builder.getFunctionType(function.front().getArgumentTypes(),
                                            mlir::ValueRange(results).getTypes()));
-  function.setAllResultAttrs(resultAttrs);
+  function.setAllResultAttrs(llvm::map_to_vector(
+      outputs, [&](const auto &output) { return describe(output.first, output.second); }));
   for (auto [index, attrs] : llvm::enumerate(argumentAttrs))
     function.setArgAttrs(index, attrs.getDictionary(builder.getContext()));
   return function;

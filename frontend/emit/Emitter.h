@@ -72,6 +72,9 @@ public:
   /// The dimension whose positions `term` is known to hold, unless its size is fixed.
   DimAttr rangeOf(const Term &term) const;
   void addOutput(Name name, mlir::Value value, DimAttr range = nullptr);
+  /// These two make the function a decode step.
+  void addLoopEnd(mlir::Value done, Range range);
+  void addNextInput(Name input, mlir::Value value);
   void addMetric(Name name, const Metric &metric);
   mlir::func::FuncOp finish();
 
@@ -92,18 +95,14 @@ private:
     mlir::Value value;
     DimAttr positionsOf;
     Range range;
+    bool endsLoop = false;
+    /// The input that it is in the next decode step, if any.
+    llvm::StringRef feeds = {};
   };
 
-  struct Subset {
-    mlir::func::FuncOp selector;
-    /// The arguments that the selector takes too.
-    llvm::SmallVector<mlir::BlockArgument, 0> inputs;
-    mlir::Value members, places;
-  };
-
-  const Subset &subsetOf(DimAttr dim);
+  SubsetOp subsetOf(DimAttr dim);
   mlir::Value membersOf(DimAttr dim);
-  bool feedsSubset(mlir::BlockArgument input);
+  mlir::DictionaryAttr describe(llvm::StringRef name, const Output &output);
   void findTrained();
   void prepare(int64_t operations);
   bool seesExamples() const;
@@ -114,14 +113,14 @@ private:
   Tensor positions(DimAttr dim);
   void checkMemories();
   void dropDeadOps();
-  Dims sizesUsedBy(llvm::ArrayRef<mlir::Operation *> ops) const;
+  Dims sizesInUse();
   void dropUnusedInputs();
 
   mlir::func::FuncOp function;
   /// The per-example dimensions that the inputs have.
   Dims sized;
   llvm::StringMap<mlir::Value> sources;
-  llvm::MapVector<DimAttr, Subset> subsets;
+  llvm::DenseMap<DimAttr, SubsetOp> subsets;
   llvm::DenseMap<DimAttr, mlir::Value> knownPositions;
   llvm::MapVector<const Global *, mlir::Value> contents;
   llvm::DenseMap<const Global *, Range> writes;

@@ -22,10 +22,10 @@ struct ScheduleWhole : impl::ScheduleWholePassBase<ScheduleWhole> {
   }
 };
 
-SmallVector<int32_t> estimatesOf(const Launch &launch, const NominalSizes &sizes) {
-  return llvm::map_to_vector(launch.sizes, [&](DimAttr dim) {
+SmallVector<int32_t> estimatesOf(host::LaunchOp launch, const NominalSizes &sizes) {
+  return llvm::map_to_vector(toDims(launch.getSizes()), [&](DimAttr dim) {
     double size = sizes.of(dim);
-    if (dim.isPerExample() && !launch.perExample)
+    if (dim.isPerExample() && !launch.getPerExample())
       size *= sizes.of(DimAttr::getBatch(dim.getContext()));
     // No autoscheduler takes an empty loop.
     return static_cast<int32_t>(std::clamp<double>(size, 1, INT32_MAX));
@@ -49,14 +49,12 @@ void buildWholeKernelPipeline(OpPassManager &passes) {
 
 void addEstimates(ModuleOp module, const Plan &plan, const AutoschedulerOptions &options) {
   NominalSizes sizes(module, options.estimates);
-  for (const FunctionPlan &function : plan.functions) {
-    for (const Step &step : function.steps) {
-      func::FuncOp routine = plan.routines.getRoutines()[step.launch.routine].function.get();
-      SmallVector<int32_t> estimates = estimatesOf(step.launch, sizes);
-      auto known = routine->getAttrOfType<DenseI32ArrayAttr>(kEstimatesAttr);
-      if (!known || volumeOf(known) < volumeOf(estimates))
-        routine->setAttr(kEstimatesAttr, DenseI32ArrayAttr::get(module.getContext(), estimates));
-    }
+  for (host::LaunchOp launch : host::opsIn<host::LaunchOp>(plan.getHost())) {
+    func::FuncOp routine = plan.routineOf(launch).function.get();
+    SmallVector<int32_t> estimates = estimatesOf(launch, sizes);
+    auto known = routine->getAttrOfType<DenseI32ArrayAttr>(kEstimatesAttr);
+    if (!known || volumeOf(known) < volumeOf(estimates))
+      routine->setAttr(kEstimatesAttr, DenseI32ArrayAttr::get(module.getContext(), estimates));
   }
 }
 

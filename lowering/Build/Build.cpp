@@ -80,7 +80,7 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
         writeHost(*host.finish(), options.targets.front(), hostObject);
       Timing::addPart("host program", stopwatch.seconds());
     };
-    llvm::append_range(objects, compileRoutines(plan.routines.getRoutines(), target, options,
+    llvm::append_range(objects, compileRoutines(plan.getRoutines(), target, options,
                                                 KernelOutput::Object, addToHost));
   }
   Path draft = Cache::draftOf(program);

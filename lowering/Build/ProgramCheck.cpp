@@ -18,7 +18,7 @@ bool isLowered(Operation *op) {
   if (isa<ContractOp>(op))
     return op->getNumOperands() == 2;
   return isa<LoadOp, StoreOp, ConstantOp, LiteralOp, IotaOp, SizeOp, MapOp, ReduceOp, GatherOp,
-             ScatterAddOp, RenameOp, KernelOp, PackOp, RunningMaxOp, RescaleOp>(op);
+             ScatterAddOp, RenameOp, KernelOp, PackOp, RunningMaxOp, RescaleOp, SubsetOp>(op);
 }
 
 LogicalResult checkEach(auto &&range, auto check) {
@@ -96,7 +96,7 @@ private:
     if (isPrepared && !isLowered(op))
       return op->emitOpError("must be expanded before the stage 'prepared'; add it to earlier IR");
     if (isFused && isa<func::FuncOp>(op->getParentOp()) &&
-        !isa<LoadOp, StoreOp, LiteralOp, RenameOp, KernelOp>(op))
+        !isa<LoadOp, StoreOp, LiteralOp, RenameOp, KernelOp, SubsetOp>(op))
       return op->emitOpError() << "must be in a 'weft.kernel' after '" << kFuse << "'";
     if (failed(checkTypes(op->getLoc(), op->getResultTypes())))
       return failure();

@@ -6,6 +6,7 @@
 #include "lowering/Build/Pipeline.h"
 #include "lowering/Build/Routines.h"
 #include "lowering/Host/HostProgram.h"
+#include "lowering/Plan/PrintPlan.h"
 
 #include "mlir/Pass/PassRegistry.h"
 #include "llvm/ADT/StringExtras.h"
@@ -18,7 +19,7 @@ namespace weft {
 
 namespace {
 
-constexpr std::array<std::pair<StringLiteral, Stage>, 13> kStages = {
+constexpr std::array<std::pair<StringLiteral, Stage>, 14> kStages = {
     {{"source", Stage::Source},
      {kIrPoint, Stage::Ir},
      {"updates", Stage::Updates},
@@ -28,6 +29,7 @@ constexpr std::array<std::pair<StringLiteral, Stage>, 13> kStages = {
      {kKernelsPoint, Stage::Kernels},
      {"plan", Stage::Plan},
      {"host", Stage::Host},
+     {"host-llvm", Stage::HostLlvm},
      {"halide", Stage::Halide},
      {"html", Stage::Html},
      {"llvm", Stage::Llvm},
@@ -59,10 +61,9 @@ using Picked = llvm::MapVector<size_t, SmallVector<KernelOp>>;
 
 Picked pickKernels(const Plan &plan, const KernelFilter &filter) {
   Picked picked;
-  for (const FunctionPlan &function : plan.functions)
-    for (const Step &step : function.steps)
-      if (filter.picks(step.kernel, plan.routines.getRoutines()[step.launch.routine].name))
-        picked[step.launch.routine].push_back(step.kernel);
+  for (host::LaunchOp launch : host::opsIn<host::LaunchOp>(plan.getHost()))
+    if (filter.picks(plan.kernelOf(launch), launch.getRoutine()))
+      picked[plan.routineIndexOf(launch)].push_back(plan.kernelOf(launch));
   if (picked.empty() && !filter.picksAll())
     throw NothingToPrint("--kernel picks no kernel; --emit plan shows their stages and lines");
   return picked;
@@ -78,22 +79,10 @@ std::string describeRoutine(const Routine &routine, ArrayRef<KernelOp> kernels) 
 /// Layers repeat a kernel, and the first stands for all.
 void printKernels(const Plan &plan, const Picked &picked, raw_ostream &stream) {
   for (const auto &[index, kernels] : picked) {
-    stream << "// " << describeRoutine(plan.routines.getRoutines()[index], kernels) << "\n";
+    stream << "// " << describeRoutine(plan.getRoutines()[index], kernels) << "\n";
     kernels.front()->print(stream, OpPrintingFlags().assumeVerified());
     stream << "\n";
   }
-}
-
-void printSteps(Plan &plan, const Picked &picked, raw_ostream &stream) {
-  for (FunctionPlan &function : plan.functions) {
-    function.slots.clear();
-    llvm::erase_if(function.steps, [&](const Step &step) {
-      return !llvm::is_contained(picked.lookup(step.launch.routine), step.kernel);
-    });
-  }
-  llvm::erase_if(plan.functions,
-                 [](const FunctionPlan &function) { return function.steps.empty(); });
-  plan.print(stream);
 }
 
 void expectOneRoutine(const Plan &plan, const Picked &picked) {
@@ -102,7 +91,7 @@ void expectOneRoutine(const Plan &plan, const Picked &picked) {
   std::vector<std::string> choices;
   for (const auto &[index, kernels] : picked.getArrayRef().take_front(kChoicesShown)) {
     bool packs = typeOf(kernels.front()->getResult(0)).isPacked();
-    choices.push_back(llvm::formatv("{0} ({1}{2})", plan.routines.getRoutines()[index].name,
+    choices.push_back(llvm::formatv("{0} ({1}{2})", plan.getRoutines()[index].name,
                                     packs ? "packs for " : "",
                                     describeOrigin(kernels.front()->getLoc())));
   }
@@ -130,7 +119,7 @@ void printCode(const Plan &plan, const Picked &picked, Stage stage, const BuildO
     expectOneRoutine(plan, picked);
   std::vector<Routine> routines;
   for (size_t index : llvm::make_first_range(picked)) {
-    const Routine &routine = plan.routines.getRoutines()[index];
+    const Routine &routine = plan.getRoutines()[index];
     routines.push_back({routine.function.get().clone(), routine.name, routine.origin});
   }
   std::vector<Path> files =
@@ -157,10 +146,14 @@ void printScheduled(ModuleOp module, Stage stage, const KernelFilter &filter,
   if (stage == Stage::Kernels) {
     printKernels(plan, picked, stream);
   } else if (stage == Stage::Plan && filter.picksAll()) {
-    plan.print(stream);
+    printPlan(plan, stream);
   } else if (stage == Stage::Plan) {
-    printSteps(plan, picked, stream);
+    printPlan(plan, stream, [&](host::LaunchOp launch) {
+      return filter.picks(plan.kernelOf(launch), launch.getRoutine());
+    });
   } else if (stage == Stage::Host) {
+    stream << plan.getHost() << "\n";
+  } else if (stage == Stage::HostLlvm) {
     HostProgram host(module.getContext());
     host.addVariant(module, plan, options.targets.front());
     stream << *host.finish() << "\n";

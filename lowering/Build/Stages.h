@@ -17,6 +17,7 @@ enum class Stage : uint8_t {
   Kernels,
   Plan,
   Host,
+  HostLlvm,
   Halide,
   Html,
   Llvm,
@@ -38,7 +39,9 @@ struct Emission {
                               stage);
   }
   /// Whether a `KernelFilter` applies.
-  bool hasKernels() const { return stage >= Stage::Kernels && stage != Stage::Host; }
+  bool hasKernels() const {
+    return stage >= Stage::Kernels && stage != Stage::Host && stage != Stage::HostLlvm;
+  }
 };
 
 /// Asked of a model that has no such pass or kernel.

@@ -2,7 +2,7 @@
 
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Host/CodeGenerator.h"
-#include "lowering/Host/NativeManifest.h"
+#include "lowering/Host/HostToLlvm.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
@@ -16,8 +16,6 @@ namespace weft {
 
 namespace {
 
-constexpr StringLiteral kLaunch = "weft_launch";
-
 void defineText(OpBuilder &builder, const std::string &symbol, std::string text,
                 LLVM::Linkage linkage) {
   text.push_back('\0');
@@ -26,111 +24,29 @@ void defineText(OpBuilder &builder, const std::string &symbol, std::string text,
                          /*isConstant=*/true, linkage, symbol, builder.getStringAttr(text));
 }
 
-/// Adds one variant to the host program.
-class VariantBuilder {
-public:
-  VariantBuilder(ModuleOp host, const Plan &plan, const NativeManifest &manifest,
-                 const Target &target)
-      : builder(OpBuilder::atBlockEnd(host.getBody())), loc(host.getLoc()), manifest(manifest),
-        target(target), pointer(LLVM::LLVMPointerType::get(host.getContext())),
-        nothing(LLVM::LLVMVoidType::get(host.getContext())),
-        launch(host.lookupSymbol<LLVM::LLVMFuncOp>(kLaunch)) {
-    if (!launch)
-      launch = declare(kLaunch.str(), nothing, {pointer, builder.getI32Type(), pointer, pointer});
-    for (const Routine &routine : plan.routines.getRoutines())
-      routines.push_back(declareRoutine(target.symbolOf(routine.name)));
+/// Defines `symbol` as a function that runs the one of `functions` that it is given the number of.
+void defineDispatch(OpBuilder builder, const std::string &symbol,
+                    ArrayRef<LLVM::LLVMFuncOp> functions) {
+  Location loc = builder.getUnknownLoc();
+  auto type =
+      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
+                                  {builder.getType<LLVM::LLVMPointerType>(), builder.getI32Type()});
+  auto run = LLVM::LLVMFuncOp::create(builder, loc, symbol, type, LLVM::Linkage::Internal);
+  Block *entry = run.addEntryBlock(builder);
+  SmallVector<Block *> cases;
+  SmallVector<int32_t> indices;
+  for (LLVM::LLVMFuncOp function : functions) {
+    indices.push_back(static_cast<int32_t>(cases.size()));
+    cases.push_back(builder.createBlock(&run.getBody(), run.getBody().end()));
+    LLVM::CallOp::create(builder, loc, function, entry->getArgument(0));
+    LLVM::ReturnOp::create(builder, loc, ValueRange());
   }
-
-  /// Returns its symbol.
-  std::string addText(const std::string &name, std::string text) {
-    defineText(builder, target.symbolOf(name), std::move(text), LLVM::Linkage::Private);
-    return target.symbolOf(name);
-  }
-
-  LLVM::LLVMFuncOp addFunction(const FunctionPlan &plan) {
-    LLVM::GlobalOp places = addPlaces(plan);
-    LLVM::LLVMFuncOp function = define("weft.function." + plan.name, pointer);
-    OpBuilder body = OpBuilder::atBlockEnd(function.addEntryBlock(builder));
-    Value table = LLVM::AddressOfOp::create(body, loc, places);
-    int32_t offset = 0;
-    for (const Step &step : plan.steps) {
-      Value index = LLVM::ConstantOp::create(body, loc, body.getI32Type(),
-                                             static_cast<int64_t>(manifest.launchIndex(step)));
-      Value routine =
-          LLVM::AddressOfOp::create(body, loc, pointer, routines[step.launch.routine].getValue());
-      Value operands = LLVM::GEPOp::create(body, loc, pointer, body.getI32Type(), table,
-                                           ArrayRef<LLVM::GEPArg>{offset});
-      LLVM::CallOp::create(body, loc, launch,
-                           ValueRange{function.getArgument(0), index, routine, operands});
-      offset += static_cast<int32_t>(step.places.size());
-    }
-    LLVM::ReturnOp::create(body, loc, ValueRange());
-    return function;
-  }
-
-  /// Returns its symbol.
-  std::string addDispatch(ArrayRef<LLVM::LLVMFuncOp> functions) {
-    LLVM::LLVMFuncOp run = define("weft.run", {pointer, builder.getI32Type()});
-    OpBuilder body(builder.getContext());
-    Block *entry = run.addEntryBlock(builder);
-    SmallVector<Block *> cases;
-    SmallVector<int32_t> indices;
-    for (LLVM::LLVMFuncOp function : functions) {
-      indices.push_back(static_cast<int32_t>(cases.size()));
-      cases.push_back(body.createBlock(&run.getBody()));
-      LLVM::CallOp::create(body, loc, function, entry->getArgument(0));
-      LLVM::ReturnOp::create(body, loc, ValueRange());
-    }
-    Block *unknown = body.createBlock(&run.getBody());
-    LLVM::UnreachableOp::create(body, loc);
-    entry->moveBefore(&run.getBody().front());
-    body.setInsertionPointToEnd(entry);
-    LLVM::SwitchOp::create(body, loc, entry->getArgument(1), unknown, ValueRange(), indices, cases,
-                           SmallVector<ValueRange>(cases.size()));
-    return run.getName().str();
-  }
-
-private:
-  LLVM::LLVMFuncOp declare(const std::string &name, Type result, ArrayRef<Type> arguments) {
-    return LLVM::LLVMFuncOp::create(builder, loc, name,
-                                    LLVM::LLVMFunctionType::get(result, arguments));
-  }
-
-  /// A function, or for a GPU a text. Returns its symbol.
-  StringAttr declareRoutine(const std::string &name) {
-    if (!target.isGpu())
-      return declare(name + "_argv", builder.getI32Type(), pointer).getNameAttr();
-    return LLVM::GlobalOp::create(builder, loc, builder.getI8Type(), /*isConstant=*/true,
-                                  LLVM::Linkage::External, name, Attribute())
-        .getNameAttr();
-  }
-
-  LLVM::LLVMFuncOp define(const std::string &name, ArrayRef<Type> arguments) {
-    LLVM::LLVMFuncOp function = declare(target.symbolOf(name), nothing, arguments);
-    function.setLinkage(LLVM::Linkage::Internal);
-    return function;
-  }
-
-  /// The operands of every step, as indices into the runtime's table of buffers.
-  LLVM::GlobalOp addPlaces(const FunctionPlan &plan) {
-    SmallVector<int32_t> indices;
-    for (const Step &step : plan.steps)
-      for (Place place : step.places)
-        indices.push_back(static_cast<int32_t>(plan.tableIndex(place)));
-    return LLVM::GlobalOp::create(
-        builder, loc, LLVM::LLVMArrayType::get(builder.getI32Type(), indices.size()),
-        /*isConstant=*/true, LLVM::Linkage::Private, target.symbolOf("weft.places." + plan.name),
-        builder.getI32TensorAttr(indices));
-  }
-
-  OpBuilder builder;
-  Location loc;
-  const NativeManifest &manifest;
-  const Target &target;
-  Type pointer, nothing;
-  LLVM::LLVMFuncOp launch;
-  SmallVector<StringAttr> routines;
-};
+  Block *unknown = builder.createBlock(&run.getBody(), run.getBody().end());
+  LLVM::UnreachableOp::create(builder, loc);
+  builder.setInsertionPointToEnd(entry);
+  LLVM::SwitchOp::create(builder, loc, entry->getArgument(1), unknown, ValueRange(), indices, cases,
+                         SmallVector<ValueRange>(cases.size()));
+}
 
 std::string toText(llvm::json::Object json) {
   return llvm::formatv("{0}", llvm::json::Value(std::move(json)));
@@ -144,12 +60,15 @@ HostProgram::HostProgram(MLIRContext *context) : host(ModuleOp::create(UnknownLo
 
 void HostProgram::addVariant(ModuleOp scheduled, const Plan &plan, const Target &target) {
   NativeManifest native(plan, target, scheduled->hasAttr(kFindNanAttr));
-  VariantBuilder builder(*host, plan, native, target);
-  auto addFunction = [&](const FunctionPlan &function) { return builder.addFunction(function); };
-  variants.push_back({builder.addText("weft.cpu", target.name()),
-                      builder.addText("weft.manifest", toText(describeProgram(scheduled))),
-                      builder.addText("weft.native_manifest", toText(native.toJson())),
-                      builder.addDispatch(llvm::map_to_vector(plan.functions, addFunction))});
+  OpBuilder builder = OpBuilder::atBlockEnd(host->getBody());
+  std::vector<std::string> &symbols = variants.emplace_back();
+  auto named = [&](const char *name) { return symbols.emplace_back(target.symbolOf(name)); };
+  defineText(builder, named("weft.cpu"), target.name(), LLVM::Linkage::Private);
+  defineText(builder, named("weft.manifest"), toText(describeProgram(scheduled)),
+             LLVM::Linkage::Private);
+  defineText(builder, named("weft.native_manifest"), toText(native.toJson()),
+             LLVM::Linkage::Private);
+  defineDispatch(builder, named("weft.run"), lowerToLlvm(plan, native, target, *host));
 }
 
 void HostProgram::addSymbolTable(const std::string &name, ArrayRef<std::string> symbols) {
@@ -198,7 +117,7 @@ llvm::Error writeHostObject(ModuleOp host, const Target &target, llvm::raw_pwrit
   if (!module)
     return llvm::createStringError("the host program could not be compiled");
   module->setTargetTriple(llvm::Triple(target.triple()));
-  // The host program only makes calls, so there is nothing to optimise.
+  // The host program only makes calls and branches, so there is nothing to optimise.
   return CodeGenerator().compile(*module, stream);
 }
 

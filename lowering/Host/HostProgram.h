@@ -7,8 +7,8 @@
 
 namespace weft {
 
-/// The program that launches the routines, in the LLVM dialect. It defines what
-/// `runtime/native/Host.h` declares.
+/// The host programs of all variants, in the LLVM dialect. It defines what `runtime/native/Host.h`
+/// declares.
 class HostProgram {
 public:
   explicit HostProgram(mlir::MLIRContext *context);

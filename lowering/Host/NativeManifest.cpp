@@ -1,20 +1,21 @@
 #include "lowering/Host/NativeManifest.h"
 
-#include "dialect/Fusion/Shapes.h"
-#include "dialect/IR/Stages.h"
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Gpu/Library.h"
+#include "lowering/Host/BufferTable.h"
 
 namespace weft {
 
+using host::AllocOp;
+using host::LaunchOp;
 using llvm::json::Array;
 using llvm::json::Object;
 
 NativeManifest::NativeManifest(const Plan &plan, const Target &target, bool findsNan)
     : precision(target.precision), findsNan(findsNan) {
-  for (const FunctionPlan &function : plan.functions)
-    functions.push_back(describe(function, plan.routines));
-  for (const Routine &routine : plan.routines.getRoutines())
+  for (mlir::func::FuncOp function : plan.getHost().getOps<mlir::func::FuncOp>())
+    functions.push_back(describe(function));
+  for (const Routine &routine : plan.getRoutines())
     usesLibrary |= libraryProductIn(routine.function.get().front()) != nullptr;
 }
 
@@ -22,25 +23,25 @@ size_t NativeManifest::typeIndex(TensorType type) {
   return types.try_emplace(type, types.size()).first->second;
 }
 
-static Object withLength(Object entry, DimAttr dim, const Launch &launch) {
+static Object withLength(Object entry, DimAttr dim, LaunchOp launch) {
   if (dim.isStatic())
     entry["fixed"] = dim.getSize();
   else
-    entry["size"] = llvm::find(launch.sizes, dim) - launch.sizes.begin();
+    entry["size"] = llvm::find(launch.getSizes(), dim) - launch.getSizes().begin();
   return entry;
 }
 
 /// How the routine's `Storage` lays out an operand.
-static Array describeLayout(TensorType type, const Launch &launch, Precision precision) {
+static Array describeLayout(TensorType type, LaunchOp launch, Precision precision) {
   Array levels;
   auto add = [&](DimAttr dim, int64_t unit) {
-    if (dim.isBatch() && !llvm::is_contained(launch.sizes, dim))
+    if (dim.isBatch() && !llvm::is_contained(launch.getSizes(), dim))
       return;
     Object level = withLength({}, dim, launch);
     if (unit > 1)
       level["unit"] = unit;
-    for (auto [index, axis] : llvm::enumerate(launch.axes))
-      if (axis.tiling.dim == dim)
+    for (auto [index, tile] : llvm::enumerate(launch.getTiling().getTiles()))
+      if (tile.getDim() == dim)
         level["axis"] = index;
     levels.push_back(std::move(level));
   };
@@ -57,94 +58,107 @@ static Array describeLayout(TensorType type, const Launch &launch, Precision pre
   return levels;
 }
 
-/// Such as "the 'log' at column 7 of f.y:map model.weft:3".
-static std::string describeExpression(const Launch &launch, const Routine &routine) {
-  llvm::StringRef function = partialFunctionIn(routine.function.get());
-  auto place = launch.origin->findInstanceOf<mlir::FileLineColLoc>();
-  return llvm::formatv("the {0} at column {1} of {2}",
-                       function.empty() ? "expression" : "'" + function.str() + "'",
-                       place ? place.getColumn() : 0, describeOrigin(launch.origin));
-}
-
-std::string NativeManifest::originOf(const Launch &launch, const Routine &routine) const {
-  return findsNan ? describeExpression(launch, routine) : describeOrigin(launch.origin);
-}
-
-Object NativeManifest::describe(const Launch &launch, const Routine &routine) {
-  // A size is the number of elements of a tensor that runs over that dimension alone.
-  auto sizeOf = [&](DimAttr dim) {
+Object NativeManifest::describe(LaunchOp launch) {
+  TilingAttr tiling = launch.getTiling();
+  Array sizes;
+  for (DimAttr dim : toDims(launch.getSizes())) {
+    // A size is the number of elements of a tensor that runs over that dimension alone.
     Dims dims{dim};
     if (dim.isPerExample())
       dims.insert(dims.begin(), DimAttr::getBatch(dim.getContext()));
-    return Object{
-        {"type", typeIndex(TensorType::get(mlir::Float32Type::get(dim.getContext()), dims))},
-        {"of_example", launch.perExample && dim.isPerExample()}};
-  };
-  Array sizes;
-  for (DimAttr dim : launch.sizes)
-    sizes.push_back(sizeOf(dim));
+    sizes.push_back(
+        Object{{"type", typeIndex(TensorType::get(mlir::Float32Type::get(dim.getContext()), dims))},
+               {"of_example", launch.getPerExample() && dim.isPerExample()}});
+  }
   Array axes;
-  for (Launch::Axis axis : launch.axes)
-    axes.push_back(withLength(Object{{"tile", axis.tiling.size}, {"in_order", axis.inOrder}},
-                              axis.tiling.dim, launch));
+  for (TileAttr tile : tiling.getTiles())
+    axes.push_back(
+        withLength(Object{{"tile", tile.getSize()},
+                          {"in_order", llvm::is_contained(tiling.getInOrder(), tile.getDim())}},
+                   tile.getDim(), launch));
   Array operands;
-  for (Launch::Operand operand : launch.operands) {
-    Object entry{{"type", typeIndex(operand.type)},
-                 {"accumulates", operand.accumulates},
-                 {"in_parts", operand.inParts},
-                 {"continues", operand.continues}};
-    if (operand.accumulates || launch.prefetchKib > 0)
-      entry["layout"] = describeLayout(operand.type, launch, precision);
+  for (auto output = -std::ssize(launch.getInputs()); TensorType type : tensorsOf(launch)) {
+    bool accumulates = llvm::is_contained(launch.getAccumulates(), output);
+    Object entry{{"type", typeIndex(type)},
+                 {"accumulates", accumulates},
+                 {"in_parts", llvm::is_contained(launch.getInParts(), output)},
+                 {"continues", llvm::is_contained(launch.getContinues(), output)}};
+    if (accumulates || tiling.getPrefetch() > 0)
+      entry["layout"] = describeLayout(type, launch, precision);
     operands.push_back(std::move(entry));
+    ++output;
   }
   Array products;
-  for (TensorType type : launch.products)
-    products.push_back(typeIndex(type));
-  return Object{{"routine", routine.name},
-                {"inputs", routine.function.get().getNumArguments()},
-                {"origin", originOf(launch, routine)},
-                {"per_example", launch.perExample},
+  if (mlir::ArrayAttr matmuls = launch.getMatmulsAttr())
+    for (mlir::Type type : matmuls.getAsValueRange<mlir::TypeAttr>())
+      products.push_back(typeIndex(llvm::cast<TensorType>(type)));
+  return Object{{"routine", launch.getRoutine().str()},
+                {"inputs", launch.getInputs().size()},
+                {"origin", launch.getOrigin().str()},
+                {"per_example", launch.getPerExample()},
                 {"sizes", std::move(sizes)},
                 {"axes", std::move(axes)},
-                {"parts", launch.parts},
-                {"prefetch_bytes", launch.prefetchKib * 1024},
+                {"parts", tiling.getParts()},
+                {"prefetch_bytes", tiling.getPrefetch() * 1024},
                 {"operands", std::move(operands)},
                 {"products", std::move(products)}};
 }
 
-size_t NativeManifest::intern(const Launch &launch, const RoutineSet &routines) {
-  auto &alike = launchesOfOrigin[originOf(launch, routines.getRoutines()[launch.routine])];
-  // Origins that read the same may still be in different calls.
-  Launch placed = launch;
-  for (auto [earlier, index] : alike) {
-    placed.origin = earlier->origin;
-    if (placed == *earlier)
-      return index;
-  }
-  launches.push_back(describe(launch, routines.getRoutines()[launch.routine]));
-  return alike.emplace_back(&launch, launches.size() - 1).second;
+size_t NativeManifest::intern(LaunchOp launch) {
+  auto [entry, isNew] =
+      launchIndices.try_emplace(launch->getPropertiesAsAttribute(), launches.size());
+  if (isNew)
+    launches.push_back(describe(launch));
+  return entry->second;
 }
 
-Object NativeManifest::describe(const FunctionPlan &function, const RoutineSet &routines) {
-  Array steps;
-  for (const Step &step : function.steps)
-    steps.push_back(launchOfStep[&step] = intern(step.launch, routines));
-  Array slots;
-  for (const Slot &slot : function.slots) {
-    Array rooms;
-    for (Room room : slot)
-      rooms.push_back(Object{{"type", typeIndex(room.type)}, {"copies", room.copies}});
-    slots.push_back(std::move(rooms));
+size_t NativeManifest::indexOf(LaunchOp launch) const {
+  return launchIndices.at(launch->getPropertiesAsAttribute());
+}
+
+Object NativeManifest::describe(AllocOp alloc) {
+  return Object{{"slot", alloc.getSlot()},
+                {"type", typeIndex(alloc.getTensor())},
+                {"copies", alloc.getCopies()}};
+}
+
+Array NativeManifest::describeSubsets(mlir::func::FuncOp function) {
+  Array subsets;
+  llvm::DenseSet<mlir::Attribute> listed;
+  function.walk([&](mlir::Operation *op) {
+    if (auto subset = llvm::dyn_cast<host::SubsetOp>(op)) {
+      subsets.push_back(Object{{"dim", subset.getDim().getBaseName().str()},
+                               {"condition", typeIndex(subset.getTensor())},
+                               {"rooms", Array()}});
+      listed.clear();
+    } else if (auto alloc = llvm::dyn_cast<AllocOp>(op);
+               alloc && alloc.getSize() && listed.insert(op->getPropertiesAsAttribute()).second) {
+      subsets.back().getAsObject()->getArray("rooms")->push_back(describe(alloc));
+    }
+  });
+  return subsets;
+}
+
+Object NativeManifest::describe(mlir::func::FuncOp function) {
+  host::BufferTable table(function);
+  Array steps, literals, rooms;
+  std::vector<size_t> lastUses(table.count(host::Port::Store));
+  for (LaunchOp launch : host::opsIn<LaunchOp>(function)) {
+    for (mlir::Value buffer : launch.getOperands())
+      if (auto bind = buffer.getDefiningOp<host::BindOp>();
+          bind && bind.getPort() == host::Port::Store)
+        lastUses[bind.getIndex()] = steps.size();
+    steps.push_back(intern(launch));
   }
-  std::vector<size_t> lastUses(function.counts.at(static_cast<size_t>(Place::Kind::Store)));
-  for (auto [index, step] : llvm::enumerate(function.steps))
-    for (Place place : step.places)
-      if (place.kind == Place::Kind::Store)
-        lastUses[place.index] = index;
-  return Object{{"launches", std::move(steps)},
-                {"literals", function.literals},
-                {"slots", std::move(slots)},
-                {"last_uses", lastUses}};
+  for (host::LiteralOp literal : table.literals)
+    literals.push_back(literal.getValue());
+  for (const auto &slot : table.slots)
+    for (AllocOp tenant : slot)
+      if (!tenant.getSize())
+        rooms.push_back(describe(tenant));
+  return Object{{"launches", std::move(steps)}, {"literals", std::move(literals)},
+                {"slots", table.slots.size()},  {"rooms", std::move(rooms)},
+                {"last_uses", lastUses},        {"subsets", describeSubsets(function)}};
 }
 
 Object NativeManifest::toJson() const {

@@ -13,23 +13,24 @@ public:
   NativeManifest(const Plan &plan, const Target &target, bool findsNan);
 
   /// Layers repeat their launches, so equal ones have one entry.
-  size_t launchIndex(const Step &step) const { return launchOfStep.at(&step); }
+  size_t indexOf(host::LaunchOp launch) const;
   llvm::json::Object toJson() const;
 
 private:
   size_t typeIndex(TensorType type);
-  std::string originOf(const Launch &launch, const Routine &routine) const;
-  size_t intern(const Launch &launch, const RoutineSet &routines);
-  llvm::json::Object describe(const Launch &launch, const Routine &routine);
-  llvm::json::Object describe(const FunctionPlan &function, const RoutineSet &routines);
+  size_t intern(host::LaunchOp launch);
+  llvm::json::Object describe(host::LaunchOp launch);
+  llvm::json::Object describe(host::AllocOp alloc);
+  llvm::json::Array describeSubsets(mlir::func::FuncOp function);
+  llvm::json::Object describe(mlir::func::FuncOp function);
 
   Precision precision;
   bool findsNan;
   bool usesLibrary = false;
   llvm::MapVector<TensorType, size_t> types;
   llvm::json::Array launches, functions;
-  llvm::StringMap<llvm::SmallVector<std::pair<const Launch *, size_t>>> launchesOfOrigin;
-  llvm::DenseMap<const Step *, size_t> launchOfStep;
+  /// By all that a launch says but its buffers.
+  llvm::DenseMap<mlir::Attribute, size_t> launchIndices;
 };
 
 } // namespace weft

@@ -24,13 +24,10 @@ namespace {
 LogicalResult checkExportable(func::FuncOp function) {
   if (!function.getBody().hasOneBlock())
     return function.emitError("only a function with a body of one block can be exported");
-  for (BlockArgument argument : function.getArguments()) {
-    auto source = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr);
-    if (source && source == "members")
-      return emitError(argument.getLoc())
-             << "'" << function.getName() << "' cannot be exported, since the runtime chooses the "
-             << "subset '" << sourceName(dimsOf(argument).back()) << "'; use a mask in its place";
-  }
+  if (auto subsets = function.getOps<SubsetOp>(); !subsets.empty())
+    return emitError((*subsets.begin()).getLoc())
+           << "'" << function.getName() << "' cannot be exported, since the runtime chooses the "
+           << "subset '" << sourceName((*subsets.begin()).getDim()) << "'; use a mask in its place";
   auto isExportable = [](Type type) {
     auto tensor = dyn_cast<TensorType>(type);
     return tensor && tensor.isPlain() && !tensor.isBatched();

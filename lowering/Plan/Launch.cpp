@@ -4,6 +4,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Gpu/Stream.h"
+#include "lowering/Host/HostOps.h"
 #include "lowering/Schedule/Legality.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -143,6 +144,35 @@ size_t RoutineSet::intern(OwningOpRef<func::FuncOp> function, Location origin) {
   return entry->second;
 }
 
+Operation *Launch::build(OpBuilder &builder, Location loc, StringRef name, StringRef origin,
+                         ValueRange inputs, ValueRange outputs) const {
+  MLIRContext *context = builder.getContext();
+  SmallVector<TileAttr> tiles;
+  Dims inOrder;
+  for (Axis axis : axes) {
+    tiles.push_back(TileAttr::get(context, axis.tiling.dim, axis.tiling.size));
+    if (axis.inOrder)
+      inOrder.push_back(axis.tiling.dim);
+  }
+  auto outputsThat = [&](bool Operand::*holds) {
+    SmallVector<int32_t> indices;
+    for (auto [index, operand] : llvm::enumerate(ArrayRef(operands).take_back(outputs.size())))
+      if (operand.*holds)
+        indices.push_back(static_cast<int32_t>(index));
+    return indices.empty() ? nullptr : builder.getDenseI32ArrayAttr(indices);
+  };
+  auto types = llvm::map_to_vector(operands, [](Operand operand) -> Type { return operand.type; });
+  FunctionType signature = builder.getFunctionType(ArrayRef(types).take_front(inputs.size()),
+                                                   ArrayRef(types).take_back(outputs.size()));
+  return host::LaunchOp::create(
+      builder, loc, inputs, outputs, builder.getStringAttr(name), TypeAttr::get(signature),
+      builder.getStringAttr(origin), toArray(context, sizes),
+      TilingAttr::get(context, tiles, parts, /*band=*/nullptr, inOrder, /*lanes=*/0, prefetchKib),
+      perExample ? builder.getUnitAttr() : nullptr, outputsThat(&Operand::accumulates),
+      outputsThat(&Operand::continues), outputsThat(&Operand::inParts),
+      products.empty() ? nullptr : builder.getTypeArrayAttr(llvm::to_vector_of<Type>(products)));
+}
+
 Launch::Operand describeResult(OpResult result) {
   auto kernel = cast<KernelOp>(result.getOwner());
   Schedule schedule = Schedule::of(kernel);
@@ -159,8 +189,7 @@ Launch::Operand describeResult(OpResult result) {
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   RowLayout layout = RowLayout::of(kernel);
   Schedule schedule = Schedule::of(kernel);
-  Launch launch{.origin = kernel.getLoc(),
-                .perExample = layout.isPerExample(),
+  Launch launch{.perExample = layout.isPerExample(),
                 .parts = schedule.parts,
                 .prefetchKib = schedule.prefetchKib};
 
@@ -228,7 +257,6 @@ Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines) {
   anonymizer.apply(*function);
 
   return {.routine = routines.intern(std::move(function), origin),
-          .origin = origin,
           .sizes = anonymizer.sizes,
           .axes = {{tiling}},
           .operands = {{type}, {type}}};

@@ -39,8 +39,6 @@ struct Launch {
   struct Axis {
     Tiling tiling;
     bool inOrder = false;
-
-    bool operator==(const Axis &) const = default;
   };
   struct Operand {
     TensorType type;
@@ -49,12 +47,9 @@ struct Launch {
     bool inParts = false;
     /// It accumulates onto what an earlier kernel wrote, and not onto zeros.
     bool continues = false;
-
-    bool operator==(const Operand &) const = default;
   };
 
   size_t routine = 0;
-  mlir::Location origin;
   /// Otherwise a per-example dimension stands for the rows of all examples.
   bool perExample = false;
   Dims sizes;
@@ -66,7 +61,10 @@ struct Launch {
   /// Each has an element for every multiply-add of one product.
   llvm::SmallVector<TensorType> products;
 
-  bool operator==(const Launch &) const = default;
+  /// Makes the `host.launch`.
+  mlir::Operation *build(mlir::OpBuilder &builder, mlir::Location loc, llvm::StringRef name,
+                         llvm::StringRef origin, mlir::ValueRange inputs,
+                         mlir::ValueRange outputs) const;
 };
 
 /// `result` is one of a kernel.

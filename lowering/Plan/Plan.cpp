@@ -1,23 +1,23 @@
 #include "lowering/Plan/Plan.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/ComputedSizes.h"
+#include "dialect/IR/Stages.h"
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Host/AssignSlots.h"
 #include "lowering/Plan/Repeats.h"
 #include "lowering/Plan/RunningSums.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/Path.h"
-
-#include <numeric>
 
 using namespace mlir;
 
 namespace weft {
 
-namespace {
-
 /// Routines index with 32 bits. The runtime checks the tensors whose sizes only it knows.
-void refuseIfHuge(TensorType type, Location origin) {
+static void refuseIfHuge(TensorType type, Location origin) {
   auto fixed = llvm::filter_to_vector(type.getDims(), [](DimAttr dim) { return dim.isStatic(); });
   if (int64_t elements = nominalElements(fixed); elements > INT32_MAX) {
     auto names = llvm::map_range(fixed, [](DimAttr dim) { return dim.getBaseName(); });
@@ -27,60 +27,113 @@ void refuseIfHuge(TensorType type, Location origin) {
   }
 }
 
-class Planner {
-public:
-  Planner(func::FuncOp function, RoutineSet &routines)
-      : function(function), routines(routines), kernels(routines), sums(function) {}
+/// Such as "the 'log' at column 7 of f.y:map model.weft:3".
+static std::string describeExpression(Location origin, const Routine &routine) {
+  StringRef function = partialFunctionIn(routine.function.get());
+  auto place = origin->findInstanceOf<FileLineColLoc>();
+  return llvm::formatv("the {0} at column {1} of {2}",
+                       function.empty() ? "expression" : "'" + function.str() + "'",
+                       place ? place.getColumn() : 0, describeOrigin(origin));
+}
 
-  FunctionPlan run() {
-    plan.name = function.getName();
-    placeFixedTensors();
-    for (KernelOp kernel : function.getOps<KernelOp>())
-      for (Value input : kernel.getOperands())
-        ++pendingReads[skipRenames(input)];
-    for (KernelOp kernel : function.getOps<KernelOp>())
-      if (!sums.replaces(kernel))
-        addKernel(kernel);
-    plan.slots = slots.takeSlots();
-    count(Place::Kind::Slot) = plan.slots.size();
-    return std::move(plan);
+class Plan::FunctionPlanner {
+public:
+  FunctionPlanner(Plan &plan, func::FuncOp function)
+      : plan(plan), function(function), kernels(plan.routines), sums(function),
+        sizes(function.front()), builder(OpBuilder::atBlockEnd(plan.program->getBody())) {}
+
+  void run() {
+    Location loc = function.getLoc();
+    auto planned =
+        func::FuncOp::create(builder, loc, function.getName(), builder.getFunctionType({}, {}));
+    builder.setInsertionPointToEnd(planned.addEntryBlock());
+    builder.setInsertionPoint(func::ReturnOp::create(builder, loc));
+    bindPorts();
+    if (std::optional<DecodeLoop> loop = DecodeLoop::of(function))
+      addLoop(*loop);
+    else
+      addBody();
+    host::assignSlots(planned);
   }
 
 private:
-  size_t &count(Place::Kind kind) { return plan.counts.at(static_cast<size_t>(kind)); }
-  Place next(Place::Kind kind) { return {kind, count(kind)++}; }
-
-  void placeFixedTensors() {
+  void bindPorts() {
+    std::map<host::Port, uint32_t> counts;
+    auto bind = [&](host::Port port) -> Value {
+      return host::BindOp::create(builder, function.getLoc(), port, counts[port]++);
+    };
     for (Value input : function.getArguments())
-      places[input] = next(Place::Kind::Input);
+      buffers[input] = bind(host::Port::Input);
     for (Value output : function.front().getTerminator()->getOperands())
-      places[skipRenames(output)] = next(Place::Kind::Output);
-    llvm::StringMap<Place> globals;
+      buffers[skipRenames(output)] = bind(host::Port::Output);
+    llvm::StringMap<Value> globals;
     for (StringRef name : loadedGlobals(function))
-      globals[name] = next(Place::Kind::Load);
+      globals[name] = bind(host::Port::Load);
     for (LoadOp load : function.getOps<LoadOp>())
-      places[load] = globals[load.getGlobal()];
+      buffers[load] = globals[load.getGlobal()];
     for (StoreOp store : storesOf(function)) {
       Value stored = storedIn[store.getGlobal()] = skipRenames(store.getValue());
-      places[stored] = next(Place::Kind::Store);
+      buffers[stored] = bind(host::Port::Store);
     }
-    for (LiteralOp literal : function.getOps<LiteralOp>()) {
-      places[literal] = next(Place::Kind::Literal);
-      plan.literals.push_back(static_cast<int32_t>(literal.getValue()));
+    for (LiteralOp literal : function.getOps<LiteralOp>())
+      buffers[literal] = host::LiteralOp::create(builder, literal.getLoc(),
+                                                 static_cast<int32_t>(literal.getValue()));
+  }
+
+  void addLoop(const DecodeLoop &loop) {
+    auto output = [&](int32_t index) {
+      return bufferOf(function.front().getTerminator()->getOperand(index));
+    };
+    SmallVector<Value> outputs, inputs;
+    for (DecodeLoop::Feed feed : loop.feeds) {
+      outputs.push_back(output(feed.result));
+      inputs.push_back(bufferOf(function.getArgument(feed.argument)));
+    }
+    // The callbacks get `builder` itself, at their blocks.
+    scf::WhileOp::create(
+        builder, function.getLoc(), TypeRange(), ValueRange(),
+        [&](OpBuilder &, Location loc, ValueRange) {
+          addBody();
+          Value more = host::NextStepOp::create(builder, loc, output(loop.until), outputs, inputs);
+          scf::ConditionOp::create(builder, loc, more, ValueRange());
+        },
+        [&](OpBuilder &, Location loc, ValueRange) { scf::YieldOp::create(builder, loc); });
+  }
+
+  void addBody() {
+    for (Operation *op : sizes.runningOrder()) {
+      if (auto kernel = dyn_cast<KernelOp>(op); kernel && !sums.replaces(kernel))
+        addKernel(kernel);
+      else if (auto subset = dyn_cast<SubsetOp>(op))
+        addSubset(subset);
     }
   }
 
-  Place placeOf(Value value) {
-    auto [entry, isNew] = places.try_emplace(sums.homeOf(value));
-    if (isNew)
-      entry->second = {Place::Kind::Slot, slots.acquire({typeOf(value)})};
-    return entry->second;
+  Value allocate(TensorType type, Location loc, int64_t copies = 1) {
+    ComputedSizes::Subsets needed = sizes.neededBy(type.getDims());
+    auto alloc = host::AllocOp::create(
+        builder, loc, needed.empty() ? nullptr : computed.at(needed.back()), TypeAttr::get(type),
+        /*copies=*/IntegerAttr(), /*slot=*/IntegerAttr());
+    if (copies > 1)
+      alloc.setCopies(copies);
+    return alloc;
   }
 
-  void releaseIfDead(Value value) {
-    if (Place place = placeOf(value);
-        place.kind == Place::Kind::Slot && pendingReads[sums.homeOf(value)] == 0)
-      slots.release(place.index);
+  Value bufferOf(Value value) {
+    Value &buffer = buffers[sums.homeOf(value)];
+    if (!buffer)
+      buffer = allocate(typeOf(value), value.getLoc());
+    return buffer;
+  }
+
+  void addSubset(SubsetOp subset) {
+    // They are written before their size is known, so they get the room of the whole.
+    Value members = buffers[subset.getMembers()] =
+        allocate(typeOf(subset.getPlaces()), subset.getLoc());
+    Value places = bufferOf(subset.getPlaces());
+    computed[subset] = host::SubsetOp::create(builder, subset.getLoc(), subset.getDim(),
+                                              bufferOf(subset.getChosen()), members, places,
+                                              typeOf(subset.getChosen()));
   }
 
   /// The optimiser writes in place, so a GPU must not take its inputs to be constant.
@@ -100,93 +153,51 @@ private:
   void addKernel(KernelOp kernel) {
     if (BlockSchedule::of(kernel))
       markOverwritten(kernel);
-    Step step{kernels.outline(kernel), {}, kernel};
-    for (Launch::Operand operand : step.launch.operands)
+    Launch launch = kernels.outline(kernel);
+    for (Launch::Operand operand : launch.operands)
       refuseIfHuge(operand.type, kernel.getLoc());
-    for (Value input : kernel.getOperands())
-      step.places.push_back(placeOf(input));
-    std::vector<Step> merges;
-    for (Value result : kernel.getResults()) {
-      Place place = placeOf(result);
-      Launch::Operand &operand = step.launch.operands[step.places.size()];
+    auto inputs =
+        llvm::map_to_vector(kernel.getOperands(), [&](Value input) { return bufferOf(input); });
+    SmallVector<Value> outputs;
+    for (auto [result, operand] :
+         llvm::zip_equal(kernel.getResults(), llvm::drop_begin(launch.operands, inputs.size()))) {
       operand.continues = sums.continues(result);
-      if (operand.inParts) {
-        int64_t parts = step.launch.parts;
-        Place partial{Place::Kind::Slot, slots.acquire({typeOf(result), parts})};
-        merges.push_back({mergeParts(typeOf(result), kernel, routines), {partial, place}, kernel});
-        place = partial;
-      }
-      step.places.push_back(place);
+      Value whole = bufferOf(result);
+      outputs.push_back(operand.inParts ? allocate(typeOf(result), kernel.getLoc(), launch.parts)
+                                        : whole);
     }
-    plan.steps.push_back(std::move(step));
-    for (Step &merge : merges) {
-      slots.release(merge.places.front().index);
-      plan.steps.push_back(std::move(merge));
-    }
-
-    for (Value input : kernel.getOperands()) {
-      --pendingReads[skipRenames(input)];
-      releaseIfDead(input);
-    }
-    for (Value result : kernel.getResults())
-      releaseIfDead(result);
+    addLaunch(launch, kernel, inputs, outputs);
+    for (auto [result, output] : llvm::zip_equal(kernel.getResults(), outputs))
+      if (output != bufferOf(result))
+        addLaunch(mergeParts(typeOf(result), kernel, plan.routines), kernel, output,
+                  bufferOf(result));
   }
 
+  void addLaunch(const Launch &launch, KernelOp kernel, ValueRange inputs, ValueRange outputs) {
+    const Routine &routine = plan.routines.getRoutines()[launch.routine];
+    bool findsNan = function->getParentOp()->hasAttr(kFindNanAttr);
+    std::string origin =
+        findsNan ? describeExpression(kernel.getLoc(), routine) : describeOrigin(kernel.getLoc());
+    plan.sources[launch.build(builder, kernel.getLoc(), routine.name, origin, inputs, outputs)] = {
+        launch.routine, kernel};
+  }
+
+  Plan &plan;
   func::FuncOp function;
-  RoutineSet &routines;
   RepeatedKernels kernels;
   RunningSums sums;
-  FunctionPlan plan;
-  SlotAllocator slots;
-  DenseMap<Value, Place> places;
-  DenseMap<Value, int> pendingReads;
+  ComputedSizes sizes;
+  OpBuilder builder;
+  DenseMap<Value, Value> buffers;
+  /// The size that each subset has given.
+  DenseMap<Operation *, Value> computed;
   llvm::StringMap<Value> storedIn;
 };
 
-void printPlaces(raw_ostream &stream, ArrayRef<Place> places) {
-  static constexpr std::array<StringLiteral, Place::kKinds> kNames = {"input", "output",  "load",
-                                                                      "store", "literal", "slot"};
-  llvm::interleaveComma(places, stream, [&](Place place) {
-    stream << kNames.at(static_cast<size_t>(place.kind)) << place.index;
-  });
-}
-
-} // namespace
-
-size_t FunctionPlan::tableIndex(Place place) const {
-  return std::accumulate(counts.begin(), counts.begin() + static_cast<int>(place.kind),
-                         place.index);
-}
-
-Plan::Plan(ModuleOp module) {
+Plan::Plan(ModuleOp module) : program(ModuleOp::create(module.getLoc())) {
+  module.getContext()->loadDialect<host::HostDialect>();
   for (func::FuncOp function : module.getOps<func::FuncOp>())
-    functions.push_back(Planner(function, routines).run());
-}
-
-void Plan::print(raw_ostream &stream) const {
-  stream << routines.getRoutines().size() << " routines\n";
-  for (const FunctionPlan &function : functions) {
-    stream << "function " << function.name << "\n";
-    for (auto [index, slot] : llvm::enumerate(function.slots)) {
-      stream << "  slot" << index << " holds ";
-      llvm::interleaveComma(slot, stream, [&](Room room) {
-        if (room.copies > 1)
-          stream << room.copies << " x ";
-        stream << room.type;
-      });
-      stream << "\n";
-    }
-    for (const Step &step : function.steps) {
-      const Routine &routine = routines.getRoutines()[step.launch.routine];
-      unsigned inputs = routine.function.get().getNumArguments();
-      stream << "  ";
-      printPlaces(stream, ArrayRef(step.places).drop_front(inputs));
-      bool continues = llvm::any_of(step.launch.operands, std::mem_fn(&Launch::Operand::continues));
-      stream << (continues ? " += " : " = ") << routine.name << "(";
-      printPlaces(stream, ArrayRef(step.places).take_front(inputs));
-      stream << ")  # " << describeOrigin(step.launch.origin) << "\n";
-    }
-  }
+    FunctionPlanner(*this, function).run();
 }
 
 std::string describeOrigin(Location origin) {

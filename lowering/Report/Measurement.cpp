@@ -1,6 +1,7 @@
 #include "lowering/Report/Measurement.h"
 
 #include "dialect/IR/SourceNames.h"
+#include "lowering/Host/BufferTable.h"
 #include "lowering/Schedule/Apply.h"
 #include "lowering/Schedule/Describe.h"
 
@@ -26,29 +27,29 @@ public:
   explicit CallSizes(const json::Object &step)
       : examples(*step.getInteger("examples")), sizes(*step.getObject("sizes")) {}
 
-  double mibOf(Room room) const {
-    ArrayRef<DimAttr> dims = withoutBatch(room.type.getDims());
+  double mibOf(TensorType type, int64_t copies) const {
+    ArrayRef<DimAttr> dims = withoutBatch(type.getDims());
     double total = 0;
-    for (int64_t example = 0; example < (room.type.isBatched() ? examples : 1); ++example) {
+    for (int64_t example = 0; example < (type.isBatched() ? examples : 1); ++example) {
       double elements = 1;
       for (DimAttr dim : dims) {
         int64_t size = dim.isStatic()
                            ? dim.getSize()
                            : *(*sizes.getArray(dim.getBaseName()))[example].getAsInteger();
-        bool isPadded = room.type.isPacked() && dim == dims.back();
-        elements *=
-            static_cast<double>(llvm::alignTo(size, isPadded ? room.type.getPanelWidth() : 1));
+        bool isPadded = type.isPacked() && dim == dims.back();
+        elements *= static_cast<double>(llvm::alignTo(size, isPadded ? type.getPanelWidth() : 1));
       }
       total += elements;
     }
-    return total * static_cast<double>(room.copies) * kMibPerElement;
+    return total * static_cast<double>(copies) * kMibPerElement;
   }
 
-  double arenaMib(const FunctionPlan &function) const {
+  double arenaMib(const host::BufferTable &table) const {
     double total = 0;
-    for (const Slot &slot : function.slots)
-      total +=
-          *llvm::max_element(llvm::map_to_vector(slot, [&](Room room) { return mibOf(room); }));
+    for (const auto &slot : table.slots)
+      total += *llvm::max_element(llvm::map_to_vector(slot, [&](host::AllocOp tenant) {
+        return mibOf(tenant.getTensor(), tenant.getCopies());
+      }));
     return total;
   }
 
@@ -70,9 +71,7 @@ public:
     result.peakGflops = numberIn(bench, "peak_gflops");
     result.readGbPerSecond = numberIn(bench, "read_gb_per_s");
     for (const json::Value &name : *bench.getObject("step")->getArray("functions"))
-      addFunction(*llvm::find_if(plan.functions, [&](const FunctionPlan &function) {
-        return function.name == name.getAsString();
-      }));
+      addFunction(plan.getHost().lookupSymbol<func::FuncOp>(*name.getAsString()));
     for (const json::Value &row : *bench.getArray("profile"))
       addCosts(*row.getAsObject());
     layOutInTime();
@@ -86,23 +85,23 @@ private:
     double mib = 0;
   };
 
-  void addFunction(const FunctionPlan &function) {
-    result.arenaMib = std::max(result.arenaMib, sizes.arenaMib(function));
-    std::map<size_t, Tenant> tenants;
-    for (const Step &step : function.steps) {
-      size_t kernel = kernelOf(step), now = result.memory.size();
+  void addFunction(func::FuncOp function) {
+    result.arenaMib = std::max(result.arenaMib, sizes.arenaMib(host::BufferTable(function)));
+    DenseMap<Value, Tenant> tenants;
+    for (host::LaunchOp launch : host::opsIn<host::LaunchOp>(function)) {
+      size_t kernel = kernelOf(launch), now = result.memory.size();
       result.memory.push_back({.kernel = kernel});
-      unsigned inputs = routineOf(step).function.get().getNumArguments();
-      for (auto [index, place, operand] : llvm::enumerate(step.places, step.launch.operands)) {
-        if (index >= inputs) {
-          Room room{operand.type, operand.inParts ? step.launch.parts : 1};
-          double mib = place.kind == Place::Kind::Slot ? sizes.mibOf(room) : 0;
-          tenants[function.tableIndex(place)] = {kernel, now, mib};
-          result.memory.back().mib += mib;
-        } else if (auto found = tenants.find(function.tableIndex(place)); found != tenants.end()) {
+      for (Value input : launch.getInputs()) {
+        if (auto found = tenants.find(input); found != tenants.end()) {
           result.kernels[kernel].sources.insert(found->second.kernel);
           keepAlive(found->second, now);
         }
+      }
+      for (Value output : launch.getOutputs()) {
+        auto alloc = output.getDefiningOp<host::AllocOp>();
+        double mib = alloc ? sizes.mibOf(alloc.getTensor(), alloc.getCopies()) : 0;
+        tenants[output] = {kernel, now, mib};
+        result.memory.back().mib += mib;
       }
     }
   }
@@ -112,32 +111,26 @@ private:
       result.memory[++tenant.lastLaunch].mib += tenant.mib;
   }
 
-  const Routine &routineOf(const Step &step) const {
-    return plan.routines.getRoutines()[step.launch.routine];
-  }
-
-  size_t kernelOf(const Step &step) {
-    std::string origin = describeOrigin(step.launch.origin);
+  size_t kernelOf(host::LaunchOp launch) {
+    std::string origin = describeOrigin(launch.getLoc());
     auto [entry, isNew] = indices.try_emplace(
-        {routineOf(step).name, json::isUTF8(origin) ? origin : json::fixUTF8(origin)},
+        {launch.getRoutine().str(), json::isUTF8(origin) ? origin : json::fixUTF8(origin)},
         result.kernels.size());
     if (!isNew)
       return entry->second;
     KernelCost &cost = result.kernels.emplace_back();
-    cost.routine = routineOf(step).name;
-    if (auto stage = step.launch.origin->findInstanceOf<NameLoc>())
+    cost.routine = launch.getRoutine();
+    if (auto stage = launch.getLoc()->findInstanceOf<NameLoc>())
       cost.stage = stage.getName().str();
     cost.place = StringRef(origin).drop_front(cost.stage.size()).trim();
-    auto written =
-        ArrayRef(step.launch.operands).drop_front(routineOf(step).function.get().getNumArguments());
-    auto spell = [](Launch::Operand operand) {
-      return sourceName(withoutBatch(operand.type.getDims())) +
-             (operand.type.isPacked() ? " packed" : "");
+    auto spell = [](Type written) {
+      auto type = cast<TensorType>(written);
+      return sourceName(withoutBatch(type.getDims())) + (type.isPacked() ? " packed" : "");
     };
-    cost.results = llvm::join(llvm::map_range(written, spell), " ");
+    cost.results = llvm::join(llvm::map_range(launch.getSignature().getResults(), spell), " ");
     // The kernel that adds up parts, which follows theirs, has no schedule of its own.
-    if (target && described.insert(step.kernel).second)
-      addDirectives(step.kernel, cost);
+    if (target && described.insert(plan.kernelOf(launch)).second)
+      addDirectives(plan.kernelOf(launch), cost);
     return entry->second;
   }
 
@@ -160,7 +153,7 @@ private:
       add(&op);
   }
 
-  /// What runs only now and then, as a subset's condition does, is in no function of the step.
+  /// What runs only now and then, as the packing of weights does, is in no function of the step.
   void addCosts(const json::Object &row) {
     auto index = indices.find({row.getString("kernel")->str(), row.getString("origin")->str()});
     if (index == indices.end())

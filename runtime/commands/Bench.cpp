@@ -4,7 +4,7 @@
 #include "runtime/commands/Synthetic.h"
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/data/ExampleFile.h"
-#include "runtime/session/Turns.h"
+#include "runtime/session/Predictions.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "runtime/train/Report.h"
@@ -85,7 +85,7 @@ public:
       : session(session), manifest(session.manifest()), options(options),
         seed(options.seed.value_or(0)) {
     chooseFunctions();
-    inTurns = task && !task->trains && takesTurns(manifest, *task);
+    inTurns = task && !task->trains && loops(manifest, *task);
     TypicalSizes sizes = parseSizes(session, options.sizes);
     if (!options.weights.empty())
       Weights(options.weights).loadSizes(session);
@@ -156,7 +156,7 @@ private:
   Work timeTurns(const Moment &moment) {
     Work work;
     Clock::time_point start = Clock::now();
-    runTurns(session, *task, batch, moment, [&](const Frame &frame, int row, int) {
+    runPrediction(session, *task, batch, moment, [&](const Frame &frame, int row, int) {
       lastCall = &frame;
       work.milliseconds += millisecondsSince(start);
       ++work.tokens;

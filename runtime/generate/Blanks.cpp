@@ -111,11 +111,11 @@ private:
     for (const PlacedLine &line : lines)
       addExample(line, batch);
     std::vector<Ids> filled(lines.size());
-    runTurns(run.session, run.task, std::move(batch), run.moment,
-             [&](const Frame &frame, int row, int example) {
-               std::ranges::copy(outputOf(run.function, frame, output, row),
-                                 std::back_inserter(filled[example]));
-             });
+    runPrediction(run.session, run.task, std::move(batch), run.moment,
+                  [&](const Frame &frame, int row, int example) {
+                    std::ranges::copy(outputOf(run.function, frame, output, row),
+                                      std::back_inserter(filled[example]));
+                  });
     for (size_t example = 0; example < lines.size(); ++example)
       write(lines[example], filled[example]);
   }

@@ -20,9 +20,9 @@ void describeLines(Session &session, const Task &task, const PredictOptions &opt
       run.checkLength(place, tokens.back().size());
       batch.places.push_back(place);
     }
-    runTurns(session, task, std::move(batch), run.moment, [&](const Frame &frame, int row, int) {
-      emitText(run.describe(frame, row, tokens[row]));
-    });
+    runPrediction(
+        session, task, std::move(batch), run.moment,
+        [&](const Frame &frame, int row, int) { emitText(run.describe(frame, row, tokens[row])); });
   });
   run.unknowns.finish();
 }

@@ -83,13 +83,13 @@ void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {
   int output = run.findText();
   bool streams = !run.options.json;
   std::string unwritten = lines.front().text;
-  runTurns(run.session, run.task, std::move(batch), run.moment,
-           [&](const Frame &frame, int row, int example) {
-             for (int32_t piece : outputOf(run.function, frame, output, row))
-               texts[example].add(piece);
-             if (streams && example == 0)
-               emitText(std::exchange(unwritten, "") + texts[0].take(/*isLast=*/false));
-           });
+  runPrediction(run.session, run.task, std::move(batch), run.moment,
+                [&](const Frame &frame, int row, int example) {
+                  for (int32_t piece : outputOf(run.function, frame, output, row))
+                    texts[example].add(piece);
+                  if (streams && example == 0)
+                    emitText(std::exchange(unwritten, "") + texts[0].take(/*isLast=*/false));
+                });
   for (size_t example = 0; example < lines.size(); ++example) {
     std::string rest = texts[example].take(/*isLast=*/true);
     std::span<const int32_t> added = texts[example].added();

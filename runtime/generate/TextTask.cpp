@@ -79,7 +79,7 @@ int TextTask::findText() const {
 
 std::string TextTask::describe(const Frame &frame, int row, std::span<const int32_t> tokens,
                                std::string_view members) const {
-  if (takesTurns(session.manifest(), task))
+  if (loops(session.manifest(), task))
     fail("the task '{}' cannot run in turns on the stage '{}'", task.name, stage.name);
   Json pieces = Json::array();
   for (int32_t token : tokens)

@@ -2,7 +2,7 @@
 
 #include "runtime/io/Lines.h"
 #include "runtime/predict/Predictors.h"
-#include "runtime/session/Turns.h"
+#include "runtime/session/Predictions.h"
 #include "runtime/tokens/UnknownTexts.h"
 
 namespace weft::runtime {

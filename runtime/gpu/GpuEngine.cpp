@@ -10,7 +10,7 @@ namespace weft::runtime {
 constexpr size_t kMostPrecedents = 4;
 
 GpuEngine::GpuEngine(const WeftVariant &variant, Manifest manifest)
-    : PlanEngine(variant), variant(variant), manifest(std::move(manifest)) {}
+    : PlanEngine(variant), manifest(std::move(manifest)) {}
 
 std::optional<CodeSummary> GpuEngine::describeCode() const {
   CodeSummary summary{.precision = program.precision, .target = variant.cpu};
@@ -43,15 +43,109 @@ std::optional<size_t> GpuEngine::peakDeviceBytes() const {
   return device ? device->peakBytes() : 0;
 }
 
-void GpuEngine::launch(int index, WeftRoutine routine, const int32_t *operands) {
-  auto [entry, isNew] = routines.try_emplace(routine);
-  if (isNew)
-    entry->second.code = parseRoutine(reinterpret_cast<const char *>(routine));
-  loading->steps.push_back(
-      {index, &entry->second, {operands, program.launches[index].operands.size()}});
+GpuEngine::Calls &GpuEngine::calls() {
+  if (auto known = functions.find(running); known != functions.end())
+    return known->second;
+  // It is kept only when whole, since a library's caller may try again after a failure.
+  Calls fresh;
+  for (int32_t literal : native().literals)
+    device->upload(fresh.literals.emplace_back().reserve(*device, sizeof(literal)), &literal,
+                   sizeof(literal));
+  fresh.inputs.resize(current->inputs.size());
+  fresh.outputs.resize(current->outputs.size());
+  fresh.slots.resize(native().slots);
+  return functions.emplace(running, std::move(fresh)).first->second;
 }
 
-void GpuEngine::compileNewRoutines() {
+size_t GpuEngine::bytesOf(const Port &port) const {
+  return elementCount(port.type, *current) * kElementBytes;
+}
+
+size_t GpuEngine::bytesOf(NativeFunction::Room room) const {
+  return elementsOf(room) * program.types[room.type].elementBytes();
+}
+
+void GpuEngine::beginStep() {
+  deviceMemory();
+  pending.clear();
+  for (size_t index = 0; const Port &port : manifest.functions[running].inputs) {
+    void *block = calls().inputs[index].reserve(*device, bytesOf(port));
+    device->upload(block, current->inputs[index++], bytesOf(port));
+  }
+  resizeBuffers(native().rooms);
+}
+
+void GpuEngine::resizeBuffers(std::span<const NativeFunction::Room> rooms) {
+  Calls &own = calls();
+  for (size_t index = 0; const Port &port : manifest.functions[running].outputs)
+    own.outputs[index++].reserve(*device, bytesOf(port));
+  slotBytes.assign(own.slots.size(), 0);
+  for (NativeFunction::Room room : rooms)
+    slotBytes[room.slot] = std::max(slotBytes[room.slot], bytesOf(room));
+  for (size_t slot = 0; slot < slotBytes.size(); ++slot)
+    own.slots[slot].reserve(*device, slotBytes[slot]);
+
+  own.table.clear();
+  auto add = [&](std::span<DeviceBuffer> group) {
+    for (DeviceBuffer &buffer : group)
+      own.table.push_back(buffer.reserve(*device, 0));
+  };
+  add(own.inputs);
+  add(own.outputs);
+  own.table.insert(own.table.end(), current->loads.begin(), current->loads.end());
+  own.table.insert(own.table.end(), current->stores.begin(), current->stores.end());
+  add(own.literals);
+  add(own.slots);
+  own.table.resize(own.table.size() + 2);
+}
+
+void GpuEngine::endStep() {
+  flush();
+  for (size_t index = 0; const Port &port : manifest.functions[running].outputs) {
+    device->download(calls().table[current->inputs.size() + index], current->outputs[index],
+                     bytesOf(port));
+    ++index;
+  }
+  if (!current->outputsCanWait)
+    device->wait();
+}
+
+void GpuEngine::read(int32_t buffer, std::span<int32_t> elements) {
+  flush();
+  device->download(calls().table[buffer], elements.data(), elements.size_bytes());
+  device->wait();
+}
+
+void GpuEngine::write(int32_t buffer, std::span<const int32_t> elements, int32_t /*source*/) {
+  device->upload(calls().table[buffer], elements.data(), elements.size_bytes());
+}
+
+void GpuEngine::launch(int index, WeftRoutine routine, const int32_t *operands) {
+  pending.push_back({index, routine, operands});
+}
+
+void GpuEngine::flush() {
+  if (pending.empty())
+    return;
+  Calls &own = calls();
+  Sequence &sequence = own.sequences[pending.front().operands];
+  if (sequence.steps != pending) {
+    load(pending);
+    sequence.steps = pending;
+    sequence.sizes.reset();
+  }
+  pending.clear();
+  if (sequence.sizes != current->sizes)
+    layOut(sequence);
+  own.table.end()[-2] = sequence.extentTable.reserve(*device, 0);
+  own.table.end()[-1] = own.workspace.reserve(*device, 0);
+  enqueueOrReplay(sequence);
+}
+
+void GpuEngine::load(std::span<const Step> steps) {
+  for (const Step &step : steps)
+    if (!routines.contains(step.routine))
+      routines[step.routine].code = parseRoutine(reinterpret_cast<const char *>(step.routine));
   std::vector<Loaded *> fresh;
   for (auto &[address, routine] : routines)
     if (routine.code.kernel && !routine.kernel)
@@ -69,113 +163,52 @@ void GpuEngine::compileNewRoutines() {
       std::rethrow_exception(fault);
 }
 
-void GpuEngine::load(int function) {
-  // It is kept only when whole, since a library's caller may try again after a failure.
-  Calls calls;
-  loading = &calls;
-  variant.run(static_cast<PlanEngine *>(this), function);
-  loading = nullptr;
-  compileNewRoutines();
-  for (int32_t literal : program.functions[function].literals)
-    device->upload(calls.literals.emplace_back().reserve(*device, sizeof(literal)), &literal,
-                   sizeof(literal));
-  calls.inputs.resize(manifest.functions[function].inputs.size());
-  calls.outputs.resize(manifest.functions[function].outputs.size());
-  calls.slots.resize(program.functions[function].slots.size());
-  functions.emplace(function, std::move(calls));
-}
-
-size_t GpuEngine::bytesOf(NativeFunction::Room room) const {
-  return elementsOf(room) * program.types[room.type].elementBytes();
-}
-
 /// Does all that depends on the sizes alone.
-void GpuEngine::resize(int function, const Frame &frame) {
-  Calls &calls = functions[function];
-  calls.precedents.clear();
-  calls.sizes.reset();
-  for (size_t index = 0; const auto &slot : program.functions[function].slots) {
-    size_t bytes = 0;
-    for (NativeFunction::Room room : slot)
-      bytes = std::max(bytes, bytesOf(room));
-    calls.slots[index++].reserve(*device, bytes);
-  }
+void GpuEngine::layOut(Sequence &sequence) {
+  sequence.precedents.clear();
+  sequence.sizes.reset();
   extentTable.clear();
   int64_t workspace = 0;
-  for (const Step &step : calls.steps) {
+  for (const Step &step : sequence.steps) {
     const Launch &launch = program.launches[step.launch];
-    Arguments &arguments = calls.arguments[step.launch];
+    Arguments &arguments = sequence.arguments[step.launch];
     arguments.measure(launch, extents);
-    if (const std::optional<KernelCode> &code = step.routine->code.kernel)
-      arguments.layOut(launch, *code, *step.routine->kernel, extents, extentTable);
+    if (const Loaded &routine = routines.at(step.routine); routine.code.kernel)
+      arguments.layOut(launch, *routine.code.kernel, *routine.kernel, extents, extentTable);
     workspace = std::max(workspace, arguments.workspaceElements);
   }
-  calls.workspace.reserve(*device, workspace * kElementBytes);
+  calls().workspace.reserve(*device, workspace * kElementBytes);
   size_t bytes = extentTable.elements().size_bytes();
-  device->upload(calls.extentTable.reserve(*device, bytes), extentTable.elements().data(), bytes);
-  calls.sizes = frame.sizes;
+  device->upload(sequence.extentTable.reserve(*device, bytes), extentTable.elements().data(),
+                 bytes);
+  sequence.sizes = current->sizes;
 }
 
-void GpuEngine::run(int function, const Frame &frame) {
-  deviceMemory();
-  if (!functions.contains(function))
-    load(function);
-  Calls &calls = functions[function];
-  extents.measure(program.types, frame);
-  if (calls.sizes != frame.sizes)
-    resize(function, frame);
-
-  const Function &signature = manifest.functions[function];
-  auto bytesOfPort = [&](const Port &port) {
-    return elementCount(port.type, frame) * kElementBytes;
-  };
-  std::vector<void *> &table = calls.table;
-  table.clear();
-  for (size_t index = 0; const Port &port : signature.inputs) {
-    table.push_back(calls.inputs[index].reserve(*device, bytesOfPort(port)));
-    device->upload(table.back(), frame.inputs[index++], bytesOfPort(port));
-  }
-  for (size_t index = 0; const Port &port : signature.outputs)
-    table.push_back(calls.outputs[index++].reserve(*device, bytesOfPort(port)));
-  table.insert(table.end(), frame.loads.begin(), frame.loads.end());
-  table.insert(table.end(), frame.stores.begin(), frame.stores.end());
-  for (std::span<DeviceBuffer> group :
-       {std::span(calls.literals), std::span(calls.slots), std::span(&calls.extentTable, 1),
-        std::span(&calls.workspace, 1)})
-    for (DeviceBuffer &buffer : group)
-      table.push_back(buffer.reserve(*device, 0));
-
-  enqueueOrReplay(calls);
-  for (size_t index = 0; index < signature.outputs.size(); ++index)
-    device->download(table[signature.inputs.size() + index], frame.outputs[index],
-                     bytesOfPort(signature.outputs[index]));
-  if (!frame.outputsCanWait)
-    device->wait();
-}
-
-void GpuEngine::enqueueOrReplay(Calls &calls) {
-  auto precedent = std::ranges::find(calls.precedents, calls.table, &Precedent::table);
-  if (precedent == calls.precedents.end() || isProfiling()) {
-    if (calls.precedents.size() == kMostPrecedents)
-      calls.precedents.erase(calls.precedents.begin());
-    calls.precedents.push_back({calls.table, nullptr});
-    enqueue(calls);
+void GpuEngine::enqueueOrReplay(Sequence &sequence) {
+  const std::vector<void *> &table = calls().table;
+  std::vector<Precedent> &precedents = sequence.precedents;
+  auto precedent = std::ranges::find(precedents, table, &Precedent::table);
+  if (precedent == precedents.end() || isProfiling()) {
+    if (precedents.size() == kMostPrecedents)
+      precedents.erase(precedents.begin());
+    precedents.push_back({table, nullptr});
+    enqueue(sequence, table);
     return;
   }
   if (!precedent->replay)
-    precedent->replay = device->record([this, &calls] { enqueue(calls); });
+    precedent->replay = device->record([this, &sequence, &table] { enqueue(sequence, table); });
   precedent->replay();
 }
 
-void GpuEngine::enqueue(Calls &calls) {
-  for (const Step &step : calls.steps) {
+void GpuEngine::enqueue(Sequence &sequence, std::span<void *const> table) {
+  for (const Step &step : sequence.steps) {
     if (!isProfiling()) {
-      enqueue(calls, step);
+      enqueue(step, sequence.arguments[step.launch], table);
       continue;
     }
     device->wait();
     auto start = std::chrono::steady_clock::now();
-    enqueue(calls, step);
+    enqueue(step, sequence.arguments[step.launch], table);
     device->wait();
     charge(step.launch,
            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
@@ -200,28 +233,28 @@ Multiplication GpuEngine::bind(const LibraryCall &call, const Launch &launch,
           .result = matrix(buffers.size() - 1, columns)};
 }
 
-void GpuEngine::enqueue(Calls &calls, const Step &step) {
+void GpuEngine::enqueue(const Step &step, Arguments &arguments, std::span<void *const> table) {
   const Launch &launch = program.launches[step.launch];
-  Arguments &arguments = calls.arguments[step.launch];
+  const Loaded &routine = routines.at(step.routine);
   auto clear = [&](void *block, NativeFunction::Room room) {
     if (size_t bytes = bytesOf(room); bytes > 0)
       device->clear(block, bytes);
   };
   buffers.clear();
   for (size_t index = 0; const Launch::Operand &operand : launch.operands) {
-    buffers.push_back(calls.table[step.operands[index++]]);
+    buffers.push_back(table[step.operands[index++]]);
     if (operand.startsAsZeros())
-      clear(buffers.back(), {operand.type, operand.inParts ? launch.parts : 1});
+      clear(buffers.back(), {.type = operand.type, .copies = operand.inParts ? launch.parts : 1});
   }
-  if (const std::optional<LibraryCall> &call = step.routine->code.library) {
+  if (const std::optional<LibraryCall> &call = routine.code.library) {
     Multiplication product = bind(*call, launch, arguments);
     if (std::min({product.rows, product.columns, product.terms}) > 0)
       device->multiply(product);
     else
-      clear(product.result.block, {launch.operands.back().type});
+      clear(product.result.block, {.type = launch.operands.back().type});
   } else if (arguments.blocks > 0) {
-    buffers.insert(buffers.end(), calls.table.end() - 2, calls.table.end());
-    step.routine->kernel->launch(arguments.blocks, buffers, arguments.scalars);
+    buffers.insert(buffers.end(), table.end() - 2, table.end());
+    routine.kernel->launch(arguments.blocks, buffers, arguments.scalars);
   }
 }
 

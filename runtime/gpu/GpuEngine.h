@@ -14,10 +14,9 @@ public:
   void setThreads(int count) override { threads = count; }
   void setDevice(int index) override { chosenDevice = index; }
   DeviceMemory *deviceMemory() override;
-  void run(int function, const Frame &frame) override;
   std::optional<size_t> peakDeviceBytes() const override;
 
-  /// Only notes the step: the host program runs once for each function.
+  /// Only notes the step. Those between two waits go to the device together.
   void launch(int index, WeftRoutine routine, const int32_t *operands) override;
 
 private:
@@ -27,42 +26,57 @@ private:
   };
   struct Step {
     int launch = 0;
-    Loaded *routine = nullptr;
+    WeftRoutine routine = nullptr;
     /// Indices into `Calls::table`.
-    std::span<const int32_t> operands;
+    const int32_t *operands = nullptr;
+
+    bool operator==(const Step &) const = default;
   };
-  /// A call that was made before, with the same sizes.
+  /// A sequence that ran before, with the same sizes.
   struct Precedent {
     std::vector<void *> table;
-    /// Null until it is made a second time.
+    /// Null until it runs a second time.
     std::function<void()> replay;
   };
-  /// What the calls of one function reuse.
-  struct Calls {
+  /// The launches between two waits, which one graph can replay.
+  struct Sequence {
     std::vector<Step> steps;
-    std::vector<DeviceBuffer> inputs, outputs, literals, slots;
-    DeviceBuffer extentTable, workspace;
-    /// Those that the buffers and the arguments are ready for, if any.
+    /// Those that the arguments are ready for, if any.
     std::optional<std::vector<std::vector<int32_t>>> sizes;
     /// By launch.
     std::map<int, Arguments> arguments;
-    /// Inputs, outputs, loads, stores, literals, slots, the table of extents and the workspace.
-    std::vector<void *> table;
+    DeviceBuffer extentTable;
     std::vector<Precedent> precedents;
   };
+  /// What the calls of one function reuse.
+  struct Calls {
+    std::vector<DeviceBuffer> inputs, outputs, literals, slots;
+    DeviceBuffer workspace;
+    /// Inputs, outputs, loads, stores, literals, slots, the table of extents and the workspace.
+    std::vector<void *> table;
+    /// By the operands of the first step.
+    std::map<const int32_t *, Sequence> sequences;
+  };
 
-  void load(int function);
-  void compileNewRoutines();
-  void resize(int function, const Frame &frame);
-  void enqueue(Calls &calls);
-  void enqueue(Calls &calls, const Step &step);
-  void enqueueOrReplay(Calls &calls);
+  void beginStep() override;
+  void endStep() override;
+  void resizeBuffers(std::span<const NativeFunction::Room> rooms) override;
+  void read(int32_t buffer, std::span<int32_t> elements) override;
+  void write(int32_t buffer, std::span<const int32_t> elements, int32_t source) override;
+
+  Calls &calls();
+  size_t bytesOf(const Port &port) const;
+  void flush();
+  void load(std::span<const Step> steps);
+  void layOut(Sequence &sequence);
+  void enqueueOrReplay(Sequence &sequence);
+  void enqueue(Sequence &sequence, std::span<void *const> table);
+  void enqueue(const Step &step, Arguments &arguments, std::span<void *const> table);
   /// To the launch's `buffers`.
   Multiplication bind(const LibraryCall &call, const Launch &launch,
                       const Arguments &arguments) const;
   size_t bytesOf(NativeFunction::Room room) const;
 
-  const WeftVariant &variant;
   Manifest manifest;
   int threads = 1;
   std::optional<int> chosenDevice;
@@ -70,8 +84,9 @@ private:
   std::unique_ptr<Device> device;
   std::map<WeftRoutine, Loaded> routines;
   std::map<int, Calls> functions;
-  Calls *loading = nullptr;
+  std::vector<Step> pending;
   ExtentTable extentTable{extents};
+  std::vector<size_t> slotBytes;
   std::vector<void *> buffers;
 };
 

@@ -290,16 +290,18 @@ void clear(void *buffer, int64_t elements, ThreadPool &pool) {
 void Extents::measure(std::span<const TensorType> types, const Frame &frame) {
   measured = types;
   count = frame.examples;
-  starts.clear();
-  for (const TensorType &type : types) {
-    starts.push_back(0);
-    for (int example = 0; example < count; ++example) {
-      int64_t end = 0;
-      bool overflows =
-          __builtin_add_overflow(starts.back(), elementCount(type, frame, example), &end);
-      starts.push_back(overflows ? INT64_MAX : end);
-    }
-  }
+  starts.resize(types.size() * (count + 1));
+  for (int type = 0; type < std::ssize(types); ++type)
+    update(type, frame);
+}
+
+void Extents::update(int type, const Frame &frame) {
+  int64_t *own = &starts[type * (count + int64_t{1})];
+  own[0] = 0;
+  for (int example = 0; example < count; ++example)
+    if (__builtin_add_overflow(own[example], elementCount(measured[type], frame, example),
+                               &own[example + 1]))
+      own[example + 1] = INT64_MAX;
 }
 
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,

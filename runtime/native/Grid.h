@@ -12,6 +12,8 @@ namespace weft::runtime {
 class Extents {
 public:
   void measure(std::span<const TensorType> types, const Frame &frame);
+  /// Measures one of those again, in the same frame.
+  void update(int type, const Frame &frame);
 
   int examples() const { return count; }
   bool isBatched(int type) const { return measured[type].batched; }

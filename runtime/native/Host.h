@@ -6,7 +6,8 @@
 
 namespace weft::runtime {
 inline constexpr int kCacheLineBytes = 64, kPrefetchLines = 4;
-}
+struct Feed;
+} // namespace weft::runtime
 
 // NOLINTBEGIN(readability-identifier-naming, modernize-avoid-c-arrays)
 extern "C" {
@@ -20,15 +21,18 @@ using WeftRoutine = int (*)(void **arguments);
 struct WeftVariant {
   /// For a GPU, `cpu` names the back end.
   const char *cpu, *manifest, *nativeManifest;
-  /// Calls `weft_launch` for each step of a function.
+  /// Runs a host function, which hands `call` to the three functions below.
   void (*run)(void *call, int32_t function);
 };
 
 /// The best first, and then one of nulls.
 extern const WeftVariant weft_variants[];
 
-/// `operands` are indices into the call's table of buffers.
+/// `host.launch`, `host.subset` and `host.next_step`. `operands` are indices into the call's table
+/// of buffers.
 void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands);
+int32_t weft_subset(void *call, int32_t subset, const int32_t *operands);
+bool weft_next_step(void *call, int32_t until, const weft::runtime::Feed *feeds, int32_t count);
 
 /// For a routine that prefetches: what this thread's next tile needs and this one does not, in
 /// pieces of `kPrefetchLines` cache lines. Their count comes first, and then their addresses.

@@ -52,4 +52,10 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
   }
 }
 
+void NanFinder::passOn(const void *source, const void *result) {
+  causes.erase(result);
+  if (auto known = causes.find(source); known != causes.end())
+    causes[result] = known->second;
+}
+
 } // namespace weft::runtime

@@ -14,6 +14,8 @@ public:
   /// Throws `NotFiniteError` if the launch wrote such a value to an output or a store of `frame`.
   void check(const Program &program, const Launch &launch, std::span<void *const> buffers,
              const Extents &extents, const Frame &frame);
+  /// For what the host computes from `source`.
+  void passOn(const void *source, const void *result);
 
 private:
   /// For each buffer that holds one.

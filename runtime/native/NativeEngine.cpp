@@ -3,7 +3,9 @@
 #include "runtime/native/Roofline.h"
 #include "runtime/support/Files.h"
 
+#include <algorithm>
 #include <chrono>
+#include <numeric>
 
 namespace weft::runtime {
 
@@ -25,35 +27,51 @@ std::optional<CodeSummary> NativeEngine::describeCode() const {
 
 void NativeEngine::setThreads(int threads) { pool = std::make_unique<ThreadPool>(threads); }
 
-void NativeEngine::placeSlots(const NativeFunction &function) {
-  slotStarts.clear();
-  size_t end = 0;
-  for (const auto &slot : function.slots) {
-    int64_t elements = 0;
-    for (NativeFunction::Room room : slot)
-      elements = std::max(elements, elementsOf(room));
-    slotStarts.push_back(end);
-    end += (elements * kElementBytes + kGapBetweenSlots) / Buffer::kAlignment * Buffer::kAlignment;
-  }
-  char *base = static_cast<char *>(arena.reserve(end));
-  for (size_t start : slotStarts)
-    table.push_back(base + start);
+void NativeEngine::placeSlots() {
+  slotBytes.assign(native().slots, 0);
+  for (NativeFunction::Room room : native().rooms)
+    slotBytes[room.slot] = std::max(slotBytes[room.slot], bytesOf(room));
+  for (size_t &bytes : slotBytes)
+    bytes = (bytes + kGapBetweenSlots) / Buffer::kAlignment * Buffer::kAlignment;
+  char *next = static_cast<char *>(arena.reserve(std::reduce(slotBytes.begin(), slotBytes.end())));
+  for (size_t slot = 0; slot < slotBytes.size(); next += slotBytes[slot++])
+    slots()[slot] = next;
 }
 
-void NativeEngine::run(int function, const Frame &frame) {
+void NativeEngine::copyPointersOfFrame() {
+  auto next = table.begin();
+  for (const auto *list : {&current->inputs, &current->outputs, &current->loads, &current->stores})
+    next = std::ranges::copy(*list, next).out;
+}
+
+void NativeEngine::beginStep() {
   variants.checkCpu();
-  NativeFunction &native = program.functions[function];
-  current = &frame;
-  finishedStores = native.finishedStores.data();
-  extents.measure(program.types, frame);
-  table.clear();
-  for (const auto *pointers : {&frame.inputs, &frame.outputs, &frame.loads, &frame.stores})
-    table.insert(table.end(), pointers->begin(), pointers->end());
-  for (int32_t &literal : native.literals)
+  finishedStores = native().finishedStores.data();
+  table.resize(current->inputs.size() + current->outputs.size() + current->loads.size() +
+               current->stores.size());
+  copyPointersOfFrame();
+  for (int32_t &literal : native().literals)
     table.push_back(&literal);
-  placeSlots(native);
+  table.resize(table.size() + native().slots);
+  placeSlots();
   nanFinder.startCall();
-  variants.chosen().run(static_cast<PlanEngine *>(this), function);
+}
+
+void NativeEngine::resizeBuffers(std::span<const NativeFunction::Room> rooms) {
+  copyPointersOfFrame();
+  computedSlots.resize(std::max(computedSlots.size(), native().slots));
+  for (NativeFunction::Room room : rooms)
+    slots()[room.slot] = computedSlots[room.slot].reserve(bytesOf(room));
+}
+
+void NativeEngine::read(int32_t buffer, std::span<int32_t> elements) {
+  std::copy_n(static_cast<const int32_t *>(table[buffer]), elements.size(), elements.begin());
+}
+
+void NativeEngine::write(int32_t buffer, std::span<const int32_t> elements, int32_t source) {
+  std::ranges::copy(elements, static_cast<int32_t *>(table[buffer]));
+  if (program.findsNan)
+    nanFinder.passOn(table[source], table[buffer]);
 }
 
 void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operands) {

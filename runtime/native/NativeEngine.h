@@ -16,24 +16,32 @@ public:
 
   std::optional<CodeSummary> describeCode() const override;
   void setThreads(int threads) override;
-  void run(int function, const Frame &frame) override;
   std::optional<Roofline> measureRoofline() override;
   void launch(int index, WeftRoutine routine, const int32_t *operands) override;
 
 private:
-  void placeSlots(const NativeFunction &function);
+  void beginStep() override;
+  void resizeBuffers(std::span<const NativeFunction::Room> rooms) override;
+  void read(int32_t buffer, std::span<int32_t> elements) override;
+  void write(int32_t buffer, std::span<const int32_t> elements, int32_t source) override;
+
+  void copyPointersOfFrame();
+  void placeSlots();
+  size_t bytesOf(NativeFunction::Room room) const { return elementsOf(room) * kElementBytes; }
+  std::span<void *> slots() { return std::span(table).last(native().slots); }
   void dropMappedOperands(const Launch &launch, const int32_t *operands) const;
 
   Variants variants;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   Buffer arena;
+  /// By slot: those whose size a call computes lie outside the arena, so that each can grow alone.
+  std::vector<Buffer> computedSlots;
   NanFinder nanFinder;
-  const Frame *current = nullptr;
   /// The element of `NativeFunction::finishedStores` for the next launch.
   const std::vector<int> *finishedStores = nullptr;
   /// Inputs, outputs, loads, stores, literals, then slots.
   std::vector<void *> table;
-  std::vector<size_t> slotStarts;
+  std::vector<size_t> slotBytes;
   std::vector<void *> buffers;
 };
 

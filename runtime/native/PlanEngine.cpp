@@ -7,7 +7,56 @@
 namespace weft::runtime {
 
 PlanEngine::PlanEngine(const WeftVariant &variant)
-    : program(parseProgram(variant.manifest, variant.nativeManifest)) {}
+    : variant(variant), program(parseProgram(variant.manifest, variant.nativeManifest)) {}
+
+void PlanEngine::enter(int function, const Frame &frame) {
+  running = function;
+  current = &frame;
+  extents.measure(program.types, frame);
+  beginStep();
+}
+
+void PlanEngine::run(int function, const Frame &frame) {
+  enter(function, frame);
+  variant.run(this, function);
+  if (!program.functions[function].loops)
+    endStep();
+}
+
+bool PlanEngine::nextStep(int until, std::span<const Feed> feeds) {
+  endStep();
+  // The owner may run another function, to prepare a table that has grown.
+  int function = running;
+  const Frame &frame = *current;
+  if (!frame.owner->nextStep(until, feeds))
+    return false;
+  enter(function, frame);
+  return true;
+}
+
+int32_t PlanEngine::chooseSubset(int index, const int32_t *operands) {
+  const NativeFunction::Subset &subset = native().subsets[index];
+  chosen.resize(extents.elements(subset.condition));
+  read(operands[0], chosen);
+  members.clear();
+  places.clear();
+  counts.assign(extents.examples(), 0);
+  for (int example = 0; example < extents.examples(); ++example) {
+    const int32_t *holds = chosen.data() + extents.start(subset.condition, example);
+    for (int32_t position = 0; position < extents.elements(subset.condition, example); ++position) {
+      if (holds[position])
+        members.push_back(position);
+      places.push_back(holds[position] ? ++counts[example] : 0);
+    }
+  }
+  write(operands[1], members, operands[0]);
+  write(operands[2], places, operands[0]);
+  current->owner->setSizes(subset.dim, counts);
+  for (int type : subset.types)
+    extents.update(type, *current);
+  resizeBuffers(subset.rooms);
+  return static_cast<int32_t>(members.size());
+}
 
 int64_t PlanEngine::elementsOf(NativeFunction::Room room) const {
   if (extents.elements(room.type) > INT32_MAX)
@@ -54,4 +103,12 @@ std::vector<KernelProfile> PlanEngine::takeProfile() { return std::exchange(prof
 
 void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands) {
   static_cast<weft::runtime::PlanEngine *>(call)->launch(launch, routine, operands);
+}
+
+int32_t weft_subset(void *call, int32_t subset, const int32_t *operands) {
+  return static_cast<weft::runtime::PlanEngine *>(call)->chooseSubset(subset, operands);
+}
+
+bool weft_next_step(void *call, int32_t until, const weft::runtime::Feed *feeds, int32_t count) {
+  return static_cast<weft::runtime::PlanEngine *>(call)->nextStep(until, {feeds, feeds + count});
 }

@@ -4,33 +4,53 @@
 
 namespace weft::runtime {
 
-/// What the engines of compiled programs share: the plan, its sizes in a call, and its costs.
+/// Runs a compiled host program. A CPU and a GPU differ only in where its buffers and kernels are.
 class PlanEngine : public Engine {
 public:
+  void run(int function, const Frame &frame) final;
   double countFlops(int function, const Frame &frame) override;
   void startProfile() override;
   std::vector<KernelProfile> takeProfile() override;
 
-  /// The host program calls this for each step of a function.
+  /// The host program calls these three.
   virtual void launch(int index, WeftRoutine routine, const int32_t *operands) = 0;
+  int32_t chooseSubset(int index, const int32_t *operands);
+  bool nextStep(int until, std::span<const Feed> feeds);
 
 protected:
   explicit PlanEngine(const WeftVariant &variant);
 
+  /// Fills the table of buffers, for a call or one decode step of it.
+  virtual void beginStep() = 0;
+  /// Hands over the outputs.
+  virtual void endStep() {}
+  /// Makes room for what a subset has sized: `rooms`, and outputs and stores of the frame.
+  virtual void resizeBuffers(std::span<const NativeFunction::Room> rooms) = 0;
+  /// These take a position in the table. `read` waits for the launches before it, and what `write`
+  /// is given follows from the buffer `source`.
+  virtual void read(int32_t buffer, std::span<int32_t> elements) = 0;
+  virtual void write(int32_t buffer, std::span<const int32_t> elements, int32_t source) = 0;
+
+  NativeFunction &native() { return program.functions[running]; }
   /// Throws `UserError` for a tensor that routines could not index.
   int64_t elementsOf(NativeFunction::Room room) const;
   bool isProfiling() const { return !profile.empty(); }
   /// Enters one run of a launch in the profile.
   void charge(int index, double seconds);
 
+  const WeftVariant &variant;
   Program program;
   Extents extents;
+  int running = 0;
+  const Frame *current = nullptr;
 
 private:
+  void enter(int function, const Frame &frame);
   double flopsOf(const Launch &launch) const;
 
   /// As `Program::launches`, or empty when nothing is timed.
   std::vector<KernelProfile> profile;
+  std::vector<int32_t> chosen, members, places, counts;
 };
 
 } // namespace weft::runtime

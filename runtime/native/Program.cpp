@@ -1,5 +1,6 @@
 #include "runtime/native/Program.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 namespace weft::runtime {
@@ -48,6 +49,26 @@ Launch parseLaunch(const json &entry) {
   return launch;
 }
 
+std::vector<NativeFunction::Room> parseRooms(const json &entry) {
+  std::vector<NativeFunction::Room> rooms;
+  for (const json &room : entry.at("rooms"))
+    rooms.push_back(
+        {.slot = room.at("slot"), .type = room.at("type"), .copies = room.at("copies")});
+  return rooms;
+}
+
+NativeFunction::Subset parseSubset(const json &entry, const Manifest &manifest,
+                                   const Function &signature, std::span<const TensorType> types) {
+  auto dim = std::ranges::find(manifest.dims, entry.at("dim").get<std::string>(), &Dim::name);
+  const Subset &own = signature.subsetOf(static_cast<DimId>(dim - manifest.dims.begin()));
+  NativeFunction::Subset subset{
+      .dim = own.dim, .condition = entry.at("condition"), .rooms = parseRooms(entry)};
+  for (int type = 0; type < std::ssize(types); ++type)
+    if (own.sizes(types[type]))
+      subset.types.push_back(type);
+  return subset;
+}
+
 NativeFunction parseFunction(const json &entry) {
   NativeFunction function;
   entry.at("launches").get_to(function.launches);
@@ -55,11 +76,8 @@ NativeFunction parseFunction(const json &entry) {
   for (int store = 0; size_t launch : entry.at("last_uses"))
     function.finishedStores.at(launch).push_back(store++);
   entry.at("literals").get_to(function.literals);
-  for (const json &slot : entry.at("slots")) {
-    auto &rooms = function.slots.emplace_back();
-    for (const json &room : slot)
-      rooms.push_back({.type = room.at("type"), .copies = room.at("copies")});
-  }
+  function.slots = entry.at("slots");
+  function.rooms = parseRooms(entry);
   return function;
 }
 
@@ -76,8 +94,13 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
     program.types.push_back(parseTensorType(manifest, type));
   for (const json &launch : native.at("launches"))
     program.launches.push_back(parseLaunch(launch));
-  for (const json &function : native.at("functions"))
-    program.functions.push_back(parseFunction(function));
+  for (const json &entry : native.at("functions")) {
+    const Function &signature = manifest.functions.at(program.functions.size());
+    NativeFunction &function = program.functions.emplace_back(parseFunction(entry));
+    function.loops = signature.loops;
+    for (const json &subset : entry.at("subsets"))
+      function.subsets.push_back(parseSubset(subset, manifest, signature, program.types));
+  }
   return program;
 }
 

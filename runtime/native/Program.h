@@ -65,17 +65,29 @@ struct Launch {
 };
 
 struct NativeFunction {
+  /// A slot must hold so many copies of a type.
   struct Room {
-    int type = 0;
-    int copies = 1;
+    int slot = 0, type = 0, copies = 1;
+  };
+  struct Subset {
+    DimId dim = 0;
+    /// The type of its condition.
+    int condition = 0;
+    /// The types whose size it changes.
+    std::vector<int> types;
+    /// What is allocated from it to the next subset, with a size that the call computes.
+    std::vector<Room> rooms;
   };
 
   std::vector<int> launches;
   /// As `launches`: the stores that each is the last to use.
   std::vector<std::vector<int>> finishedStores;
   std::vector<int32_t> literals;
-  /// A slot of the arena is as large as the largest of its rooms.
-  std::vector<std::vector<Room>> slots;
+  size_t slots = 0;
+  /// Those whose size is known when the call begins.
+  std::vector<Room> rooms;
+  std::vector<Subset> subsets;
+  bool loops = false;
 };
 
 /// What the compiler decided about running a model on the CPU.

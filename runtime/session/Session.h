@@ -4,6 +4,8 @@
 #include "runtime/session/Batch.h"
 #include "runtime/session/Memory.h"
 
+#include <functional>
+
 namespace weft::runtime {
 
 /// By their flags. A real is held as the bits of a float.
@@ -26,6 +28,11 @@ struct Moment {
   bool outputsCanWait = false;
 };
 
+/// Is given each finished step of a function that loops. Returns the next one's batch, or null if
+/// there is none, and moves the moment on.
+using NextStep =
+    std::function<const Batch *(const Frame &, int until, std::span<const Feed>, Moment &)>;
+
 /// A model with its globals. It turns batches into frames and hands them to an engine.
 /// Functions and globals are named by their positions in the manifest.
 class Session {
@@ -38,10 +45,13 @@ public:
   /// The frame and its outputs are valid until the same function runs again.
   const Frame &run(int function, const Batch &given, Memory &memory, const Moment &moment,
                    CallListener *listener = nullptr);
+  /// For a function that loops, of which `run` takes only the first step.
+  void runSteps(int function, const Batch &first, Memory &memory, const Moment &moment,
+                const NextStep &next);
   /// For a function with no caller's input and no memory.
   const Frame &run(int function, const Moment &moment);
-  /// How many elements an output of such a call would have.
-  int64_t countOutput(int function, int output, const Batch &given, const Memory &memory,
+  /// How many elements an output of a call would have. If a subset decides, the call runs up to it.
+  int64_t countOutput(int function, int output, const Batch &given, Memory &memory,
                       const Moment &moment);
   /// The operations of the products in the last call of `function`.
   double countFlops(int function);
@@ -73,12 +83,12 @@ private:
     std::shared_ptr<const void> mapping;
   };
 
+  class RunningCall;
+
   /// What one function's calls reuse.
   struct Call {
     Frame frame;
     std::vector<Buffer> inputs, outputs;
-    /// The batch with the tables of its subsets, if the function has any.
-    Batch extended;
     /// The value of `parameterVersion` when the function last ran.
     int64_t parameterVersion = -1;
   };
@@ -87,10 +97,6 @@ private:
   Mirror &edit(int global);
   void findConstantSizes();
   void checkLearnedSizes(const Function &function) const;
-  const Batch *withSubsets(int function, const Batch &batch, const Moment &moment);
-  void bindInputs(const Function &function, const Batch &batch, const Moment &moment, Call &call);
-  void bindGlobals(const Function &function, Memory &memory, Frame &frame);
-  void carry(const Function &function, const Frame &frame, Memory &memory) const;
   bool isMemory(int global) const { return model.globals[global].role == Global::Role::Memory; }
 
   Manifest model;

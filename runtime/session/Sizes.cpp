@@ -42,20 +42,27 @@ public:
         std::ranges::fill(frame.sizes[id],
                           grownSize(manifest.dims[id].size, std::ranges::max(frame.sizes[id])));
     }
-    checkLimits();
+    for (DimId id = 0; id < std::ssize(manifest.dims); ++id)
+      checkLimit(id);
     forEachInput(&SizeFinder::checkInputSizes);
     forEachInput(&SizeFinder::checkIndices);
+  }
+
+  void update(const Subset &subset, std::span<const int32_t> sizes) {
+    std::ranges::copy(sizes, frame.sizes[subset.dim].begin());
+    for (DimId id : subset.followers) {
+      for (int example = 0; example < frame.examples; ++example)
+        frame.sizes[id][example] = finalSize(id, example);
+      checkLimit(id);
+    }
   }
 
 private:
   void forEachInput(void (SizeFinder::*visit)(const Port &, const Field &, int)) {
     for (const Port &port : function.inputs) {
-      if (!isInBatch(port))
+      if (port.source != Port::Source::Caller)
         continue;
       auto field = batch.fields.find(port.name);
-      // Data is checked before any subset is chosen.
-      if (field == batch.fields.end() && port.subset)
-        continue;
       if (field == batch.fields.end())
         fail("'{}' has the input '{}', which its data does not give", function.name, port.name);
       for (int example = 0; example < batch.examples; ++example)
@@ -105,12 +112,12 @@ private:
     return static_cast<int32_t>(std::max<int64_t>(least, 0));
   }
 
-  void checkLimits() const {
-    for (size_t id = 0; id < manifest.dims.size(); ++id)
-      for (int example = 0; example < batch.examples; ++example)
-        if (const Dim &dim = manifest.dims[id]; dim.limit && frame.sizes[id][example] > *dim.limit)
-          fail("{}: '{}' has size {}, and this model's limit is {}", batch.describe(example),
-               dim.name, frame.sizes[id][example], *dim.limit);
+  void checkLimit(DimId id) const {
+    const Dim &dim = manifest.dims[id];
+    for (int example = 0; dim.limit && example < batch.examples; ++example)
+      if (frame.sizes[id][example] > *dim.limit)
+        fail("{}: '{}' has size {}, and this model's limit is {}", batch.describe(example),
+             dim.name, frame.sizes[id][example], *dim.limit);
   }
 
   /// Why `dim` has the size that `port` disagrees with.
@@ -162,6 +169,12 @@ bool grows(const Manifest &manifest, const Dim &dim) {
 void findSizes(const Manifest &manifest, const Function &function, const Batch &batch,
                const Memory &memory, Frame &frame) {
   SizeFinder(manifest, function, batch, memory, frame).run();
+}
+
+void setSubsetSizes(const Manifest &manifest, const Subset &subset, std::span<const int32_t> sizes,
+                    const Batch &batch, const Memory &memory, Frame &frame) {
+  Function none;
+  SizeFinder(manifest, none, batch, memory, frame).update(subset, sizes);
 }
 
 size_t checkedBytes(const std::string &name, const TensorType &type, const Frame &frame) {

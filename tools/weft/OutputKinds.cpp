@@ -71,8 +71,10 @@ bool isStage(StringRef text) {
                                    "|(//|;) weft_kernel_)");
   bool isHalidesPage = text.ltrim().starts_with("<") && text.contains("weft_kernel_") &&
                        text.contains("ir-code-pane");
+  bool isHost = text.starts_with("module {") && text.contains(R"(host.launch "weft_kernel_)");
   return !runtime::isEditedSinceSeal(text) &&
-         (runtime::hasSeal(text) || opening.match(text.take_front(kOpeningBytes)) || isHalidesPage);
+         (runtime::hasSeal(text) || opening.match(text.take_front(kOpeningBytes)) ||
+          isHalidesPage || isHost);
 }
 
 /// A schedule that Weft wrote need not have a seal. Unlike one written by hand, it has the

@@ -1,4 +1,4 @@
-#include "runtime/session/Turns.h"
+#include "runtime/session/Predictions.h"
 
 #include "runtime/session/Outputs.h"
 #include "runtime/support/Messages.h"
@@ -9,32 +9,30 @@
 namespace weft::runtime {
 namespace {
 
-constexpr std::string_view kUntil = "until.done", kAgain = "again.";
 /// Ends a task whose condition never comes true.
-constexpr int64_t kMaxTurns = 1 << 20;
+constexpr int64_t kMaxSteps = 1 << 20;
 
-/// Fills `next` with the inputs of the following turn, for the `rows` that have one.
-void prepareTurn(const Function &function, const Frame &frame, const Batch &batch,
-                 std::span<const int> rows, Batch &next) {
+/// Fills `next` with the inputs of the following step, for the `rows` that have one.
+void feed(const Function &function, const Frame &frame, std::span<const Feed> feeds,
+          const Batch &batch, std::span<const int> rows, Batch &next) {
   next.clear();
   next.examples = static_cast<int>(rows.size());
   for (int row : batch.places.empty() ? std::span<const int>() : rows)
     next.places.push_back(batch.places[row]);
-  for (const auto &[name, field] : batch.fields) {
-    auto output = std::ranges::find_if(function.outputs, [&](const Port &port) {
-      return port.name.starts_with(kAgain) &&
-             std::string_view(port.name).substr(kAgain.size()) == name;
-    });
+  for (int input = 0; input < std::ssize(function.inputs); ++input) {
+    const Port &port = function.inputs[input];
+    if (port.source != Port::Source::Caller)
+      continue;
+    const Field &field = batch.fields.at(port.name);
+    auto fed = std::ranges::find(feeds, input, &Feed::input);
     for (int row : rows) {
       std::span<const int32_t> shape = field.shape(row);
-      std::span<const int32_t> elements = field.elements(row);
-      if (output != function.outputs.end())
-        elements =
-            outputOf(function, frame, static_cast<int>(output - function.outputs.begin()), row);
+      std::span<const int32_t> elements =
+          fed == feeds.end() ? field.elements(row) : outputOf(function, frame, fed->output, row);
       auto length = static_cast<int32_t>(elements.size());
       if (shape.size() == 1)
         shape = {&length, 1};
-      std::ranges::copy(elements, next.fields[name].add(shape).begin());
+      std::ranges::copy(elements, next.fields[port.name].add(shape).begin());
     }
   }
 }
@@ -63,41 +61,48 @@ void keepMemory(const Manifest &manifest, const Frame &frame, std::span<const in
 
 } // namespace
 
-bool takesTurns(const Manifest &manifest, const Task &task) {
-  return std::ranges::count(manifest.functions[task.predict.value()].outputs, kUntil, &Port::name) >
-         0;
-}
-
-void runTurns(Session &session, const Task &task, Batch batch, Moment moment,
-              const TurnVisitor &visit) {
+void runPrediction(Session &session, const Task &task, Batch batch, const Moment &moment,
+                   const PredictionVisitor &visit) {
   const Function &function = session.manifest().functions[task.predict.value()];
-  int until = takesTurns(session.manifest(), task) ? findOutput(function, kUntil) : -1;
-  Memory &memory = session.restartMemory(task.carryMemory && until >= 0);
+  Memory &memory = session.restartMemory(task.carryMemory && function.loops);
   std::vector<int> examples(batch.examples), going;
   std::iota(examples.begin(), examples.end(), 0);
-  Batch next;
-  for (moment.step = 0; moment.step < kMaxTurns; ++moment.step) {
-    moment.examples = examples;
-    const Frame &frame = session.run(*task.predict, batch, memory, moment);
+  auto deliver = [&](const Frame &frame) {
     expectFinitePredictions(function, frame, batch);
+    for (int row = 0; row < batch.examples; ++row)
+      visit(frame, row, examples[row]);
+  };
+  Moment first = moment;
+  first.step = 0;
+  if (!function.loops) {
+    deliver(session.run(*task.predict, batch, memory, first));
+    return;
+  }
+  Batch spare;
+  auto next = [&](const Frame &frame, int until, std::span<const Feed> feeds,
+                  Moment &now) -> const Batch * {
+    deliver(frame);
     going.clear();
     for (int row = 0; row < batch.examples; ++row) {
-      visit(frame, row, examples[row]);
-      if (until >= 0 && !outputOf(function, frame, until, row).front()) {
+      if (!outputOf(function, frame, until, row).front()) {
         examples[going.size()] = examples[row];
         going.push_back(row);
       }
     }
     if (going.empty())
-      return;
+      return nullptr;
     examples.resize(going.size());
     if (std::ssize(going) < batch.examples)
       keepMemory(session.manifest(), frame, going, memory);
-    prepareTurn(function, frame, batch, going, next);
-    std::swap(batch, next);
-  }
-  fail("{}: the task '{}' is not done after {} turns, which is the limit", batch.describe(0),
-       task.name, kMaxTurns);
+    feed(function, frame, feeds, batch, going, spare);
+    std::swap(batch, spare);
+    now.examples = examples;
+    if (++now.step == kMaxSteps)
+      fail("{}: the task '{}' is not done after {} turns, which is the limit", batch.describe(0),
+           task.name, kMaxSteps);
+    return &batch;
+  };
+  session.runSteps(*task.predict, batch, memory, first, std::ref(next));
 }
 
 } // namespace weft::runtime

@@ -1,0 +1,183 @@
+#include "runtime/session/RunningCall.h"
+
+#include "runtime/session/Sizes.h"
+#include "runtime/support/Random.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace weft::runtime {
+namespace {
+
+/// Ends a call that ran only to learn a size.
+struct SizeIsKnown : std::exception {};
+
+int32_t suppliedValue(Port::Source source, const Moment &moment, int row) {
+  int example = moment.examples.empty() ? row : moment.examples[row];
+  if (source == Port::Source::ExampleKey)
+    return static_cast<int32_t>(
+        Random(moment.seed, Purpose::ExampleKey, {moment.step, moment.firstExample + example})
+            .bits());
+  if (source == Port::Source::SeedKey)
+    return static_cast<int32_t>(Random(moment.seed, Purpose::SeedKey).bits());
+  if (source == Port::Source::Share)
+    return std::bit_cast<int32_t>(moment.share);
+  if (source == Port::Source::Plateaus)
+    return static_cast<int32_t>(moment.plateaus);
+  return static_cast<int32_t>(source == Port::Source::Step ? moment.step : moment.steps);
+}
+
+/// Whether a memory's old rows stay where they are: no example follows them, and none is dropped.
+bool keepsItsRows(const Manifest &manifest, const TensorType &stored, const Frame &frame) {
+  DimId rows = stored.dims.front();
+  return frame.examples == 1 &&
+         std::ranges::none_of(manifest.dims[rows].formula, [&](const LinearSize &bound) {
+           return bound.factors.empty() && bound.constant <= frame.sizes[rows].front();
+         });
+}
+
+} // namespace
+
+Session::RunningCall::RunningCall(Session &session, int function, const Batch &batch,
+                                  Memory &memory, const Moment &moment)
+    : session(session), model(session.model), function(function),
+      signature(model.functions[function]), call(session.calls[function]), frame(call.frame),
+      batch(&batch), memory(memory), moment(moment) {}
+
+void Session::RunningCall::run(CallListener *listener, const NextStep *nextOfLoop) {
+  next = nextOfLoop;
+  session.checkLearnedSizes(signature);
+  frame.outputsCanWait = moment.outputsCanWait && !signature.loops;
+  frame.listener = listener;
+  frame.owner = this;
+  beginStep();
+  session.executor.run(function, frame);
+  if (!signature.loops)
+    endStep();
+}
+
+int64_t Session::RunningCall::countOutput(int output) {
+  counted = &signature.outputs[output].type;
+  awaitedSubsets = std::ranges::count_if(
+      signature.subsets, [&](const Subset &subset) { return subset.sizes(*counted); });
+  if (awaitedSubsets == 0) {
+    findSizes(model, signature, *batch, memory, frame);
+    return elementCount(*counted, frame);
+  }
+  try {
+    run(nullptr, nullptr);
+  } catch (const SizeIsKnown &) {
+    return elementCount(*counted, frame);
+  }
+  throw std::logic_error("a call ended before its subsets had sizes");
+}
+
+void Session::RunningCall::setSizes(DimId dim, std::span<const int32_t> sizes) {
+  const Subset &subset = signature.subsetOf(dim);
+  setSubsetSizes(model, subset, sizes, *batch, memory, frame);
+  if (counted && subset.sizes(*counted) && --awaitedSubsets == 0)
+    throw SizeIsKnown();
+  for (size_t index = 0; index < signature.outputs.size(); ++index)
+    if (subset.sizes(signature.outputs[index].type))
+      bindOutput(index);
+  for (size_t index = 0; index < signature.stores.size(); ++index)
+    if (subset.sizes(signature.stores[index].type))
+      bindStore(index);
+}
+
+bool Session::RunningCall::nextStep(int until, std::span<const Feed> feeds) {
+  endStep();
+  batch = next ? (*next)(frame, until, feeds, moment) : nullptr;
+  if (batch)
+    beginStep();
+  return batch != nullptr;
+}
+
+void Session::RunningCall::beginStep() {
+  findSizes(model, signature, *batch, memory, frame);
+  for (DimId id = 0; id < std::ssize(model.dims); ++id) {
+    if (int32_t size = frame.sizes[id].front();
+        grows(model, model.dims[id]) && size != model.dims[id].size) {
+      session.setLearnedSize(id, size);
+      ++session.parameterVersion;
+    }
+  }
+  bindInputs();
+  frame.outputs.resize(signature.outputs.size());
+  for (size_t index = 0; index < signature.outputs.size(); ++index)
+    bindOutput(index);
+  if (signature.prepare &&
+      session.calls[*signature.prepare].parameterVersion != session.parameterVersion)
+    session.run(*signature.prepare, moment);
+  // Stores come first: one moves a mapped parameter, and its load must follow it.
+  frame.stores.resize(signature.stores.size());
+  for (size_t index = 0; index < signature.stores.size(); ++index)
+    bindStore(index);
+  bindLoads();
+}
+
+void Session::RunningCall::endStep() {
+  call.parameterVersion = session.parameterVersion;
+  if (memory.mode != Memory::Mode::Carried)
+    return;
+  for (const auto &[global, type] : signature.stores) {
+    if (!session.isMemory(global))
+      continue;
+    Memory::Slot &slot = memory.slots[global];
+    if (!slot.appends)
+      std::swap(slot.current, slot.next);
+    slot.rows = frame.sizes[type.dims.front()];
+  }
+}
+
+void Session::RunningCall::bindInputs() {
+  frame.inputs.clear();
+  for (size_t index = 0; const Port &port : signature.inputs) {
+    size_t bytes = checkedBytes(port.name, port.type, frame);
+    auto *elements = static_cast<int32_t *>(call.inputs[index++].reserve(bytes));
+    if (port.source == Port::Source::Caller)
+      std::copy_n(batch->fields.at(port.name).elements().begin(), bytes / sizeof(int32_t),
+                  elements);
+    else
+      for (int example = 0; example < (port.type.batched ? frame.examples : 1); ++example)
+        elements[example] = port.source == Port::Source::Option
+                                ? session.options.at(port.name)
+                                : suppliedValue(port.source, moment, example);
+    frame.inputs.push_back(elements);
+  }
+}
+
+void Session::RunningCall::bindOutput(size_t index) {
+  const Port &port = signature.outputs[index];
+  frame.outputs[index] = call.outputs[index].reserve(checkedBytes(port.name, port.type, frame));
+}
+
+void Session::RunningCall::bindStore(size_t index) {
+  DeviceMemory *device = session.executor.deviceMemory();
+  const auto &[global, type] = signature.stores[index];
+  if (!session.isMemory(global)) {
+    frame.stores[index] = session.edit(global).lendToWrite(device);
+    return;
+  }
+  Memory::Slot &slot = memory.slots[global];
+  size_t bytes = checkedBytes(model.globals[global].name, type, frame);
+  slot.appends = memory.mode == Memory::Mode::Carried && !device &&
+                 keepsItsRows(model, type, frame) && slot.current.fitsOnHost(bytes);
+  frame.stores[index] = (slot.appends ? slot.current : slot.next).resize(bytes).lendToWrite(device);
+}
+
+void Session::RunningCall::bindLoads() {
+  DeviceMemory *device = session.executor.deviceMemory();
+  frame.loads.clear();
+  frame.mapped.clear();
+  for (int global : signature.loads) {
+    Storage &storage = session.globals[global];
+    Mirror &elements = session.isMemory(global) ? memory.slots[global].current
+                                                : storage.elements.resize(session.bytesOf(global));
+    frame.loads.push_back(storage.mapping ? const_cast<void *>(storage.mapping.get())
+                                          : elements.lendToRead(device));
+    frame.mapped.push_back(storage.mapping != nullptr);
+  }
+}
+
+} // namespace weft::runtime
