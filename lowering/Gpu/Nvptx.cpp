@@ -41,6 +41,11 @@ define i32 @weft_exchange(i32 %word, i32 %mask) {
   ret i32 %other
 }
 
+define i32 @weft_least(i32 %word) {
+  %least = call i32 @llvm.nvvm.redux.sync.min(i32 %word, i32 -1)
+  ret i32 %least
+}
+
 define i32 @weft_round_bf16(float %low, float %high) {
   %pair = call <2 x bfloat> @llvm.nvvm.ff2bf16x2.rn(float %high, float %low)
   %word = bitcast <2 x bfloat> %pair to i32

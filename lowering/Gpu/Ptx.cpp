@@ -57,6 +57,8 @@ Expr exchange(const Expr &value, int mask) {
       instruction(Halide::Int(32), "exchange", {Halide::reinterpret<int32_t>(value), mask}));
 }
 
+Expr leastInWarp(const Expr &value) { return instruction(Halide::Int(32), "least", {value}); }
+
 Expr roundToWord(llvm::ArrayRef<Expr> terms) {
   return Call::make(Halide::Int(32), terms.size() == 2 ? "weft_round_bf16" : "weft_round_tf32",
                     terms.vec(), Call::PureExtern);

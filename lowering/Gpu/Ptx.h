@@ -29,6 +29,10 @@ Expr threadIndex(int threads);
 /// `value` as the thread has it whose place in the warp differs in the bits of `mask`.
 Expr exchange(const Expr &value, int mask);
 
+/// The least of a warp's integers. ptxas knows that all its threads get the same, so after a loop
+/// up to it, it adds no calls for threads that have left early.
+Expr leastInWarp(const Expr &value);
+
 /// A word of an operand of the tensor cores: one term in TF32, or two in bf16, the first low.
 Expr roundToWord(llvm::ArrayRef<Expr> terms);
 

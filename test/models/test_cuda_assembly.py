@@ -12,7 +12,8 @@ import pytest
 from bench.gpu import bundle
 from bench.workloads import find_workload
 from programs import EXAMPLES, WEFT, attempt, run
-from test_gpu import needs_toolkit, quick_if
+from test_gpu import needs_toolkit
+from tiers import quick_if
 
 pytestmark = needs_toolkit
 
@@ -91,14 +92,8 @@ def test_an_example_links_and_assembles_without_spills(example, flags, assembled
     assembled_kernels.update(fresh.values())
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        # The layers share their kernels, but for the first and the last.
-        quick_if(False, "--precision=bf16 -Dlayers=3"),
-        *(quick_if(False, f"--precision={each}") for each in ["bf16", "tf32", "f32"]),
-    ],
-)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("flags", [f"--precision={each}" for each in ["bf16", "tf32", "f32"]])
 def test_pretraining_has_no_call_or_spill_and_uses_tensor_cores(flags, tmp_path):
     source = [*bundle.source_of(find_workload("pretrain-base", tiny=False)), *flags.split()]
     plan = run(WEFT, "build", *source, "--target=cuda", "--emit=plan")

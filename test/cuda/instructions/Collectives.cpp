@@ -84,9 +84,30 @@ void decodeVote(Decoder &d) {
   d.emit(instruction);
 }
 
+void takeLeast(Warp &warp, const Instruction &instruction, Mask lanes) {
+  Lanes<uint32_t> results;
+  for (int lane = 0; lane < kLanes; ++lane) {
+    int32_t least = INT32_MAX;
+    for (int other = 0; other < kLanes; ++other)
+      if (has(lanes & warp.get<Mask>(instruction.members, lane), other))
+        least = std::min(least, warp.get<int32_t>(instruction.operands[1], other));
+    results[lane] = least;
+  }
+  warp.set(instruction.operands[0], results, lanes);
+}
+
+void decodeRedux(Decoder &d) {
+  d.expect({"sync", "min", "s32"});
+  Instruction instruction = d.blank(takeLeast, Flow::Collective);
+  instruction.operands = {d.destination(d.operand(), 32), d.source(d.operand(), 32)};
+  instruction.members = d.source(d.operand(), 32);
+  d.emit(instruction);
+}
+
 } // namespace
 
 void addCollectives(InstructionSet &set) {
+  set.anyType["redux"] = decodeRedux;
   set.anyType["shfl"] = decodeShfl;
   set.anyType["vote"] = decodeVote;
 }

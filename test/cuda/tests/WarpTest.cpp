@@ -45,6 +45,8 @@ TEST_F(Warps, VotesCountOnlyTheNamedLanes) {
   EXPECT_EQ(halves("vote.sync.all.pred %p2, %p1, %r1;" + asWord), (Words{1, 0}));
   EXPECT_EQ(halves("vote.sync.any.pred %p2, !%p1, %r1;" + asWord), (Words{0, 1}));
   EXPECT_EQ(halves("vote.sync.uni.pred %p2, !%p1, %r1;" + asWord), (Words{1, 0}));
+  EXPECT_EQ(halves("sub.s32 %r2, 20, %t; redux.sync.min.s32 %r0, %r2, %r1; neg.s32 %r0, %r0;"),
+            (Words{0xFFFFFFFB, 11}));
 }
 
 TEST_F(Warps, ABarrierReducesOverTheBlock) {
