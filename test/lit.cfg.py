@@ -20,8 +20,8 @@ config.substitutions.append(("%{binaries}", str(build)))
 config.environment["PATH"] = os.pathsep.join(
     [str(build / "bin"), config.llvm_tools, config.environment["PATH"]]
 )
-for name in ["ASAN_OPTIONS", "XDG_CACHE_HOME"]:
-    if name in os.environ:
-        config.environment[name] = os.environ[name]
+config.environment["XDG_CACHE_HOME"] = str(build / "test-cache")
+if "ASAN_OPTIONS" in os.environ:
+    config.environment["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"]
 if config.has_googletest:
     config.available_features.add("googletest")

@@ -1,7 +1,9 @@
+import os
 import re
 from dataclasses import replace
 
 import pytest
+import torch
 from transformers.utils import logging
 
 pytest.register_assert_rewrite("agreement", "foreign", "probes", "programs", "ranks")
@@ -12,14 +14,10 @@ from ranks import FLAGS  # noqa: E402
 from tiny_lm import SOURCE as TINY_LM  # noqa: E402
 
 logging.disable_progress_bar()
-
-
-@pytest.fixture(scope="session", autouse=True)
-def _private_cache(tmp_path_factory):
-    """Builds start cold, and leave the user's own cache alone."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
-        yield
+# Each core has a worker, and more threads would only spin.
+torch.set_num_threads(1)
+# All tests share their kernels, and leave the user's own cache alone.
+os.environ["XDG_CACHE_HOME"] = str(ROOT / "build/test-cache")
 
 
 @pytest.fixture(scope="session")

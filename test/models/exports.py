@@ -117,7 +117,7 @@ def with_upstream(export: Export) -> Function:
 
 
 def with_iree(export: Export) -> Function:
-    reason = "needs IREE: .deps/venv/bin/pip install iree-base-compiler iree-base-runtime"
+    reason = "needs IREE, which scripts/test --all installs"
     compiler = pytest.importorskip("iree.compiler", reason=reason)
     runtime = pytest.importorskip("iree.runtime", reason=reason)
     compiled = compiler.compile_file(

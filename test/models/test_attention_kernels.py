@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 
 from programs import WEFT, call
 from test_kernels import BATCHES, assert_compiled_agrees
+from tiers import slow
 
 ADDED_MASK = """
 use nn (uniform)
@@ -22,7 +23,9 @@ def schedule_with(folder, rules):
     return ["--schedule", folder / "schedule"]
 
 
-@pytest.mark.parametrize(("target", "tile"), [("cpu", "key: 48, seq: 32"), ("opencl", "key: 48")])
+@pytest.mark.parametrize(
+    ("target", "tile"), [("cpu", "key: 48, seq: 32"), slow("opencl", "key: 48")]
+)
 def test_the_backward_pass_takes_masked_keys_in_tiles(target, tile, tmp_path):
     flags = schedule_with(tmp_path, f"*.grad:attention {{ tile({tile}) }}")
     assert_compiled_agrees(BATCHES["window"], tmp_path, f"--target={target}", *flags)

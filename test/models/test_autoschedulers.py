@@ -5,16 +5,19 @@ import pytest
 
 from bench.autoschedulers import format_results, largest_error
 from test_kernels import BATCHES, assert_compiled_agrees
+from tiers import slow
 
 
 @pytest.mark.parametrize(
     ("autoscheduler", "batch"),
     [
-        *((name, "ragged") for name in ["Li2018", "Mullapudi2016", "Adams2019"]),
-        pytest.param("Li2018", "relative", marks=pytest.mark.exhaustive),
-        pytest.param("Mullapudi2016", "pairs", marks=pytest.mark.exhaustive),
-        pytest.param("Mullapudi2016", "indexing", marks=pytest.mark.exhaustive),
-        pytest.param("Adams2019", "products", marks=pytest.mark.exhaustive),
+        ("Mullapudi2016", "ragged"),
+        slow("Li2018", "ragged"),
+        slow("Adams2019", "ragged"),
+        slow("Li2018", "relative"),
+        slow("Mullapudi2016", "pairs"),
+        slow("Mullapudi2016", "indexing"),
+        slow("Adams2019", "products"),
     ],
 )
 def test_kernels_agree_at_sizes_above_and_below_their_estimates(autoscheduler, batch, tmp_path):

@@ -12,17 +12,18 @@ from probes import defines
 from programs import EXAMPLES, WEFT, attempt, run
 from random_programs import PRECISIONS, faults_of
 from stand_in import total
-from test_gpu import SMALL, build_sum, pack, quick_if
+from test_gpu import SMALL, build_sum, pack
 from test_kernels import BATCHES, Batch, assert_compiled_agrees, call, lengths
 from test_other_architectures import DECODER
+from tiers import quick_if
 from toys import RHYMES, rhymes, treebank
 
 pytestmark = stand_in.needs_stand_in
 
 # Each kind of device gets its share of the tests.
 DEVICES = {"f32": ["8.6"], "tf32": ["8.0"], "bf16": ["9.0"], "bf16-no-cublas": ["8.6"]}
-QUICK_MODELS = {"xlnet": "bf16", "probabilistic_transformer": "tf32", "rotary_decoder": "f32"}
-QUICK_KERNELS = {"indexing": "f32", "window": "tf32", "relative": "bf16"}
+QUICK_MODELS = {"xlnet": "bf16"}
+QUICK_KERNELS = {"indexing": "f32", "extremes": "f32", "sums": "tf32", "subsets": "bf16"}
 
 # The words of a toy text, and the sizes of an XLNet that can learn it.
 XLNET = {"layers": 1, "width": 18, "head": 3, "depth": 9, "inner": 37, "vocab": 40, "drop": 0}

@@ -170,6 +170,7 @@ def test_xlnet_rates_pairs(tune):
     assert_exports(regressor, "regressor")
 
 
+@pytest.mark.exhaustive
 def test_xlnet_chooses(tune):
     chooser = tune("xlnet_choice", "choose", "exams.jsonl", exams())
     assert chooser.evaluate()["accuracy"] == 1
@@ -225,6 +226,7 @@ def test_bert_is_fine_tuned(tune, task, text, check, kind):
     assert_all_agree(trained.program.call(task, [example]), [logits(model, example)])
 
 
+@pytest.mark.exhaustive
 def test_bert_learns_masked_words_from_context(tune):
     model = tune("bert", "pretrain,fill", "rhymes.txt", 5 * rhymes(), steps=600)
     assert model.evaluate()["perplexity"] < 1.5

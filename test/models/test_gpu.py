@@ -11,6 +11,7 @@ from agreement import assert_agree
 from bench.gpu import bundle, parity
 from programs import WEFT, attempt, read_losses, read_weights, run
 from test_kernels import BATCHES, assert_compiled_agrees
+from tiers import quick_if
 from tiny_lm import SOURCE as TINY_LM
 
 needs_toolkit = pytest.mark.skipif(not shutil.which("ptxas"), reason="there is no CUDA toolkit")
@@ -21,8 +22,8 @@ SMALL = {
     "probabilistic_transformer": {},
     "rotary_decoder": {"width": 18, "depth": 10, "inner": 37},
 }
-# These reach what the two models do not: scatters within a tile, shared sums, hidden keys, maxima.
-QUICK = ["extremes", "indexing", "integers", "sums", "window"]
+# The driver takes long to compile, so the CUDA stand-in runs most of the quick cases.
+QUICK = ["integers", "subsets"]
 
 
 @pytest.fixture(scope="module")
@@ -32,10 +33,6 @@ def opencl_lm(tmp_path_factory):
     return path
 
 
-def quick_if(is_quick: bool, *values):
-    return pytest.param(*values, marks=() if is_quick else pytest.mark.exhaustive)
-
-
 def pack(example: str, target: str, sizes: dict) -> bundle.Specimen:
     (specimen,) = (each for each in bundle.SPECIMENS if each.example == example)
     specimen = replace(specimen, settings=specimen.settings | sizes, targets=(target,))
@@ -43,7 +40,8 @@ def pack(example: str, target: str, sizes: dict) -> bundle.Specimen:
     return specimen
 
 
-@pytest.mark.parametrize("example", [quick_if(each != "rotary_decoder", each) for each in SMALL])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("example", SMALL)
 def test_outputs_gradients_and_training_agree(example, tmp_path, monkeypatch):
     monkeypatch.setattr(bundle, "BUNDLE", tmp_path)
     verdict = parity.compare(pack(example, "opencl", SMALL[example]), "opencl")

@@ -13,6 +13,7 @@ from safetensors.torch import load_file
 
 from agreement import TOLERANCE, assert_agree
 from programs import WEFT, Argument, Tensors, as_lines, run
+from tiers import slow
 
 MODELS = Path(__file__).parent / "kernels"
 SEED = 7
@@ -180,7 +181,9 @@ def test_one_row_reads_any_number_of_places_at_once(form, flags, tmp_path):
     assert_rows_alone_agree(BATCHES["deep"], ["--schedule", schedule, *flags])
 
 
-@pytest.mark.parametrize("name", ["products", "tiles", "pairs", "indexing", "relative", "window"])
+@pytest.mark.parametrize(
+    "name", ["products", "tiles", slow("pairs"), "indexing", "relative", slow("window")]
+)
 def test_avx512_schedules_are_right_on_avx2(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2", "--schedule-for", "avx512")
 

@@ -12,6 +12,7 @@ import stand_in
 from agreement import assert_agree
 from programs import WEFT, call, run
 from test_arm64 import build as build_for_arm64
+from tiers import slow
 
 SOURCE = Path(__file__).with_name("numerics.weft")
 LARGEST = torch.finfo(torch.float32).max
@@ -21,15 +22,11 @@ ACCURACY = {"erf_": 6e-7, "sigmoid_": 5e-7}
 USUAL_ACCURACY = 3e-7
 
 
-def slow(flags):
-    return pytest.param(flags, marks=pytest.mark.exhaustive)
-
-
 @pytest.fixture(
     scope="module",
     params=[
         "--target=cpu",
-        "--target=opencl",
+        slow("--target=opencl"),
         pytest.param("--target=cuda", marks=[pytest.mark.exhaustive, stand_in.needs_stand_in]),
         slow("--cpu=sse4"),
         slow("--cpu=neon"),

@@ -12,12 +12,12 @@ from probes import (
     assert_outputs_and_gradients,
     defines,
     load,
-    on_both_engines,
     probing_loss,
     random_sentences,
     random_weights,
 )
 from programs import EXAMPLES, ROOT, WEFT, attempt
+from tiers import quick_if, slow
 
 VOCAB = 11
 LENGTHS = [9, 1, 4, 2, 1, 19]
@@ -108,7 +108,10 @@ def assert_variant_agrees(engine, variant, settings, folder):
 
 @pytest.mark.parametrize(
     ("engine", "changes"),
-    [*(("interpret", each) for each in INTERPRETED), *(("run", each) for each in COMPILED)],
+    [
+        *(("interpret", each) for each in INTERPRETED),
+        *(quick_if(each is COMPILED[-1], "run", each) for each in COMPILED),
+    ],
     ids=lambda value: value if isinstance(value, str) else "".join(defines(value)),
 )
 def test_variant_agrees_with_hand_written_updates(engine, changes, tmp_path):
@@ -149,7 +152,7 @@ def test_hand_written_updates_give_the_authors_values():
     assert_published(encode(variant, published_weights(), [0, 1, 2, 3]).labels)
 
 
-@on_both_engines
+@pytest.mark.parametrize("engine", ["interpret", slow("run")])
 def test_one_page_model_gives_the_authors_values(engine, tmp_path):
     weights = published_weights() | {"tag_weight": torch.eye(3), "tag_bias": torch.zeros(3)}
     settings = {"label": 3, "channel": 2, "reach": 1}

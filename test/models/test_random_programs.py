@@ -6,9 +6,10 @@ import pytest
 import torch
 
 from random_programs import differences, faults_of
+from tiers import slow
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, slow(1)])
 def test_random_programs_agree(seed, tmp_path):
     assert not faults_of(seed, tmp_path)
 

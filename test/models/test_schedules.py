@@ -3,12 +3,12 @@
 import pytest
 
 from random_schedules import SUBJECTS, assert_same, check_seed, fingerprint, interpreted
+from tiers import slow
 
 
-@pytest.mark.parametrize("subject", SUBJECTS[:2], ids=lambda subject: subject.example)
-@pytest.mark.parametrize("turn", range(2))
+@pytest.mark.parametrize(("subject", "turn"), [(0, 0), (0, 1), slow(1, 0), (1, 1)])
 def test_a_random_schedule_agrees_with_the_interpreter(subject, turn, tmp_path):
-    check_seed(turn * len(SUBJECTS) + SUBJECTS.index(subject), tmp_path)
+    check_seed(turn * len(SUBJECTS) + subject, tmp_path)
 
 
 def test_fingerprints_show_a_small_change_of_meaning():

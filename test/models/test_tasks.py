@@ -9,6 +9,7 @@ import pytest
 
 from probes import defines, load, random_weights
 from programs import EXAMPLES, WEFT, Program, Trained, run, write_lines
+from tiers import slow
 from toys import entities, reviews, rhymes, treebank
 
 # Each bucket adds kernels to a build.
@@ -67,7 +68,7 @@ def test_tagger_finds_entities(train):
     assert re.findall(r"[BIES]-(?:PER|LOC)", output) == ["S-PER", "B-LOC", "E-LOC"]
 
 
-@pytest.mark.parametrize("example", ["probabilistic_classifier", "transformer_baseline"])
+@pytest.mark.parametrize("example", [slow("probabilistic_classifier"), "transformer_baseline"])
 def test_classifier_learns_from_word_order(train, example):
     classifier = train(example, "classify", reviews())
     assert classifier.evaluate()["accuracy"] == 1
@@ -75,6 +76,7 @@ def test_classifier_learns_from_word_order(train, example):
     assert classifier.predict(text).split() == ["down", "up", "up"]
 
 
+@pytest.mark.exhaustive
 def test_masked_model_learns_from_context(train):
     model = train("probabilistic_masked_lm", "fill", rhymes())
     assert model.evaluate()["perplexity"] < 1.5

@@ -86,6 +86,7 @@ def test_pretraining_learns_more_than_frequencies(wide, text, tmp_path):
     assert scores["loss"] < scores["unigram_entropy"]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.skipif(not WIKITEXT.exists(), reason=f"there is no corpus at {WIKITEXT}")
 def test_pretraining_lowers_the_loss_on_unseen_text(wide, tmp_path):
     out, held_out = tmp_path / "run", tmp_path / "held-out.txt"
