@@ -5,7 +5,7 @@ weft_add_library(WeftFrontend
   check/Program.cpp check/Settings.cpp check/Statements.cpp check/Tasks.cpp
   emit/Basis.cpp
   emit/Bounds.cpp emit/Context.cpp emit/Dimensions.cpp emit/Elementwise.cpp emit/Emitter.cpp
-  emit/Field.cpp emit/Recipe.cpp emit/Metrics.cpp
+  emit/Field.cpp emit/Recipe.cpp emit/Subsets.cpp emit/Metrics.cpp
   emit/Reductions.cpp emit/Sequences.cpp emit/Shapes.cpp emit/Training.cpp emit/Value.cpp
   fingerprint/Computations.cpp fingerprint/Digester.cpp fingerprint/Expressions.cpp
   fingerprint/Statements.cpp

@@ -187,6 +187,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kValuesAttr, "an array", is<ArrayAttr>, on<GlobalOp>},
     {kWrapsAttr, kUnit, is<UnitAttr>, on<arith::AddIOp, arith::SubIOp, arith::MulIOp>},
     {kGuardAttr, kUnit, is<UnitAttr>, on<MapOp, ReduceOp>},
+    {kChoosesAttr, kUnit, is<UnitAttr>, on<MapOp>},
     {kHidesKeysAttr, kUnit, is<UnitAttr>, on<SoftmaxOp, arith::SelectOp>},
     {kWeightsAttr, kUnit, is<UnitAttr>, on<math::ExpOp>},
     {kPeakAttr, "a real number", is<FloatAttr>, on<ReduceOp>},

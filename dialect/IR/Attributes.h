@@ -60,6 +60,9 @@ inline constexpr llvm::StringLiteral kWrapsAttr = "weft.wraps";
 /// On the ops of a guard, whose last operand is what it guards. They get kernels and a stage of
 /// their own, so that a schedule fits a model's other ops with or without them.
 inline constexpr llvm::StringLiteral kGuardAttr = "weft.guard";
+/// On a map that only subsets' conditions read. It keeps CSE from sharing the map with other
+/// readers.
+inline constexpr llvm::StringLiteral kChoosesAttr = "weft.chooses";
 /// On the softmax that an attention op became, and then on the select that hides its scores.
 inline constexpr llvm::StringLiteral kHidesKeysAttr = "weft.hides_keys";
 /// On the `math.exp` that gives the weights of a softmax inside a kernel.

@@ -23,6 +23,7 @@ llvm::SetVector<Operation *> findChoosingOps(Block &body) {
     if (isa<SubsetOp>(op) || llvm::all_of(op.getUsers(), isIn(onlyChoosing))) {
       onlyChoosing.insert(&op);
       op.setLoc(inDerivedStage(op.getLoc(), "select"));
+      op.removeAttr(kChoosesAttr);
     }
     if (onlyChoosing.contains(&op) || llvm::none_of(op.getResults(), isReal))
       moving.insert(&op);

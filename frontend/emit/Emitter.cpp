@@ -200,29 +200,6 @@ Tensor Emitter::positions(DimAttr dim) {
   return {value, dimension.positions()};
 }
 
-void Emitter::addSubset(DimAttr dim, mlir::Value chosen) {
-  if (!seesExamples())
-    context.fail(Fault::Misplaced, context.here,
-                 "a subset is chosen for an example, in an entry or a task");
-  sized.push_back(dim);
-  subsets[dim] = create<SubsetOp>(tensorType(Element::Int, dim),
-                                  tensorType(Element::Int, context.dims[dim].whole), chosen);
-}
-
-SubsetOp Emitter::subsetOf(DimAttr dim) {
-  SubsetOp subset = subsets.lookup(context.dims[dim].attr);
-  if (!subset)
-    context.fail(Fault::Task, context.here, "an optimiser cannot read an example's tensors");
-  return subset;
-}
-
-mlir::Value Emitter::membersOf(DimAttr dim) {
-  mlir::Value members = subsetOf(dim).getMembers();
-  return copyOf(dim) == 0 ? members : create<RenameOp>(tensorType(Element::Int, dim), members);
-}
-
-mlir::Value Emitter::placesIn(DimAttr dim) { return subsetOf(dim).getPlaces(); }
-
 mlir::Value Emitter::uniform(llvm::ArrayRef<DimAttr> dims) {
   TensorType type = tensorType(Element::Real, dims);
   if (purpose == Purpose::Update)

@@ -4,6 +4,7 @@
 #include "frontend/emit/Context.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/IRMapping.h"
 
 namespace weft::frontend {
 
@@ -100,6 +101,7 @@ private:
     llvm::StringRef feeds = {};
   };
 
+  mlir::Value copyCondition(mlir::Value chosen);
   SubsetOp subsetOf(DimAttr dim);
   mlir::Value membersOf(DimAttr dim);
   mlir::DictionaryAttr describe(llvm::StringRef name, const Output &output);
@@ -121,6 +123,7 @@ private:
   Dims sized;
   llvm::StringMap<mlir::Value> sources;
   llvm::DenseMap<DimAttr, SubsetOp> subsets;
+  mlir::IRMapping conditions;
   llvm::DenseMap<DimAttr, mlir::Value> knownPositions;
   llvm::MapVector<const Global *, mlir::Value> contents;
   llvm::DenseMap<const Global *, Range> writes;
