@@ -18,7 +18,7 @@ from bench.workloads import ARTEFACTS, PEERS, ROOT, WORKLOADS, find_workload
 
 VERSION = 3
 BENCHMARKS = [workload.name for workload in WORKLOADS] + list(FIGURES)
-PAGE = ROOT / "docs/performance.md"
+PAGE = ROOT / "docs/reference/performance.md"
 
 
 def positive(text: str) -> int:
@@ -53,7 +53,11 @@ def parse_options() -> argparse.Namespace:
     out = ARTEFACTS / "results.json"
     add("--out", type=Path, default=out, metavar="FILE", help="the JSON; the chart goes beside it")
     add("--report", type=Path, metavar="FILE", help="measure nothing, and report this JSON")
-    add("--write-docs", action="store_true", help="also rewrite docs/performance.md and its chart")
+    add(
+        "--write-docs",
+        action="store_true",
+        help="also rewrite docs/reference/performance.md and its chart",
+    )
     add("--json", action="store_true", help="print JSON instead of tables")
     options = parser.parse_args()
     for name in options.names:

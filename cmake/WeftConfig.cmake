@@ -1,5 +1,6 @@
-# find_package(Weft) gives the compiler as Weft::weft, and weft_add_model(). See docs/c.md.
-# The component Development adds the dialect, and weft_add_pass_plugin(). See docs/extending.md.
+# find_package(Weft) gives the compiler as Weft::weft, and weft_add_model(). See docs/guide/c.md.
+# The component Development adds the dialect, and weft_add_pass_plugin().
+# See docs/guide/extending.md.
 
 get_filename_component(_weft_compiler "${CMAKE_CURRENT_LIST_DIR}/../../../bin/weft" ABSOLUTE)
 if(NOT TARGET Weft::weft)

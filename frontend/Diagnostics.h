@@ -10,7 +10,7 @@
 
 namespace weft::frontend {
 
-/// The kinds of error. Their names are stable, and `docs/language.md` lists them.
+/// The kinds of error. Their names are stable, and `docs/reference/language.md` lists them.
 enum class Fault : uint8_t {
   Annotation,
   Arguments,

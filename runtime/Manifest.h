@@ -195,7 +195,8 @@ struct Computation {
   std::set<std::string> settings;
 };
 
-/// What the runtime knows of a model. `docs/formats.md` describes the JSON that it is read from.
+/// What the runtime knows of a model. `docs/reference/formats.md` describes the JSON that it is
+/// read from.
 struct Manifest {
   std::string model;
   std::map<std::string, Constant> settings;

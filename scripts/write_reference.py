@@ -11,6 +11,7 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 LLVM = "/usr/lib/llvm-22"
+PAGES = "docs/internals"
 
 OP_FAMILIES = {
     "ProgramOps.td": "Program",
@@ -135,7 +136,9 @@ def page_of_passes() -> Iterator[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "docs", help="default: docs")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=ROOT / PAGES, help=f"default: {PAGES}"
+    )
     folder = parser.parse_args().folder
     for name, paragraphs in [("ops.md", page_of_ops()), ("passes.md", page_of_passes())]:
         (folder / name).write_text("\n\n".join(filter(None, paragraphs)) + "\n", encoding="utf-8")

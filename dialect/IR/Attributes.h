@@ -42,7 +42,7 @@ inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
 inline constexpr llvm::StringLiteral kNameAttr = "weft.name";
 /// The dimension whose positions an integer holds.
 inline constexpr llvm::StringLiteral kRangeAttr = "weft.range";
-/// The runtime supplies it, from one of the sources in docs/dialect.md.
+/// The runtime supplies it, from one of the sources in docs/internals/dialect.md.
 inline constexpr llvm::StringLiteral kSourceAttr = "weft.source";
 /// On an argument of a backward pass: the number of the result that it is the gradient by.
 inline constexpr llvm::StringLiteral kSeedAttr = "weft.seed";

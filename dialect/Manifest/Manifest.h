@@ -7,9 +7,9 @@
 
 namespace weft {
 
-/// The manifest of `docs/formats.md`, for a batched module. Dimensions, globals and functions are
-/// in the module's order. The keys of the module's `weft.interface` are copied in: there a symbol
-/// becomes its name, and a dimension `{"dim": name}`.
+/// The manifest of `docs/reference/formats.md`, for a batched module. Dimensions, globals and
+/// functions are in the module's order. The keys of the module's `weft.interface` are copied in:
+/// there a symbol becomes its name, and a dimension `{"dim": name}`.
 llvm::json::Object describeProgram(mlir::ModuleOp module);
 
 llvm::json::Object describeType(TensorType type);

@@ -4,7 +4,7 @@
 
 #include "mlir/IR/BuiltinOps.h"
 
-// A schedule as its file states it. docs/schedules.md says what it means.
+// A schedule as its file states it. docs/reference/schedules.md says what it means.
 
 namespace weft {
 

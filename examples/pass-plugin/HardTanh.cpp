@@ -1,4 +1,5 @@
-// A pass plug-in that replaces tanh by a clamp to [-1, 1]. docs/extending.md says how to use it.
+// A pass plug-in that replaces tanh by a clamp to [-1, 1]. docs/guide/extending.md says how to use
+// it.
 
 #include "dialect/IR/Stages.h"
 #include "dialect/IR/WeftOps.h"

@@ -34,8 +34,9 @@ def Host_BindOp : Host_Op<"bind", [
     DeclareOpInterfaceMethods<OpAsmOpInterface, ["getAsmResultNames"]>]> {
   let summary = "A buffer that the caller owns";
   let description = [{
-    `index` counts in that list of the function's [manifest](formats.md#the-manifest). A function
-    binds the last buffer of each list, even if it does not use it.
+    `index` counts in that list of the function's
+    [manifest](../reference/formats.md#the-manifest). A function binds the last buffer of each list,
+    even if it does not use it.
 
     ```mlir
     func.func @reads() {

@@ -1,4 +1,4 @@
-# A stand-in for NVIDIA's driver and cuBLASLt. See docs/testing.md.
+# A stand-in for NVIDIA's driver and cuBLASLt. See docs/internals/testing.md.
 
 # A warp's lanes are loops, which must vectorise. Registers are read as words of either width, and
 # each instruction rounds on its own.

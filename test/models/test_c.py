@@ -33,8 +33,8 @@ def project(tmp_path_factory):
     caller = Path(__file__).with_name("interfaces") / "caller.c"
     for source in [EXAMPLES / "attention_layer.weft", TINY_LM, caller]:
         shutil.copy(source, folder)
-    (folder / "main.c").write_text(blocks_of("c.md", "c")[0])
-    (folder / "CMakeLists.txt").write_text(blocks_of("c.md", "cmake")[0] + SECOND_MODEL)
+    (folder / "main.c").write_text(blocks_of("guide/c.md", "c")[0])
+    (folder / "CMakeLists.txt").write_text(blocks_of("guide/c.md", "cmake")[0] + SECOND_MODEL)
     return folder
 
 
@@ -53,7 +53,7 @@ def test_an_installation_uses_nothing_of_the_checkout(prefix):
 
 def test_the_manuals_program_builds_both_ways(prefix, project, built):
     assert run(built / "main") == "1\n"
-    commands = blocks_of("c.md", "sh")[0].replace("cc ", "clang-22 ")
+    commands = blocks_of("guide/c.md", "sh")[0].replace("cc ", "clang-22 ")
     path = f"{prefix / 'bin'}:{os.environ['PATH']}"
     run("sh", "-ec", commands, cwd=project, env=os.environ | {"PATH": path})
     assert run(project / "main") == "1\n"

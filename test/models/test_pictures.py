@@ -55,7 +55,7 @@ def test_an_order_is_drawn_with_its_words(tmp_path):
         seen.append([rows.count(row) for row in dict.fromkeys(rows)])
     assert seen == [[4, 5, 1, 2, 3], [3, 4, 1, 2]]
     run(*MASKS, "--svg", picture, "--labels", "New York is a city", input=ranks)
-    assert picture.read_text() == (ROOT / "docs/masks.svg").read_text()
+    assert picture.read_text() == (ROOT / "docs/reference/masks.svg").read_text()
 
     refused = attempt(*MASKS, "--svg", picture, "--labels", "New York", input=ranks)
     assert "has 2 positions" in refused.stderr

@@ -46,7 +46,7 @@ def test_the_manuals_plugin_builds_against_an_installation(tmp_path):
     with (project / "CMakeLists.txt").open("a") as file:
         file.write(TOOL_TARGET)
     variables = {"PATH": f"{prefix / 'bin'}:{os.environ['PATH']}", "PREFIX": str(prefix)}
-    [commands] = [block for block in blocks_of("extending.md", "sh") if "cmake -B" in block]
+    [commands] = [block for block in blocks_of("guide/extending.md", "sh") if "cmake -B" in block]
     printed = run("sh", "-ec", commands, cwd=project, env=os.environ | variables)
     assert printed.endswith('{"y":[0.5,1.0]}\n')
 

@@ -51,7 +51,7 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch):
     shutil.copy(EXAMPLES / "attention_layer.weft", tmp_path)
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in blocks_of("python.md", "python"):
+    for block in blocks_of("guide/python.md", "python"):
         exec(block, names)
     assert names["guess"] == {"words": ["cold", "rain", "is", "coming"], "label": "weather"}
     assert names["logits"].shape == (3,)
