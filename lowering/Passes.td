@@ -7,15 +7,15 @@ def SchedulePass : Pass<"weft-schedule", "mlir::func::FuncOp"> {
   let summary = "Gives every kernel its default schedule";
   let description = [{
     Accepts fused IR, and adds the attributes that `lowering/Schedule/Schedule.h` describes. They
-    come from templates for products, attention, strips of logits and everything else, sized by the
-    target's registers and cache.
+    come from templates for matmuls, attention, row blocks of logits and everything else, sized by
+    the target's registers and cache.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
     Option<"registers", "registers", "int64_t", "16", "Vector registers">,
     Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache that one core owns">,
     Option<"streamsOfPanel", "streams", "int64_t", "1",
-           "The places at which a turn reads each panel of a weight">];
+           "The places at which a decode step reads each panel of a weight">];
 }
 
 def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {
@@ -26,11 +26,11 @@ def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {
 }
 
 def UseLibraryPass : Pass<"weft-use-library", "mlir::func::FuncOp"> {
-  let summary = "Marks the large products that cuBLASLt is to compute";
+  let summary = "Marks the large matmuls that cuBLASLt is to compute";
   let description = [{
     Accepts prepared IR, in the place of `weft-pack`. A contraction gets `weft.library` if it is one
-    matrix product over all examples, as its tensors lie, with no side under 256. In bf16 each
-    factor becomes a rounded copy, which all its products share. A factor or a result whose rows may
+    matmul over all examples, as its tensors lie, with no side under 256. In bf16 each
+    factor becomes a rounded copy, which all its matmuls share. A factor or a result whose rows may
     not be a multiple of 16 bytes gets a type with `pad`. That takes a copy only where a tensor enters
     or leaves the function.
   }];
@@ -42,11 +42,11 @@ def ScheduleGpuPass : Pass<"weft-schedule-gpu", "mlir::func::FuncOp"> {
   let description = [{
     Accepts fused IR that was not packed, in the place of `weft-schedule`. A tile is a block of
     threads, and `lowering/Gpu/BlockSchedule.h` describes the attributes that it adds to those of a
-    CPU. There are templates for products, attention, scatters and everything else.
+    CPU. There are templates for matmuls, attention, scatters and everything else.
   }];
   let options = [
     Option<"mostInFlight", "most-in-flight", "int64_t", "16", "The most that loops are unrolled">,
-    Option<"bf16", "bf16", "bool", "false", "Shared memory holds twice as many terms">,
+    Option<"bf16", "bf16", "bool", "false", "Shared memory holds twice as many K elements">,
     Option<"attentionSide", "attention-side", "int64_t", "64",
            "The most queries, and keys, in one step of an attention">,
     Option<"sharedBytes", "shared-bytes", "int64_t", "101376",
@@ -92,7 +92,7 @@ def ApplySumsPass : Pass<"weft-apply-sums", "mlir::ModuleOp"> {
 defvar ApplyOptions = [
   Option<"target", "target", "std::string", [{"avx2"}], "The name that a `for` must list">,
   Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
-  Option<"pairs", "pairs", "bool", "false", "Whether products take terms in pairs of bf16">];
+  Option<"pairs", "pairs", "bool", "false", "Whether matmuls take K elements in pairs of bf16">];
 
 def ApplyTensorsPass : Pass<"weft-apply-tensors", "mlir::ModuleOp"> {
   let summary = "Carries out what the module's schedule says of layouts, packing and fusion";

@@ -8,22 +8,22 @@ def ShareTablesPass : Pass<"weft-share-tables", "mlir::ModuleOp"> {
   let description = [{
     Accepts the frontend's IR. It looks, in functions with no gradient, for a dimension `d` whose
     tensors are computed position by position and read only in bands by attention, and of which one
-    is a product of weights and positions alone. `d.table` takes its place. That reaches `d.before`
+    is a matmul of weights and positions alone. `d.table` takes its place. That reaches `d.before`
     positions below 0 and `d.after` from 0, and both grow with the longest example so far. The
-    product then depends on no example, so `weft-hoist` can move it out.
+    matmul then depends on no example, so `weft-hoist` can move it out.
   }];
 }
 
 def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
-  let summary = "Lays out the wide operand of each product in panels";
+  let summary = "Lays out the RHS of each matmul in panels";
   let description = [{
-    Accepts prepared IR. A product reads its wide operand once for every few rows, so that operand
-    gets a `weft.pack`, which all products that read it the same way share. Keys, values and
-    position tables are packed outside their attention kernel, once for all strips. A product that
-    sums over the batch is left alone: its kernel packs both operands a slice at a time. A product
-    with 2,048 terms or more, and fewer columns, is kept apart from its maps, so that tiles can cut
-    its sum. If a product's queries take several biases, the attention kernels add them, and the
-    queries are stored once.
+    Accepts prepared IR. A matmul reads its RHS once for every few rows, so that operand
+    gets a `weft.pack`, which all matmuls that read it the same way share. Keys, values and
+    position tables are packed outside their attention kernel, once for all query blocks. A matmul
+    that sums over the batch is left alone: its kernel packs both operands a K block at a time. A
+    matmul with 2,048 K elements or more, and fewer columns, is kept apart from its epilogue, so
+    that tiles can cut its sum. If a matmul's queries take several biases, the attention kernels add
+    them, and the queries are stored once.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
@@ -31,11 +31,11 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
 }
 
 def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
-  let summary = "Tells each attention kernel which keys its strips can see";
+  let summary = "Tells each attention kernel which keys its query blocks can see";
   let description = [{
     Accepts prepared or packed IR. A kernel whose mask relates queries to keys gets `keys`, and the
     two bounds that [`weft.kernel`](ops.md#weftkernel) describes.
-    A strip then computes only from the first's
+    A query block then computes only from the first's
     value at its first query to the second's at its last. That is exact for one-way, window and
     block masks, and never leaves out a visible key under any other. Where the mask limits the
     distance to a key, the two are formulas; otherwise they come from testing every pair.
@@ -45,9 +45,10 @@ def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
 def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
   let summary = "Does what depends only on weights once for each version of them";
   let description = [{
-    In a function `f` that neither computes gradients nor changes parameters, a packed tensor or a product that
-    depends on no example becomes a derived global. A new function `f.prepare` stores it, and `f` names that function in
-    `weft.prepare`. Training packs in every step, since every step has new weights.
+    In a function `f` that neither computes gradients nor changes parameters, a packed tensor or a
+    matmul that depends on no example becomes a derived global. A new function `f.prepare` stores
+    it, and `f` names that function in `weft.prepare`. Training packs in every step, since every
+    step has new weights.
   }];
   let dependentDialects = ["mlir::func::FuncDialect"];
 }
@@ -55,10 +56,10 @@ def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
 def FusePass : Pass<"weft-fuse", "mlir::func::FuncOp"> {
   let summary = "Groups all arithmetic into kernels";
   let description = [{
-    Accepts prepared IR, and leaves only loads, stores, literals, renames and kernels. A product
-    takes the maps that follow it as an epilogue, and one that gives a sequence thousands of logits
-    takes their softmax and loss too. Other ops share a kernel when they can be cut
-    along one leading dimension. Cheap broadcasts, such as dropout masks, are computed again in each
+    Accepts prepared IR, and leaves only loads, stores, literals, renames and kernels. A matmul
+    takes the elementwise ops that follow it as an epilogue, and one that gives a sequence thousands
+    of logits takes their softmax and loss too. Other ops share a kernel when they can be cut along
+    one leading dimension. Cheap broadcasts, such as dropout masks, are computed again in each
     kernel that reads them. Each kernel gets its `kind`.
   }];
 }

@@ -102,7 +102,7 @@ def Weft_MapOp : Weft_Op<"map", [
   let summary = "Applies scalar arithmetic to every element";
   let description = [{
     `result[...] = body(inputs[0][...], ...)`. The body takes one element of each input and yields
-    one of the result, which may have more dimensions than the inputs, so a map also broadcasts and
+    one of the result, which may have more dimensions than the inputs, so the op also broadcasts and
     transposes.
 
     1. The result has every dimension of every input.
@@ -141,7 +141,7 @@ def Weft_MapOp : Weft_Op<"map", [
 def Weft_YieldOp : Weft_Op<"yield", [Pure, Terminator, ParentOneOf<["MapOp", "KernelOp"]>]> {
   let summary = "Ends a body with its results";
   let description = [{
-    The values are one element of a map's result, or a kernel's outputs.
+    The values are one element of an elementwise op's result, or a kernel's outputs.
 
     1. It is the last op of a `weft.map` or a `weft.kernel`, which checks the values' types.
 
@@ -432,8 +432,8 @@ def Weft_RandomOp : Weft_Op<"random", [
     ```
 
     Lives from the frontend until it is expanded into integer arithmetic, after autodiff. One small
-    map holds the counter of each row, and a second adds the fixed dimensions and mixes. The site is
-    a `weft.literal` outside all kernels, so that it does not tell layers apart.
+    elementwise op holds the counter of each row, and a second adds the fixed dimensions and mixes.
+    The site is a `weft.literal` outside all kernels, so that it does not tell layers apart.
   }];
   let arguments = (ins Weft_IntTensor:$key, I32Attr:$site);
   let results = (outs Weft_RealTensor:$result);

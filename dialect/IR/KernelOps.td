@@ -12,11 +12,11 @@ def Weft_KernelOp : Weft_Op<"kernel", [
     `outputs = body(inputs)`. The gradient of a kernel is another kernel, which computes again what
     it needs of the first.
 
-    `strip` marks an attention kernel, and names the query dimension that it walks in strips.
+    `strip` marks an attention kernel, and names the query dimension that it walks in blocks.
 
-    With `keys`, a strip computes only a range of that dimension. For each query, `first_key` is the
-    first key that it or a later one sees, and `end_key` the end of those that it or an earlier one
-    sees. The body does not take them.
+    With `keys`, a query block computes only a range of that dimension. For each query, `first_key`
+    is the first key that it or a later one sees, and `end_key` the end of those that it or an
+    earlier one sees. The body does not take them.
 
     Fusion gives each kernel a `kind`, by which every target schedules it.
 
@@ -66,7 +66,7 @@ def Weft_KernelOp : Weft_Op<"kernel", [
 }
 
 def Weft_PackOp : Weft_Op<"pack", [Pure, Weft_Finite, Weft_Reference<>]> {
-  let summary = "The same elements in panels, as a product's inner loop reads them";
+  let summary = "The same elements in panels, as a matmul's inner loop reads them";
   let description = [{
     `result[...] = input[...]`. The result's type describes the panels.
 

@@ -8,16 +8,16 @@ class Weft_Pass<string name> : Pass<"weft-" # name, "mlir::ModuleOp"> {
 }
 
 def DeriveMessages : Weft_Pass<"derive-messages"> {
-  let summary = "Turns variables, factors and messages into products, gathers and scatters";
+  let summary = "Turns variables, factors and messages into contractions, gathers and scatters";
   let description = [{
-    Runs first, on the frontend's IR. A score that is itself a product is taken apart, so that its
-    pieces are ordered with the beliefs. Where a table's index or a mask is a piecewise-constant
+    Runs first, on the frontend's IR. A score that is itself a contraction is taken apart, so that
+    its pieces are ordered with the beliefs. Where a table's index or a mask is a piecewise-constant
     function of the distance between two dimensions, the factor is cut at each step if that is
-    cheaper: one distance becomes a diagonal, a few a band, and the rest a masked product. Any other
-    index becomes a one-hot factor if that is cheaper than gathering.
+    cheaper: one distance becomes a diagonal, a few a band, and the rest a masked contraction. Any
+    other index becomes a one-hot factor if that is cheaper than gathering.
 
-    Each piece gets one tree of products, the cheapest for its expected score, and every message is
-    a derivative of that tree. Messages that see the same beliefs therefore share products.
+    Each piece gets one tree of contractions, the cheapest for its expected score, and every message
+    is a derivative of that tree. Messages that see the same beliefs therefore share contractions.
 
     A piece at distances of `n` or more has no pairs in the first or last `n` positions of an
     example. If it is costly enough to repay the copies, it runs over a shorter dimension.
@@ -31,19 +31,21 @@ def DeriveMessages : Weft_Pass<"derive-messages"> {
 }
 
 def Simplify : Weft_Pass<"simplify"> {
-  let summary = "Removes dead, repeated and trivial work, and merges maps";
+  let summary = "Removes dead, repeated and trivial work, and merges elementwise ops";
   let description = [{
     Accepts any IR. It runs the folders and the dialect's canonicalisation patterns on MLIR's greedy
     driver, in turn with MLIR's CSE, until nothing changes. Constants, sizes of fixed dimensions and
-    broadcasts fold into the maps that read them, and a map is computed over its inputs' dimensions
-    alone. Beyond what `--canonicalize` does, a real division by a power of 2 becomes a
-    multiplication, and so does a small power.
+    broadcasts fold into the elementwise ops that read them, and each of those is computed over its
+    inputs' dimensions alone. Beyond what `--canonicalize` does, a real division by a power of 2
+    becomes a multiplication, and so does a small power.
 
-    A map whose only user is a map of the same dimensions merges into it. So does a smaller one
-    that yields integers or booleans, unless it reads the positions or size of a per-example
-    dimension outside an attention kernel: the larger map could then no longer run as flat rows.
+    An elementwise op whose only user is another of the same dimensions merges into it. So does a
+    smaller one that yields integers or booleans, unless it reads the positions or size of a
+    per-example dimension outside an attention kernel: the larger op could then no longer run as
+    flat rows.
   }];
-  let options = [Option<"mergeMaps", "merge", "bool", "true", "Merge maps into their only user">];
+  let options = [
+    Option<"mergeMaps", "merge", "bool", "true", "Merge elementwise ops into their only user">];
 }
 
 def ExpandMemory : Weft_Pass<"expand-memory"> {
@@ -63,7 +65,7 @@ def ExpandEarly : Weft_Pass<"expand-early"> {
 }
 
 def OrderContractions : Weft_Pass<"order-contractions"> {
-  let summary = "Turns contractions into the cheapest tree of two-factor products";
+  let summary = "Turns contractions into the cheapest tree of two-factor ones";
   let description = [{
     The search is exact for up to 8 factors and greedy above, with nominal sizes for dimensions
     that are not fixed. A contraction is reassociated with its only user when that halves the cost.
@@ -75,7 +77,7 @@ def OutlineAttention : Weft_Pass<"outline-attention"> {
   let summary = "Turns each attention into a kernel that holds all its query-by-key work";
   let description = [{
     The kernel's `strip` is the query dimension. Cloned into it are the ops behind the scores, mask
-    and dropout that run over both queries and keys, the products that those gather from (unless
+    and dropout that run over both queries and keys, the contractions that those gather from (unless
     from a small table), and index arithmetic. Their layout becomes `[..., strip, key]`, with the
     gathered dimension in place of the key where they have none. A query-by-key tensor that must
     come from outside gets a remark. Attention with a single query needs no kernel. Values that
@@ -111,7 +113,8 @@ def Autodiff : Weft_Pass<"autodiff"> {
     `weft.stop_gradient`.
 
     If a kernel's result is an average by a softmax, the softmax is expanded, and the kernel also
-    gives each row's peak and scale. With those and the average, its gradient reduces no row again.
+    gives each row's maximum and the reciprocal of its sum. With those and the average, its gradient
+    reduces no row again.
 
     If the mark names no result, the arguments with `weft.seed` start the backward pass, and the
     function's results become the gradients by its real inputs.
@@ -142,7 +145,7 @@ def ScatterToGather : Weft_Pass<"scatter-to-gather"> {
 }
 
 def SliceBeforeContract : Weft_Pass<"slice-before-contract"> {
-  let summary = "Slices a product's factor instead of its result";
+  let summary = "Slices a contraction's factor instead of its result";
   let description = [{
     Applies when a slice is the only user of a contraction, or of a sum of contractions, as in the
     gradient of a join with memory. The rows that the slice drops are then never computed.
