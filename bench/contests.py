@@ -65,7 +65,7 @@ class Contest:
         if workload.kind != "generate":
             return self.command("call", CHECKED[workload.kind], f"--input={workload.examples}")
         prompt = " ".join(map(str, workshop.read_lines(workload.examples)[0]["tokens"]))
-        # Without a marker for the end of a text.
+        # Without a special token for the end of a text.
         tokenizer = workshop.write_tokenizer(workload.model, workshop.MARKERS[:1])
         return self.command("generate", f"--prompt={prompt}", f"--tokenizer={tokenizer}", "--json")
 

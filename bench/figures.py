@@ -61,7 +61,7 @@ def threads(settings: Settings) -> Iterator[Figure]:
     for name in TYPICAL:
         contest = Contest(name, settings)
         one, two = contest.weft_side(threads=1), contest.weft_side(threads=2)
-        # The target is within a tenth of the ideal, which is less than one turn's noise.
+        # The target is within a tenth of the ideal, which is less than one round's noise.
         take_turns([one, two], replace(settings, turns=2 * settings.turns))
         yield ratio(f"`{name}`: speed of two threads over one", one.ms, two.ms, "ms", least=1.85)
 
@@ -135,7 +135,7 @@ def sized(
 
 
 def grow_batch(settings: Settings) -> Iterator[Figure]:
-    """Both turns last as long. A short step could dodge the slow spells that a long one meets."""
+    """Both rounds last as long. A short step could dodge the slow spells that a long one meets."""
     for name in ["encode-128", "pretrain-small"]:
         contest = Contest(name, settings)
         batch, length = contest.workload.batch, contest.workload.length

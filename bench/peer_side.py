@@ -1,4 +1,4 @@
-"""Keeps a peer's process alive between its turns, so that it loads and compiles once."""
+"""Keeps a peer's process alive between its rounds, so that it loads and compiles once."""
 
 import json
 import os
@@ -72,7 +72,7 @@ class PeerSide(Side):
         if not line:
             messages = self.log.read_text(errors="replace")
             raise BenchmarkError(describe_exit(self.process.wait(), messages))
-        # Otherwise its threads would go on spinning into the next side's turn.
+        # Otherwise its threads would go on spinning into the next side's round.
         self.send_signal(signal.SIGSTOP)
         return json.loads(line)
 

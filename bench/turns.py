@@ -18,9 +18,9 @@ class Settings:
     peers: list[str]
     turns: int
     budget: int
-    """Seconds of turns, after which a side takes no more."""
+    """Seconds of rounds, after which a side takes no more."""
     limit: int
-    """Seconds that a peer may take to start, or for a turn."""
+    """Seconds that a peer may take to start, or for a round."""
     tiny: bool
 
 
@@ -32,7 +32,7 @@ class Turn:
 
 class Side(ABC):
     fixed_steps = False
-    """Whether it decides for itself how many steps a turn has."""
+    """Whether it decides for itself how many steps a round has."""
 
     def __init__(self) -> None:
         self.turns: list[Turn] = []
@@ -46,7 +46,7 @@ class Side(ABC):
         raise error
 
     def take_turn(self) -> None:
-        """A first step shows how many fill a turn. If it fills one, it is that turn."""
+        """A first step shows how many fill a round. If it fills one, it is that round."""
         start = time.perf_counter()
         last = self.turns[-1] if self.turns else self.time_steps(1)
         steps = 1 if self.fixed_steps else min(max(int(TURN_MS / last.ms), 1), MOST_STEPS)
@@ -69,14 +69,14 @@ class Side(ABC):
 
 
 class WeftSide(Side):
-    """A program's own `bench`, started for each turn. With `steps`, a turn is the mean of those."""
+    """A program's own `bench`, started for each round. With `steps`, a round is their mean."""
 
     def __init__(self, command: Command, warmup: int = 1, steps: int | None = None) -> None:
         super().__init__()
         self.command: Command = [*command, f"--warmup={warmup}", "--json"]
         self.steps, self.fixed_steps = steps, steps is not None
         self.figures: dict[str, float] = {}
-        """Of the last turn."""
+        """Of the last round."""
 
     def report(self, steps: int) -> Any:
         return ask([*self.command, f"--repeat={steps}"])

@@ -99,7 +99,7 @@ GPT2 = Model("gpt2", layers=12, width=768, heads=12, vocab=50257)
 TAGGER = Model("probabilistic_transformer")
 
 PROMPT_TOKENS = 8
-# The tagger's batches differ in size, so every turn of every side takes the same ones.
+# The tagger's batches differ in size, so every round of every side takes the same ones.
 TAGGING_WARMUP, TAGGING_STEPS = 1, 8
 
 WORKLOADS = [

@@ -66,7 +66,7 @@ def build_as(program: Path, workload: Workload, only: Iterable[str], more: list[
 
 
 def write_tokenizer(model: Model, markers: list[str]) -> Path:
-    """After the markers, each piece is a word that spells its own id."""
+    """After the special tokens, each token is a word that spells its own id."""
     names = [*markers, *map(str, range(len(markers), model.vocab))]
     tokenizer = {
         "version": "1.0",
@@ -99,7 +99,7 @@ def write_text(model: Model, lines: int, words: int) -> Path:
 
 def random_example(workload: Workload, draws: random.Random) -> dict[str, Any]:
     if workload.kind == "generate":
-        # No piece is -1, so the text cannot end early.
+        # No token is -1, so the text cannot end early.
         return {"tokens": random_tokens(workload.model, PROMPT_TOKENS, draws), "end": -1}
     places = range(workload.length)
     example = {

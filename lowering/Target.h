@@ -8,7 +8,7 @@ namespace weft {
 
 using runtime::Cpu;
 
-/// What products multiply. Their sums, and the stored weights, are always f32.
+/// What matmuls multiply. Their sums, and the stored weights, are always f32.
 enum class Precision : uint8_t { F32, Bf16, Tf32 };
 
 /// Where kernels run.
@@ -20,10 +20,10 @@ struct Machine {
   int64_t registers = 0;
   /// The largest cache that a core has to itself.
   int64_t cacheBytes = 0;
-  /// The places at which a turn reads each of its panels.
+  /// The places at which a decode step reads each of its panels.
   int64_t streamsOfPanel = 1;
 
-  /// A product's register tile is this many vectors wide.
+  /// A matmul's register tile is this many vectors wide.
   int64_t panelVectors() const { return registers / 8; }
   /// The rest of the registers hold its operands.
   int64_t accumulators() const { return registers * 3 / 4; }
@@ -36,17 +36,17 @@ struct Target {
   Precision precision = Precision::F32;
   /// For a GPU, `machine` means nothing, and `cpu` only says what the host is.
   Backend backend = Backend::Cpu;
-  /// Whether large products go to cuBLASLt.
+  /// Whether large matmuls go to cuBLASLt.
   bool usesLibrary = false;
 
   bool isGpu() const { return backend != Backend::Cpu; }
   /// Of the CPU's instructions, or of the GPU's back end.
   const char *name() const;
-  /// Whether products round as bf16 does, but with ordinary instructions.
+  /// Whether matmuls round as bf16 does, but with ordinary instructions.
   bool emulatesBf16() const { return precision == Precision::Bf16 && cpu != Cpu::Avx512Bf16; }
   /// Everything about the target that changes the code, for cache keys.
   std::string describe() const;
-  /// A name for the linker, which may meet the same routine for several CPUs.
+  /// A name for the linker, which may meet the same compiled kernel for several CPUs.
   std::string symbolOf(const std::string &base) const;
   const char *triple() const;
 };

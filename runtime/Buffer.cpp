@@ -51,7 +51,7 @@ static std::span<char> allocateLarge(size_t bytes, std::span<char> outgrown) {
 void *Buffer::reserve(size_t bytes) {
   if (!block.empty() && bytes <= capacity())
     return data();
-  // A memory that grows by a row in each turn must not move in each turn.
+  // A KV cache that grows by a row in each decode step must not move in each.
   size_t roomy = std::max(bytes, capacity() + capacity() / 2);
   if (block.size() < kLargeBytes)
     release();

@@ -101,7 +101,7 @@ public:
   /// Null if the engine computes in the host's memory.
   virtual DeviceMemory *deviceMemory() { return nullptr; }
   virtual void run(int function, const Frame &frame) = 0;
-  /// The floating-point operations of the products in such a call.
+  /// The floating-point operations of the matmuls in such a call.
   virtual double countFlops(int function, const Frame &frame) = 0;
   /// Kernels are timed from the first of these to the second. An engine without kernels has none.
   virtual void startProfile() {}

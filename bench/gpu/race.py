@@ -17,7 +17,7 @@ GOALS: dict[str, dict[str, float]] = {
     "encode-4096": {"eager": 3, "compiled": 3},
     "tag-ud": {"eager": 3, "compiled": 3},
 }
-# The second call of a shape records its graph, and a memory has two buffers.
+# The second call of a shape records its graph, and a KV cache has two buffers.
 WARMUP = 4
 
 

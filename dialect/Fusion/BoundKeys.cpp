@@ -18,7 +18,7 @@ namespace weft {
 
 namespace {
 
-/// The inputs of a map that a scalar in its body is computed from.
+/// The inputs of an elementwise op that a scalar in its body is computed from.
 void collectInputs(Value scalar, llvm::SetVector<BlockArgument> &inputs) {
   if (auto argument = dyn_cast<BlockArgument>(scalar))
     inputs.insert(argument);

@@ -74,7 +74,7 @@ bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
   return llvm::none_of(*map.getBody(), isSlow) && llvm::all_of(map.getInputs(), isSmall);
 }
 
-/// Whether the rows of `value`, or of maps of it, go into a maximum, as a softmax's do.
+/// Whether the rows of `value`, or of elementwise ops on it, go into a maximum, as a softmax's do.
 bool feedsRowMaximum(Value value, DimAttr column) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
     if (auto reduce = dyn_cast<ReduceOp>(user))
@@ -84,7 +84,7 @@ bool feedsRowMaximum(Value value, DimAttr column) {
   });
 }
 
-/// Whether a product gives so many logits for each position of a sequence that they are better not
+/// Whether a matmul gives so many logits for each position of a sequence that they are better not
 /// stored: its kernel then takes whole rows, and what reduces them.
 bool runsInStrips(const Product &product) {
   Operation *op = product.wide->getOwner();
@@ -120,7 +120,7 @@ struct Group {
   bool onlyMaps = false;
   bool sumsAcrossTiles = false;
   Operation *product = nullptr;
-  /// It has a product that `runsInStrips`, and `product` is null.
+  /// It has a matmul that `runsInStrips`, and `product` is null.
   bool inStrips = false;
 };
 
@@ -288,7 +288,7 @@ private:
   }
 
   static MaybeObstacle checkBesideStrips(const Group &group) {
-    // A sum too large for parts would leave the product to one thread.
+    // A sum too large for split-K would leave the matmul to one thread.
     auto forcesOrder = [](Operation *op) {
       return reducesAcrossTiles(op) &&
              nominalElements(dimsOf(op->getResult(0))) > kLargestPartElements;
@@ -306,7 +306,8 @@ private:
     for (Operation *op : maps.ops) {
       if (dimsOf(op->getResult(0)) != dimsOf(product.product->getResult(0)))
         return Obstacle::OtherShape;
-      // A map that is only summed belongs with its sum, which then stores nothing as large.
+      // An elementwise op that is only summed belongs with its sum, which then stores nothing as
+      // large.
       if (llvm::all_of(op->getUsers(), llvm::IsaPred<ReduceOp>))
         return Obstacle::OnlySummed;
     }

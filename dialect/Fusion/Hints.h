@@ -6,8 +6,8 @@ namespace weft {
 
 /// What a schedule asks of one op, ahead of packing and fusion. Without a hint, the passes choose.
 struct Hints {
-  /// `Store`: its readers run in other kernels, and read it from memory. `Recompute`, of a map:
-  /// each kernel that reads it element by element computes it again.
+  /// `Store`: its readers run in other kernels, and read it from memory. `Recompute`, of an
+  /// elementwise op: each kernel that reads it element by element computes it again.
   KeepHint keep = KeepHint::Auto;
   /// Of a matmul: `Maps` joins only its epilogue to it, and `Rows` also what reduces its rows.
   FuseHint fuse = FuseHint::Auto;
@@ -17,7 +17,8 @@ struct Hints {
   int64_t panel = 0;
   /// The order of its result's dimensions is the schedule's.
   bool layout = false;
-  /// Of a map or a gather: its kernel keeps it in `Scratch` memory, or computes it `Inline`.
+  /// Of an elementwise op or a gather: its kernel keeps it in `Scratch` memory, or computes it
+  /// `Inline`.
   PlaceHint place = PlaceHint::Auto;
   /// Of an attention kernel: it computes all its keys, even those that its mask hides.
   bool allKeys = false;

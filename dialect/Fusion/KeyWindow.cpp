@@ -27,7 +27,8 @@ bool isModest(const Sum &sum) {
          llvm::all_of(llvm::make_second_range(sum.sizes), isSmall);
 }
 
-/// What a map or a kernel was given for an argument, or what a map yields. Null for other values.
+/// What an elementwise op or a kernel was given for an argument, or what the former yields. Null
+/// for other values.
 Value sourceOf(Value value) {
   if (auto map = value.getDefiningOp<MapOp>())
     return map.getBody()->getTerminator()->getOperand(0);

@@ -17,8 +17,9 @@ public:
     llvm::SmallMapVector<DimAttr, int64_t, 2> sizes = {};
   };
 
-  /// Reads `visible`, a scalar in the body of a map. Gives nothing unless the mask only limits the
-  /// distance, or limits it on both sides: any other is worth a search for its visible keys.
+  /// Reads `visible`, a scalar in the body of an elementwise op. Gives nothing unless the mask only
+  /// limits the distance, or limits it on both sides: any other is worth a search for its visible
+  /// keys.
   static std::optional<KeyWindow> of(mlir::Value visible, DimAttr query, DimAttr key);
 
   /// For each query, the first key that it may see, and the end of those. Neither ever falls.

@@ -13,7 +13,7 @@ namespace weft {
 
 namespace {
 
-/// What `value` lays end to end, if it is an expanded join with a memory. Otherwise nothing.
+/// What `value` lays end to end, if it is an expanded join with a KV cache. Otherwise nothing.
 SmallVector<Value> joinedWithMemory(Value value) {
   auto sum = value.getDefiningOp<MapOp>();
   if (!sum || !isSum(sum))
@@ -101,7 +101,7 @@ private:
   void prepare(Operation *op, const Product &product) {
     if (!product.packsInEachTile())
       product.wide->set(packBefore(op, product.wide->get(), product));
-    // Its maps would need the whole sum, and so keep it from being cut into stretches.
+    // Its epilogue would need the whole sum, and so keep it from being cut into K blocks.
     if (product.isDeep())
       keepFromItsMaps(op);
   }
@@ -123,7 +123,7 @@ private:
       if (!product || product->sumsOverBatch() || Hints::of(&op).pack == PackHint::Tile)
         continue;
       auto argument = dyn_cast<BlockArgument>(product->wide->get());
-      // What belongs to one strip is read by that strip alone, which packs it for itself.
+      // What belongs to one query block is read by that block alone, which packs it for itself.
       if (!argument || typeOf(argument).has(kernel.getStripAttr()))
         continue;
       Value packed = packBefore(kernel, kernel.getOperand(argument.getArgNumber()), *product);

@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kNominalSize = 128;
 constexpr int64_t kNominalBatch = 8;
-/// With fewer columns or terms than this, a register tile is mostly padding or set-up.
+/// With fewer columns or K elements than this, a register tile is mostly padding or set-up.
 constexpr int64_t kSmallestProductSide = 8;
 constexpr int64_t kFewestFixedRows = 12;
 constexpr int64_t kFewestDeepTerms = 2048;
@@ -31,7 +31,7 @@ int64_t nominalElements(ArrayRef<DimAttr> dims) {
   return static_cast<int64_t>(std::min<uint64_t>(elements, INT64_MAX));
 }
 
-/// Whether a scalar of a map is a maximum or a minimum, or one that a select completes.
+/// Whether a scalar of an elementwise op is a maximum or a minimum, or one that a select completes.
 static bool isExtreme(Value scalar) {
   if (auto select = scalar.getDefiningOp<arith::SelectOp>())
     return isExtreme(select.getTrueValue());
@@ -89,7 +89,7 @@ void RowLayout::add(Operation *op) {
     add(typeOf(value));
   for (Value value : op->getResults())
     add(typeOf(value));
-  // Attention gains nothing from a tall matrix, and its tiles would span the batch.
+  // Attention gains nothing from treating the batch as one matrix, and its tiles would span it.
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
   perExample |= addressedPerExampleDim(op) || (rows && kernel && kernel.getStripAttr());
 }
@@ -171,7 +171,8 @@ int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
     return lanes * slim;
   if (column.isStatic())
     return lanes * std::min(vectors, llvm::divideCeilSigned(column.getSize(), lanes));
-  // A wider panel wastes more at the end of a row, and only strips of attention have long rows.
+  // A wider panel wastes more at the end of a row, and only query blocks of attention have long
+  // rows.
   constexpr int64_t kWidestOfShortRows = 32;
   Operation *op = wide->getOwner();
   bool isLong = isInAttention(op) && !isDecodeStep(op->getParentOfType<func::FuncOp>());

@@ -8,24 +8,25 @@
 
 namespace weft {
 
-/// A sum over tiles can be made in parts, and so by several threads, if it is no larger than this.
+/// A sum over tiles can be split among several threads (split-K) if it is no larger than this.
 inline constexpr int64_t kLargestPartElements = 1 << 16;
 
-/// Whether a map or a gather of reals is compared with a maximum or a minimum, as in an argmax or a
-/// maximum's gradient. It must then be computed only once: a second time it might round otherwise,
-/// and no element would be the extreme.
+/// Whether an elementwise op or a gather of reals is compared with a maximum or a minimum, as in an
+/// argmax or a maximum's gradient. It must then be computed only once: a second time it might round
+/// otherwise, and no element would be the extreme.
 bool isComparedWithItsExtreme(mlir::Operation *op);
 
 /// The number of elements, taking a typical size for each dimension that has none yet.
 int64_t nominalElements(llvm::ArrayRef<DimAttr> dims);
 
-/// Whether `value` comes from positions, sizes and constants by maps.
+/// Whether `value` comes from positions, sizes and constants by elementwise ops.
 bool dependsOnPositionsAlone(mlir::Value value);
 
 /// Whether `op` is inside an attention kernel, which is never taken apart.
 bool isInAttention(mlir::Operation *op);
 
-/// Whether some ops can treat the whole batch as one tall matrix, or must go example by example.
+/// Whether some ops can treat the whole batch as the rows of one matrix, or must go example by
+/// example.
 class RowLayout {
 public:
   void add(mlir::Operation *op);
@@ -46,8 +47,9 @@ private:
   bool perExample = false;
 };
 
-/// A contraction that is worth a register tile: `result[row, column] += tall[row, k] * wide[k,
-/// column]`, inside loops over any other dimensions.
+/// A matmul, which is a contraction that is worth a register tile:
+/// `result[row, column] += tall[row, k] * wide[k, column]`, inside loops over any other dimensions.
+/// `tall` is the LHS, and `wide` the RHS.
 struct Product {
   mlir::OpOperand *tall = nullptr;
   mlir::OpOperand *wide = nullptr;
@@ -60,9 +62,9 @@ struct Product {
   static std::optional<Product> lastIn(mlir::Block &body);
 
   bool sumsOverBatch() const { return !summed.empty() && summed.front().isBatch(); }
-  /// Whether `wide` is too large, and too seldom read, to be packed ahead of the product.
+  /// Whether `wide` is too large, and too seldom read, to be packed ahead of the matmul.
   bool packsInEachTile() const;
-  /// Whether its sum is so long that the cache should hold only a stretch of it at a time.
+  /// Whether its sum is so long that the cache should hold only one K block at a time.
   bool isDeep() const;
   /// The columns of a panel, of at most `vectors` vectors.
   int64_t panelWidth(int64_t lanes, int64_t vectors) const;

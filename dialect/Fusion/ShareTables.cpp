@@ -15,8 +15,8 @@ namespace weft {
 
 namespace {
 
-/// A scalar of a map as a formula over `sources`, which grows by the sizes that it reads. Null if
-/// it is not made of sizes, constants, sums and products.
+/// A scalar of an elementwise op as a formula over `sources`, which grows by the sizes that it
+/// reads. Null if it is not made of sizes, constants, sums and products.
 AffineExpr formulaOf(Value value, Dims &sources) {
   if (auto argument = dyn_cast<BlockArgument>(value)) {
     auto map = dyn_cast<MapOp>(argument.getOwner()->getParentOp());

@@ -55,7 +55,8 @@ inline constexpr llvm::StringLiteral kValuesAttr = "weft.values";
 
 // What an op means, beyond its value.
 
-/// On an integer sum, difference or product in a map: it may pass 32 bits, unlike an index.
+/// On an integer sum, difference or product in an elementwise op: it may pass 32 bits, unlike an
+/// index.
 inline constexpr llvm::StringLiteral kWrapsAttr = "weft.wraps";
 /// On the ops of a guard, whose last operand is what it guards. They get kernels and a stage of
 /// their own, so that a schedule fits a model's other ops with or without them.
@@ -82,14 +83,14 @@ inline constexpr llvm::StringLiteral kHintsAttr = "weft.hints";
 inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
 /// On a contraction: a `#weft.register_tile`.
 inline constexpr llvm::StringLiteral kRegisterTileAttr = "weft.register_tile";
-/// On a kernel and its routine: a `#weft.tiling`.
+/// On a kernel and its compiled form: a `#weft.tiling`.
 inline constexpr llvm::StringLiteral kTilingAttr = "weft.tiling";
-/// On a GPU kernel and its routine: a `#weft.block`.
+/// On a GPU kernel and its compiled form: a `#weft.block`.
 inline constexpr llvm::StringLiteral kBlockAttr = "weft.block";
 /// On the same: the inputs whose memory one of its results takes.
 inline constexpr llvm::StringLiteral kOverwrittenAttr = "weft.overwritten";
 
-// On a routine, which is a kernel made a function.
+// On a compiled kernel (a routine): a kernel made a function.
 
 /// The dimensions whose sizes it takes as arguments.
 inline constexpr llvm::StringLiteral kSizesAttr = "weft.sizes";
@@ -103,7 +104,7 @@ inline constexpr llvm::StringLiteral kKeysAttr = "weft.keys";
 inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";
 /// On a result: it is added to what is there, which the runtime has set to zero.
 inline constexpr llvm::StringLiteral kAccumulatesAttr = "weft.accumulates";
-/// On a result, on a GPU: each part has a copy of its own.
+/// On a result, on a GPU: each partial sum of split-K has a copy of its own.
 inline constexpr llvm::StringLiteral kInPartsAttr = "weft.in_parts";
 
 /// An argument of the caller's has the empty source.

@@ -4,12 +4,12 @@
 
 #include "mlir/IR/PatternMatch.h"
 
-// What MLIR's removal of dead code needs to see through maps and kernels.
+// What MLIR's removal of dead code needs to see through elementwise ops and kernels.
 
 namespace weft {
 
-/// Drops the inputs of a map or kernel that its body does not read, or that repeat another.
-/// Returns whether there were any.
+/// Drops the inputs of an elementwise op or kernel that its body does not read, or that repeat
+/// another. Returns whether there were any.
 bool pruneInputs(mlir::Operation *op, mlir::RewriterBase &rewriter);
 bool pruneInputs(mlir::Operation *op);
 
@@ -20,7 +20,8 @@ mlir::LogicalResult dropUnusedInputs(Op op, mlir::PatternRewriter &rewriter);
 /// A pattern that drops the results that are unused, repeated, or just one of the kernel's inputs.
 mlir::LogicalResult dropUnusedResults(KernelOp kernel, mlir::PatternRewriter &rewriter);
 
-/// Erases the scalars of a map that its result does not depend on, and then their inputs.
+/// Erases the scalars of an elementwise op that its result does not depend on, and then their
+/// inputs.
 void eraseDeadScalars(MapOp map);
 
 /// Erases the tensors that no result or store depends on, down to the inputs and results of

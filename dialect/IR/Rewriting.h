@@ -4,19 +4,19 @@
 
 namespace weft {
 
-/// Maps are not grown past this many inputs, each of which costs a kernel a register.
+/// Elementwise ops are not grown past this many inputs, each of which costs a kernel a register.
 inline constexpr unsigned kMaxMapInputs = 8;
 
 /// Whether a table over `dim` is short enough to search with selects.
 inline bool isSmallTable(DimAttr dim) { return dim.isStatic() && dim.getSize() <= 8; }
 
-/// The scalar that a map yields.
+/// The scalar that an elementwise op yields.
 inline mlir::Value yieldedBy(MapOp map) { return map.getBody()->getTerminator()->getOperand(0); }
 
-/// Whether a map only broadcasts or transposes its one input.
+/// Whether an elementwise op only broadcasts or transposes its one input.
 bool isBroadcast(MapOp map);
 
-/// Whether a map only adds its inputs.
+/// Whether an elementwise op only adds its inputs.
 bool isSum(MapOp map);
 
 /// Clones all that `value` is computed from, down to what `mapping` has.
@@ -25,7 +25,7 @@ mlir::Value cloneBehind(mlir::OpBuilder &builder, mlir::Value value, mlir::IRMap
 void replaceOp(mlir::Operation *op, mlir::ValueRange values);
 
 /// Calls `visit`, which may erase its op, for every `Op` under `root`. Unlike `walk` it stays out
-/// of the bodies of maps, where most ops are.
+/// of the bodies of elementwise ops, where most ops are.
 template <typename Op, typename Visit>
 void forEachTensorOp(mlir::Operation *root, Visit visit) {
   for (mlir::Region &region : root->getRegions())
@@ -47,10 +47,10 @@ void replaceEach(mlir::Operation *root, Expand expand) {
   });
 }
 
-/// The operands of a map or kernel that its body takes.
+/// The operands of an elementwise op or kernel that its body takes.
 mlir::MutableOperandRange inputsOf(mlir::Operation *op);
 
-/// Gives a map or kernel another input, and returns its argument in the body.
+/// Gives an elementwise op or kernel another input, and returns its argument in the body.
 mlir::Value addInput(mlir::Operation *op, mlir::Value input);
 
 /// A kernel just before `kernel` that takes over its body and attributes, and yields `values` of

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-/// Builds the arithmetic of a map's body, choosing the real or the integer op by type.
+/// Builds the arithmetic of an elementwise op's body, choosing the real or the integer op by type.
 class ScalarBuilder {
 public:
   using Value = mlir::Value;

@@ -38,7 +38,7 @@ public:
   Value sum(Value input, DimList dims) { return reduce(Reduction::Sum, input, dims); }
 
   /// The sum of products over exactly `dims`. A dimension that one factor alone has is summed
-  /// first, and if nothing is then left to sum this is a map.
+  /// first, and if nothing is then left to sum this is an elementwise op.
   Value contract(ValueRange factors, DimList dims);
 
   Value gather(Value source, DimAttr dim, Value index, DimList dims, bool orZero);

@@ -35,7 +35,7 @@ MaybeInterval onlyIf(bool isDefined, Interval x) {
 }
 MaybeInterval unlessOverflowing(Interval x) { return onlyIf(x.high < kAnyReal.high, x); }
 
-/// What a scalar stands for, seen through the maps that pass it on.
+/// What a scalar stands for, seen through the elementwise ops that pass it on.
 Value originOf(Value scalar) {
   while (auto argument = dyn_cast<BlockArgument>(scalar)) {
     Value input = argument.getOwner()->getParentOp()->getOperand(argument.getArgNumber());

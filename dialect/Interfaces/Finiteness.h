@@ -10,7 +10,8 @@ Interval hullOf(std::initializer_list<double> points);
 /// Of an `IntegerAttr` or a `FloatAttr`. Nothing if it is not finite.
 std::optional<Interval> rangeOfNumber(mlir::TypedAttr number);
 
-/// Which tensors, and which scalars inside maps, are sure to be finite. It follows intervals.
+/// Which tensors, and which scalars inside elementwise ops, are sure to be finite. It follows
+/// intervals.
 ///
 /// Globals are taken to be finite, and sums and products not to overflow. What remains is a real
 /// input, an infinite constant, and a function or a quotient near the edge of its domain.
@@ -20,7 +21,7 @@ public:
   void analyze(mlir::Block &block);
 
   bool isFinite(mlir::Value value) const { return intervalOf(value).has_value(); }
-  /// Whether a scalar op of a map has finite derivatives.
+  /// Whether a scalar op in an elementwise op's body has finite derivatives.
   bool hasFiniteSlopes(mlir::Operation *scalar) const;
 
 private:

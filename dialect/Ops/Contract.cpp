@@ -28,8 +28,8 @@ std::optional<Interval> ContractOp::inferRange(ArrayRef<Interval> /*operands*/) 
   return isSquare ? kNotNegative : kAnyReal;
 }
 
-/// Inside an attention, finding the unused elements would take a sum across its strips. But there
-/// an element that is not finite and does count has already made its row's gradient NaN.
+/// Inside an attention, finding the unused elements would take a sum across its query blocks. But
+/// there an element that is not finite and does count has already made its row's gradient NaN.
 static Value guardedFactor(TensorBuilder &t, ContractOp op, Value factor, Value g) {
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
   if (auto input = dyn_cast<BlockArgument>(factor); kernel && input)

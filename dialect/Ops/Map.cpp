@@ -89,7 +89,7 @@ static LogicalResult absorbConstantsAndBroadcasts(MapOp map, PatternRewriter &re
   return success(absorbed);
 }
 
-/// Computes a map over its inputs' dimensions alone, and broadcasts that.
+/// Computes an elementwise op over its inputs' dimensions alone, and broadcasts that.
 static LogicalResult shrinkToInputs(MapOp map, PatternRewriter &rewriter) {
   Dims varying = intersect(dimsOf(map), alignedDims(map.getInputs()));
   if (isBroadcast(map) || varying.size() == dimsOf(map).size())

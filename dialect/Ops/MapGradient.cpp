@@ -173,7 +173,7 @@ Value backpropagateBody(OpBuilder &builder, MapOp map, BlockArgument argument,
   return cotangents.lookup(argument);
 }
 
-/// Whether the derivative is cheaper from the map's result than from its inputs.
+/// Whether the derivative is cheaper from the elementwise op's result than from its inputs.
 bool reusesResult(MapOp map) {
   return isa_and_present<math::ExpOp, math::SqrtOp, math::RsqrtOp, math::TanhOp>(
       yieldedBy(map).getDefiningOp());

@@ -59,12 +59,12 @@ bool isInKernel(SoftmaxOp softmax) { return isa<KernelOp>(softmax->getParentOp()
 
 float floorOfPeak(SoftmaxOp softmax) { return softmax.getVisible() ? kHidden : -INFINITY; }
 
-/// It is NaN throughout a row whose visible scores have no finite peak.
+/// It is NaN throughout a row whose visible scores have no finite maximum.
 Value weightOf(ScalarBuilder s, SoftmaxOp softmax, Value score, Value peak) {
   Value isAbove = s.less(s.real(floorOfPeak(softmax)), peak);
   Value isFinite = s.both(isAbove, s.less(peak, s.real(INFINITY)));
   Value below = s.sub(score, s.select(isFinite, peak, s.real(NAN)));
-  // A score may exceed the peak if it is hidden, or is computed again and rounded differently.
+  // A score may exceed the maximum if it is hidden, or is computed again and rounded differently.
   Value weight = s.create<math::ExpOp>(s.create<arith::MinimumFOp>(below, s.real(0)));
   if (isInKernel(softmax))
     weight.getDefiningOp()->setAttr(kWeightsAttr, s.getBuilder().getUnitAttr());

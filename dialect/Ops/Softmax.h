@@ -4,7 +4,8 @@
 
 namespace weft {
 
-/// What makes weights of a row's scores: `exp(score - peak) * scale`.
+/// What makes weights of a row's scores: `exp(score - peak) * scale`. `peak` is the row maximum,
+/// and `scale` the reciprocal of the row sum.
 struct RowNorm {
   mlir::Value peak, scale;
 };
@@ -13,10 +14,10 @@ struct RowNorm {
 /// though they may be multiplied by something on the way.
 ContractOp findAverage(SoftmaxOp softmax);
 
-/// Replaces `softmax` with maps and reductions.
+/// Replaces `softmax` with elementwise ops and reductions.
 RowNorm expandSoftmax(SoftmaxOp softmax);
 
-/// Replaces it with one map, given what another copy of it has found.
+/// Replaces it with one elementwise op, given what another copy of it has found.
 void expandSoftmax(SoftmaxOp softmax, RowNorm norm);
 
 } // namespace weft

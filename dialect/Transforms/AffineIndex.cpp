@@ -10,7 +10,7 @@ namespace {
 
 using Slope = std::optional<int64_t>;
 
-/// Slopes of tensors, and of the scalars in their maps' bodies, along one dimension.
+/// Slopes of tensors, and of the scalars in their elementwise ops' bodies, along one dimension.
 class SlopeAnalysis {
 public:
   explicit SlopeAnalysis(DimAttr dim) : dim(dim) {}

@@ -7,7 +7,8 @@
 namespace weft {
 
 /// The constant change of an i32 tensor for each step along `dim`: 0 if it lacks `dim`, and nothing
-/// if unknown. Looks through iotas, and through maps that add, subtract and scale by constants.
+/// if unknown. Looks through iotas, and through elementwise ops that add, subtract and scale by
+/// constants.
 std::optional<int64_t> slopeAlong(mlir::Value index, DimAttr dim);
 
 } // namespace weft

@@ -23,7 +23,7 @@ bool flattenOneFactor(SmallVector<Value> &factors, ArrayRef<DimAttr> result,
     if (!inner || !inner->hasOneUse() || inner->hasAttr(kSumOrderAttr) ||
         factors.size() + inner.getFactors().size() - 1 > ProductTree::kMaxExactFactors)
       continue;
-    // A name that the inner product sums over means another axis in the outer one.
+    // A name that the inner contraction sums over means another axis in the outer one.
     Dims summed = subtract(alignedDims(inner.getFactors()), dimsOf(inner));
     if (!intersect(summed, alignedDims(factors)).empty())
       continue;

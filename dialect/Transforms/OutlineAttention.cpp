@@ -44,7 +44,7 @@ Value buildAttention(TensorBuilder &t, AttentionOp op, ArrayRef<DimAttr> dims,
   return t.contract({weights, place(op.getValues())}, dimsOf(op));
 }
 
-/// `value`, and the inputs of every map among these for which `follow` holds.
+/// `value`, and the inputs of every elementwise op among these for which `follow` holds.
 llvm::SetVector<Value> behindMaps(Value value, function_ref<bool(Value)> follow) {
   llvm::SetVector<Value> reached;
   reached.insert(value);
@@ -64,7 +64,7 @@ bool isIndexArithmetic(Value value) {
   });
 }
 
-/// Whether `value` is a contraction whose result has all of `dims`, or maps of one.
+/// Whether `value` is a contraction whose result has all of `dims`, or elementwise ops on one.
 bool isProduct(Value value, ArrayRef<DimAttr> dims) {
   auto spans = [&](Value each) { return includes(dimsOf(each), dims); };
   return llvm::any_of(behindMaps(value, spans),
@@ -94,13 +94,13 @@ private:
     return unite(defaultLayout(others), last);
   }
 
-  /// Whether each strip of an op's result needs only that strip of its operands.
+  /// Whether each query block of an op's result needs only that block of its operands.
   bool worksByStrips(Operation *producer) {
     auto indexing = dyn_cast_if_present<IndexingOpInterface>(producer);
     return indexing && indexing.isBlockwise(strip);
   }
 
-  /// `value` inside the kernel, where it is part of a tensor over the strip and `column`.
+  /// `value` inside the kernel, where it is part of a tensor over the query block and `column`.
   Value place(Value value, DimAttr column) {
     if (Value known = placed.lookup(value))
       return known;

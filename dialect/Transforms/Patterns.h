@@ -9,7 +9,7 @@ namespace weft {
 /// The scalar rules that upstream leaves out because they change a rounding or the sign of a zero.
 void populateInexactFoldPatterns(mlir::RewritePatternSet &patterns);
 
-/// Merges a map into its only user, where that pays.
+/// Merges an elementwise op into its only user, where that pays.
 void populateMergeMapsPatterns(mlir::RewritePatternSet &patterns);
 
 } // namespace weft

@@ -71,7 +71,8 @@ size_t ProductTree::join(size_t left, size_t right, ArrayRef<DimAttr> dims) {
   return nodes.size() - 1;
 }
 
-/// The dimensions of the product of the `chosen` nodes that the others or the result still need.
+/// The dimensions of the contraction of the `chosen` nodes that the others or the result still
+/// need.
 Dims ProductTree::neededDims(ArrayRef<size_t> open, function_ref<bool(size_t)> chosen) const {
   Dims present;
   Dims needed = result;

@@ -5,7 +5,7 @@
 
 namespace weft {
 
-/// The cheapest tree of two-factor products for a contraction.
+/// The cheapest tree of pairwise contractions for a contraction of many factors.
 class ProductTree {
 public:
   /// The exact search takes 3^n steps. Past this many factors, the cheapest pairs go first.
@@ -16,7 +16,7 @@ public:
               mlir::Operation *origin = nullptr);
 
   bool keepsOrder() const;
-  /// The dimensions that its products sum, in the order that they are built.
+  /// The dimensions that its contractions sum, in the order that they are built.
   Dims sumOrder() const;
 
   /// The number of multiplications.
@@ -25,7 +25,7 @@ public:
   mlir::Value build(TensorBuilder &t) const;
 
   /// For a scalar result: its derivative by one factor, in that factor's layout. It is the same
-  /// tree hung from another leaf, so the derivatives by all factors share their products.
+  /// tree hung from another leaf, so the derivatives by all factors share their contractions.
   mlir::Value buildDerivative(TensorBuilder &t, size_t factor) const;
 
 private:
@@ -37,7 +37,7 @@ private:
     size_t left = kNone, right = kNone, parent = kNone;
   };
 
-  /// Whether a product sums a dimension while one that should come first is still `kept`.
+  /// Whether a contraction sums a dimension while one that should come first is still `kept`.
   bool breaksOrder(llvm::ArrayRef<DimAttr> left, llvm::ArrayRef<DimAttr> right,
                    llvm::ArrayRef<DimAttr> kept) const;
   size_t join(size_t left, size_t right, llvm::ArrayRef<DimAttr> dims);

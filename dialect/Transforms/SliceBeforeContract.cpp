@@ -20,7 +20,8 @@ struct Slice {
   DimAttr from;
   DimAttr to;
 
-  /// Whether `whole` is computed for this slice alone, from products that have one factor to slice.
+  /// Whether `whole` is computed for this slice alone, from contractions that have one factor to
+  /// slice.
   bool canMoveInto(Value whole) const {
     if (!whole.hasOneUse() || !typeOf(whole).has(from))
       return false;
@@ -57,7 +58,7 @@ Value rewrite(GatherOp gather, const NominalSizes &sizes) {
     return {};
   Slice slice{gather, cast<DimAttr>(gather.getDims()[0]), indexDims[0]};
   bool shrinks = slopeAlong(index, slice.to) == 1 && sizes.of(slice.to) < sizes.of(slice.from);
-  // Slicing a shared product by example would multiply the work by the batch.
+  // Slicing a shared contraction by example would multiply the work by the batch.
   bool sameBatch = gather.getType().isBatched() == gather.getSource().getType().isBatched();
   if (!shrinks || !sameBatch || !slice.canMoveInto(gather.getSource()))
     return {};

@@ -4,7 +4,7 @@ namespace weft::editor {
 
 using namespace frontend;
 
-/// A loop's counter has a value for each turn.
+/// A loop's counter has a value for each iteration.
 static constexpr size_t kMostMeanings = 4;
 
 /// Empty for what its signature or its size says more about.

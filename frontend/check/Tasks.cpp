@@ -221,7 +221,7 @@ private:
     emitAccumulation(optimizer.range);
   }
 
-  /// Adds the gradients of a batch's earlier slices to those of the last.
+  /// Adds the gradients of a batch's earlier micro-batches to those of the last.
   void emitAccumulation(Range range) {
     Emitter adder(context, Purpose::Update, symbol("accumulate"), {"accumulate", range});
     for (const Global *parameter : context.recipe.trained) {

@@ -8,7 +8,8 @@
 
 namespace weft::frontend {
 
-/// An operand of arithmetic: a tensor, or a number that will stand in the body of a map.
+/// An operand of arithmetic: a tensor, or a number that will stand in the body of an elementwise
+/// op.
 struct Term {
   Element element = Element::Real;
   mlir::Value tensor;
@@ -44,7 +45,8 @@ public:
 
   Term read(const Operand &operand);
   Term read(mlir::Value tensor) { return read({Tensor{tensor}, context.here}); }
-  /// A map over the dimensions of `terms`, whose body gets each converted to its `elements` entry.
+  /// An elementwise op over the dimensions of `terms`, whose body gets each converted to its
+  /// `elements` entry.
   mlir::Value map(llvm::ArrayRef<Term> terms, llvm::ArrayRef<Element> elements, ScalarBody body);
   /// `term` as a tensor of `element`, broadcast to `dims` and in their order.
   mlir::Value materialize(const Term &term, Element element, llvm::ArrayRef<DimAttr> dims);

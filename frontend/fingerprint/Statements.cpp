@@ -112,7 +112,7 @@ bool Digester::branch(const Stmt &stmt, Frame &frame, Effects &effects) {
   return returns;
 }
 
-/// The body is hashed once, with an unknown for each name that it may carry from turn to turn.
+/// The body is hashed once, with an unknown for each name that it may carry between iterations.
 /// What comes out of the loop then takes in the updates of the unknowns that it depends on.
 void Digester::loop(const Stmt &stmt, Frame &frame, Effects &effects) {
   Digest turns = evaluateAll(stmt.range.text(), stmt.values, frame);

@@ -226,7 +226,7 @@ private:
     funcs[value] = func;
   }
 
-  /// No autoscheduler adds a stage. So a product whose vectors would cut across the rows of an
+  /// No autoscheduler adds a stage. So a contraction whose vectors would cut across the rows of an
   /// operand is offered a transposed copy, to store or to inline.
   Expr factorAt(mlir::OpOperand &use, const Point &point) const {
     mlir::Value factor = use.get();

@@ -6,7 +6,7 @@
 
 namespace weft::halide {
 
-/// A routine as one would write it by hand for an autoscheduler: a Func for each tensor, with a
+/// A kernel as one would write it by hand for an autoscheduler: a Func for each tensor, with a
 /// variable for each dimension, estimates on all that goes in and out, and no schedule.
 struct Algorithm {
   /// A dense tensor.

@@ -8,7 +8,7 @@ namespace weft {
 /// Starts the paragraph of standard error in which a kernel's process says why it failed.
 inline constexpr llvm::StringLiteral kFailureMark = "\nfailed: ";
 
-/// As `compileRoutine`, for a routine that computes a whole kernel and has its estimates. Meant for
+/// As `compileRoutine`, for a kernel that is computed whole and has its estimates. Meant for
 /// a process of its own, which ends with a message if the time limit passes.
 llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
                                 const AutoschedulerOptions &options, KernelOutput output,

@@ -10,7 +10,7 @@ namespace weft {
 /// Turns a prepared module into the usual kernels, but with no packing and no tiles.
 void buildWholeKernelPipeline(mlir::OpPassManager &passes);
 
-/// Gives each routine the sizes of its largest launch.
+/// Gives each compiled kernel the sizes of its largest launch.
 void addEstimates(mlir::ModuleOp module, const Plan &plan, const AutoschedulerOptions &options);
 
 } // namespace weft

@@ -4,7 +4,8 @@
 
 namespace weft {
 
-/// Picks kernels by a stage (with those inside it), a line, `file:line`, or a routine's name.
+/// Picks kernels by a stage (with those inside it), a line, `file:line`, or a compiled kernel's
+/// name.
 class KernelFilter {
 public:
   /// With no patterns, it picks all.

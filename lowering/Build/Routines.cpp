@@ -84,7 +84,7 @@ std::string reasonIn(const std::string &log) {
       llvm::formatv("the kernel for {0} could not be compiled (see {1})", origin, log));
 }
 
-/// What an autoscheduler is told of a routine, beside its text.
+/// What an autoscheduler is told of a compiled kernel, beside its text.
 std::string adviceFor(const Routine &routine, const BuildOptions &options) {
   if (!options.autoscheduler)
     return "";
@@ -135,7 +135,7 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
     count = std::min<size_t>(
         count, llvm::alignTo(llvm::divideCeil(count, kCudaRoutinesInModule), options.jobs));
   std::optional<size_t> failure = compileIn(count, meanwhile);
-  // Only a routine on its own shows that the fault is its.
+  // Only a compiled kernel on its own shows that the fault is its.
   if (failure && count < missing.size())
     failure = compileIn(missing.size(), {});
   if (failure)

@@ -56,7 +56,7 @@ void printIr(ModuleOp module, raw_ostream &stream) {
   module.print(stream, OpPrintingFlags().enableDebugInfo().assumeVerified());
 }
 
-/// The kernels that a filter picks, under the index of their routine.
+/// The kernels that a filter picks, under the index of the compiled kernel that they share.
 using Picked = llvm::MapVector<size_t, SmallVector<KernelOp>>;
 
 Picked pickKernels(const Plan &plan, const KernelFilter &filter) {

@@ -18,7 +18,7 @@ struct Block {
   int inFlight = 1;
 };
 
-/// Where a sweep's values go.
+/// Where a phase's values go.
 struct Sink {
   llvm::ArrayRef<mlir::Value> values;
   std::vector<View> views;

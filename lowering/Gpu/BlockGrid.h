@@ -30,7 +30,7 @@ private:
   void addBuffer(const std::string &name, Halide::Type type, bool written);
   bool isInOrder(DimAttr dim) const;
   void forTilesOfExample(const Expr &example, llvm::function_ref<void()> body);
-  /// Parts share out the first of them.
+  /// The partial sums of split-K share out the first of them.
   void forTilesInOrder(llvm::ArrayRef<Tiling> tilings, bool inParts,
                        llvm::function_ref<void()> body);
   void bindSizes(const Expr &example);
@@ -42,7 +42,7 @@ private:
   Tile &tile;
   Schedule schedule;
   std::vector<TensorType> types;
-  /// Empty unless the routine is called for each example.
+  /// Empty unless the compiled kernel is called for each example.
   llvm::ArrayRef<bool> batched;
   bool examplesInOrder = false;
   std::vector<Expr> sizes, starts, tileCounts, tileIndices;

@@ -17,9 +17,9 @@ Staged stagedResults(SharedTile shared) {
           .padding = kFragmentPadding};
 }
 
-/// A block of results at a time: the threads copy a stretch of both operands into shared memory,
+/// A block of results at a time: the threads copy a K block of both operands into shared memory,
 /// computing them on the way if they are not stored, and multiply from there. The finished sums go
-/// back through shared memory, so that what follows the product reads and writes whole rows.
+/// back through shared memory, so that what follows the matmul reads and writes whole rows.
 class ProductEmitter {
 public:
   ProductEmitter(Block &block, ContractOp contract, const Sink &sink)

@@ -33,8 +33,8 @@ struct BlockSchedule {
   void applyTo(mlir::Operation *kernel) const;
 };
 
-/// The block of a product's results that the threads hold in their registers together, and the
-/// terms of its sum that they stage in shared memory at once.
+/// The block of a matmul's results that the threads hold in their registers together, and the
+/// K elements that they stage in shared memory at once.
 struct SharedTile {
   int64_t rows = 0, columns = 0;
   int64_t terms = 0;
@@ -46,9 +46,9 @@ struct SharedTile {
 /// Why a GPU cannot run a kernel as its attributes say, if it cannot.
 std::optional<std::string> findBlockFault(KernelOp kernel);
 
-/// A contraction of two factors as a stack of matrix products.
+/// A contraction of two factors as a stack of matmuls.
 struct MatrixProduct {
-  /// `wide` has the last dimension of the result.
+  /// `tall` is the LHS. `wide` is the RHS, and has the last dimension of the result.
   mlir::Value tall, wide;
   Dims stack, rows, columns, terms;
 

@@ -10,7 +10,7 @@ using Halide::Internal::Stmt;
 /// The statements of one thread, in Halide's IR, written from first to last.
 ///
 /// Halide's scheduling language cannot say where a barrier goes, or let several stages share one
-/// stretch of shared memory. So GPU kernels enter below it, and use its code generators.
+/// range of shared memory. So GPU kernels enter below it, and use its code generators.
 class Code {
 public:
   /// Evaluates `value` here, once.

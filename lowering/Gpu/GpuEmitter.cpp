@@ -81,7 +81,7 @@ void GpuEmitter::enter(const std::string &loop, const Expr &count, internal::For
                                   statement);
 }
 
-/// Each block has a stretch of the workspace, so there are only as many as can run at once.
+/// Each block has a range of the workspace, so there are only as many as can run at once.
 void GpuEmitter::emitTasksInTurn() {
   takesTurns = true;
   code.loop(quotientUp(grid.tasks - blockIndex(), grid.blocks),

@@ -8,7 +8,7 @@
 
 namespace weft::gpu {
 
-/// The statement that every thread of a routine's launch runs.
+/// The statement that every thread of a compiled kernel's launch runs.
 class GpuEmitter {
 public:
   GpuEmitter(const Routine &routine, const Target &target);

@@ -15,7 +15,7 @@ namespace weft {
 
 namespace {
 
-/// A narrower product gains more from keeping its epilogue than from the library.
+/// A narrower matmul gains more from keeping its epilogue than from the library.
 constexpr int64_t kSmallestLibrarySide = 256;
 
 bool liesAs(Value value, ArrayRef<DimAttr> outer, ArrayRef<DimAttr> inner) {

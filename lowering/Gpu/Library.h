@@ -7,10 +7,10 @@
 
 namespace weft {
 
-/// The contraction in the body of a kernel or a routine that cuBLASLt computes, if any.
+/// The contraction in the body of a kernel, compiled or not, that cuBLASLt computes, if any.
 ContractOp libraryProductIn(mlir::Block &body);
 
-/// What `runtime/gpu/Routine.h` reads of such a routine.
+/// What `runtime/gpu/Routine.h` reads of such a kernel.
 llvm::json::Object describeLibraryCall(mlir::func::FuncOp routine);
 
 /// The elements over `dims` for the runtime: a factor, and the routine's sizes that it multiplies.

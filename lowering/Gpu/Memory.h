@@ -10,7 +10,7 @@ inline const std::string kShared = "shared_memory", kWorkspace = "workspace", kS
 inline constexpr int kFragmentPadding = 8;
 
 /// What a block has to itself: shared memory and, for tensors that are too large for it or whose
-/// sizes only a call knows, a stretch of the workspace.
+/// sizes only a call knows, a range of the workspace.
 ///
 /// Shared memory ends in *stages*, equal parts for copies that are under way. The device decides
 /// how many there are.
@@ -22,7 +22,7 @@ public:
     Dims dims;
   };
 
-  /// The first `passing` words of shared memory are for what one sweep alone needs.
+  /// The first `passing` words of shared memory are for what one phase alone needs.
   BlockMemory(int passing, int64_t sharedBytes, Expr workspaceStart);
 
   View allocate(TensorType type, const Tile &tile, Code &code);

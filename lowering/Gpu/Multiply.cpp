@@ -8,9 +8,9 @@ namespace {
 
 using ptx::Fragment;
 
-/// One instruction of the tensor cores takes so many words of terms.
+/// One instruction of the tensor cores takes so many words along K.
 constexpr int kStepWords = 8;
-/// Of the terms of one step of a thread's loop.
+/// Of the K elements of one step of a thread's loop.
 constexpr int kUnrolledTerms = 4;
 
 Expr realAt(const Factor &factor, const Expr &side, const Expr &term) {
@@ -40,9 +40,9 @@ void addByThread(Block &block, const Fragments &fragments, const Registers &sums
   });
 }
 
-/// Reads operands for the tensor cores, 16 rows or columns by one step of terms at a time. A thread
-/// gets a word for its row in the first square and one in the second, from the first half of the
-/// terms, and then two such from the second half.
+/// Reads operands for the tensor cores, 16 rows or columns by one step of K elements at a time. A
+/// thread gets a word for its row in the first square and one in the second, from the first half of
+/// the K elements, and then two such from the second half.
 class WarpLoader {
 public:
   WarpLoader(Block &block, const Factor &lhs, const Factor &rhs)
@@ -97,8 +97,8 @@ private:
   Code &code;
   Expr lane;
   bool isBf16;
-  /// `ldmatrix` cannot transpose words. Without it a thread takes two neighbouring terms, as it has
-  /// them in registers. Any order of the terms will do if both operands share it.
+  /// `ldmatrix` cannot transpose words. Without it a thread takes two neighbouring K elements, as
+  /// it has them in registers. Any order of the K elements will do if both operands share it.
   bool loadsMatrices;
 };
 

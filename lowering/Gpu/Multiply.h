@@ -8,10 +8,11 @@ namespace weft::gpu {
 /// An operand of a block's matmul.
 struct Factor {
   Staged matrix;
-  /// Otherwise a line is one term.
+  /// Otherwise a line is one K element.
   bool termsInner = false;
   /// If not empty, the left operand is not in shared memory. Each warp has whole rows of it as
-  /// `Fragments`, with `matrix.length` terms, and these are the thread's. Only for tensor cores.
+  /// `Fragments`, with `matrix.length` K elements, and these are the thread's. Only for tensor
+  /// cores.
   std::vector<Expr> held = {};
 
   int terms() const { return termsInner ? matrix.length : matrix.lines; }

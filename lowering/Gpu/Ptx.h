@@ -23,7 +23,7 @@ Expr sharedMemory();
 halide::Primitives primitives(bool isForSoftmax);
 
 /// The thread's index, read afresh. LLVM would otherwise compute the addresses of all of a kernel's
-/// sweeps ahead of its outermost loop, and run out of registers to keep them in.
+/// phases ahead of its outermost loop, and run out of registers to keep them in.
 Expr threadIndex(int threads);
 
 /// `value` as the thread has it whose place in the warp differs in the bits of `mask`.
@@ -33,7 +33,7 @@ Expr exchange(const Expr &value, int mask);
 /// up to it, it adds no calls for threads that have left early.
 Expr leastInWarp(const Expr &value);
 
-/// A word of an operand of the tensor cores: one term in TF32, or two in bf16, the first low.
+/// A word of an operand of the tensor cores: one K element in TF32, or two in bf16, the first low.
 Expr roundToWord(llvm::ArrayRef<Expr> terms);
 
 /// `ldmatrix`: four matrices of 8 rows. Each thread gives the word at which one of the 32 starts.

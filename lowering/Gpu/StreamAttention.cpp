@@ -24,8 +24,9 @@ using Phase = Stream::Phase;
 /// A copy for each query of a block must fit in shared memory.
 constexpr int64_t kLargestTableOfRow = 64;
 
-/// What turns weights taken from the peak `before` into those taken from `after`. A row whose peak
-/// is not above `floor` has no weights yet, so what it has gathered is dropped once it does.
+/// What turns weights taken from the maximum `before` into those taken from `after`. A row whose
+/// maximum is not above `floor` has no weights yet, so what it has gathered is dropped once it
+/// does.
 Value correction(ScalarBuilder s, Value before, Value after, Value floor) {
   Value shrunk = s.create<math::ExpOp>(s.sub(before, after));
   Value kept = s.create<arith::MaximumFOp>(shrunk, s.real(FLT_MIN));

@@ -125,7 +125,7 @@ private:
       upstream.sweeps.insert_range(wanted.sweeps);
       upstream.elsewhere |= wanted.elsewhere || hasLoops(op) ||
                             (isa<GatherOp, RenameOp>(op) && use.getOperandNumber() == 0);
-      // A product reads each element once for a whole block, and a short broadcast hardly counts.
+      // A matmul reads each element once for a whole block, and a short broadcast hardly counts.
       Dims repeats = subtract(iterationDims(op), dimsOf(use.get()));
       upstream.often |=
           wanted.often || (!SharedTile::of(op) && !isa<GatherOp>(op) &&

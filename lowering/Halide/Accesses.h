@@ -4,7 +4,8 @@
 
 namespace weft::halide {
 
-/// A dense vector that lowered code loads from one of the routine's operands, or stores to one.
+/// A dense vector that lowered code loads from one of the compiled kernel's operands, or stores to
+/// one.
 struct Access {
   std::string buffer;
   /// The index of its first element, with no variable that the statement itself binds by a `let`.
@@ -14,9 +15,9 @@ struct Access {
   std::vector<const Halide::Internal::For *> loops, termLoops;
 
   bool variesWith(const Halide::Internal::For *loop) const;
-  /// Whether `first` can be computed ahead of the statement, for any turn of its loops.
+  /// Whether `first` can be computed ahead of the statement, for any iteration of its loops.
   bool isPredictable() const;
-  /// `first` in the first turn of all its loops.
+  /// `first` in the first iteration of all its loops.
   Halide::Expr start() const;
 };
 

@@ -17,7 +17,7 @@ struct Combiner {
       : stored(storedType(typeOf(op->getResult(0)).getElementType())), type(stored) {
     if (auto reduce = llvm::dyn_cast<ReduceOp>(op))
       kind = reduce.getKind();
-    // An attention's sums go with products of the same length, which are in floats.
+    // An attention's sums go with matmuls of the same length, which are in floats.
     if (kind == Reduction::Sum && stored.is_float() && !isInAttention(op) &&
         terms > kMostTermsOfFloat)
       type = Halide::Float(64);

@@ -4,8 +4,8 @@
 
 namespace weft::halide {
 
-/// The elements of a routine's tensors: read where they are stored, and computed on the spot where
-/// they are not.
+/// The elements of a compiled kernel's tensors: read where they are stored, and computed on the
+/// spot where they are not.
 class Elements {
 public:
   using Reader = std::function<Expr(const Position &)>;

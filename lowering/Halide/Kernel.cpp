@@ -42,7 +42,7 @@ public:
       emit(writer);
   }
 
-  /// Of a tile's only product. An attention's are busy prefetching for each other, and count as 0.
+  /// Of a tile's only matmul. An attention's are busy prefetching for each other, and count as 0.
   Expr countMultiplyAdds() {
     auto products =
         llvm::filter_to_vector(llvm::to_vector(routine.getOps<ContractOp>()),
@@ -99,7 +99,7 @@ private:
            boundAt(inputs.back(), queries.origin + queries.extent - 1));
   }
 
-  /// A stretch starts with a whole panel of whatever is packed along it, or with a pair.
+  /// A K block starts with a whole panel of whatever is packed along it, or with a pair.
   void narrow(DimAttr dim, const Expr &first, const Expr &end) {
     int panel = tile.termsAtOnce();
     for (mlir::Value input : routine.getArguments())

@@ -9,7 +9,7 @@ namespace weft {
 
 enum class KernelOutput : uint8_t { Object, Statement, Html, LlvmIr, Assembly };
 
-/// Compiles a routine through Halide into the file `path`. The object defines the routine's symbol
+/// Compiles a kernel through Halide into the file `path`. The object defines its symbol
 /// with `_argv` after it.
 llvm::Error compileRoutine(const Routine &routine, const Target &target, KernelOutput output,
                            const std::string &path);

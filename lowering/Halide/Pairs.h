@@ -1,4 +1,4 @@
-// In bf16, a product's operands are packed as 32-bit words. Each holds two neighbours along the
+// In bf16, a matmul's operands are packed as 32-bit words. Each holds two neighbours along the
 // innermost summed dimension, the first in its low half, as the CPU's dot instruction takes them.
 
 #pragma once

@@ -58,7 +58,7 @@ public:
 
 private:
   /// A result joins the one before it unless either has loops of its own, though the epilogue of a
-  /// product may join that product.
+  /// matmul may join that matmul.
   static bool canJoin(const Writer &writer, Value result, bool accumulates) {
     Value first = writer.values.front();
     Operation *op = result.getDefiningOp();

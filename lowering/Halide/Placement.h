@@ -14,12 +14,12 @@ struct Writer {
   llvm::SmallVector<mlir::Value> values;
   bool isResult = false;
   bool accumulates = false;
-  /// The product whose register tile the nest consumes, if any.
+  /// The matmul whose register tile the nest consumes, if any.
   ContractOp product;
 };
 
-/// Decides which of a routine's tensors are stored. The rest are computed where they are read.
-/// The writers are in an order in which each can run, and the results in their own.
+/// Decides which of a compiled kernel's tensors are stored. The rest are computed where they are
+/// read. The writers are in an order in which each can run, and the results in their own.
 std::deque<Writer> placeTensors(mlir::func::FuncOp routine);
 
 } // namespace weft::halide

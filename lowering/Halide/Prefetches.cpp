@@ -62,7 +62,7 @@ Stmt prefetchLines(const Expr &address, int lines, Cache into) {
   return ir::Block::make(steps);
 }
 
-/// What one turn of a loop holds.
+/// What one iteration of a loop holds.
 class TurnSurvey : ir::IRVisitor {
 public:
   explicit TurnSurvey(const ir::For *loop) { loop->body.accept(this); }
@@ -83,8 +83,8 @@ private:
   }
 };
 
-/// For a loop that only copies a short row in each turn, as of one head. A CPU does not foresee
-/// rows that lie far apart, and has few of them under way at once.
+/// For a loop that only copies a short row in each iteration, as of one head. A CPU does not
+/// foresee rows that lie far apart, and has few of them under way at once.
 Stmt prefetchLaterRows(const ir::For *loop, llvm::ArrayRef<Access> accesses) {
   std::vector<Stmt> steps = {ir::Evaluate::make(0)};
   if (TurnSurvey(loop).hasRegisterSum)
@@ -152,12 +152,12 @@ private:
     TurnSurvey turn(loop);
     if (turn.hasLoops)
       return mutate(loop->body);
-    // One branch in most turns: more would take the place of multiply-adds.
+    // One branch in most iterations: more would take the place of multiply-adds.
     return ir::Block::make({wait.add(-turn.storedElements * termsAtOnce),
                             ir::IfThenElse::make(wait.get() <= 0, prefetch), loop->body});
   }
 
-  /// If each turn passes all the rows over one panel, it fetches the next turn's.
+  /// If each iteration passes all the rows over one panel, it fetches the next iteration's.
   Stmt inOuterLoop(const ir::For *loop) {
     std::vector<Access> accesses = listAccesses(loop->body);
     auto panel = llvm::find_if(accesses, [&](const Access &access) {

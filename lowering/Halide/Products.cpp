@@ -14,12 +14,12 @@ namespace {
 /// A transposed square is unrolled whole. A larger block is no faster, and takes long to compile.
 constexpr int kMostTransposedSide = 8;
 
-/// The dimension along which a product with these summed ones takes pairs, if it does.
+/// The dimension along which a matmul with these summed ones takes pairs, if it does.
 DimAttr pairedDim(const Tile &tile, llvm::ArrayRef<DimAttr> summed) {
   return tile.multiplier == Multiplier::F32 || summed.empty() ? nullptr : summed.back();
 }
 
-/// Copies an operand of a product into the form that its inner loop reads.
+/// Copies an operand of a matmul into the form that its inner loop reads.
 class Packer {
 public:
   Packer(mlir::Value source, DimAttr paired, const Elements &elements)
@@ -94,7 +94,7 @@ private:
   Tile tile;
 };
 
-/// The element of `tall`, or its pair, that a step of the inner loop multiplies a row by.
+/// The element of the LHS, `tall`, or its pair, that a step of the inner loop multiplies a row by.
 Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest &nest, Terms &terms,
                const Elements &elements) {
   const LoopNest::Block &block = nest.getBlock();
@@ -103,7 +103,7 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
   if (paired)
     return packer.inLocalRows().read(terms.position);
   if (!tall.getDefiningOp() && block.rows > 1 && !llvm::is_contained(summed, dimsOf(tall).back())) {
-    // Each term would be in a cache line of its own, and all those lines in a few of the sets.
+    // Each K element would be in a cache line of its own, and all those lines in a few of the sets.
     Storage rows = packer.inLocalPanels(summed, block.rowDim, block.rows);
     return rows.readAt(rows.offset(terms.position, nest.blockOfRows(), nest.row()));
   }
@@ -115,7 +115,7 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
   return elements.at(tall, position);
 }
 
-/// Adds the terms at one step of the inner loop to a sum.
+/// Adds the K elements at one step of the inner loop to a sum.
 using Accumulate = std::function<Expr(const Expr &)>;
 
 /// One row is bound by reading the weights, which memory delivers faster from several places at
@@ -164,7 +164,7 @@ Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accum
   return row(vars);
 }
 
-/// One row reads the wide operand once, and so would not repay packing it.
+/// One row reads the RHS once, and so would not repay packing it.
 Expr sumUnpacked(ContractOp product, mlir::Value wide, const LoopNest &nest,
                  const Elements &elements) {
   const Tile &tile = elements.getTile();
@@ -175,11 +175,11 @@ Expr sumUnpacked(ContractOp product, mlir::Value wide, const LoopNest &nest,
   return sums.read(nest.position);
 }
 
-/// A sum over one long dimension, in which all rows pass over a stretch of terms before the next.
-/// So the wide operand is read once, however long it is.
+/// A sum over one long dimension, in which all rows pass over a K block before the next.
+/// So the RHS is read once, however long it is.
 class Stretches {
 public:
-  /// Narrows `span` to one stretch.
+  /// Narrows `span` to one K block.
   Stretches(Span &span, int length) : terms(span.extent), length(length) {
     span.origin += stretch * length;
     span.extent = length;

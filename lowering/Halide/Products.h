@@ -8,7 +8,7 @@ namespace weft::halide {
 /// How the name of the function that sums a register tile begins.
 inline constexpr const char *kRegisterTileName = "sum";
 
-/// The register tile of a product, as a block of a loop nest.
+/// The register tile of a matmul, as a block of a loop nest.
 LoopNest::Block productBlock(ContractOp product);
 
 /// The elements of `product` at the nest's position, summed in registers a block at a time.

@@ -14,7 +14,7 @@ struct Primitives {
   Real (*minimum)(const Real &, const Real &) = halide::minimum;
 };
 
-/// The value of a map's body, given one element of each input.
+/// The value of an elementwise op's body, given one element of each input.
 ///
 /// Halide assumes that signed integers never overflow, and simplifies indices on that ground. So
 /// integers are signed until they may wrap, or are mixed like a hash, and unsigned from then on.

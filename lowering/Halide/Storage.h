@@ -13,7 +13,7 @@ using Halide::Var;
 /// In elements. Buffers have slack for this.
 inline constexpr int kWidestVector = 64;
 
-/// The stretch of one dimension that a call of a routine computes.
+/// The range of one dimension that a call of a compiled kernel computes.
 struct Span {
   Expr origin, extent;
   /// Of the whole dimension.
@@ -25,7 +25,7 @@ struct Span {
   bool isMultipleOf(int factor) const;
 };
 
-/// What the inner loop of a product multiplies with.
+/// What the inner loop of a matmul multiplies with.
 enum class Multiplier : uint8_t { F32, Bf16, EmulatedBf16 };
 
 struct Tile {
@@ -34,7 +34,7 @@ struct Tile {
   Multiplier multiplier = Multiplier::F32;
 
   const Span &operator[](DimAttr dim) const { return spans.at(dim); }
-  /// The terms that one lane of a multiply-add takes.
+  /// The K elements that one lane of a multiply-add takes.
   int termsAtOnce() const { return multiplier == Multiplier::F32 ? 1 : 2; }
   /// The last of `dims` that has more than one position in the tile, if any.
   DimAttr vectorDim(llvm::ArrayRef<DimAttr> dims) const;
@@ -73,8 +73,8 @@ struct Position {
   }
 };
 
-/// A tensor in a flat buffer. Routines do their own addressing, because Halide's bounds inference
-/// can express neither a band nor a vector that is allowed to overrun.
+/// A tensor in a flat buffer. Compiled kernels do their own addressing, because Halide's bounds
+/// inference can express neither a band nor a vector that is allowed to overrun.
 class Storage {
 public:
   /// An argument or a result.

@@ -153,7 +153,7 @@ SmallVector<LLVM::LLVMFuncOp> lowerToLlvm(const Plan &plan, const NativeManifest
                                           const Target &target, ModuleOp program) {
   OpBuilder builder = OpBuilder::atBlockEnd(program.getBody());
   Type pointer = LLVM::LLVMPointerType::get(program.getContext());
-  // A routine is a function, or for a GPU a text.
+  // A compiled kernel is a function, or for a GPU a text.
   for (const Routine &routine : plan.getRoutines()) {
     std::string name = target.symbolOf(routine.name);
     if (target.isGpu())

@@ -31,7 +31,7 @@ static Object withLength(Object entry, DimAttr dim, LaunchOp launch) {
   return entry;
 }
 
-/// How the routine's `Storage` lays out an operand.
+/// How the compiled kernel's `Storage` lays out an operand.
 static Array describeLayout(TensorType type, LaunchOp launch, Precision precision) {
   Array levels;
   auto add = [&](DimAttr dim, int64_t unit) {

@@ -17,7 +17,7 @@ namespace weft {
 namespace {
 
 constexpr int64_t kMergeTileElements = 2048;
-/// A GPU's block has threads for this many parts and elements together.
+/// A GPU's block has threads for this many partial sums and elements together.
 constexpr int64_t kMergeBlockElements = 8192;
 
 /// Names dimensions by the order in which they are met, and removes the batch.
@@ -97,7 +97,7 @@ bool isSummedInSteps(KernelOp kernel, Value yielded) {
              .isShare(yielded);
 }
 
-/// A GPU's routine finds its own tile, so it must know what the CPU's runtime does.
+/// A GPU's compiled kernel finds its own tile, so it must know what the CPU's runtime does.
 void describeGrid(func::FuncOp function, const Launch &launch, const Schedule &schedule,
                   BlockSchedule block) {
   Builder builder(function.getContext());

@@ -7,8 +7,8 @@
 
 namespace weft {
 
-/// A kernel with nothing left of the model in it: no batch, names or places. Kernels that compute
-/// the same thing, in any layer or function, become the same routine.
+/// A compiled kernel, with nothing left of the model in it: no batch, names or places. Kernels that
+/// compute the same thing, in any layer or function, share one.
 ///
 /// Its code takes the sizes, then the first position of the tile in each tiled dimension, then a
 /// flat buffer for each argument and result.
@@ -20,12 +20,12 @@ struct Routine {
   mlir::Location origin;
 };
 
-/// The dimensions of a routine that are not in `kSizesAttr`.
+/// The dimensions of a compiled kernel that are not in `kSizesAttr`.
 Dims fixedDims(mlir::func::FuncOp routine);
 
 class RoutineSet {
 public:
-  /// Returns the index of the routine that equals `function`.
+  /// Returns the index of the compiled kernel that equals `function`.
   size_t intern(mlir::OwningOpRef<mlir::func::FuncOp> function, mlir::Location origin);
   llvm::ArrayRef<Routine> getRoutines() const { return routines; }
 
@@ -34,7 +34,7 @@ private:
   llvm::StringMap<size_t> indices;
 };
 
-/// How the runtime calls a routine for each tile of a kernel.
+/// How the runtime calls a compiled kernel for each tile.
 struct Launch {
   struct Axis {
     Tiling tiling;
@@ -43,7 +43,7 @@ struct Launch {
   struct Operand {
     TensorType type;
     bool accumulates = false;
-    /// The buffer holds one copy of the tensor for each part.
+    /// The buffer holds one copy of the tensor for each partial sum of split-K.
     bool inParts = false;
     /// It accumulates onto what an earlier kernel wrote, and not onto zeros.
     bool continues = false;
@@ -58,7 +58,7 @@ struct Launch {
   int64_t prefetchKib = 0;
   /// Inputs, then results.
   llvm::SmallVector<Operand> operands;
-  /// Each has an element for every multiply-add of one product.
+  /// Each has an element for every multiply-add of one matmul.
   llvm::SmallVector<TensorType> products;
 
   /// Makes the `host.launch`.
@@ -72,7 +72,7 @@ Launch::Operand describeResult(mlir::OpResult result);
 
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines);
 
-/// Adds up the copies that the parts of `kernel` have of a result.
+/// Adds up the partial sums that split-K leaves of a result of `kernel`.
 Launch mergeParts(TensorType type, KernelOp kernel, RoutineSet &routines);
 
 } // namespace weft

@@ -16,7 +16,7 @@ using namespace mlir;
 
 namespace weft {
 
-/// Routines index with 32 bits. The runtime checks the tensors whose sizes only it knows.
+/// Compiled kernels index with 32 bits. The runtime checks the tensors whose sizes only it knows.
 static void refuseIfHuge(TensorType type, Location origin) {
   auto fixed = llvm::filter_to_vector(type.getDims(), [](DimAttr dim) { return dim.isStatic(); });
   if (int64_t elements = nominalElements(fixed); elements > INT32_MAX) {

@@ -5,7 +5,8 @@
 
 namespace weft {
 
-/// All that is needed to run a module: its routines, and the host program that launches them.
+/// All that is needed to run a module: its compiled kernels, and the host program that launches
+/// them.
 class Plan {
 public:
   /// Takes a module of scheduled kernels, which must outlive this.
@@ -19,7 +20,7 @@ public:
   const Routine &routineOf(host::LaunchOp launch) const {
     return routines.getRoutines()[routineIndexOf(launch)];
   }
-  /// The one that it runs, or whose parts it adds up.
+  /// The one that it runs, or whose partial sums it adds up.
   KernelOp kernelOf(host::LaunchOp launch) const { return sources.at(launch).kernel; }
 
 private:

@@ -128,7 +128,7 @@ private:
       return sourceName(withoutBatch(type.getDims())) + (type.isPacked() ? " packed" : "");
     };
     cost.results = llvm::join(llvm::map_range(launch.getSignature().getResults(), spell), " ");
-    // The kernel that adds up parts, which follows theirs, has no schedule of its own.
+    // The kernel that adds up partial sums, which follows theirs, has no schedule of its own.
     if (target && described.insert(plan.kernelOf(launch)).second)
       addDirectives(plan.kernelOf(launch), cost);
     return entry->second;
@@ -185,7 +185,7 @@ private:
   CallSizes sizes;
   std::deque<FunctionScope> scopes;
   Measurement result;
-  /// By routine and origin.
+  /// By compiled kernel and origin.
   std::map<std::pair<std::string, std::string>, size_t> indices;
   DenseSet<Operation *> described;
 };

@@ -9,7 +9,7 @@
 
 namespace weft::report {
 
-/// The launches of one routine from one place in the source, over all layers, in one step.
+/// The launches of one compiled kernel from one place in the source, over all layers, in one step.
 struct KernelCost {
   std::string routine, stage, place, results;
   /// As a schedule file would have them. Those of other ops than the kernel's own name their op.
@@ -20,7 +20,7 @@ struct KernelCost {
   double ms = 0, calls = 0, gflops = 0, megabytes = 0, percentOfRoofline = 0;
   std::string bound;
 
-  /// The operations of its products, for each byte of its operands.
+  /// The operations of its matmuls, for each byte of its operands.
   double intensity() const { return gflops * ms / megabytes; }
 };
 

@@ -18,7 +18,7 @@ constexpr int64_t kElementBytes = 4;
 constexpr int64_t kPlainTileElements = 8192;
 constexpr int64_t kMostRegisterRows = 12, kEvenRows = 8;
 constexpr int64_t kProductRows = 96;
-/// For weights that come from memory in every call, or in stretches.
+/// For weights that come from memory in every call, or in K blocks.
 constexpr int64_t kTallProductRows = 144;
 constexpr int64_t kFewestProductColumns = 64, kMostProductColumns = 256;
 /// A cache with no room for wide tiles gets deep ones, which add to their results less often.
@@ -37,7 +37,7 @@ constexpr int64_t kPanelsOfOneRow = 4, kFewestTilesOfTurn = 4;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16, kGradientParts = 4;
-/// A part adds its tiles one after another, and the rounding grows with their number.
+/// A partial sum adds its tiles one after another, and the rounding grows with their number.
 constexpr int64_t kTilesOfPart = 64;
 
 class Scheduler {
@@ -83,7 +83,7 @@ public:
       if (first)
         schedulePlain(first);
     }
-    // A turn's weights come in long runs, and it has no arithmetic to hide them behind.
+    // A decode step's weights come in long runs, and it has no arithmetic to hide them behind.
     if (last && (!isTurn || kernel.getStripAttr()))
       schedule.prefetchKib = std::max(machine.cacheBytes / 3 / 1024, kLeastPrefetchKib);
     schedule.parts = countParts(last && last->sumsOverBatch());
@@ -98,7 +98,7 @@ private:
     if (!product.row)
       return {.rows = 1, .columns = columns, .row = nullptr};
     int64_t rows = std::min(kMostRegisterRows, machine.accumulators() * machine.lanes / columns);
-    // These rows are packed, or are those of a strip, and then a power of two leaves no tail.
+    // These rows are packed, or are those of a query block, and then a power of two leaves no tail.
     if (rows > kEvenRows && (product.sumsOverBatch() || KernelOp(kernel).getStripAttr()))
       rows = kEvenRows;
     if (product.row.isStatic())
@@ -165,7 +165,7 @@ private:
       tilePackedProduct(product, columns);
   }
 
-  /// The columns of a block of the wide operand that takes one `share`th of the core's cache.
+  /// The columns of a block of the RHS that takes one `share`th of the core's cache.
   int64_t columnsInCache(int64_t share, int64_t terms) const {
     return std::min(machine.cacheBytes / share / kElementBytes / terms, kMostProductColumns);
   }
@@ -285,8 +285,8 @@ private:
     return tiles;
   }
 
-  /// Parts are for kernels whose tiles would otherwise run on one thread, or on too few to even out
-  /// cores of different speeds.
+  /// Split-K is for kernels whose tiles would otherwise run on one thread, or on too few to even
+  /// out cores of different speeds.
   int64_t countParts(bool isGradient) {
     auto isShared = [&](Value result) {
       return !typeOf(result).isBatched() &&

@@ -8,7 +8,7 @@ namespace weft {
 
 namespace {
 
-/// As one reads them: the grid, then a product's loops, then where things are kept.
+/// As one reads them: the grid, then a matmul's loops, then where things are kept.
 const std::array kPrintingOrder = {
     &directives::tile,      &directives::parallel,  &directives::parts,    &directives::band,
     &directives::skip,      &directives::vectorize, &directives::prefetch, &directives::threads,

@@ -21,7 +21,7 @@ enum class Phase : uint8_t {
 struct Limits {
   std::string target;
   int64_t lanes = 0;
-  /// Products take their terms two at a time, as in bf16.
+  /// Matmuls take their K elements two at a time, as in bf16.
   bool pairs = false;
 
   bool isGpu() const { return target == "cuda" || target == "opencl"; }

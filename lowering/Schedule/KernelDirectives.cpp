@@ -164,7 +164,7 @@ std::optional<Args> currentParts(Operation *op, const Limits &) {
   return parts > 1 ? std::optional(Args{{"", parts}}) : std::nullopt;
 }
 
-/// A product's epilogue and a packing have the width of their panels.
+/// A matmul's epilogue and a packing have the width of their panels.
 bool hasPlainLoops(KernelOp kernel) {
   auto hasPanels = [](Operation &op) { return isa<PackOp>(op) || RegisterTile::of(&op); };
   return !loopDims(kernel).empty() && (llvm::none_of(*kernel.getBody(), hasPanels) ||

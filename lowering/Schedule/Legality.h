@@ -24,10 +24,10 @@ GatherOp findBandGather(mlir::Block &body, DimAttr dim);
 /// The dimension of which an attention kernel needs only a band, if any.
 DimAttr findBand(KernelOp kernel);
 
-/// Whether a product with these rows can have a second form, for calls with just one.
+/// Whether a matmul with these rows can have a second form, for calls with just one.
 bool mayHaveOneRow(const Product &product, DimAttr row);
 
-/// Whether a product is one of an attention's sums over keys or distances, which no tile can cut.
+/// Whether a matmul is one of an attention's sums over keys or distances, which no tile can cut.
 bool canSumInStretches(const Product &product);
 
 /// Fails, with an error, unless fusion has given `kernel` a kind that still fits it.

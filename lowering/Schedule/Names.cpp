@@ -48,7 +48,7 @@ Operation *computerOf(Value value) {
   return value.getDefiningOp<LoadOp>() ? nullptr : value.getDefiningOp();
 }
 
-/// A packed tensor is named after what it holds, and a packed weight after its product.
+/// A packed tensor is named after what it holds, and a packed weight after its matmul.
 std::string namingStage(Operation *op) {
   Operation *source = isa<PackOp>(op) ? computerOf(op->getOperand(0)) : nullptr;
   StringRef stage = stageOf((source ? source : op)->getLoc()).split(':').first;

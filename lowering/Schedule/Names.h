@@ -56,7 +56,7 @@ std::deque<FunctionScope> scopesOf(mlir::ModuleOp module);
 /// The kernel that `op` is, or is in, if any.
 KernelOp kernelOf(mlir::Operation *op);
 
-/// The op that a kernel is named after: itself if it is an attention, or else its first product,
+/// The op that a kernel is named after: itself if it is an attention, or else its first matmul,
 /// its first reduction, or its last op.
 mlir::Operation *anchorOf(KernelOp kernel);
 

@@ -1,4 +1,4 @@
-// The inner loops of a product, its packing, and what shares its kernel.
+// The inner loops of a matmul, its packing, and what shares its kernel.
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
@@ -27,7 +27,7 @@ Verdict notAProduct(Operation *op) {
   return {Verdict::OtherKind, "it is not a product"};
 }
 
-/// Give the functions of a directive the product that they are about.
+/// Give the functions of a directive the matmul that they are about.
 template <auto Apply, bool OnGpu = false>
 Verdict onProduct(const Args &args, Operation *op, const Limits &limits) {
   std::optional<Product> product = Product::match(op);
@@ -164,7 +164,7 @@ std::vector<Args> orderOptions(const Product &product, Operation *op, const Limi
   return {orderArgs(product, op, false), orderArgs(product, op, true)};
 }
 
-/// The turns of the innermost loop of the sum, if every tile has as many.
+/// The iterations of the innermost loop of the sum, if every tile has as many.
 std::optional<int64_t> innerTurns(const Product &product, Operation *op, const Limits &limits) {
   DimAttr dim = product.summed.back();
   Schedule schedule = Schedule::of(kernelOf(op));
@@ -270,7 +270,7 @@ std::vector<Args> singleRowOptions(const Product &product, Operation *op, const 
   return options;
 }
 
-/// Empty if the product has a choice.
+/// Empty if the matmul has a choice.
 StringRef whyOnlyInTiles(const Product &product, Operation *op) {
   if (product.sumsOverBatch())
     return "it sums over the batch, a slice at a time";
@@ -302,7 +302,7 @@ std::vector<Args> packOptions(const Product &, Operation *, const Limits &) {
   return {{{"ahead"}}, {{"tile"}}};
 }
 
-/// Empty if maps may join the product.
+/// Empty if elementwise ops may join the matmul.
 StringRef whyAlone(const Product &product, Operation *op) {
   if (isInAttention(op))
     return "an attention is always one kernel";

@@ -34,7 +34,7 @@ Verdict hintStore(const Args &, Operation *op, const Limits &) {
   return {};
 }
 
-/// For a product, `fuse(none)` says the same.
+/// For a matmul, `fuse(none)` says the same.
 std::optional<Args> currentStore(Operation *op, const Limits &limits) {
   return directives::fuse.current(op, limits) ? std::nullopt : ifKept(op, KeepHint::Store);
 }
@@ -172,7 +172,7 @@ SmallVector<Value> factorsToOrder(const Args &args, ContractOp op) {
   SmallVector<Value> factors(op.getFactors());
   for (size_t index = 0; index < factors.size();) {
     auto inner = factors[index].getDefiningOp<ContractOp>();
-    // A name that the inner product sums over may mean another axis in the outer one.
+    // A name that the inner contraction sums over may mean another axis in the outer one.
     if (!inner || !namesOneOf(args, reducedDims(inner)) ||
         !intersect(reducedDims(inner), alignedDims(factors)).empty()) {
       ++index;

@@ -15,7 +15,7 @@ struct Listing {
 /// All that has been chosen, by the rules or by default.
 Rules chosenSchedule(mlir::ModuleOp source, const Listing &listing);
 
-/// Each kernel is one tile on one thread, and its product one vector with nothing fused to it.
+/// Each kernel is one tile on one thread, and its matmul one vector with nothing fused to it.
 /// Initialisers, which no step runs, keep their default.
 Rules naiveSchedule(mlir::ModuleOp source, const Listing &listing);
 

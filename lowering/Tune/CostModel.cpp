@@ -103,7 +103,7 @@ private:
                                                       : kBytesFromBeyond);
   }
 
-  /// Of one term of a register tile.
+  /// Of one K element of a register tile.
   double termCycles(const Product &product, const RegisterTile &block) const {
     auto rows = static_cast<double>(block.rows), columns = static_cast<double>(block.columns);
     double vectors = columns / lanes, sums = rows * vectors;

@@ -9,7 +9,7 @@ namespace weft::tune {
 /// their ratios between two schedules of one kernel mean much.
 struct Cost {
   double products = 0, plainLoops = 0, traffic = 0;
-  /// Calls of the routine, and the runs of them that threads can share.
+  /// Calls of the compiled kernel, and the runs of them that threads can share.
   double tiles = 0, tasks = 0;
   /// From the start of the launch to its end.
   double elapsed = 0;

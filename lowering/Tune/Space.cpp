@@ -115,7 +115,7 @@ std::vector<TileChoice> Space::tileChoices() const {
   return found;
 }
 
-/// Keeps the parts if the new tiles can use them.
+/// Keeps split-K if the new tiles can use it.
 void Space::retile(ArrayRef<Tiling> tiles) const {
   int64_t parts = Schedule::of(kernel).parts;
   Args args;

@@ -152,7 +152,7 @@ private:
     return work;
   }
 
-  /// Each turn has its own sizes, so the clock stops while its arithmetic is counted.
+  /// Each decode step has its own sizes, so the clock stops while its arithmetic is counted.
   Work timeTurns(const Moment &moment) {
     Work work;
     Clock::time_point start = Clock::now();

@@ -54,7 +54,7 @@ Json describeTask(const Manifest &manifest, const Task &task) {
     json["keep"] = {{"metric", task.keep->metric}, {"highest", task.keep->highest}};
   if (task.predict) {
     std::vector<Port> outputs = manifest.functions[*task.predict].outputs;
-    // Those with a full stop steer the turns.
+    // Those with a full stop steer the decode steps.
     std::erase_if(outputs,
                   [](const Port &port) { return port.name.find('.') != std::string::npos; });
     json["predicts"] = describePorts(manifest, outputs);

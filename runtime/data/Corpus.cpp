@@ -83,7 +83,7 @@ MappedFile Corpus::cutSentences(std::string_view sentences) {
 
 MappedFile Corpus::cutAsWritten(std::string_view text) {
   Spool spool;
-  // The last piece waits, to take the characters that the tokenizer drops at the end.
+  // The last token waits, to take the characters that the tokenizer drops at the end.
   std::optional<Entry> last;
   const char *counted = text.data();
   auto countUpTo = [&](const char *end) {

@@ -12,7 +12,7 @@ MappedFile readSentences(const TextSource &source);
 /// The same for a text whose line breaks count. Each is a line feed, and one ends the text.
 MappedFile readAsWritten(const TextSource &source);
 
-/// A text as one stream of pieces, in a mapped temporary file.
+/// A text as one stream of tokens, in a mapped temporary file.
 class Corpus {
 public:
   /// Whether the text is mapped by `readSentences` or `readAsWritten`. Sentences are cut one by
@@ -28,14 +28,14 @@ public:
     return static_cast<int32_t>(entries[position].word >> 1);
   }
   bool startsSentence(int64_t position) const { return entries[position].word & 1; }
-  /// In a text as written: those from the end of the piece before to the end of this one.
+  /// In a text as written: those from the end of the token before to the end of this one.
   int32_t characters(int64_t position) const { return entries[position].characters; }
   /// Now and then gives back the memory behind a reader, which has moved from `from` to `to`.
   void release(int64_t from, int64_t to) const;
 
   int64_t count(int32_t token) const { return counts[token]; }
   uint64_t fingerprint() const { return hash; }
-  /// The entropy of the pieces' frequencies in this text, in nats.
+  /// The entropy of the tokens' frequencies in this text, in nats.
   double unigramEntropy() const;
 
 private:

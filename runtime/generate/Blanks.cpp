@@ -1,4 +1,4 @@
-// The predictor of `blanks`: each `<mask>` of a line is a piece, which the task fills in.
+// The predictor of `blanks`: each `<mask>` of a line is a token, which the task fills in.
 
 #include "runtime/generate/TextTask.h"
 #include "runtime/session/Outputs.h"
@@ -9,7 +9,7 @@
 namespace weft::runtime {
 namespace {
 
-/// The stretches of `text` around its masks.
+/// The spans of `text` around its masks.
 std::vector<std::string_view> aroundMasks(std::string_view text, std::string_view mask) {
   std::vector<std::string_view> stretches;
   for (size_t at = 0; (at = text.find(mask)) != std::string_view::npos;
@@ -59,7 +59,7 @@ private:
     std::vector<Piece> read;
     std::vector<std::string_view> stretches = aroundMasks(line.text, run.options.mask);
     for (size_t index = 0; index < stretches.size(); ++index) {
-      // The space before a blank belongs to its piece.
+      // The space before a blank belongs to its token.
       bool isLast = index + 1 == stretches.size();
       for (Piece piece :
            tokenizer.encode(isLast ? stretches[index] : withoutLastSpaces(stretches[index])))
@@ -100,7 +100,7 @@ private:
     emitText((run.options.json ? Json{{"text", text}, {"pieces", names}}.dump() : text) + "\n");
   }
 
-  /// A piece may be a part of a character, which is no text by itself.
+  /// A token may be a part of a character, which is no text by itself.
   std::string spellWhole(int32_t piece) const {
     std::string bytes = tokenizer.spell(piece);
     return validUtf8Prefix(bytes) == bytes.size() ? bytes : tokenizer.decode(std::span(&piece, 1));

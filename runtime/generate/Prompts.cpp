@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kReplacement = "\xef\xbf\xbd";
 
-/// A prompt's pieces, and those that follow them.
+/// A prompt's tokens, and those that follow them.
 class Continuation {
 public:
   Continuation(const Tokenizer &tokenizer, std::vector<int32_t> prompt)
@@ -32,7 +32,7 @@ public:
 
   /// The text that has not been taken yet. Unless `isLast`, half a character waits for the rest.
   std::string take(bool isLast) {
-    // A piece's spelling depends on whether one comes before it.
+    // A token's spelling depends on whether one comes before it.
     std::span<const int32_t> recent = std::span(pieces).subspan(context);
     std::string before = tokenizer.decode(recent.first(taken - context)),
                 all = tokenizer.decode(recent);

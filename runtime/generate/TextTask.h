@@ -25,7 +25,7 @@ public:
   void addResult(Batch &batch, int position, std::span<const int32_t> elements) const;
   /// Refuses more tokens than the stage's `length`.
   void checkLength(const Place &place, size_t tokens) const;
-  /// The position of the output `text`, which holds pieces.
+  /// The position of the output `text`, which holds tokens.
   int findText() const;
   /// An example's outputs as a line of JSON, after the names of its `tokens`.
   std::string describe(const Frame &frame, int row, std::span<const int32_t> tokens,

@@ -6,7 +6,7 @@
 
 namespace weft::runtime {
 
-/// A memory has two buffers, which calls use in turn.
+/// A KV cache has two buffers, which calls use in turn.
 constexpr size_t kMostPrecedents = 4;
 
 GpuEngine::GpuEngine(const WeftVariant &variant, Manifest manifest)

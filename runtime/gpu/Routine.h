@@ -26,8 +26,8 @@ struct Count {
 /// - the examples, the tasks, the blocks, and the workspace's elements for each block;
 /// - if it has `stageBytes`, the number of stages.
 ///
-/// Tasks count the tiles of the parallel axes, then owners, parts, and examples unless those add
-/// into one result. With a workspace, a block takes every `blocks`th task.
+/// Tasks count the tiles of the parallel axes, then owners, partial sums, and examples unless those
+/// add into one result. With a workspace, a block takes every `blocks`th task.
 struct KernelCode {
   std::string name;
   /// PTX or OpenCL C.
@@ -42,12 +42,12 @@ struct KernelCode {
   int sharedBytesWith(int stages) const { return sharedBytes + (stages * stageBytes); }
 };
 
-/// `result[rows, columns] = tall[rows, terms] * wide[terms, columns]`. The result is the launch's
-/// last operand.
+/// `result[rows, columns] = tall[rows, terms] * wide[terms, columns]`, so `tall` is the LHS and
+/// `wide` the RHS. The result is the launch's last operand.
 struct LibraryCall {
   struct Factor {
     int operand = 0;
-    /// Otherwise the terms are its outer dimension.
+    /// Otherwise K is its outer dimension.
     bool termsInner = false;
   };
 
@@ -55,7 +55,7 @@ struct LibraryCall {
   Factor tall, wide;
 };
 
-/// What the compiler made of one routine for a GPU: one of the two.
+/// What the compiler made of one kernel for a GPU: one of the two.
 struct RoutineCode {
   std::optional<KernelCode> kernel;
   std::optional<LibraryCall> library;

@@ -17,7 +17,8 @@ public:
     Task
   };
 
-  /// `scalars` are a routine's: the launch's sizes, then the tile's first position on each axis.
+  /// `scalars` are a compiled kernel's: the launch's sizes, then the tile's first position on each
+  /// axis.
   void measure(const Launch &launch, const Launch::Operand &operand,
                std::span<const int32_t> scalars, Of what);
 

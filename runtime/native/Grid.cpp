@@ -21,7 +21,7 @@ Range shareOf(int64_t count, int64_t part, int64_t parts) {
   return {.begin = count * part / parts, .end = count * (part + 1) / parts};
 }
 
-/// The arguments of a routine, in the form that Halide's code takes.
+/// The arguments of a compiled kernel, in the form that Halide's code takes.
 struct Arguments {
   void resize(const Launch &launch) {
     scalars.resize(launch.sizes.size() + launch.axes.size());
@@ -39,11 +39,11 @@ struct Arguments {
   std::vector<int32_t> scalars;
   std::vector<halide_buffer_t> buffers;
   std::vector<void *> pointers;
-  /// Routines do their own addressing, and take no extent from here.
+  /// Compiled kernels do their own addressing, and take no extent from here.
   halide_dimension_t flat{0, 1, 1};
 };
 
-/// A place in the work of a task. It is a call of the routine if the example has that step.
+/// A place in the work of a task. It is a call of the compiled kernel if the example has that step.
 struct Cursor {
   int64_t task = 0, example = 0, step = 0;
 };
@@ -131,7 +131,7 @@ public:
   }
 
 private:
-  /// The tile that comes `index`th. The last axis is walked a stretch at a time, for all tiles of
+  /// The tile that comes `index`th. The last axis is walked a block at a time, for all tiles of
   /// the others, so that what those read along it is still in a cache when they read it again.
   int64_t inStretches(int64_t index) const {
     if (tileCounts.empty())
@@ -146,8 +146,8 @@ private:
     return size.ofExample ? extents.elements(size.type, example) : extents.elements(size.type);
   }
 
-  /// A memory that is stored over itself already has its old rows. They can be skipped if the
-  /// launch is cut along its rows, and nothing else in it runs along them.
+  /// A memory (a KV cache) that is stored over itself already has its old rows. They can be skipped
+  /// if the launch is cut along its rows, and nothing else in it runs along them.
   int64_t countKeptRows() const {
     if (launch.axes.size() != 1 || !launch.axes.front().length.size || launch.axes.front().inOrder)
       return 0;

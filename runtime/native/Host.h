@@ -34,8 +34,8 @@ void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t 
 int32_t weft_subset(void *call, int32_t subset, const int32_t *operands);
 bool weft_next_step(void *call, int32_t until, const weft::runtime::Feed *feeds, int32_t count);
 
-/// For a routine that prefetches: what this thread's next tile needs and this one does not, in
-/// pieces of `kPrefetchLines` cache lines. Their count comes first, and then their addresses.
+/// For a compiled kernel that prefetches: what this thread's next tile needs and this one does not,
+/// in pieces of `kPrefetchLines` cache lines. Their count comes first, and then their addresses.
 const uintptr_t *weft_next_pieces();
 }
 // NOLINTEND(readability-identifier-naming, modernize-avoid-c-arrays)

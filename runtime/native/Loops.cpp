@@ -1,4 +1,4 @@
-// What autoscheduled routines need of Halide's runtime, besides its allocator.
+// What autoscheduled kernels need of Halide's runtime, besides its allocator.
 
 #include "runtime/native/Loops.h"
 

@@ -6,8 +6,8 @@
 
 namespace weft::runtime {
 
-/// While it lives, the parallel loops inside this thread's routines run on `pool`, which must have
-/// nothing else to do. With no pool they run in order.
+/// While it lives, the parallel loops inside this thread's compiled kernels run on `pool`, which
+/// must have nothing else to do. With no pool they run in order.
 class LoopThreads {
 public:
   explicit LoopThreads(ThreadPool *pool) : outer(std::exchange(current(), pool)) {}

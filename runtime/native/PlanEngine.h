@@ -32,7 +32,7 @@ protected:
   virtual void write(int32_t buffer, std::span<const int32_t> elements, int32_t source) = 0;
 
   NativeFunction &native() { return program.functions[running]; }
-  /// Throws `UserError` for a tensor that routines could not index.
+  /// Throws `UserError` for a tensor that compiled kernels could not index.
   int64_t elementsOf(NativeFunction::Room room) const;
   bool isProfiling() const { return !profile.empty(); }
   /// Enters one run of a launch in the profile.

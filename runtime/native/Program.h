@@ -9,7 +9,7 @@ namespace weft::runtime {
 
 inline int64_t divideUp(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
 
-/// How a routine is called for each tile of a kernel. A `type` is an index into `Program::types`.
+/// How a compiled kernel is called for each tile. A `type` is an index into `Program::types`.
 struct Launch {
   /// The number of elements of a type: in the example at hand, or else in the whole batch.
   struct Size {
@@ -39,7 +39,7 @@ struct Launch {
   };
   struct Operand {
     int type = 0;
-    /// The routine adds to it.
+    /// The compiled kernel adds to it.
     bool accumulates = false;
     bool inParts = false;
     /// It already holds earlier terms of its sum.
@@ -94,7 +94,7 @@ struct NativeFunction {
 struct Program {
   std::string precision;
   bool findsNan = false;
-  /// Some routine is a call of cuBLASLt.
+  /// Some compiled kernel is a call of cuBLASLt.
   bool usesLibrary = false;
   std::vector<TensorType> types;
   std::vector<Launch> launches;

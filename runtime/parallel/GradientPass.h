@@ -6,8 +6,9 @@
 
 namespace weft::runtime {
 
-/// Gives every rank the gradient of a whole batch's mean loss, from calls on its slices. Each call
-/// weighs its gradient by its share of the loss's elements, so the results only need adding.
+/// Gives every rank the gradient of a whole batch's mean loss, from calls on its micro-batches.
+/// Each call weighs its gradient by its share of the loss's elements, so the results only need
+/// adding.
 class GradientPass {
 public:
   GradientPass(Session &session, const Task &task, Ranks &ranks, Slices &slices);
@@ -28,7 +29,7 @@ private:
   Ranks &ranks;
   Slices &slices;
   GradientSums sums;
-  /// Each gradient, and the global for its sum over earlier slices.
+  /// Each gradient, and the global for its sum over earlier micro-batches.
   std::vector<std::pair<int, int>> partners;
   /// The call, if one had the whole batch.
   const Frame *onlyCall = nullptr;

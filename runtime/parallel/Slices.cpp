@@ -6,7 +6,7 @@
 namespace weft::runtime {
 namespace {
 
-/// Where the rows of a slice's examples lie in a memory of the whole batch.
+/// Where the rows of a micro-batch's examples lie in a memory of the whole batch.
 class MemoryLayout {
 public:
   MemoryLayout(const Session &session, int global, std::span<const int32_t> rows) : rows(rows) {

@@ -5,7 +5,7 @@
 
 namespace weft::runtime {
 
-/// Some consecutive examples of every batch, which one call computes.
+/// A micro-batch: some consecutive examples of every batch, which one call computes.
 struct Slice {
   int rank = 0, first = 0, end = 0;
   Memory memory;
@@ -15,7 +15,7 @@ struct Slice {
 };
 
 /// How a run's batches are divided among its ranks, and on each rank among calls. The examples of
-/// a slice are fixed, since their memories lie with it.
+/// a micro-batch are fixed, since their memories lie with it.
 class Slices {
 public:
   Slices(Ranks &ranks, int batch, int perRank, Memory::Mode mode);

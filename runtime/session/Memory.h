@@ -8,7 +8,7 @@
 
 namespace weft::runtime {
 
-/// What the memory globals hold for one stream of batches.
+/// What the memory globals hold for one stream of batches: KV caches, or segment memories.
 struct Memory {
   enum class Mode : uint8_t {
     /// Every call finds it empty, and is spared the work of filling it.

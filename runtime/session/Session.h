@@ -53,7 +53,7 @@ public:
   /// How many elements an output of a call would have. If a subset decides, the call runs up to it.
   int64_t countOutput(int function, int output, const Batch &given, Memory &memory,
                       const Moment &moment);
-  /// The operations of the products in the last call of `function`.
+  /// The operations of the matmuls in the last call of `function`.
   double countFlops(int function);
   /// An empty memory. It has the room that the last one grew to, and ends that one's use.
   Memory &restartMemory(bool carried);

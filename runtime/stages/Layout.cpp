@@ -55,7 +55,7 @@ void Layout::checkSizes(const Manifest &manifest, const Stage &stage,
   checkVocabulary(manifest, stage, tokenizer);
 }
 
-/// Where B shares A's segment, only the marker after it is its own.
+/// Where B shares A's segment, only the special token after it is its own.
 std::vector<Layout::Item> Layout::withoutB() const {
   auto a = std::ranges::find(forPair, Item::Kind::A, &Item::kind),
        b = std::ranges::find(forPair, Item::Kind::B, &Item::kind);

@@ -6,12 +6,12 @@ namespace weft::runtime {
 
 using Ids = std::vector<int32_t>;
 
-/// One or two texts among their markers.
+/// One or two texts among their special tokens.
 struct Sequence {
   Ids tokens, segments;
   /// The position of cls, or the last if there is none.
   int32_t pooled = 0;
-  /// The position of the first piece of A.
+  /// The position of the first token of A.
   int32_t firstOfA = 0;
 };
 
@@ -23,11 +23,11 @@ public:
 
   int length() const { return most; }
   bool hasB() const { return forPair.size() > forOne.size(); }
-  /// How many pieces of text fit beside the markers. Refuses a pair if the layout has no B.
+  /// How many tokens of text fit beside the special tokens. Refuses a pair if the layout has no B.
   size_t room(bool isPair) const;
-  /// Drops the last piece of the longer text, B's on a tie, until they fit. Says whether it did.
+  /// Drops the last token of the longer text, B's on a tie, until they fit. Says whether it did.
   bool cut(Ids &a, std::optional<Ids> &b) const;
-  /// The most pieces that B may have, up to `wanted`, if A has `sizeOfA`. A may need half the room.
+  /// The most tokens that B may have, up to `wanted`, if A has `sizeOfA`. A may need half the room.
   size_t roomForB(size_t wanted, size_t sizeOfA) const;
   /// The texts must fit.
   Sequence arrange(std::span<const int32_t> a, const std::optional<Ids> &b = std::nullopt) const;

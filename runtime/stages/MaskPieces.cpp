@@ -1,4 +1,4 @@
-// The stage `mask_pieces`: picks a share of an example's pieces to predict, and hides most of them.
+// The stage `mask_pieces`: picks a share of an example's tokens to predict, and hides most of them.
 
 #include "runtime/stages/Stages.h"
 #include "runtime/support/Messages.h"
@@ -9,7 +9,7 @@
 namespace weft::runtime {
 namespace {
 
-/// Of the targets, these shares get the mask and a random piece. The rest stay as they are.
+/// Of the targets, these shares get the mask and a random token. The rest stay as they are.
 constexpr double kMaskedShare = 0.8, kReplacedShare = 0.1;
 
 double rateOf(const Stage &stage) { return shareArgument(stage, "rate", 0.15); }
@@ -45,7 +45,7 @@ public:
   }
 
 private:
-  /// The nearest whole number to `rate` of the pieces, and at least one, in ascending order.
+  /// The nearest whole number to `rate` of the tokens, and at least one, in ascending order.
   void chooseTargets(std::span<const int32_t> special, Random &random) {
     int64_t candidates = std::ranges::count(special, 0);
     int64_t wanted = std::max<int64_t>(std::llround(rate * static_cast<double>(candidates)), 1);

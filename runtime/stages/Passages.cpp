@@ -1,4 +1,4 @@
-// The stage `passages`: a corpus cut into stretches that fill a layout, and shuffled for training.
+// The stage `passages`: a corpus cut into spans that fill a layout, and shuffled for training.
 
 #include "runtime/stages/Layout.h"
 #include "runtime/stages/RunningText.h"

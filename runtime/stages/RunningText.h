@@ -17,7 +17,7 @@ public:
   const Corpus *corpus() const override { return &text; }
 
 protected:
-  /// Sets `rows` to the batch that was asked for, or as many as can each have `pieces` pieces.
+  /// Sets `rows` to the batch that was asked for, or as many as can each have `pieces` tokens.
   void fitRows(const DataOptions &options, int64_t pieces, int rowsPerStrip = 1);
   std::span<int32_t> addField(Batch &batch, int result, int64_t length) const {
     return batch.fields[results[result]].add(static_cast<int32_t>(length));

@@ -29,7 +29,7 @@ struct StageKind {
   std::unique_ptr<Sampler> (*makeSampler)(const Stage &) = nullptr;
   /// Null if the sizes depend on the data.
   void (*addTypicalSizes)(const Stage &, TypicalSizes &) = nullptr;
-  /// Whether it cuts text into pieces, where other stages read whole words.
+  /// Whether it cuts text into tokens, where other stages read whole words.
   bool needsTokenizer = false;
   /// Whether JSON is a form of its data. If not, JSON always holds finished examples.
   bool readsJson = false;
@@ -71,7 +71,7 @@ DimId dimArgument(const Stage &stage, const std::string &name);
 /// The name of a dimension that is learned.
 const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,
                                    const std::string &name);
-/// Refuses a tokenizer with more pieces than the stage's `vocab` has positions.
+/// Refuses a tokenizer with more tokens than the stage's `vocab` has positions.
 void checkVocabulary(const Manifest &manifest, const Stage &stage, const Tokenizer &tokenizer);
 const std::string &fieldArgument(const Stage &stage, const std::string &name);
 

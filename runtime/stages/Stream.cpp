@@ -1,5 +1,5 @@
 // The stage `stream`: a text as it is written, in one strip for each row of the batch. In an epoch
-// every piece follows another exactly once.
+// every token follows another exactly once.
 
 #include "runtime/stages/RunningText.h"
 #include "runtime/support/Messages.h"
@@ -42,7 +42,7 @@ public:
   }
 
 private:
-  /// The first strips have one piece more, so the rows that run out are the last of a batch.
+  /// The first strips have one token more, so the rows that run out are the last of a batch.
   int64_t stripStart(int64_t row) const {
     return row * (text.size() / rows) + std::min(row, text.size() % rows);
   }

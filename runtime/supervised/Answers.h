@@ -9,7 +9,7 @@ struct Passage {
   std::vector<Piece> pieces;
 };
 
-/// The pieces of a passage from `first` on, which an example has from `position` on.
+/// The tokens of a passage from `first` on, which an example has from `position` on.
 struct PassageWindow {
   int32_t first = 0, size = 0, position = 0;
 };

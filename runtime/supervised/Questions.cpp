@@ -6,7 +6,7 @@
 namespace weft::runtime {
 namespace {
 
-/// The first and last of a passage's pieces that an answer touches.
+/// The first and last of a passage's tokens that an answer touches.
 struct AnswerPieces {
   int32_t first, last;
 };

@@ -16,7 +16,7 @@ static bool isPunctuation(std::string_view text) {
 
 std::vector<PiecedWord> findWords(const Tokenizer &tokenizer, std::string_view text) {
   std::vector<PiecedWord> words;
-  // Pieces of nothing but space go with the word that follows them.
+  // Tokens of nothing but space go with the word that follows them.
   std::vector<int32_t> spaces;
   bool followsPunctuation = false;
   std::vector<Piece> pieces = tokenizer.encode(text);

@@ -4,7 +4,7 @@
 
 namespace weft::runtime {
 
-/// A word as pieces, of which it has at least one, and the bytes of its text that they stand for.
+/// A word as tokens, of which it has at least one, and the bytes of its text that they stand for.
 struct PiecedWord {
   std::vector<int32_t> ids;
   size_t begin = 0, end = 0;
@@ -14,13 +14,13 @@ struct PiecedWord {
 /// space, and on either side of punctuation.
 std::vector<PiecedWord> findWords(const Tokenizer &tokenizer, std::string_view text);
 
-/// Words that are already apart, as `joinWords` spells them. One with no pieces gets the unknown
+/// Words that are already apart, as `joinWords` spells them. One with no tokens gets the unknown
 /// one.
 std::vector<PiecedWord> encodeWords(const Tokenizer &tokenizer, std::span<const std::string> words);
 /// With a space between each two.
 std::string joinWords(std::span<const std::string> words);
 
-/// How many words each window has, if they are to be about equal and have at most `room` pieces.
+/// How many words each window has, if they are to be about equal and have at most `room` tokens.
 /// A word that is longer than that is a window alone.
 std::vector<size_t> divideWords(std::span<const PiecedWord> words, size_t room);
 

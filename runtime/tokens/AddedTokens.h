@@ -8,7 +8,7 @@
 
 namespace weft::runtime {
 
-/// A token that is found in the text as a whole, before the rest is cut into pieces.
+/// A token that is found in the text as a whole, before the rest is cut up.
 struct AddedToken {
   /// From an entry of `added_tokens`.
   static AddedToken read(const Component &entry);

@@ -7,7 +7,7 @@
 namespace weft::runtime {
 namespace {
 
-/// How a text falls into the words that no piece crosses.
+/// How a text falls into the words that no token crosses.
 struct Splitting {
   std::string expression;
   bool keepsMatches = true, keepsGaps = false;

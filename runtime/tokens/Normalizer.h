@@ -28,7 +28,7 @@ private:
   TracedText origins;
 };
 
-/// The steps that tidy a text before it is cut into pieces.
+/// The steps that tidy a text before it is cut into tokens.
 class Normalizer {
 public:
   using Step = std::function<TracedText(const TracedText &)>;

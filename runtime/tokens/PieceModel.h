@@ -13,7 +13,7 @@ public:
   /// Finds the added tokens, normalises the rest and cuts it.
   std::vector<Piece> encode(std::string_view text, bool findsSpecial) const;
   virtual std::string spell(int id) const = 0;
-  /// A piece as `decode` writes it.
+  /// A token as `decode` writes it.
   virtual std::string write(int id, bool isFirst) const {
     std::string text = spell(id);
     return text.substr(isFirst && text.starts_with(' ') ? 1 : 0);

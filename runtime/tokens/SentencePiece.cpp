@@ -59,7 +59,7 @@ private:
     while (line.empty() && !lines.empty())
       if (std::string_view candidate = takeSentence(lines); random.unit() < share)
         line = candidate;
-    // The trainer deletes what spells a special piece, and would then not know its characters.
+    // The trainer deletes what spells a special token, and would then not know its characters.
     for (std::string_view special : kSpecialPieces)
       for (size_t at = 0; (at = line.find(special, at)) != std::string::npos;)
         line.insert(at + special.size() - 1, " ");
@@ -139,7 +139,7 @@ private:
     return pieces;
   }
 
-  /// The library throws for some damage, such as a piece that begins with a zero byte.
+  /// The library throws for some damage, such as a token that begins with a zero byte.
   bool load(std::string_view model) {
     try {
       return processor.LoadFromSerializedProto(model).ok();

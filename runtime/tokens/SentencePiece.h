@@ -8,7 +8,7 @@ namespace weft::runtime {
 std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, const Json &cleanup,
                                               const Json &tokens, const std::string &name);
 
-/// Learns at most `pieces` pieces from a sample of `lines`, which each end in a line feed.
+/// Learns at most `pieces` tokens from a sample of `lines`, which each end in a line feed.
 std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,
                                              int64_t pieces, uint64_t seed);
 

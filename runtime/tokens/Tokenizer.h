@@ -13,12 +13,13 @@
 namespace weft::runtime {
 
 /// A token, and the bytes of the original text that it stands for. They leave out the white space
-/// before it, unless it has nothing else. Pieces of one character each cover all of it.
+/// before it, unless it has nothing else. Tokens of one character each cover all of it.
 struct Piece {
   int32_t id = 0;
   uint32_t begin = 0, end = 0;
 };
 
+/// The roles of special tokens.
 enum class Marker : uint8_t { Unknown, Classification, Separator, Mask, EndOfText, Padding };
 
 /// The special tokens that a tokenizer puts around one text, such as `[CLS]` and `[SEP]`.
@@ -65,18 +66,18 @@ public:
   const std::string &name() const { return origin; }
   int size() const { return static_cast<int>(wordStarts.size()); }
 
-  /// `text` is UTF-8. Adds no markers.
+  /// `text` is UTF-8. Adds no special tokens.
   std::vector<Piece> encode(std::string_view text) const;
   /// The ids alone.
   std::vector<int32_t> ids(std::string_view text) const;
   /// Valid UTF-8: bytes that make no character become U+FFFD.
   std::string decode(std::span<const int32_t> ids) const;
-  /// The bytes that a piece adds to a text, with the space before it if it has one.
+  /// The bytes that a token adds to a text, with the space before it if it has one.
   std::string spell(int id) const;
-  /// A piece as the tokenizer's own files write it, such as `##ing`.
+  /// A token as the tokenizer's own files write it, such as `##ing`.
   const std::string &nameOf(int id) const;
   bool startsWord(int id) const { return wordStarts[id]; }
-  /// Whether it is a marker, padding or the like, and no piece of text.
+  /// Whether it is a special token, such as padding, and stands for no text.
   bool isSpecial(int id) const { return specials[id]; }
 
   const std::map<int32_t, AddedToken> &addedTokens() const;
@@ -90,8 +91,8 @@ public:
   std::optional<int32_t> find(Marker marker) const;
   /// Refuses a tokenizer that lacks it.
   int32_t require(Marker marker) const;
-  /// What stands before a text, so that its first piece too follows one: the start token, the end
-  /// of another text, or else a line break, a separator or the unknown piece.
+  /// What stands before a text, so that its first token too follows one: the start token, the end
+  /// of another text, or else a line break, a separator or the unknown token.
   int32_t opening() const;
 
 private:

@@ -24,7 +24,7 @@ void UnigramCutter::add(std::string_view name, int32_t id, double score, bool is
 
 std::vector<Piece> UnigramCutter::split(std::string_view word) const {
   constexpr double kUnknownPenalty = 10;
-  // The best path to each byte: its score, and its last piece.
+  // The best path to each byte: its score, and its last token.
   std::vector<std::pair<double, Piece>> best(word.size() + 1);
   auto offer = [&](uint32_t begin, uint32_t end, Entry entry) {
     if (double score = best[begin].first + entry.score;

@@ -12,7 +12,7 @@ class UnigramCutter {
 public:
   explicit UnigramCutter(int32_t unknown) : unknown(unknown) {}
 
-  /// `name` must outlive this. Text never matches a special piece.
+  /// `name` must outlive this. Text never matches a special token.
   void add(std::string_view name, int32_t id, double score, bool isSpecial);
   std::vector<Piece> cut(std::string_view text) const;
 

@@ -11,7 +11,7 @@ enum class Unit : uint8_t { Pieces, Characters, Words };
 std::shared_ptr<const Tokenizer> learnUnits(std::string_view text, const std::string &name,
                                             Unit unit, int64_t size);
 
-/// Removes and returns a part of `text` that has the same pieces alone as it has there.
+/// Removes and returns a part of `text` that has the same tokens alone as it has there.
 std::string_view takeChunk(std::string_view &text);
 
 } // namespace weft::runtime

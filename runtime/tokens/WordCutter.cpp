@@ -164,7 +164,7 @@ private:
     for (uint32_t begin = 0; begin < word.size(); begin = pieces.back().end - offset) {
       std::string name = begin == 0 ? "" : prefix;
       size_t lead = name.size();
-      // A piece is valid UTF-8, so part of a character never matches.
+      // A token is valid UTF-8, so part of a character never matches.
       for (name += word.substr(begin, longest); name.size() > lead && !ids.contains(name);)
         name.pop_back();
       if (name.size() == lead)

@@ -9,11 +9,11 @@ namespace weft::runtime {
 
 using PieceIds = std::unordered_map<std::string, int32_t>;
 
-/// The `model` of a `tokenizer.json`, which cuts one word into pieces.
+/// The `model` of a `tokenizer.json`, which cuts one word into tokens.
 class WordCutter {
 public:
   virtual ~WordCutter() = default;
-  /// Appends the pieces of `word`, which begins at the byte `offset` of its text.
+  /// Appends the tokens of `word`, which begins at the byte `offset` of its text.
   virtual void cut(std::string_view word, uint32_t offset, std::vector<Piece> &pieces) const = 0;
 };
 
@@ -27,12 +27,12 @@ struct CutterSource {
 
 /// Byte-level BPE: merges the bytes of a word, the pair of the lowest rank first.
 std::unique_ptr<WordCutter> makeMerger(const CutterSource &source);
-/// WordPiece: takes the longest piece that matches, again and again.
+/// WordPiece: takes the longest token that matches, again and again.
 std::unique_ptr<WordCutter> makeMatcher(const CutterSource &source);
-/// WordLevel: a word is one piece.
+/// WordLevel: a word is one token.
 std::unique_ptr<WordCutter> makeLookup(const CutterSource &source);
 
-/// The bytes that a piece of byte-level BPE stands for.
+/// The bytes that a token of byte-level BPE stands for.
 std::string bytesOfPiece(std::string_view name);
 
 } // namespace weft::runtime

@@ -12,7 +12,7 @@ struct Evaluation {
   std::vector<std::string> passages;
 };
 
-/// Whether `task` cuts `source` into pieces, where other stages read whole words.
+/// Whether `task` cuts `source` into tokens, where other stages read whole words.
 bool needsTokenizer(const Task &task, const TextSource &source);
 
 /// Runs a task's evaluation over one epoch, or its first `stepLimit` batches, from an empty memory.

@@ -24,7 +24,7 @@ func.func @a_product_is_cut_into_columns_then_rows(%x: !rows, %w: !weight) -> !e
   return %y : !expanded
 }
 
-// Its other tiles are parallel, so it needs no parts.
+// Its other tiles are parallel, so it needs no split-K.
 // CHECK-LABEL: func.func @a_weight_gradient_also_cuts_its_terms
 // CHECK-NEXT:    weft.kernel({{.*}}){{.*}}#weft.tiling<tiles = [<inner=4000: {{[0-9]+}}>, <width=1000: {{[0-9]+}}>, <seq: {{[0-9]+}}>], prefetch = {{[0-9]+}}>
 // CHECK:           row = width=1000

@@ -1,4 +1,4 @@
-"""Products in bf16. A CPU without its instructions runs the same kernels with ordinary ones."""
+"""Matmuls in bf16. A CPU without its instructions runs the same kernels with ordinary ones."""
 
 import pytest
 import torch

@@ -46,7 +46,7 @@ def gpt2(tokenizer, tmp_path_factory):
 
 def test_greedy_text_is_that_of_transformers(gpt2, tokenizer):
     model, program = gpt2
-    # The texts reach the model's last position in different turns.
+    # The texts reach the model's last position in different decode steps.
     results = predict(program, "generate", PROMPTS, "--greedy", "--length", 99, "--batch", 3)
     for prompt, result in zip(PROMPTS, results, strict=True):
         ids = tokenizer.encode(prompt).ids
@@ -171,7 +171,7 @@ def test_a_sentence_is_scored_in_any_order(order, xlnet, tokenizer):
 
 
 def test_the_first_token_scored_cannot_see_itself(xlnet):
-    """If it could, its probabilities over all the pieces would not add up to 1."""
+    """If it could, its probabilities over all the tokens would not add up to 1."""
     _, program = xlnet
     examples = [{"tokens": [piece, 7], "ranks": [0, 1]} for piece in range(PIECES)]
     results = program.call("likelihood", examples, "--batch", PIECES)

@@ -1,4 +1,4 @@
-"""Ranks and slices of a batch train as one call on the whole batch does."""
+"""Ranks and micro-batches train as one call on the whole batch does."""
 
 import json
 import os

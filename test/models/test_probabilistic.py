@@ -61,7 +61,7 @@ COMPILED = [
 ]
 
 # Stands in for the library's dropout, with a mask that a reference can compute. Like a random one,
-# it differs between sites and turns, since it depends on the values.
+# it differs between sites and iterations, since it depends on the values.
 KNOWN_DROPOUT = """
 fn dropout(x, rate) {
   if rate == 0 { return x }

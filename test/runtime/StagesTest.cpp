@@ -30,7 +30,7 @@ protected:
     return openStages(manifest, task, {{{write("text", text)}, ""}, rows, seed, tokenizer});
   }
 
-  /// Checks the markers and segments of one example, and returns its text.
+  /// Checks the special tokens and segments of one example, and returns its text.
   static Ints checkLayout(const Batch &batch, int row, int length) {
     Ints tokens = fieldOf(batch, "tokens", row), text, markers;
     EXPECT_EQ(std::ssize(tokens), length);
@@ -170,7 +170,7 @@ TEST(Tokenizers, ADamagedModelIsRefusedHoweverTheLibraryFails) {
     EXPECT_TRUE(refuses([&] { withPiece(damaged); }, "is not a SentencePiece model"));
 }
 
-/// Samples one example whose last token is special and whose words have `wordLength` pieces.
+/// Samples one example whose last token is special and whose words have `wordLength` tokens.
 Batch sample(int length, int boundary, int predict, int wordLength, uint64_t seed) {
   Stage stage = parseManifest(toyManifest()).tasks.front().stages.back();
   stage.constants = {{"boundary", boundary}, {"predict", predict}};

@@ -55,7 +55,7 @@ protected:
     return data;
   }
 
-  /// A field of each example of the batch, with its pieces by name.
+  /// A field of each example of the batch, with its tokens by name.
   Texts field(const std::string &name) const {
     Texts examples;
     for (int example = 0; example < batch.examples; ++example) {

@@ -13,7 +13,7 @@ using namespace mlir;
 namespace weft::tools {
 namespace {
 
-/// The scalar ops that take the result of `op`, in its map or in a later one.
+/// The scalar ops that take the result of `op`, in its elementwise op or in a later one.
 SmallVector<Operation *> nextSteps(Operation *op) {
   SmallVector<Operation *> steps;
   for (Operation *user : op->getUsers()) {

@@ -5,7 +5,7 @@ using namespace mlir;
 namespace weft::meanfield {
 namespace {
 
-/// Each step becomes products of its own.
+/// Each step becomes contractions of its own.
 constexpr size_t kMostSteps = 40;
 /// Finding the edge of a step takes two readings for each bit of a distance.
 constexpr size_t kMostReadings = kMostSteps * 64;

@@ -256,7 +256,7 @@ private:
     return {{std::move(piece)}, cost};
   }
 
-  /// Tries each look-up as a product with a one-hot tensor, which leaves its table whole.
+  /// Tries each look-up as a contraction with a one-hot tensor, which leaves its table whole.
   Plan finish(Piece piece, Value mask) {
     Plan best = priced(piece, mask);
     for (auto [index, dim] : lookupsOf(piece)) {

@@ -7,7 +7,7 @@ using namespace mlir;
 namespace weft::meanfield {
 namespace {
 
-/// The search for an order is greedy past 8 terms, so a long chain of products stays whole.
+/// The search for an order is greedy past 8 terms, so a long chain of contractions stays whole.
 constexpr size_t kMostTerms = 12;
 constexpr int kDeepest = 8;
 
@@ -89,7 +89,7 @@ Terms splice(TensorBuilder &t, ValueRange terms, int depth) {
   Dims taken = alignedDims(terms);
   for (auto [position, term] : llvm::enumerate(terms)) {
     Terms parts = takeApart(t, term, depth);
-    // A name that the inner product sums over would mean another axis out here.
+    // A name that the inner contraction sums over would mean another axis out here.
     Dims summed = subtract(alignedDims(parts), dimsOf(term));
     if (!intersect(summed, taken).empty() ||
         spliced.size() + parts.size() + (terms.size() - position - 1) > kMostTerms)

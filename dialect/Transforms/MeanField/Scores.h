@@ -4,7 +4,7 @@
 
 namespace weft::meanfield {
 
-/// `terms`, with each score that is a product replaced by what it multiplies. The sum over all
+/// `terms`, with each score that is a contraction replaced by what it multiplies. The sum over all
 /// positions of their product stays the same.
 llvm::SmallVector<mlir::Value> takeScoresApart(TensorBuilder &t, mlir::ValueRange terms);
 

@@ -4,8 +4,8 @@
 
 namespace weft::meanfield {
 
-/// Reads tensors at `dim = position`. It goes into maps and indices, so that what is computed from
-/// positions is computed only where it is read.
+/// Reads tensors at `dim = position`. It goes into elementwise ops and indices, so that what is
+/// computed from positions is computed only where it is read.
 class Substitution {
 public:
   enum class Range : uint8_t { StaysInside, MayLeave };

@@ -38,7 +38,7 @@ func.func @a_shared_product_stays(%x: !x, %down: !down, %up: !up) -> (!y, !full)
   return %y, %full : !y, !full
 }
 
-// The inner product's `seq` is summed, and is not the outer product's.
+// The inner contraction's `seq` is summed, and is not the outer contraction's.
 // CHECK-LABEL: func.func @a_name_used_twice_is_not_one_axis
 // CHECK-NEXT:    %[[GRAM:.+]] = weft.contract {{.*}} -> !weft.tensor<f32, [in=30, out=31]>
 // CHECK-NEXT:    weft.contract %{{.+}}, %[[GRAM]] :

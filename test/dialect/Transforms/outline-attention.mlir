@@ -78,7 +78,7 @@ func.func @given_scores(%scores: !scores, %v: !k) -> !q {
   return %y : !q
 }
 
-// A strip cannot compute the rows of other strips.
+// A query block cannot compute the rows of other blocks.
 // CHECK-LABEL: func.func @scores_read_across_queries_stay_out
 // CHECK-NEXT:    %[[SCORES:.+]] = weft.contract
 // CHECK-NEXT:    weft.kernel(%[[SCORES]],
