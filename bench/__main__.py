@@ -44,9 +44,9 @@ def parse_options() -> argparse.Namespace:
     add("--peers", type=peer_list, default=PEERS, help=f"none, or some of {','.join(PEERS)}")
     for flag, usual, meaning in [
         ("--threads", len(os.sched_getaffinity(0)), "threads for every side"),
-        ("--turns", 3, "the most turns that a side takes"),
-        ("--budget", 20, "seconds of turns after which a side takes no more"),
-        ("--limit", 600, "seconds that a peer may take to start, or for one turn"),
+        ("--turns", 3, "the most rounds that a side takes"),
+        ("--budget", 20, "seconds of rounds after which a side takes no more"),
+        ("--limit", 600, "seconds that a peer may take to start, or for one round"),
     ]:
         add(flag, type=positive, default=usual, metavar="N", help=f"{meaning} (default: {usual})")
     add("--tiny", action="store_true", help="shrink the models, to try the harness out")

@@ -145,8 +145,8 @@ def parse_options() -> argparse.Namespace:
     add("--only", choices=AUTOSCHEDULERS, action="append", help="leave out the others")
     for flag, usual, meaning in [
         ("--threads", len(os.sched_getaffinity(0)), "threads for every side"),
-        ("--turns", 3, "the most turns that a side takes"),
-        ("--budget", 20, "seconds of turns after which a side takes no more"),
+        ("--turns", 3, "the most rounds that a side takes"),
+        ("--budget", 20, "seconds of rounds after which a side takes no more"),
         ("--limit", 1800, "CPU seconds that one kernel may take to schedule and compile"),
         ("--beam", 32, "the width of Adams2019's search"),
     ]:

@@ -210,7 +210,7 @@ def streaming(settings: Settings) -> Iterator[Figure]:
     new = reach // 4
     window, remembering = sized(contest, 1, seq=reach), sized(contest, 1, seq=new, past=reach - new)
     take_turns([window, remembering], settings)
-    name = f"{new} new tokens that see {reach}: speed with memory over recomputing the window"
+    name = f"{new} new tokens that see {reach}: speed with a KV cache over recomputing the window"
     yield ratio(name, window.ms, remembering.ms, "ms")
 
 

@@ -17,27 +17,27 @@ static StringRef explain(Obstacle obstacle) {
   case Obstacle::Renamed:
     return "it is read under other names for its dimensions";
   case Obstacle::Packed:
-    return "it is packed into panels for a product";
+    return "it is packed into panels for a matmul";
   case Obstacle::ProductOperand:
-    return "a product reads each element of its operands many times";
+    return "a matmul reads each element of its operands many times";
   case Obstacle::Gathered:
     return "an index may point outside the tile at hand";
   case Obstacle::Scatter:
     return "the gradient of a look-up adds into any row, so it runs alone";
   case Obstacle::Library:
-    return "cuBLASLt computes that product, and nothing beside it";
+    return "cuBLASLt computes that matmul, and nothing beside it";
   case Obstacle::Guard:
     return "what keeps hidden infinities and NaNs out of a result has kernels of its own";
   case Obstacle::WeightGradient:
-    return "a product that sums over the batch runs alone";
+    return "a matmul that sums over the batch runs alone";
   case Obstacle::ReducedAcrossTiles:
     return "a reduction over the tiled dimension is complete only after the last tile";
   case Obstacle::TwoProducts:
-    return "each has a product, and a kernel holds one";
+    return "each has a matmul, and a kernel holds one";
   case Obstacle::NotMaps:
-    return "only elementwise work joins a product, and this reduces or indexes";
+    return "only elementwise work joins a matmul, and this reduces or indexes";
   case Obstacle::OtherShape:
-    return "only work over the very dimensions of a product joins it";
+    return "only work over the very dimensions of a matmul joins it";
   case Obstacle::OnlySummed:
     return "what is only reduced stays with its reduction";
   case Obstacle::SumTooLarge:

@@ -160,7 +160,7 @@ std::string faultOfHints(Operation *op, Attribute value) {
                                hints.getPack() != PackHint::Auto || hints.getPanel() != 0))
     return "'fuse', 'pack' and 'panel' are for a contraction";
   if (!isa<MapOp>(op) && hints.getKeep() == KeepHint::Recompute)
-    return "only a map is recomputed";
+    return "only an elementwise op is recomputed";
   if (!isa<KernelOp>(op) && hints.getAllKeys())
     return "'all_keys' is for a kernel";
   return faultOfCounts({{"panel", hints.getPanel(), 0}});

@@ -92,7 +92,7 @@ struct Step {
         .Case([&](math::PowFOp) { return first ? ofBase() : ofExponent(); })
         .Case([&](math::AbsFOp) { return ofMagnitude(); })
         .Case([&](math::FloorOp) { return Value(); })
-        .DefaultUnreachable("a map's body holds a real op with no derivative");
+        .DefaultUnreachable("an elementwise op's body holds a real op with no derivative");
   }
 };
 

@@ -67,7 +67,8 @@ bool mergeOneInput(MapOp map, PatternRewriter &rewriter) {
 
 LogicalResult mergeInputs(MapOp map, PatternRewriter &rewriter) {
   if (!mergeOneInput(map, rewriter))
-    return rewriter.notifyMatchFailure(map, "no input is a map that it should compute itself");
+    return rewriter.notifyMatchFailure(
+        map, "no input is an elementwise op that it should compute itself");
   while (mergeOneInput(map, rewriter)) {
   }
   return success();

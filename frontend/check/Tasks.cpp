@@ -77,9 +77,9 @@ private:
                "a data stage, such as text(...), or inputs after its name, such as (x: [width])");
     if (said.contains(Kind::Until) && stages.empty())
       context.fail(Fault::Task, said.at(Kind::Until),
-                   "only a task that reads prompts or blanks can run in turns");
-    expectWith(Kind::Again, Kind::Until, "'until', which says when the turns end");
-    expectWith(Kind::Until, Kind::Predict, "'predict', which says what each turn gives");
+                   "only a task that reads prompts or blanks can run a decode loop");
+    expectWith(Kind::Again, Kind::Until, "'until', which says when the decode loop ends");
+    expectWith(Kind::Until, Kind::Predict, "'predict', which says what each decode step gives");
     expectWith(Kind::Patience, Kind::Keep, "'keep', which says what should improve");
     expectWith(Kind::Plateaus, Kind::Patience, "'patience', which says what a plateau is");
     if (!trains(task))
@@ -88,7 +88,7 @@ private:
     expectPart(said.contains(Kind::Optimizer), "an 'optimizer'");
     if (said.contains(Kind::Until))
       context.fail(Fault::Task, said.at(Kind::Until),
-                   "only a task that does not train can run in turns");
+                   "only a task that does not train can run a decode loop");
     if (!context.recipe.frozen.empty())
       expectPart(!context.recipe.trained.empty(),
                  "a parameter that its loss reaches and that is not frozen");

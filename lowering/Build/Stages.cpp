@@ -96,7 +96,7 @@ void expectOneRoutine(const Plan &plan, const Picked &picked) {
                                     describeOrigin(kernels.front()->getLoc())));
   }
   throw NothingToPrint(
-      llvm::formatv("--emit html shows one routine, not {0}; pick one with --kernel, such as {1}",
+      llvm::formatv("--emit html shows one kernel, not {0}; pick one with --kernel, such as {1}",
                     picked.size(), llvm::join(choices, " or ")));
 }
 

@@ -19,18 +19,19 @@ std::optional<std::string> checkPowerOfTwo(StringRef what, int64_t value, int64_
 std::optional<std::string> checkSharedTile(SharedTile tile, int64_t threads) {
   for (auto [what, size] : {std::pair("a block's rows", tile.rows),
                             {"a block's columns", tile.columns},
-                            {"the terms in shared memory", tile.terms}})
+                            {"the K elements in shared memory", tile.terms}})
     if (auto fault = checkPowerOfTwo(what, size, 16, 128))
       return fault;
   if (int64_t sums = tile.rows * tile.columns / threads; sums < 4 || sums > 32)
     return llvm::formatv("{0} by {1} results over {2} threads are not from 4 to 32 for each",
                          tile.rows, tile.columns, threads);
   if (std::min(tile.rows, tile.columns) * tile.terms < 2 * threads)
-    return llvm::formatv("{0} terms are too few for {1} threads to stage", tile.terms, threads);
+    return llvm::formatv("{0} K elements are too few for {1} threads to stage", tile.terms,
+                         threads);
   // With their padding, either then takes at most 36 KiB.
   if (std::max(tile.rows * tile.columns, (tile.rows + tile.columns) * tile.terms) > 8192)
-    return llvm::formatv("{0} by {1} results of {2} terms do not fit in shared memory", tile.rows,
-                         tile.columns, tile.terms);
+    return llvm::formatv("{0} by {1} results of {2} K elements do not fit in shared memory",
+                         tile.rows, tile.columns, tile.terms);
   return std::nullopt;
 }
 

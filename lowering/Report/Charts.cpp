@@ -139,7 +139,7 @@ Markup drawRoofline(Sides sides) {
     gbPerSecond = std::max(gbPerSecond, side.readGbPerSecond);
   }
   if (bubbles.empty() || gflops == 0)
-    return Markup("<p>This step has no product, or its device has no measured roof.</p>");
+    return Markup("<p>This step has no matmul, or its device has no measured roof.</p>");
   std::vector<double> intensities = {gflops / gbPerSecond / 2, gflops / gbPerSecond * 4};
   std::vector<double> rates = {gflops / 4, gflops};
   for (Bubble bubble : bubbles) {

@@ -104,7 +104,7 @@ std::string writePage(llvm::StringRef title, llvm::StringRef subtitle, Sides sid
               title, Markup(kStyleSheet), subtitle, listTotals(sides));
   page.add(R"(<div class="pair">{0}{1}</div>)",
            section("roofline", "Roofline",
-                   "A circle is a kernel with a product, and its area is its time. The roof was "
+                   "A circle is a kernel with a matmul, and its area is its time. The roof was "
                    "measured on this machine, in f32.",
                    drawRoofline(sides)),
            section("memory", "Memory over a step",
@@ -120,7 +120,7 @@ std::string writePage(llvm::StringRef title, llvm::StringRef subtitle, Sides sid
       "{0}</body></html>\n",
       section("graph", "Kernel graph",
               "In the order that they first run, with layers folded together. A filled node has "
-              "a product. An arc is a tensor; a dashed one goes up, to the next layer. Point at "
+              "a matmul. An arc is a tensor; a dashed one goes up, to the next layer. Point at "
               "a row to see what it reads and what reads it.",
               drawGraphs(sides)));
   return page.str();

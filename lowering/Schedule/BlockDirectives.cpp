@@ -43,7 +43,7 @@ Verdict applyBlock(const Args &args, Operation *op, const Limits &limits) {
     return {Verdict::OtherKind, "that is for a GPU; put the rule in 'for cuda, opencl'"};
   if (!SharedTile::of(op))
     return {isa<ContractOp>(op) ? Verdict::Unfit : Verdict::OtherKind,
-            "it is not a product that a block stages in shared memory"};
+            "it is not a matmul that a block stages in shared memory"};
   SharedTile{*args[0].number, *args[1].number, *args[2].number}.applyTo(op);
   return {};
 }
@@ -106,7 +106,7 @@ const DirectiveKind keyBlock = {
 
 const DirectiveKind block = {.name = "block",
                              .shape = "nnn",
-                             .example = "block(64, 64, 32), for rows, columns and terms",
+                             .example = "block(64, 64, 32), for rows, columns and K elements",
                              .onKernels = applyBlock,
                              .current = currentBlock,
                              .options = blockOptions};

@@ -151,10 +151,10 @@ Verdict applyParts(const Args &args, Operation *op, const Limits &) {
   Schedule schedule = Schedule::of(op);
   schedule.parts = *args.front().number;
   if (schedule.parts > kMostParts)
-    return refused("there are at most {0} parts", kMostParts);
+    return refused("there are at most {0} partial sums", kMostParts);
   if (std::string reason = whyNotParts(cast<KernelOp>(op), schedule);
       schedule.parts > 1 && !reason.empty())
-    return unfit("it cannot be summed in parts: {0}", reason);
+    return unfit("it cannot be split into partial sums: {0}", reason);
   schedule.applyTo(op);
   return {};
 }
@@ -176,7 +176,7 @@ Verdict applyVectorize(const Args &args, Operation *op, const Limits &limits) {
   if (limits.isGpu())
     return {Verdict::OtherKind, "a GPU has threads in place of vectors"};
   if (!hasPlainLoops(cast<KernelOp>(op)))
-    return unfit("it has no loops but a product's, whose width 'registers' sets");
+    return unfit("it has no loops but a matmul's, whose width 'registers' sets");
   if (!llvm::isPowerOf2_64(lanes) || lanes > kMostLanes)
     return refused("a vector has a power of two of elements, up to {0}", kMostLanes);
   Schedule schedule = Schedule::of(op);
@@ -201,7 +201,7 @@ Verdict applyPrefetch(const Args &args, Operation *op, const Limits &limits) {
   if (limits.isGpu())
     return {Verdict::OtherKind, "a GPU has 'in_flight' in its place"};
   if (!hasRegisterTile(op))
-    return unfit("it has no product, whose inner loop would do the fetching");
+    return unfit("it has no matmul, whose inner loop would do the fetching");
   Schedule schedule = Schedule::of(op);
   schedule.prefetchKib = args.empty() ? 0 : *args.front().number;
   if (schedule.prefetchKib > kMostPrefetchKib)
@@ -242,7 +242,7 @@ Verdict applyBand(const Args &args, Operation *op, const Limits &) {
   if (!args.empty() && !schedule.band)
     return lacksDim(kernel, args.front().word);
   if (schedule.band && !llvm::is_contained(bandDims(kernel), schedule.band))
-    return refused("a band of '{0}' would change the result: more than one stretch of it is read",
+    return refused("a band of '{0}' would change the result: more than one range of it is read",
                    args.front().word);
   schedule.applyTo(kernel);
   return {};
@@ -292,7 +292,7 @@ Verdict checkSkip(const Args &args, Operation *op, const Limits &) {
   if (args.empty() || (keys && findDim(keys, args.front().word)))
     return {};
   return {isa<KernelOp>(op) ? Verdict::Unfit : Verdict::OtherKind,
-          "it has no mask that hides a stretch of '" + args.front().word + "' from a query"};
+          "it has no mask that hides a range of '" + args.front().word + "' from a query"};
 }
 
 std::optional<Args> currentSkip(Operation *op, const Limits &) {

@@ -24,7 +24,7 @@ constexpr int64_t kMostSingleRowPanels = 8;
 Verdict notAProduct(Operation *op) {
   if (isa<ContractOp>(op))
     return unfit("it is too thin for a register tile, and runs as plain loops");
-  return {Verdict::OtherKind, "it is not a product"};
+  return {Verdict::OtherKind, "it is not a matmul"};
 }
 
 /// Give the functions of a directive the matmul that they are about.
@@ -189,9 +189,9 @@ Verdict applyUnroll(const Args &args, const Product &product, Operation *op, con
   int64_t factor = *args.front().number;
   std::optional<int64_t> turns = innerTurns(product, op, limits);
   if (factor > kMostUnrolled)
-    return refused("at most {0} terms are unrolled", kMostUnrolled);
+    return refused("at most {0} K elements are unrolled", kMostUnrolled);
   if (turns && *turns > factor && *turns % factor != 0)
-    return unfit("{0} does not divide the {1} turns of its sum over '{2}'", factor, *turns,
+    return unfit("{0} does not divide the {1} iterations of its sum over '{2}'", factor, *turns,
                  scheduleName(product.summed.back()));
   RegisterTile block = *RegisterTile::of(op);
   // Equal code keeps equal attributes, and so its place in the cache.
@@ -211,7 +211,7 @@ Verdict applyStretch(const Args &args, const Product &product, Operation *op, co
   RegisterTile block = *RegisterTile::of(op);
   block.stretch = args.empty() ? 0 : *args.front().number;
   if (block.stretch % 2 != 0 || block.stretch > kLongestStretch)
-    return refused("a stretch has an even number of terms, up to {0}", kLongestStretch);
+    return refused("a K block has an even number of elements, up to {0}", kLongestStretch);
   block.applyTo(op);
   return {};
 }
@@ -236,9 +236,8 @@ Verdict applySingleRow(const Args &args, const Product &product, Operation *op, 
   block.oneRowPanels = args.empty() ? 0 : *args.front().number;
   block.streams = args.size() == 2 ? *args.back().number : 1;
   if (block.oneRowPanels > 0 && !mayHaveOneRow(product, block.row))
-    return unfit(
-        "that form is for a product whose rows are not fixed: one that is packed ahead, or "
-        "in an attention one that is not");
+    return unfit("that form is for a matmul whose rows are not fixed: one that is packed ahead, or "
+                 "in an attention one that is not");
   if (block.oneRowPanels > kMostSingleRowPanels)
     return refused("a single row sums at most {0} panels at once", kMostSingleRowPanels);
   if (block.streams > kMostStreams)
@@ -273,10 +272,10 @@ std::vector<Args> singleRowOptions(const Product &product, Operation *op, const 
 /// Empty if the matmul has a choice.
 StringRef whyOnlyInTiles(const Product &product, Operation *op) {
   if (product.sumsOverBatch())
-    return "it sums over the batch, a slice at a time";
+    return "it sums over the batch, a K block at a time";
   Value wide = product.wide->get();
   if (isInAttention(op) && (wide.getDefiningOp() || typeOf(wide).has(kernelOf(op).getStripAttr())))
-    return "each strip of queries has an operand of its own";
+    return "each block of queries has an operand of its own";
   return "";
 }
 
@@ -314,14 +313,14 @@ StringRef whyAlone(const Product &product, Operation *op) {
 Verdict hintFuse(const Args &args, const Product &product, Operation *op, const Limits &) {
   const std::string &what = args.front().word;
   if (!llvm::is_contained({"none", "maps", "rows"}, what))
-    return refused("a product fuses 'none', 'maps' or 'rows', not '{0}'", what);
+    return refused("a matmul fuses 'none', 'maps' or 'rows', not '{0}'", what);
   if (StringRef reason = whyAlone(product, op); !reason.empty())
     return unfit("what shares its kernel is no choice: {0}", reason);
   RowLayout layout;
   layout.add(op);
   if (what == "rows" && (!product.row || !product.row.isPerExample() || layout.isPerExample() ||
                          withoutBatch(dimsOf(op->getResult(0))).size() != 2))
-    return unfit("only a product with one row for each position of a sequence takes whole rows");
+    return unfit("only a matmul with one row for each position of a sequence takes whole rows");
   setHint(op, &Hints::fuse, what == "rows" ? FuseHint::Rows : FuseHint::Maps);
   setHint(op, &Hints::keep, what == "none" ? KeepHint::Store : KeepHint::Auto);
   return {};

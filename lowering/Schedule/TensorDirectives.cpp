@@ -53,7 +53,7 @@ Verdict refuseSecondRounding() {
 
 Verdict hintRecompute(const Args &, Operation *op, const Limits &) {
   if (!isa<MapOp>(op))
-    return {Verdict::OtherKind, "only a map can be computed again by its readers"};
+    return {Verdict::OtherKind, "only an elementwise op can be computed again by its readers"};
   if (Verdict verdict = checkBetweenKernels(op); !verdict.isDone())
     return verdict;
   if (llvm::none_of(op->getUses(), readsByElement))
@@ -79,13 +79,14 @@ Verdict hintPlace(const Args &args, Operation *op, const Limits &limits) {
   if (limits.isGpu())
     return {Verdict::OtherKind, "that is for a CPU"};
   if (!isRealPointwise(op))
-    return {Verdict::OtherKind, "only a map or a gather of reals has a choice of place"};
+    return {Verdict::OtherKind,
+            "only an elementwise op or a gather of reals has a choice of place"};
   auto feedsRows = [](OpOperand &use) {
     std::optional<Product> product = Product::match(use.getOwner());
     return product && product->tall == &use;
   };
   if (where == "inline" && llvm::any_of(op->getUses(), feedsRows))
-    return unfit("the inner loop of a product reads it, so it must be in scratch memory");
+    return unfit("the inner loop of a matmul reads it, so it must be in scratch memory");
   if (where == "inline" && isComparedWithItsExtreme(op))
     return refuseSecondRounding();
   setHint(op, &Hints::place, *symbolizePlaceHint(where));
@@ -201,7 +202,7 @@ Verdict applyContract(const Args &args, Operation *op, const Limits &) {
     if (!namesOneOf({arg}, summed))
       return unfit("it does not sum '{0}', only {1}", arg.word, spellDims(summed));
   if (factors.size() < 3)
-    return unfit("it is a single product, which takes all its sums at once");
+    return unfit("it is a single contraction, which takes all its sums at once");
   if (factors.size() > ProductTree::kMaxExactFactors)
     return refused("an order is for at most {0} factors", ProductTree::kMaxExactFactors);
   setSumOrder(op, args);
@@ -210,7 +211,7 @@ Verdict applyContract(const Args &args, Operation *op, const Limits &) {
   NominalSizes sizes(op->getParentOfType<ModuleOp>());
   if (!ProductTree(factors, kept, sizes, op).keepsOrder()) {
     op->removeAttr(kSumOrderAttr);
-    return refused("no tree of products takes the sums in this order");
+    return refused("no tree of contractions takes the sums in this order");
   }
   op->setOperands(factors);
   return {};

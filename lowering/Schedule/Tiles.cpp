@@ -91,7 +91,7 @@ Dims loopDims(KernelOp kernel) {
 std::string whyNotTile(KernelOp kernel, DimAttr dim) {
   auto isLibrarys = [](Operation &op) { return op.hasAttr(kLibraryAttr); };
   if (llvm::any_of(*kernel.getBody(), isLibrarys))
-    return "cuBLASLt computes all of the product in one call";
+    return "cuBLASLt computes all of the matmul in one call";
   Shares shares;
   for (Operation &op : kernel.getBody()->without_terminator()) {
     bool spreads = gathersShare(&op, dim);
@@ -153,7 +153,7 @@ std::string whyNotParts(KernelOp kernel, const Schedule &schedule) {
       continue;
     anyShared |= !isBatched;
     if (isBatched && !perExample)
-      return "each part needs a copy of the result over " + spellDims(dimsOf(result)) +
+      return "each partial sum needs a copy of the result over " + spellDims(dimsOf(result)) +
              ", which grows with the batch";
     if (!isBatched && nominalElements(dimsOf(result)) > INT32_MAX / schedule.parts)
       return "the copies of the result over " + spellDims(dimsOf(result)) + " would be too large";

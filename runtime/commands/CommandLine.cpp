@@ -131,8 +131,9 @@ void addTrainFlags(Flags &flags, Options &options) {
   flags.number("--epochs", options.epochs, "Or in passes over the data (default: the task's)")
       ->excludes(steps);
   flags.batch("the task's");
-  flags.number("--accumulate", options.accumulate,
-               "Compute each rank's part of a batch in this many slices, to need less memory");
+  flags.number(
+      "--accumulate", options.accumulate,
+      "Compute each rank's part of a batch in this many micro-batches, to need less memory");
   flags.number("--save-every", options.saveEvery,
                formatted("Steps between checkpoints (default: {})", options.saveEvery));
   flags.number("--rank-timeout", options.rankTimeout,
@@ -259,7 +260,7 @@ std::vector<Command> commandsOf(const Manifest &manifest) {
       Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
       Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
       Command{"predict", "Tag, label or fill in sentences", addPredictFlags, runPredict},
-      Command{"tokenize", "Print the pieces of each line of a text", addTokenizeFlags, runTokenize},
+      Command{"tokenize", "Print the tokens of each line of a text", addTokenizeFlags, runTokenize},
       Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
       Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
       Command{"info", "Describe the model", addInfoFlags, runInfo}};

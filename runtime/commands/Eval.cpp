@@ -50,7 +50,7 @@ static int evaluateTask(Session &session, const Options &options) {
   if (data->corpus())
     result.metrics.add("unigram_entropy", data->corpus()->unigramEntropy());
   if (!result.passages.empty())
-    emit("Each target is shown as [piece ✓] or as [piece → the model's guess].\n\n");
+    emit("Each target is shown as [token ✓] or as [token → the model's guess].\n\n");
   for (const std::string &passage : result.passages)
     emit(wrap(passage) + "\n\n");
   result.metrics.print(options.json);

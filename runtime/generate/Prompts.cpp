@@ -54,7 +54,7 @@ int32_t startOfEmptyPrompt(const Tokenizer &tokenizer, const Place &place) {
     return start->second;
   if (std::optional<int32_t> end = tokenizer.find(Marker::EndOfText))
     return *end;
-  fail("{}: the prompt is empty, and the tokenizer has no piece that begins a text", place.text());
+  fail("{}: the prompt is empty, and the tokenizer has no token that begins a text", place.text());
 }
 
 void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {

@@ -66,21 +66,21 @@ void TextTask::addResult(Batch &batch, int position, std::span<const int32_t> el
 
 void TextTask::checkLength(const Place &place, size_t tokens) const {
   if (int most = countArgument(stage, "length", 1); std::cmp_greater(tokens, most))
-    fail("{}: has {} pieces, and the task '{}' takes at most {}", place.text(), tokens, task.name,
+    fail("{}: has {} tokens, and the task '{}' takes at most {}", place.text(), tokens, task.name,
          most);
 }
 
 int TextTask::findText() const {
   auto text = std::ranges::find(function.outputs, "text", &Port::name);
   if (text == function.outputs.end() || text->type.element != Element::Int)
-    fail("the task '{}' must say 'predict text:' and the pieces to write", task.name);
+    fail("the task '{}' must say 'predict text:' and the tokens to write", task.name);
   return static_cast<int>(text - function.outputs.begin());
 }
 
 std::string TextTask::describe(const Frame &frame, int row, std::span<const int32_t> tokens,
                                std::string_view members) const {
   if (loops(session.manifest(), task))
-    fail("the task '{}' cannot run in turns on the stage '{}'", task.name, stage.name);
+    fail("the task '{}' cannot run a decode loop on the stage '{}'", task.name, stage.name);
   Json pieces = Json::array();
   for (int32_t token : tokens)
     pieces.push_back(tokenizer->nameOf(token));

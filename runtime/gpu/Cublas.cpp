@@ -155,7 +155,7 @@ private:
     if (status != CUBLAS_STATUS_NOT_SUPPORTED)
       check(status);
     if (found == 0)
-      fail("cuBLASLt has no kernel for {} by {} results of {} terms; build with --no-cublas",
+      fail("cuBLASLt has no kernel for {} by {} results of {} K elements; build with --no-cublas",
            product.rows, product.columns, product.terms);
     return plan;
   }

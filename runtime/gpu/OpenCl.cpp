@@ -174,7 +174,7 @@ public:
   }
 
   void multiply(const Multiplication & /*multiplication*/) override {
-    fail<std::logic_error>("OpenCL has no library of products");
+    fail<std::logic_error>("OpenCL has no library of matmuls");
   }
 
 private:
@@ -231,7 +231,7 @@ std::vector<std::string> listDevices() {
   return names;
 }
 
-std::string describeLibrary() { fail<std::logic_error>("OpenCL has no library of products"); }
+std::string describeLibrary() { fail<std::logic_error>("OpenCL has no library of matmuls"); }
 
 std::unique_ptr<Device> openDevice(int index, const Program & /*program*/) {
   return std::make_unique<OpenClDevice>(openClDevices().at(index));

@@ -98,8 +98,8 @@ void runPrediction(Session &session, const Task &task, Batch batch, const Moment
     std::swap(batch, spare);
     now.examples = examples;
     if (++now.step == kMaxSteps)
-      fail("{}: the task '{}' is not done after {} turns, which is the limit", batch.describe(0),
-           task.name, kMaxSteps);
+      fail("{}: the task '{}' is not done after {} decode steps, which is the limit",
+           batch.describe(0), task.name, kMaxSteps);
     return &batch;
   };
   session.runSteps(*task.predict, batch, memory, first, std::ref(next));

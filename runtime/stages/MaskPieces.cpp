@@ -22,7 +22,7 @@ public:
 
   void useTokenizer(const Tokenizer *tokenizer) override {
     if (!tokenizer)
-      fail("stage '{}': no earlier stage cuts text into pieces", stage.name);
+      fail("stage '{}': no earlier stage cuts text into tokens", stage.name);
     mask = tokenizer->require(Marker::Mask);
     for (int32_t id = 0; id < tokenizer->size(); ++id)
       if (!tokenizer->isSpecial(id))

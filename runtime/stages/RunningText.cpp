@@ -20,7 +20,7 @@ static Corpus readCorpus(const Manifest &manifest, const Stage &stage, const Dat
     tokenizer = unit == Unit::Pieces ? learnPieces(lines.bytes(), name, vocab.size, options.seed)
                                      : learnUnits(lines.bytes(), name, unit, vocab.size);
     if (tokenizer->size() < vocab.size)
-      notice("{} gives only {} pieces, so the rest of '{}' ({}) is unused", name, tokenizer->size(),
+      notice("{} gives only {} tokens, so the rest of '{}' ({}) is unused", name, tokenizer->size(),
              vocab.name, vocab.size);
     if (options.readsMarkers)
       tokenizer = tokenizer->readingMarkers();
@@ -35,16 +35,16 @@ RunningText::RunningText(const Manifest &manifest, const Stage &stage, const Dat
   const Tokenizer &tokenizer = *text.tokenizer();
   if (std::optional<int32_t> unknown = tokenizer.find(Marker::Unknown);
       unknown && text.count(*unknown) > text.size() / 1000)
-    notice("{} of the {} pieces of {} are text that the tokenizer lacks, read as {}",
+    notice("{} of the {} tokens of {} are text that the tokenizer lacks, read as {}",
            text.count(*unknown), text.size(), options.source.name(), tokenizer.nameOf(*unknown));
 }
 
 void RunningText::fitRows(const DataOptions &options, int64_t pieces, int rowsPerStrip) {
   rows = static_cast<int>(std::min<int64_t>(options.batch, text.size() / pieces * rowsPerStrip));
   if (rows == 0)
-    fail("{}: has {} pieces, and one example needs {}", options.source.name(), text.size(), pieces);
+    fail("{}: has {} tokens, and one example needs {}", options.source.name(), text.size(), pieces);
   if (rows < options.batch)
-    notice("{} has {} pieces, and a batch of {} needs {}; the batch is {}", options.source.name(),
+    notice("{} has {} tokens, and a batch of {} needs {}; the batch is {}", options.source.name(),
            text.size(), options.batch, ((options.batch - 1) / rowsPerStrip + 1) * pieces, rows);
 }
 

@@ -197,7 +197,7 @@ const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,
 
 void checkVocabulary(const Manifest &manifest, const Stage &stage, const Tokenizer &tokenizer) {
   if (const Dim &vocab = manifest.dims[dimArgument(stage, "vocab")]; tokenizer.size() > vocab.size)
-    fail("{0}: has {1} pieces, but '{2}' has size {3}; build with -D {2}={1}", tokenizer.name(),
+    fail("{0}: has {1} tokens, but '{2}' has size {3}; build with -D {2}={1}", tokenizer.name(),
          tokenizer.size(), vocab.name, vocab.size);
 }
 

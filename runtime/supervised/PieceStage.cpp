@@ -48,7 +48,7 @@ ExampleSpool::Legend PieceStage::makeLegend(const std::string &argument,
 void PieceStage::noticeLong(std::string_view things, std::string_view treated) const {
   unknowns.finish();
   if (tooLong > 0)
-    notice("{}: {} of more than {} pieces were {}: {}", options.source.name(), things,
+    notice("{}: {} of more than {} tokens were {}: {}", options.source.name(), things,
            layout.length(), treated, tooLong);
 }
 

@@ -75,9 +75,9 @@ private:
   constexpr std::string_view kBeforeNeeded = " vs ";
   size_t at = cause.find(kBeforeNeeded);
   if (cause.find("required_chars") != std::string_view::npos && at != std::string_view::npos)
-    fail("{}: its characters need a vocabulary of at least {} pieces, and the model has {}", name,
+    fail("{}: its characters need a vocabulary of at least {} tokens, and the model has {}", name,
          std::stoll(std::string(cause.substr(at + kBeforeNeeded.size()))), pieces);
-  fail("{}: cannot train a tokenizer of {} pieces on this text: {}", name, pieces, cause);
+  fail("{}: cannot train a tokenizer of {} tokens on this text: {}", name, pieces, cause);
 }
 
 class SentencePieceModel : public PieceModel {
@@ -167,7 +167,7 @@ std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, const Json
 std::shared_ptr<const Tokenizer> learnPieces(std::string_view lines, const std::string &name,
                                              int64_t pieces, uint64_t seed) {
   if (pieces <= std::ssize(kSpecialPieces))
-    fail("a vocabulary of {} has no room for text beside the {} special pieces", pieces,
+    fail("a vocabulary of {} has no room for text beside the {} special tokens", pieces,
          kSpecialPieces.size());
   Sample sample(
       lines, std::max(kLeastSampleBytes, kSampleBytesPerPiece * static_cast<double>(pieces)), seed);

@@ -227,7 +227,7 @@ int32_t Tokenizer::require(Marker marker) const {
   if (std::optional<int32_t> id = find(marker))
     return *id;
   const auto &[role, spellings] = kMarkerNames[static_cast<int>(marker)];
-  fail("{}: has no piece {}, and no {}", origin, fmt::join(spellings, " or "), role);
+  fail("{}: has no token {}, and no {}", origin, fmt::join(spellings, " or "), role);
 }
 
 int32_t Tokenizer::opening() const {

@@ -70,12 +70,12 @@ private:
     auto idOf = [&](const std::string &name) {
       auto found = source.ids.find(name);
       if (found == source.ids.end())
-        fail("{}: the merge {} needs the piece '{}', which the vocabulary lacks", source.file,
+        fail("{}: the merge {} needs the token '{}', which the vocabulary lacks", source.file,
              merge.dump(), name);
       return found->second;
     };
     if (parts.size() != 2)
-      fail("{}: the merge {} is not of two pieces", source.file, merge.dump());
+      fail("{}: the merge {} is not of two tokens", source.file, merge.dump());
     merges[keyOf(idOf(parts[0]), idOf(parts[1]))] = {rank, idOf(parts[0] + parts[1])};
   }
 
@@ -125,7 +125,7 @@ public:
   void cut(std::string_view word, uint32_t offset, std::vector<Piece> &pieces) const override {
     auto found = ids.find(std::string(word));
     if (found == ids.end() && !unknown)
-      fail("{}: has neither {:.40} nor an unknown piece to stand for it", file, Json(word).dump());
+      fail("{}: has neither {:.40} nor an unknown token to stand for it", file, Json(word).dump());
     pieces.push_back({found == ids.end() ? *unknown : found->second, offset,
                       offset + static_cast<uint32_t>(word.size())});
   }

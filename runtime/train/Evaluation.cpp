@@ -8,7 +8,7 @@
 
 namespace weft::runtime {
 
-/// The text of an example, with each target as `[piece ✓]` or `[piece → guess]`.
+/// The text of an example, with each target as `[token ✓]` or `[token → guess]`.
 static std::string showPassage(const Show &show, const Tokenizer &tokenizer, const Batch &batch,
                                int example, std::span<const int32_t> guesses) {
   std::map<int64_t, int32_t> guessAt;

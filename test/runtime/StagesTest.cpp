@@ -123,9 +123,9 @@ TEST_F(Stages, ShortTextShrinksTheBatchOrIsRefused) {
 TEST_F(Stages, TheTokenizerMustFitTheVocabulary) {
   tokenizer = open(inventText(300), 1)->corpus()->tokenizer();
   manifest.dims[1].size = 12;
-  EXPECT_TRUE(refuses([&] { open(inventText(300), 1); }, "has 64 pieces, but 'vocab' has size 12"));
+  EXPECT_TRUE(refuses([&] { open(inventText(300), 1); }, "has 64 tokens, but 'vocab' has size 12"));
   tokenizer = nullptr;
-  EXPECT_TRUE(refuses([&] { open(inventText(300), 1); }, "vocabulary of at least 22 pieces"));
+  EXPECT_TRUE(refuses([&] { open(inventText(300), 1); }, "vocabulary of at least 22 tokens"));
 }
 
 TEST_F(Stages, TextThatSpellsASpecialPieceStaysText) {

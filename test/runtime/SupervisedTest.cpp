@@ -151,7 +151,7 @@ TEST_F(Supervised, CutAndSkippedRowsAreCounted) {
   length = 5;
   open("labelled_table", "text,label\na b c d,1\n,0\na,-\n\u200b,1\n");
   EXPECT_EQ(field("tokens"), Texts{"[CLS] a b c [SEP]"});
-  EXPECT_TRUE(contains(notes, "examples of more than 5 pieces were cut off there: 1"));
+  EXPECT_TRUE(contains(notes, "examples of more than 5 tokens were cut off there: 1"));
   EXPECT_TRUE(contains(notes, "were skipped: 3, the first at " + path("in") + ":3"));
 }
 

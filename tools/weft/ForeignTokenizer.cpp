@@ -139,7 +139,7 @@ private:
     if (isUnigram(described) && !keepsIds(bare))
       return readDescribedUnigram();
     if (!keepsIds(bare))
-      fail("{}: numbers its pieces otherwise than the other files of the tokenizer", file.string());
+      fail("{}: numbers its tokens otherwise than the other files of the tokenizer", file.string());
     if (isUnigram(described))
       return finishPieces(model, normalizersOfUnigram(described, folder / Tokenizer::kJsonFile));
     if (config.option("do_lower_case") == true)

@@ -175,7 +175,7 @@ private:
         ->allow_extra_args(false);
     addChoice(command, "--precision", targetFlags.precision,
               {nameOf(Precision::F32), nameOf(Precision::Bf16), nameOf(Precision::Tf32)},
-              "What products multiply (default: f32)");
+              "What matmuls multiply (default: f32)");
     command.add_flag("--emulate-bf16", targetFlags.emulatesBf16,
                      "Round as bf16 does on a CPU without its instructions");
     command.add_option("--schedule", request.schedule, "How kernels run, where not by default")
@@ -188,7 +188,7 @@ private:
               {nameOf(Backend::Cpu), nameOf(Backend::Cuda), nameOf(Backend::OpenCl)},
               "Where kernels run (default: cpu)");
     command.add_flag("--no-cublas", targetFlags.withoutLibrary,
-                     "On CUDA, generate the large products too, and need only the driver");
+                     "On CUDA, generate the large matmuls too, and need only the driver");
     command.add_flag("--find-nan", request.findsNan,
                      "Run slowly, and name the source line that first gives a NaN or an infinity");
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
@@ -273,7 +273,7 @@ private:
         ->type_name("STAGE");
     command.add_option("--weights", request.weights, "For --emit linalg to hold, as constants")
         ->type_name("DIR");
-    command.add_option("--kernel", request.kernels, "Print only this stage, line or routine")
+    command.add_option("--kernel", request.kernels, "Print only this stage, line or kernel")
         ->type_name("WHICH")
         ->allow_extra_args(false);
   }

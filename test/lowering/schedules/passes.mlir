@@ -97,7 +97,7 @@ module attributes {weft.schedule = [#weft.rule<stage = "*", directives = [<name 
 !total = !weft.tensor<f32, []>
 
 // Any first contraction sums one of j, k and l, while the third factor still needs i.
-// expected-error @+1 {{no tree of products takes the sums in this order}}
+// expected-error @+1 {{no tree of contractions takes the sums in this order}}
 module attributes {weft.schedule = [#weft.rule<stage = "*", directives = [<name = "contract", args = [<word = "i">, <word = "j">, <word = "k">, <word = "l">]>]>]} {
   func.func @an_order_that_no_tree_has(%a: !a, %b: !b, %c: !c) -> !total {
     %total = weft.contract %a, %b, %c : (!a, !b, !c) -> !total
