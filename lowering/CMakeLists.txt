@@ -5,22 +5,20 @@ weft_add_library(WeftLowering
   Pipeline.cpp
   Target.cpp
   Autoschedule/WholeKernels.cpp
-  Gpu/BlockSchedule.cpp
   Gpu/DefaultBlocks.cpp
   Gpu/Library.cpp
   Gpu/Nvptx.cpp
   Gpu/Padding.cpp
   Gpu/RoundAttention.cpp
-  Gpu/Stream.cpp
   Gpu/StreamAttention.cpp
   Gpu/Sweeps.cpp
   Host/AssignSlots.cpp
   Host/BufferTable.cpp
-  Host/CodeGenerator.cpp
   Host/HostOps.cpp
-  Host/HostProgram.cpp
-  Host/HostToLlvm.cpp
-  Host/NativeManifest.cpp
+  Llvm/CodeGenerator.cpp
+  Llvm/HostProgram.cpp
+  Llvm/HostToLlvm.cpp
+  Llvm/NativeManifest.cpp
   Plan/Launch.cpp
   Plan/Plan.cpp
   Plan/PrintPlan.cpp
@@ -28,6 +26,7 @@ weft_add_library(WeftLowering
   Plan/RunningSums.cpp
   Schedule/Apply.cpp
   Schedule/BlockDirectives.cpp
+  Schedule/BlockSchedule.cpp
   Schedule/DefaultSchedule.cpp
   Schedule/Describe.cpp
   Schedule/Directives.cpp
@@ -36,6 +35,7 @@ weft_add_library(WeftLowering
   Schedule/Names.cpp
   Schedule/ProductDirectives.cpp
   Schedule/Schedule.cpp
+  Schedule/Stream.cpp
   Schedule/TensorDirectives.cpp
   Schedule/Tiles.cpp)
 add_dependencies(WeftLowering WeftHostGenerated WeftLoweringGenerated)

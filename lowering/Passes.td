@@ -41,7 +41,7 @@ def ScheduleGpuPass : Pass<"weft-schedule-gpu", "mlir::func::FuncOp"> {
   let summary = "Gives every kernel its default schedule for a GPU";
   let description = [{
     Accepts fused IR that was not packed, in the place of `weft-schedule`. A tile is a block of
-    threads, and `lowering/Gpu/BlockSchedule.h` describes the attributes that it adds to those of a
+    threads, and `lowering/Schedule/BlockSchedule.h` describes the attributes that it adds to those of a
     CPU. There are templates for matmuls, attention, scatters and everything else.
   }];
   let options = [

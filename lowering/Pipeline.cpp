@@ -1,7 +1,7 @@
 #include "dialect/Fusion/Passes.h"
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Apply.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 namespace weft {
 

@@ -102,7 +102,7 @@ def Weft_RegisterTileAttr : Weft_StructAttr<"RegisterTile", "register_tile"> {
 }
 
 def Weft_BlockAttr : Weft_StructAttr<"Block", "block"> {
-  let summary = "The fields of `BlockSchedule`, in lowering/Gpu/BlockSchedule.h";
+  let summary = "The fields of `BlockSchedule`, in lowering/Schedule/BlockSchedule.h";
   let parameters = (ins "int64_t":$threads, Weft_Count<1>:$in_flight, Weft_Count<1>:$owners,
                         Weft_Count<>:$key_block, Weft_OptionalDim:$rows,
                         Weft_OptionalDim:$streamed);

@@ -4,7 +4,7 @@
 #include "lowering/Build/Lower.h"
 #include "lowering/Build/Routines.h"
 #include "lowering/Build/Timing.h"
-#include "lowering/Host/HostProgram.h"
+#include "lowering/Llvm/HostProgram.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/FileUtilities.h"

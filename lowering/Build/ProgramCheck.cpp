@@ -2,8 +2,8 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Build/Progress.h"
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Schedule/Apply.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Names.h"
 #include "lowering/Schedule/Tiles.h"
 

@@ -5,7 +5,7 @@
 #include "lowering/Build/Lower.h"
 #include "lowering/Build/Pipeline.h"
 #include "lowering/Build/Routines.h"
-#include "lowering/Host/HostProgram.h"
+#include "lowering/Llvm/HostProgram.h"
 #include "lowering/Plan/PrintPlan.h"
 
 #include "mlir/Pass/PassRegistry.h"

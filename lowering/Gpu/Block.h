@@ -1,9 +1,9 @@
 #pragma once
 
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Gpu/Sweeps.h"
 #include "lowering/Gpu/Threads.h"
 #include "lowering/Halide/Elements.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Target.h"
 
 namespace weft::gpu {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Gpu/Threads.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

@@ -1,8 +1,8 @@
 #include "dialect/Fusion/Shapes.h"
-#include "lowering/Gpu/BlockSchedule.h"
-#include "lowering/Gpu/Stream.h"
 #include "lowering/Passes.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Legality.h"
+#include "lowering/Schedule/Stream.h"
 
 using namespace mlir;
 

@@ -4,7 +4,7 @@
 #include "lowering/Gpu/Library.h"
 #include "lowering/Gpu/Nvptx.h"
 #include "lowering/Halide/Real.h"
-#include "lowering/Host/HostProgram.h"
+#include "lowering/Llvm/HostProgram.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Compression.h"

@@ -1,10 +1,10 @@
 #include "lowering/Gpu/Library.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Gpu/Padding.h"
 #include "lowering/Passes.h"
 #include "lowering/Plan/Launch.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 using namespace mlir;
 

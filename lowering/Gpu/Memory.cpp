@@ -1,7 +1,7 @@
 #include "lowering/Gpu/Memory.h"
 
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Gpu/Ptx.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 namespace weft::gpu {
 

@@ -3,7 +3,7 @@
 
 #include "lowering/Gpu/Nvptx.h"
 
-#include "lowering/Host/CodeGenerator.h"
+#include "lowering/Llvm/CodeGenerator.h"
 
 #include "llvm/AsmParser/Parser.h"
 #include "llvm/IR/IRBuilder.h"

@@ -2,8 +2,8 @@
 #include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "lowering/Gpu/Padding.h"
-#include "lowering/Gpu/Stream.h"
 #include "lowering/Passes.h"
+#include "lowering/Schedule/Stream.h"
 
 using namespace mlir;
 

@@ -3,9 +3,9 @@
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Ops/Softmax.h"
-#include "lowering/Gpu/BlockSchedule.h"
-#include "lowering/Gpu/Stream.h"
 #include "lowering/Passes.h"
+#include "lowering/Schedule/BlockSchedule.h"
+#include "lowering/Schedule/Stream.h"
 #include "lowering/Schedule/Tiles.h"
 
 #include <cfloat>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "lowering/Gpu/BlockSchedule.h"
-#include "lowering/Gpu/Stream.h"
 #include "lowering/Gpu/View.h"
+#include "lowering/Schedule/BlockSchedule.h"
+#include "lowering/Schedule/Stream.h"
 
 namespace weft::gpu {
 

@@ -1,7 +1,7 @@
 #include "lowering/Gpu/Sweeps.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 using namespace mlir;
 

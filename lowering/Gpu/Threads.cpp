@@ -1,6 +1,6 @@
 #include "lowering/Gpu/Threads.h"
 
-#include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 namespace weft::gpu {
 

@@ -4,7 +4,7 @@
 #include "lowering/Halide/Emit.h"
 
 #include "lowering/Halide/Real.h"
-#include "lowering/Host/CodeGenerator.h"
+#include "lowering/Llvm/CodeGenerator.h"
 
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"

@@ -2,10 +2,10 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
-#include "lowering/Gpu/BlockSchedule.h"
-#include "lowering/Gpu/Stream.h"
 #include "lowering/Host/HostOps.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Legality.h"
+#include "lowering/Schedule/Stream.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"

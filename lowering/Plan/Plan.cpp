@@ -4,10 +4,10 @@
 #include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Manifest/Manifest.h"
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Host/AssignSlots.h"
 #include "lowering/Plan/Repeats.h"
 #include "lowering/Plan/RunningSums.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/Support/Path.h"

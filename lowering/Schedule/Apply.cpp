@@ -1,8 +1,8 @@
 #include "lowering/Schedule/Apply.h"
 
 #include "dialect/IR/Stages.h"
-#include "lowering/Gpu/BlockSchedule.h"
 #include "lowering/Passes.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Names.h"
 #include "lowering/Schedule/Tiles.h"
 #include "lowering/Schedule/Undo.h"

@@ -1,9 +1,9 @@
 // The threads of a GPU's block, and what they hold together. These depend on each other, so
 // `findBlockFault` checks them once all are applied.
 
-#include "lowering/Gpu/BlockSchedule.h"
-#include "lowering/Gpu/Stream.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Directives.h"
+#include "lowering/Schedule/Stream.h"
 
 using namespace mlir;
 

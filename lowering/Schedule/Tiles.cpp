@@ -3,7 +3,7 @@
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
-#include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Names.h"
 
 #include "mlir/IR/Matchers.h"

@@ -1,7 +1,7 @@
 #include "lowering/Tune/Space.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Tiles.h"
 

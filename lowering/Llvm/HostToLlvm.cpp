@@ -1,4 +1,4 @@
-#include "lowering/Host/HostToLlvm.h"
+#include "lowering/Llvm/HostToLlvm.h"
 
 #include "lowering/Host/BufferTable.h"
 

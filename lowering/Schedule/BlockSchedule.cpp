@@ -1,4 +1,4 @@
-#include "lowering/Gpu/BlockSchedule.h"
+#include "lowering/Schedule/BlockSchedule.h"
 
 #include "llvm/Support/FormatVariadic.h"
 

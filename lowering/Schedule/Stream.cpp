@@ -1,4 +1,4 @@
-#include "lowering/Gpu/Stream.h"
+#include "lowering/Schedule/Stream.h"
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Rewriting.h"

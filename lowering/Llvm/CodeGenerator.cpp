@@ -1,4 +1,4 @@
-#include "lowering/Host/CodeGenerator.h"
+#include "lowering/Llvm/CodeGenerator.h"
 
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/MC/TargetRegistry.h"

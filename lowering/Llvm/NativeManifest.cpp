@@ -1,4 +1,4 @@
-#include "lowering/Host/NativeManifest.h"
+#include "lowering/Llvm/NativeManifest.h"
 
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Gpu/Library.h"

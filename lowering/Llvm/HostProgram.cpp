@@ -1,8 +1,8 @@
-#include "lowering/Host/HostProgram.h"
+#include "lowering/Llvm/HostProgram.h"
 
 #include "dialect/Manifest/Manifest.h"
-#include "lowering/Host/CodeGenerator.h"
-#include "lowering/Host/HostToLlvm.h"
+#include "lowering/Llvm/CodeGenerator.h"
+#include "lowering/Llvm/HostToLlvm.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lowering/Host/NativeManifest.h"
+#include "lowering/Llvm/NativeManifest.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
