@@ -23,7 +23,7 @@ SMALL = {
     "rotary_decoder": {"width": 18, "depth": 10, "inner": 37},
 }
 # The driver takes long to compile, so the CUDA stand-in runs most of the quick cases.
-QUICK = ["integers", "subsets"]
+QUICK = ["integers"]
 
 
 @pytest.fixture(scope="module")

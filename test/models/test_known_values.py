@@ -8,6 +8,7 @@ from transformers import XLNetConfig, XLNetLMHeadModel
 
 from cases import make_case
 from programs import Program
+from tiers import slow
 
 LAYER_PARAMETERS = [
     *(f"rel_attn.{name}" for name in ["q", "k", "v", "o", "r"]),
@@ -46,7 +47,7 @@ def case(tmp_path_factory):
     return replace(case, only="encode,predict")
 
 
-@pytest.fixture(params=["interpreted", "compiled"])
+@pytest.fixture(params=["interpreted", slow("compiled")])
 def program(request, case) -> Program:
     return getattr(case, request.param)
 

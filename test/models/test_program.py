@@ -27,6 +27,7 @@ def test_run_is_build_and_then_the_program(odd):
     assert result["hidden"].equal(odd.compiled.call("encode", [EXAMPLE])[0]["hidden"])
 
 
+@pytest.mark.exhaustive
 def test_a_whole_model_compiles_for_avx512(tmp_path):
     """Wide vectors can stall LLVM, and a machine without them would never find out."""
     flags = ["-Dlayers=2", "--only=encode,pretrain", "--cpu=avx512"]

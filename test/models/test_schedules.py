@@ -6,7 +6,7 @@ from random_schedules import SUBJECTS, assert_same, check_seed, fingerprint, int
 from tiers import slow
 
 
-@pytest.mark.parametrize(("subject", "turn"), [(0, 0), (0, 1), slow(1, 0), (1, 1)])
+@pytest.mark.parametrize(("subject", "turn"), [(0, 0), (0, 1), slow(1, 0), slow(1, 1)])
 def test_a_random_schedule_agrees_with_the_interpreter(subject, turn, tmp_path):
     check_seed(turn * len(SUBJECTS) + subject, tmp_path)
 
