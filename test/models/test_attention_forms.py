@@ -22,7 +22,7 @@ SIZES = {
     "sharpened": RAGGED,
 }
 FORMS = {name: Batch("scores", name, sizes) for name, sizes in SIZES.items()}
-QUICK = [("scattered", "bf16"), ("grouped", "tf32"), ("rising", "f32")]
+QUICK = [("scattered", "bf16"), ("rising", "f32")]
 # Warps side by side, a single warp, more warps than work, a tile of no whole squares, several
 # heads in a block, and blocks that could run in parallel and do not.
 SCHEDULES = [

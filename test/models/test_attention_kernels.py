@@ -31,7 +31,7 @@ def test_the_backward_pass_takes_masked_keys_in_tiles(target, tile, tmp_path):
     assert_compiled_agrees(BATCHES["window"], tmp_path, f"--target={target}", *flags)
 
 
-@pytest.mark.parametrize(("name", "key"), [("causal", "seq'"), ("relative", "key")])
+@pytest.mark.parametrize(("name", "key"), [("causal", "seq'"), slow("relative", "key")])
 def test_one_query_reads_keys_and_values_unpacked(name, key, tmp_path):
     rules = [
         f"*:dot[{dims}] {{ pack(tile) single_row(1) }}"

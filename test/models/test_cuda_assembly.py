@@ -19,8 +19,7 @@ pytestmark = needs_toolkit
 
 NVDISASM = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/bin/nvdisasm"
 ARCHITECTURES = ["sm_80", "sm_90"]
-# Between them they have convolutions, scatters and a mean field, which XLNet lacks.
-QUICK = ["chain_crf", "image_classifier"]
+QUICK = ["chain_crf"]
 # One side of these is the two relations between segments.
 SMALL_MATMUL = re.compile(r"Layer\.score(|\.grad|\.grad\(segment_key\)):dot")
 # For sm_80, ptxas also leaves some loops by a CALL to a label of the kernel's own.

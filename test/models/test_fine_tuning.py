@@ -186,6 +186,7 @@ def test_xlnet_tags(tune):
     assert_exports(tagger, "tagger")
 
 
+@pytest.mark.exhaustive
 def test_xlnet_answers_and_abstains(tune):
     defines = [*HEADS["answers"].defines, "-Dstride=8"]
     reader = tune("xlnet_answers", "answer", "squad.json", passages(), *defines, steps=500)

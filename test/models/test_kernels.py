@@ -147,7 +147,7 @@ def test_kernels_agree_at_awkward_sizes(name, seed, tmp_path):
     assert_compiled_agrees(replace(batch, sizes=tuple(sizes)), tmp_path)
 
 
-@pytest.mark.parametrize("name", ["products", "tiles"])
+@pytest.mark.parametrize("name", [slow("products"), "tiles"])
 @pytest.mark.parametrize(
     "flags", [[], ["--cpu", "avx2", "--schedule-for", "avx512"], ["--emulate-bf16"]]
 )
@@ -173,7 +173,7 @@ def assert_rows_alone_agree(batch: Batch, flags: list[Argument]) -> None:
 
 
 @pytest.mark.parametrize(
-    ("form", "flags"), [("5", []), ("2, 4", []), ("3, 4", ["--emulate-bf16"]), ("8, 5", [])]
+    ("form", "flags"), [("5", []), ("2, 4", []), slow("3, 4", ["--emulate-bf16"]), ("8, 5", [])]
 )
 def test_one_row_reads_any_number_of_places_at_once(form, flags, tmp_path):
     schedule = tmp_path / "schedule"
@@ -189,7 +189,7 @@ def test_avx512_schedules_are_right_on_avx2(name, tmp_path):
 
 
 @pytest.mark.skipif("avx512f" not in CPU_FLAGS, reason="AVX2 is already this machine's default")
-@pytest.mark.parametrize("name", ["products", "relative"])
+@pytest.mark.parametrize("name", ["products", slow("relative")])
 def test_avx2_programs_are_right_on_avx512_machines(name, tmp_path):
     assert_compiled_agrees(BATCHES[name], tmp_path, "--cpu", "avx2")
 

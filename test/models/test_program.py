@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from programs import WEFT, XLNET, Program, run
 
 COMPILER_LIBRARIES = re.compile(r"lib(LLVM|MLIR|Halide|python|clang)")

@@ -49,7 +49,12 @@ def word_rows(output: str) -> list[list[str]]:
 
 @pytest.mark.parametrize(
     "example",
-    ["probabilistic_transformer", "probabilistic_tagger", "transformer_baseline", "chain_crf"],
+    [
+        "probabilistic_transformer",
+        "probabilistic_tagger",
+        "transformer_baseline",
+        slow("chain_crf"),
+    ],
 )
 def test_tagger_learns_from_context(train, example):
     tagger = train(example, "tag", treebank())

@@ -12,6 +12,7 @@ import pytest
 from agreement import assert_agree
 from cases import flatten
 from programs import ROOT, read_losses, read_weights, write_lines
+from tiers import slow
 
 WIKITEXT = ROOT.parent / "shared/data/wikitext-2"
 
@@ -56,7 +57,9 @@ def test_training_does_not_depend_on_threads(request, size, text, tmp_path):
     assert_agree(read_weights(tmp_path / "3"), read_weights(tmp_path / "1"))
 
 
-@pytest.mark.parametrize("interruption", [signal.SIGKILL, signal.SIGTERM], ids=["kill", "term"])
+@pytest.mark.parametrize(
+    "interruption", [slow(signal.SIGKILL), signal.SIGTERM], ids=["kill", "term"]
+)
 def test_resumed_run_gives_identical_weights(odd_with_dropout, text, interruption, tmp_path):
     program = odd_with_dropout.compiled
     whole, broken = tmp_path / "whole", tmp_path / "broken"
