@@ -184,9 +184,13 @@ void Evaluator::declareSubset(const Stmt &stmt, Scope &scope) {
   Dimension dimension;
   dimension.kind = Dimension::Kind::Subset;
   dimension.whole = context.expectDim(whole);
-  if (const Dimension &range = context.dims[dimension.whole];
-      range.start != 0 || range.whole || copyOf(dimension.whole) > 0)
-    context.mismatch(whole, "a dimension that starts at 0, has no prime and is no subset");
+  const Dimension &range = context.dims[dimension.whole];
+  if (range.whole)
+    context.fail(Fault::BadDimension, whole.range,
+                 "a subset has no subsets; take one of " + spell(range.whole) +
+                     " with both conditions");
+  if (range.start != 0 || copyOf(dimension.whole) > 0)
+    context.mismatch(whole, "a dimension that starts at 0 and has no prime");
   Term chosen = readCondition(*emitter, condition);
   if (!weft::includes(dimension.whole, chosen.dims()))
     context.mismatch(condition, "truth values over " + spell(dimension.whole) + " alone");

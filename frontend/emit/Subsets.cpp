@@ -12,8 +12,8 @@ mlir::Value Emitter::copyCondition(mlir::Value chosen) {
       maps.insert(value.getDefiningOp());
   };
   add(chosen);
-  for (size_t next = 0; next < maps.size(); ++next)
-    llvm::for_each(maps[next]->getOperands(), add);
+  for (size_t next = 0; next < maps.size();)
+    llvm::for_each(maps[next++]->getOperands(), add);
   auto inOrder = maps.takeVector();
   llvm::sort(inOrder, [](mlir::Operation *a, mlir::Operation *b) { return a->isBeforeInBlock(b); });
   for (mlir::Operation *map : inOrder)

@@ -73,15 +73,19 @@ LogicalResult convertBody(func::FuncOp function) {
 
 struct ToLinalg : impl::ToLinalgPassBase<ToLinalg> {
   void runOnOperation() override {
-    ModuleOp module = getOperation();
+    if (failed(convert(getOperation())))
+      signalPassFailure();
+  }
+
+  static LogicalResult convert(ModuleOp module) {
     IRRewriter rewriter(module.getContext());
     for (auto function : module.getOps<func::FuncOp>()) {
       if (failed(checkExportable(function)))
-        return signalPassFailure();
+        return failure();
       inlineKernels(function, rewriter);
       exporting::makeStateExplicit(function);
       if (failed(convertBody(function)))
-        return signalPassFailure();
+        return failure();
       function->setDiscardableAttrs(rewriter.getDictionaryAttr({}));
       DominanceInfo dominance;
       eliminateCommonSubExpressions(rewriter, dominance, function);
@@ -91,6 +95,7 @@ struct ToLinalg : impl::ToLinalgPassBase<ToLinalg> {
       if (isa<DimOp, GlobalOp>(op))
         op.erase();
     module->setDiscardableAttrs(rewriter.getDictionaryAttr({}));
+    return success();
   }
 };
 

@@ -138,8 +138,10 @@ Markup drawRoofline(Sides sides) {
     gflops = std::max(gflops, side.peakGflops);
     gbPerSecond = std::max(gbPerSecond, side.readGbPerSecond);
   }
-  if (bubbles.empty() || gflops == 0)
-    return Markup("<p>This step has no matmul, or its device has no measured roof.</p>");
+  if (gflops == 0)
+    return Markup("<p>No roof is measured for a GPU.</p>");
+  if (bubbles.empty())
+    return Markup("<p>This step has no matmul.</p>");
   std::vector<double> intensities = {gflops / gbPerSecond / 2, gflops / gbPerSecond * 4};
   std::vector<double> rates = {gflops / 4, gflops};
   for (Bubble bubble : bubbles) {

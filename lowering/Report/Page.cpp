@@ -104,8 +104,8 @@ std::string writePage(llvm::StringRef title, llvm::StringRef subtitle, Sides sid
               title, Markup(kStyleSheet), subtitle, listTotals(sides));
   page.add(R"(<div class="pair">{0}{1}</div>)",
            section("roofline", "Roofline",
-                   "A circle is a kernel with a matmul, and its area is its time. The roof was "
-                   "measured on this machine, in f32.",
+                   "A circle is a kernel with a matmul, and its area is its time. The roof is "
+                   "what this machine's CPU reaches in f32.",
                    drawRoofline(sides)),
            section("memory", "Memory over a step",
                    "The intermediate tensors that are alive, under the dashed size of the arena. "

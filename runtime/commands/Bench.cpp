@@ -30,6 +30,11 @@ TypicalSizes parseSizes(Session &session, const std::vector<std::string> &flags)
     if (dim == dims.end())
       fail<UsageError>("--size: this model has no dimension '{}'", name);
     auto id = static_cast<DimId>(dim - dims.begin());
+    auto computesIt = [&](const Function &function) {
+      return std::ranges::count(function.subsets, id, &Subset::dim) > 0;
+    };
+    if (std::ranges::any_of(session.manifest().functions, computesIt))
+      fail<UsageError>("--size: '{}' is a subset, whose size the call computes", name);
     if (!dim->formula.empty())
       fail<UsageError>("--size: the size of '{}' follows from others", name);
     if (dim->kind == Dim::Kind::Fixed)
@@ -85,7 +90,7 @@ public:
       : session(session), manifest(session.manifest()), options(options),
         seed(options.seed.value_or(0)) {
     chooseFunctions();
-    inTurns = task && !task->trains && loops(manifest, *task);
+    decodes = task && !task->trains && loops(manifest, *task);
     TypicalSizes sizes = parseSizes(session, options.sizes);
     if (!options.weights.empty())
       Weights(options.weights).loadSizes(session);
@@ -105,7 +110,7 @@ public:
         data->fill(data->stepsPerEpoch() + moment.step, batch);
       if (options.profile && moment.step == options.warmup)
         session.engine().startProfile();
-      Work work = inTurns ? timeTurns(moment) : timeCalls(moment);
+      Work work = decodes ? timeDecoding(moment) : timeCalls(moment);
       if (moment.step < options.warmup)
         continue;
       milliseconds.push_back(work.milliseconds);
@@ -153,7 +158,7 @@ private:
   }
 
   /// Each decode step has its own sizes, so the clock stops while its arithmetic is counted.
-  Work timeTurns(const Moment &moment) {
+  Work timeDecoding(const Moment &moment) {
     Work work;
     Clock::time_point start = Clock::now();
     runPrediction(session, *task, batch, moment, [&](const Frame &frame, int row, int) {
@@ -212,12 +217,17 @@ private:
   void prepareInputs(TypicalSizes sizes) {
     const Function &function = manifest.functions[functions.front()];
     int examples = data ? data->batchSize() : batchSize();
-    if (task && task->carryMemory && !inTurns)
+    if (task && task->carryMemory && !decodes)
       addMemoryLimits(manifest, function, sizes);
     Random random(seed, Purpose::SyntheticInput);
     if (std::ranges::any_of(manifest.dims, [&](const Dim &dim) {
           return dim.follows && sizes.contains(*dim.follows);
         })) {
+      if (decodes)
+        fail<UsageError>(
+            "--size: the task '{}' fills its own KV cache; for a longer one, give it a "
+            "longer prompt, or time an entry",
+            task->name);
       memory.mode = Memory::Mode::Held;
       fillMemory(session, sizes, examples, memory, random);
     }
@@ -238,7 +248,7 @@ private:
   std::unique_ptr<Dataset> data;
   Batch batch;
   Memory memory{Memory::Mode::Off};
-  bool inTurns = false;
+  bool decodes = false;
   const Frame *lastCall = nullptr;
 };
 

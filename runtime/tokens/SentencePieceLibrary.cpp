@@ -60,6 +60,7 @@ weft_import _ZNK13sentencepiece4util6Status13error_messageEv
 
 namespace weft::runtime {
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): the table that it describes is external.
 struct ImportSlot {
   void *address;
   const char *name;

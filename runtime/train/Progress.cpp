@@ -48,9 +48,13 @@ void Progress::show(double seconds) {
   if (total > stepsPerEpoch)
     appendFormatted(line, "epoch {}/{}  ", epochOf(done, stepsPerEpoch),
                     epochOf(total, stepsPerEpoch));
-  appendFormatted(line, "step {}/{}  loss {:.3f}  {:.0f} tokens/s  {}:{:02}:{:02} left", done,
-                  total, recentLoss / recentWeight, recentTokens / recentSeconds, left / 3600,
-                  left / 60 % 60, left % 60);
+  appendFormatted(line, "step {}/{}  loss ", done, total);
+  if (recentWeight > 0)
+    appendFormatted(line, "{:.3f}", recentLoss / recentWeight);
+  else
+    line += "undefined: no element has counted yet";
+  appendFormatted(line, "  {:.0f} tokens/s  {}:{:02}:{:02} left", recentTokens / recentSeconds,
+                  left / 3600, left / 60 % 60, left % 60);
   // A bar that wrapped could not be erased.
   size_t length = isTerminal ? std::min(line.size(), terminalWidth() - 1) : line.size();
   std::fprintf(stderr, "%s%.*s%s", isTerminal ? kEraseLine : "", static_cast<int>(length),

@@ -6,6 +6,7 @@
 #include "tools/AllPasses.h"
 #include "tools/weft/CrashGuard.h"
 
+#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
@@ -60,6 +61,23 @@ void checkPoint(const Pipeline &pipeline, ModuleOp module, const std::string &po
         "--pass-after: this IR is past '{}', since it has been through '{}'", point, done.back());
 }
 
+/// A plug-in's pass may change what the model computes, so a run must know it as it knows the
+/// source.
+void addToFingerprints(ModuleOp module, StringRef pipeline) {
+  AttrTypeReplacer replacer;
+  replacer.addReplacement([&](DictionaryAttr computation) {
+    NamedAttrList entries(computation);
+    if (auto old = computation.getAs<StringAttr>("fingerprint"); old && computation.get("owner")) {
+      auto hash = llvm::BLAKE3::hash<8>(llvm::arrayRefFromStringRef(old.str() + pipeline.str()));
+      entries.set("fingerprint",
+                  StringAttr::get(module.getContext(), llvm::toHex(hash, /*LowerCase=*/true)));
+    }
+    return entries.getDictionary(module.getContext());
+  });
+  if (Attribute interface = module->getAttr(kInterfaceAttr))
+    module->setAttr(kInterfaceAttr, replacer.replace(interface));
+}
+
 } // namespace
 
 void registerPasses() { registerCompilerPasses(); }
@@ -88,6 +106,8 @@ void attachExtraPasses(ModuleOp module, ArrayRef<ExtraPasses> all, const BuildOp
     for (const Target &target : options.targets)
       checkPoint(Pipeline(module.getContext(), &target, options.autoscheduler), module,
                  extra.after);
+    if (!extra.plugins.empty())
+      addToFingerprints(module, extra.after + "=" + extra.pipeline);
   }
   setExtraPasses(module, all);
 }

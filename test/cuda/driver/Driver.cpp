@@ -62,7 +62,7 @@ Stream &Driver::streamOf(CUstream handle) {
   return legacy;
 }
 
-void Driver::requireNoCapture() {
+void Driver::requireNoCapture() const {
   bool isForbidden = false;
   for (const auto &stream : all<Stream>())
     if (auto &capture = stream->capture; capture && capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED)

@@ -95,7 +95,7 @@ public:
   Context &current();
   Stream &streamOf(CUstream handle);
   /// Refuses a call that a graph could not replay, and spoils the captures that forbid it.
-  void requireNoCapture();
+  void requireNoCapture() const;
   void reset(Context &context);
 
   /// Handles are never given out again, so a stale one is always noticed.

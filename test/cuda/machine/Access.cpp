@@ -38,10 +38,10 @@ static void recordAll(Warp &warp, Space space, Region &region, const Lanes<uint6
   const RaceCheck races = warp.raceCheck(space);
   const std::span<Shadow> first = region.shadowsOf(region.base, length);
   const int grain = std::countr_zero(length) - std::countr_zero(first.size());
-  for (size_t part = 0; part < first.size(); ++part)
+  for (Shadow &part : first)
     for (int lane : LanesIn{lanes}) {
       warp.currentLane = lane;
-      record<Kind>(races, *(&first[part] + (offsets[lane] >> grain)), lane);
+      record<Kind>(races, *(&part + (offsets[lane] >> grain)), lane);
     }
 }
 

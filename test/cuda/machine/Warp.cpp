@@ -30,11 +30,11 @@ static void blend(Word *destination, const Lanes<Word> &values, Mask lanes) {
   }
 }
 
-void Warp::setSome(Slot slot, const Lanes<uint32_t> &values, Mask lanes) {
+void Warp::setSome(Slot slot, const Lanes<uint32_t> &values, Mask lanes) const {
   blend(&registers[slot], values, lanes);
 }
 
-void Warp::setSome(Slot slot, const Lanes<uint64_t> &values, Mask lanes) {
+void Warp::setSome(Slot slot, const Lanes<uint64_t> &values, Mask lanes) const {
   blend(reinterpret_cast<uint64_t *>(&registers[slot]), values, lanes);
 }
 

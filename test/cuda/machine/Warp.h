@@ -63,14 +63,14 @@ struct Warp {
   }
 
   template <typename Word>
-  void set(Slot slot, const Lanes<Word> &values, Mask lanes) {
+  void set(Slot slot, const Lanes<Word> &values, Mask lanes) const {
     if (lanes == kAllLanes)
       std::memcpy(&registers[slot], &values, sizeof(values));
     else
       setSome(slot, values, lanes);
   }
 
-  void setPredicate(Slot slot, Mask values, Mask lanes) {
+  void setPredicate(Slot slot, Mask values, Mask lanes) const {
     registers[slot] = (registers[slot] & ~lanes) | (values & lanes);
   }
 
@@ -100,8 +100,8 @@ struct Warp {
   int currentLane = 0;
 
 private:
-  void setSome(Slot slot, const Lanes<uint32_t> &values, Mask lanes);
-  void setSome(Slot slot, const Lanes<uint64_t> &values, Mask lanes);
+  void setSome(Slot slot, const Lanes<uint32_t> &values, Mask lanes) const;
+  void setSome(Slot slot, const Lanes<uint64_t> &values, Mask lanes) const;
   void setSpecial(const Kernel::SpecialRegister &special, const Extent &blockIndex);
   void addPath(Path path);
   std::optional<Path> takePath();

@@ -24,7 +24,7 @@ stop(Fault::Kind kind, fmt::format_string<Args...> format, Args... args) {
 
 template <typename... Args>
 [[noreturn]] void reject(fmt::format_string<Args...> format, Args... args) {
-  stop<Args...>(Fault::Kind::BadPtx, format, args...);
+  stop<Args...>(Fault::Kind::BadPtx, format, std::move(args)...);
 }
 
 } // namespace weft::standin

@@ -7,6 +7,8 @@
 #include <bit>
 #include <utility>
 
+#include <ranges>
+
 namespace weft::standin {
 
 constexpr uint64_t kMostParameterBytes = 4096, kMostLocalBytes = 512 << 10;
@@ -84,14 +86,14 @@ std::optional<KernelBuilder::Register> KernelBuilder::findSpecial(std::string_vi
 
 KernelBuilder::Register KernelBuilder::findRegister(std::string_view name) {
   size_t digits = name.find_last_not_of("0123456789") + 1;
-  for (auto scope = scopes.rbegin(); scope != scopes.rend(); ++scope) {
-    if (auto known = scope->registers.find(name); known != scope->registers.end())
+  for (auto &scope : std::views::reverse(scopes)) {
+    if (auto known = scope.registers.find(name); known != scope.registers.end())
       return known->second;
     // Those of a range get their slots when they are first used.
-    auto range = scope->ranges.find(name.substr(0, digits));
-    if (range != scope->ranges.end() && digits < name.size() &&
+    auto range = scope.ranges.find(name.substr(0, digits));
+    if (range != scope.ranges.end() && digits < name.size() &&
         parseDigits(name.substr(digits), 10) < range->second.count)
-      return scope->registers[name] = {range->second.bits, allocate({.bits = range->second.bits})};
+      return scope.registers[name] = {range->second.bits, allocate({.bits = range->second.bits})};
   }
   if (std::optional<Register> special = findSpecial(name))
     return *special;

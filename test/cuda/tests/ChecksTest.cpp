@@ -106,17 +106,17 @@ TEST_F(Checks, EveryNamedLaneMustReachAWarpInstruction) {
 }
 
 TEST_F(Checks, ThreadsRaceWithoutABarrierBetweenThem) {
-  for (bool isShared : {false, true})
+  const std::map<std::string, std::array<std::string, 2>> spaces = {
+      {"global", {"[%d1]", "[%mine]"}}, {"shared", {"[%r1]", "[%smine]"}}};
+  for (const auto &[space, words] : spaces)
     for (std::string distance : {"4", "128"}) {
       // `%r1` or `%d1` is the word of the next lane, or that of a lane in the other warp.
       std::string setup = "xor.b32 %r1, %smine, " + distance + "; xor.b64 %d1, %mine, " + distance;
       auto read = [&](bool own) {
-        return isShared ? std::string("ld.shared.b32 %r0, ") + (own ? "[%smine];" : "[%r1];")
-                        : std::string("ld.global.b32 %r0, ") + (own ? "[%mine];" : "[%d1];");
+        return "ld." + space + ".b32 %r0, " + words.at(size_t{own}) + ";";
       };
       auto write = [&](bool own) {
-        return isShared ? std::string("st.shared.b32 ") + (own ? "[%smine], 1;" : "[%r1], 1;")
-                        : std::string("st.global.b32 ") + (own ? "[%mine], 1;" : "[%d1], 1;");
+        return "st." + space + ".b32 " + words.at(size_t{own}) + ", 1;";
       };
       bool isInWarp = distance == "4";
       std::string cure = isInWarp ? kWarpBarrier : kBarrier;

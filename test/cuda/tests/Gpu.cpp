@@ -26,7 +26,7 @@ void Gpu::open(CUdevice which) {
   ASSERT_EQ(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), CUDA_SUCCESS);
 }
 
-void Gpu::close() {
+void Gpu::close() const {
   cuCtxSetCurrent(nullptr);
   cuDevicePrimaryCtxRelease(device);
 }

@@ -25,7 +25,7 @@ protected:
   void SetUp() override;
   void TearDown() override;
   void open(CUdevice which);
-  void close();
+  void close() const;
 
   static nlohmann::json report();
   static std::string lastFault();
