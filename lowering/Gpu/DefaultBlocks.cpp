@@ -18,8 +18,9 @@ constexpr int64_t kBlockSide = 64, kBlockTerms = 32;
 constexpr int64_t kStripQueries = 64;
 /// Four warps, each with 16 whole rows of a block of scores.
 constexpr int64_t kAttentionThreads = 128;
-/// Of a thread's 255, for its share of the scores and of the sums.
-constexpr int64_t kMatrixRegisters = 144;
+/// Of a thread's 255, for its share of the scores and of the sums. Operands that are not bf16
+/// take twice as many on their way to a matmul, and leave fewer.
+constexpr int64_t kMatrixRegistersBesideBf16 = 144, kMatrixRegisters = 108;
 /// About so many matrices of scores are in shared memory at once, with so much after each row.
 constexpr int64_t kScoreMatrices = 2, kPaddingWords = 4;
 constexpr int64_t kBlockElements = 4096;
@@ -136,7 +137,7 @@ private:
   /// the matmuls take their operands piece by piece.
   std::pair<int64_t, int64_t> largestStep(const Stream &stream) const {
     for (int64_t queries = device.attentionSide; queries >= kFragmentSide; queries /= 2)
-      for (int64_t keys : {queries, queries / 2})
+      for (int64_t keys : {queries, queries / 2, queries / 4})
         if (keys >= kFragmentSide && fits(stream, queries, keys))
           return {queries, keys};
     return {2 * kFragmentSide, 2 * kFragmentSide};
@@ -168,7 +169,8 @@ private:
                                                  : keys) *
                (static_cast<int64_t>(widthOf(input)) / termsPerWord + kPaddingWords);
     int64_t registers = queries * (std::max(ofQueries, ofKeys) + scores) / kAttentionThreads;
-    return words * int64_t{sizeof(float)} <= device.sharedBytes && registers <= kMatrixRegisters;
+    return words * int64_t{sizeof(float)} <= device.sharedBytes &&
+           registers <= (device.bf16 ? kMatrixRegistersBesideBf16 : kMatrixRegisters);
   }
 
   void scheduleLargeScatter(ScatterAddOp scatter) {
