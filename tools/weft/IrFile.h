@@ -5,7 +5,9 @@
 
 namespace weft::tools {
 
-inline bool isIrFile(const std::string &path) { return Path(path).extension() == ".mlir"; }
+inline bool isIrFile(const std::string &path) {
+  return llvm::StringRef(path).ends_with_insensitive(".mlir");
+}
 
 /// Reads and checks what `--emit` printed, perhaps edited, for the request's targets. Faults are
 /// reported at their lines of that file, and give no result.
