@@ -56,6 +56,8 @@ struct CheckpointTensors {
   std::map<std::string, std::string> labelKeys;
   /// The config that gives the present settings.
   std::map<std::string, Setting> exportedConfig;
+  /// Those of its keys whose value is the one that null stands for.
+  std::set<std::string> nullKeys;
   /// The keys that it asked a config for, or ignores.
   std::set<std::string> readKeys;
   /// Parameters that an export may leave out.

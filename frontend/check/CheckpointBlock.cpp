@@ -109,8 +109,17 @@ private:
     // A setting that is simply a key's value is exported under that key.
     if (const Expr *key = keyOf(stmt.values[1]))
       if (auto values = evaluator.settings.values(); values.contains(name.text.str()))
-        result.tensors.exportedConfig.try_emplace(text(*key, scope), values.at(name.text.str()));
+        exportSetting(text(*key, scope), values.at(name.text.str()), stmt.values[1], scope);
     result.settings[name.text.str()] = expectSetting(evaluator.evaluate(stmt.values[1], scope));
+  }
+
+  void exportSetting(const std::string &key, const Setting &value, const Expr &call, Scope &scope) {
+    if (!result.tensors.exportedConfig.try_emplace(key, value).second)
+      return;
+    for (const Expr &argument : call.operands)
+      if (argument.kind == Expr::Kind::Labelled && argument.operands[0].text == "null" &&
+          toSetting(evaluator.evaluate(argument.operands[1], scope).value) == value)
+        result.tensors.nullKeys.insert(key);
   }
 
   Setting expectSetting(const Operand &value) {
@@ -121,6 +130,7 @@ private:
 
   void exportKey(llvm::StringRef key, const Operand &value) {
     result.tensors.exportedConfig[key.str()] = expectSetting(value);
+    result.tensors.nullKeys.erase(key.str());
   }
 
   void nameLabels(const Expr &labelled, Scope &scope) {

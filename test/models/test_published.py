@@ -125,3 +125,10 @@ def test_xlnet_of_base_size_classifies_raw_text_alike(tmp_path):
         logits = logits_of(model, encoding["input_ids"], token_type_ids=encoding["token_type_ids"])
         expected = dict(zip(LABELS.values(), logits.softmax(0).tolist(), strict=True))
         assert json.loads(line)["probabilities"] == pytest.approx(expected, abs=1e-4)
+
+
+def test_llama_gives_the_same_logits(tmp_path):
+    name = served("HuggingFaceTB/SmolLM2-135M-Instruct")
+    model, tokenizer = load(name, transformers.AutoModelForCausalLM)
+    program = imported("llama", name, tmp_path, only="forward")
+    assert_same_logits(name, model.float(), program, "forward", [tokenizer(text) for text in TEXTS])

@@ -25,6 +25,8 @@ constexpr const char *kForeignWeights = "model.safetensors", *kForeignConfig = "
 
 Json exportedConfig(const frontend::CheckpointTensors &layout, const runtime::Vocabularies &names) {
   Json config = nestKeys(layout.exportedConfig);
+  for (const std::string &key : layout.nullKeys)
+    config[placeOf(key)] = nullptr;
   for (const auto &[dim, key] : layout.labelKeys)
     if (auto labels = names.find(dim); labels != names.end())
       for (int32_t row = 0; row < labels->second.size(); ++row) {
