@@ -20,7 +20,9 @@ constexpr int64_t kStripQueries = 64;
 constexpr int64_t kAttentionThreads = 128;
 /// Of a thread's 255, for its share of the scores and of the sums. Operands that are not bf16
 /// take twice as many on their way to a matmul, and leave fewer.
-constexpr int64_t kMatrixRegistersBesideBf16 = 144, kMatrixRegisters = 108;
+constexpr int64_t kMatrixRegistersBesideBf16 = 144, kMatrixRegisters = 88;
+/// Of those, for the loop over the heads that share their keys.
+constexpr int64_t kRegistersOfGroup = 24;
 /// About so many matrices of scores are in shared memory at once, with so much after each row.
 constexpr int64_t kScoreMatrices = 2, kPaddingWords = 4;
 constexpr int64_t kBlockElements = 4096;
@@ -151,6 +153,7 @@ private:
     };
     llvm::SetVector<Value> inputs;
     int64_t scores = 0, ofQueries = 0, ofKeys = 0;
+    bool sumsOverHeads = false;
     for (ContractOp contract : KernelOp(kernel).getBody()->getOps<ContractOp>()) {
       inputs.insert_range(
           llvm::make_filter_range(contract.getFactors(), llvm::IsaPred<BlockArgument>));
@@ -160,6 +163,8 @@ private:
         ofKeys += static_cast<int64_t>(widthOf(contract));
       else if (typeOf(contract).has(stream.rows))
         scores += keys;
+      sumsOverHeads |= typeOf(contract).has(stream.dim) && !typeOf(contract).has(stream.rows) &&
+                       withoutBatch(reducedDims(contract)).size() > 1;
     }
     // A backward kernel becomes two, and in the second the keys stay and the queries pass.
     int64_t words = kScoreMatrices * queries * (keys + kPaddingWords);
@@ -168,9 +173,12 @@ private:
                 : typeOf(input).has(stream.rows) ? queries
                                                  : keys) *
                (static_cast<int64_t>(widthOf(input)) / termsPerWord + kPaddingWords);
-    int64_t registers = queries * (std::max(ofQueries, ofKeys) + scores) / kAttentionThreads;
+    // A decode step reads its operands as f32.
+    bool readsBf16 = device.bf16 && !isDecodeStep(kernel->getParentOfType<func::FuncOp>());
+    int64_t registers = queries * (std::max(ofQueries, ofKeys) + scores) / kAttentionThreads +
+                        (sumsOverHeads ? kRegistersOfGroup : 0);
     return words * int64_t{sizeof(float)} <= device.sharedBytes &&
-           registers <= (device.bf16 ? kMatrixRegistersBesideBf16 : kMatrixRegisters);
+           registers <= (readsBf16 ? kMatrixRegistersBesideBf16 : kMatrixRegisters);
   }
 
   void scheduleLargeScatter(ScatterAddOp scatter) {

@@ -82,6 +82,8 @@ def assembled_kernels():
         quick_if(source.stem in QUICK and "bf16" in flags, source.stem, flags)
         for flags in ["--precision=bf16", "--precision=tf32 --no-cublas", "--no-cublas"]
         for source in sorted(EXAMPLES.glob("*.weft"))
+        # The others are blocks for those.
+        if re.search("^(entry|task) ", source.read_text(), re.MULTILINE)
     ],
 )
 def test_an_example_links_and_assembles_without_spills(example, flags, assembled_kernels, tmp_path):
