@@ -36,7 +36,7 @@ private:
   mlir::Location original;
 };
 
-/// `name` without the numbers that tell apart things of one name: `own.2.select` is `own.select`.
+/// `name` without the numbers that tell apart things of one name: `own.2.table` is `own.table`.
 std::string withoutNumbers(llvm::StringRef name);
 
 /// A dimension as a schedule spells it. Those that stand in for one of the model's have its name.
