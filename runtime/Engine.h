@@ -71,9 +71,9 @@ struct KernelProfile {
   double bytes = 0;
 };
 
-/// The most that the machine can do on an engine's threads: f32 arithmetic, and reading memory.
+/// The most that the machine can do on an engine's threads: in f32, in reading memory, and in int8.
 struct Roofline {
-  double flopsPerSecond = 0, bytesPerSecond = 0;
+  double flopsPerSecond = 0, bytesPerSecond = 0, int8OpsPerSecond = 0;
 };
 
 /// What a compiled program was built for.

@@ -272,6 +272,7 @@ int runBench(Session &session, const Options &options) {
   std::optional<Roofline> roofline = session.engine().measureRoofline();
   if (roofline) {
     report.add("peak_gflops", roofline->flopsPerSecond / 1e9);
+    report.add("peak_int8_gops", roofline->int8OpsPerSecond / 1e9);
     report.add("read_gb_per_s", roofline->bytesPerSecond / 1e9);
   }
   Profile profile(session.engine().takeProfile(), options.repeat, roofline.value_or(Roofline()));

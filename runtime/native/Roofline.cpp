@@ -9,6 +9,10 @@
 #include <chrono>
 #include <cstring>
 
+#ifndef __x86_64__
+#include <sys/auxv.h>
+#endif
+
 namespace weft::runtime {
 namespace {
 
@@ -81,6 +85,64 @@ RooflineLoops widestLoops() {
 RooflineLoops widestLoops() { return {4, multiplyAdd<4, 24>, readBlock<4>}; }
 #endif
 
+/// Of a task's int8 dot products, each of which adds into one of 12 registers.
+constexpr int64_t kDotRounds = 200'000, kDotsInRound = 12;
+
+// In assembly, since a compiler would hoist products whose operands never change. `\sum` is the
+// number of a register from 4 up, `last` runs once, and `file` is the registers' prefix.
+#define WEFT_DOT_LOOP(dot, last, file)                                                             \
+  [] {                                                                                             \
+    for (int64_t round = 0; round < kDotRounds; ++round)                                           \
+      asm volatile(".irp sum,4,5,6,7,8,9,10,11,12,13,14,15\n" dot "\n.endr" ::                     \
+                       : file "2", file "4", file "5", file "6", file "7", file "8", file "9",     \
+                         file "10", file "11", file "12", file "13", file "14", file "15");        \
+    asm volatile(last);                                                                            \
+  }
+
+struct DotLoop {
+  /// The multiply-adds of one dot product.
+  int products;
+  void (*run)();
+};
+
+#ifdef __x86_64__
+DotLoop widestDotLoop() {
+  if (runsHere(Cpu::Avx512) && (CpuidLeaf(7).ecx & bit_AVX512VNNI))
+    return {64, WEFT_DOT_LOOP(R"(vpdpbusd %%zmm0, %%zmm1, %%zmm\sum)", "vzeroupper", "xmm")};
+  if (runsHere(Cpu::Avx512))
+    return {64, WEFT_DOT_LOOP(R"(vpmaddubsw %%zmm0, %%zmm1, %%zmm2
+                                 vpmaddwd %%zmm0, %%zmm2, %%zmm2
+                                 vpaddd %%zmm2, %%zmm\sum, %%zmm\sum)",
+                              "vzeroupper", "xmm")};
+  if (runsHere(Cpu::Avx2) && (CpuidLeaf(7, 1).eax & bit_AVXVNNI))
+    return {32,
+            WEFT_DOT_LOOP(R"(%{vex%} vpdpbusd %%ymm0, %%ymm1, %%ymm\sum)", "vzeroupper", "xmm")};
+  if (runsHere(Cpu::Avx2))
+    return {32, WEFT_DOT_LOOP(R"(vpmaddubsw %%ymm0, %%ymm1, %%ymm2
+                                 vpmaddwd %%ymm0, %%ymm2, %%ymm2
+                                 vpaddd %%ymm2, %%ymm\sum, %%ymm\sum)",
+                              "vzeroupper", "xmm")};
+  return {16, WEFT_DOT_LOOP(R"(movdqa %%xmm1, %%xmm2
+                               pmaddubsw %%xmm0, %%xmm2
+                               pmaddwd %%xmm0, %%xmm2
+                               paddd %%xmm2, %%xmm\sum)",
+                            "", "xmm")};
+}
+#else
+DotLoop widestDotLoop() {
+  if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+    return {16, WEFT_DOT_LOOP(R"(.arch_extension dotprod
+                                 sdot v\sum\().4s, v0.16b, v1.16b)",
+                              "", "v")};
+  return {16, WEFT_DOT_LOOP(R"(smull v2.8h, v0.8b, v1.8b
+                               smlal2 v2.8h, v0.16b, v1.16b
+                               sadalp v\sum\().4s, v2.8h)",
+                            "", "v")};
+}
+#endif
+
+#undef WEFT_DOT_LOOP
+
 /// Of the best trial, since noise only ever slows one down.
 template <typename Body>
 double tasksPerSecond(ThreadPool &pool, int trials, int64_t tasks, const Body &body) {
@@ -98,6 +160,13 @@ double measurePeak(ThreadPool &pool, const RooflineLoops &loops) {
   return 2.0 * loops.lanes * kMultiplyAddsInTask *
          tasksPerSecond(pool, kPeakTrials, kTasksOfThread * pool.size(),
                         [&](int64_t) { loops.multiplyAdd(); });
+}
+
+double measureInt8Peak(ThreadPool &pool) {
+  DotLoop loop = widestDotLoop();
+  return 2.0 * loop.products * kDotRounds * kDotsInRound *
+         tasksPerSecond(pool, kPeakTrials, kTasksOfThread * pool.size(),
+                        [&](int64_t) { loop.run(); });
 }
 
 double measureReading(ThreadPool &pool, const RooflineLoops &loops) {
@@ -119,7 +188,7 @@ double measureReading(ThreadPool &pool, const RooflineLoops &loops) {
 
 Roofline measureRoofline(ThreadPool &pool) {
   RooflineLoops loops = widestLoops();
-  return {measurePeak(pool, loops), measureReading(pool, loops)};
+  return {measurePeak(pool, loops), measureReading(pool, loops), measureInt8Peak(pool)};
 }
 
 } // namespace weft::runtime
