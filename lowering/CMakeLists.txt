@@ -6,6 +6,7 @@ weft_add_library(WeftLowering
   Target.cpp
   Autoschedule/WholeKernels.cpp
   Gpu/DefaultBlocks.cpp
+  Gpu/ExpandQuantize.cpp
   Gpu/Library.cpp
   Gpu/Nvptx.cpp
   Gpu/Padding.cpp
@@ -66,6 +67,7 @@ weft_add_library(WeftHalide
   Gpu/View.cpp
   Gpu/Visibility.cpp
   Halide/Accesses.cpp
+  Halide/Bytes.cpp
   Halide/Cleanup.cpp
   Halide/Elements.cpp
   Halide/Emit.cpp
@@ -78,10 +80,12 @@ weft_add_library(WeftHalide
   Halide/Placement.cpp
   Halide/Prefetches.cpp
   Halide/Products.cpp
+  Halide/Quantized.cpp
   Halide/Real.cpp
   Halide/Reductions.cpp
   Halide/ScalarMath.cpp
   Halide/Storage.cpp
+  Halide/StoredReals.cpp
   Halide/Transposes.cpp
   Halide/Unrolling.cpp)
 target_link_libraries(WeftHalide PUBLIC WeftLowering PRIVATE Halide)

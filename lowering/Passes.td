@@ -25,6 +25,14 @@ def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {
   }];
 }
 
+def ExpandQuantizePass : Pass<"weft-expand-quantize", "mlir::ModuleOp"> {
+  let summary = "Rounds activations with ordinary ops, for a target that multiplies no bytes";
+  let description = [{
+    Accepts prepared IR. Each `weft.quantize` becomes a maximum over its blocks and an elementwise op,
+    which give the same reals in f32. Weights stay quantised, and matmuls widen them as they read them.
+  }];
+}
+
 def UseLibraryPass : Pass<"weft-use-library", "mlir::func::FuncOp"> {
   let summary = "Marks the large matmuls that cuBLASLt is to compute";
   let description = [{

@@ -11,6 +11,7 @@ constexpr int64_t kAttentionSideOfOpenCl = 32;
 
 static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) {
   bool bf16 = target.precision == Precision::Bf16;
+  passes.addPass(createExpandQuantizePass());
   if (bf16)
     passes.addNestedPass<mlir::func::FuncOp>(createRoundAttentionPass());
   passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
@@ -32,7 +33,9 @@ static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) 
 static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) {
   const Machine &machine = target.machine;
   passes.addNestedPass<mlir::func::FuncOp>(
-      createPackPass({.lanes = machine.lanes, .vectors = machine.panelVectors()}));
+      createPackPass({.lanes = machine.lanes,
+                      .vectors = machine.panelVectors(),
+                      .pairs = target.precision == Precision::Bf16}));
   passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
   passes.addPass(createHoistPass());
   mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();

@@ -17,22 +17,18 @@ std::string Target::describe() const {
 std::string Target::symbolOf(const std::string &base) const { return base + "_" + name(); }
 
 const char *Target::triple() const {
-  return cpu == Cpu::Neon ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu";
+  return features().arm ? "aarch64-unknown-linux-gnu" : "x86_64-unknown-linux-gnu";
 }
 
 Machine machineOf(Cpu cpu) {
-  switch (cpu) {
-  case Cpu::Sse4:
-    return {.lanes = 4, .registers = 16, .cacheBytes = 256 << 10};
-  case Cpu::Avx2:
-    return {.lanes = 8, .registers = 16, .cacheBytes = 512 << 10};
-  case Cpu::Avx512:
-  case Cpu::Avx512Bf16:
-    return {.lanes = 16, .registers = 32, .cacheBytes = 1 << 20, .streamsOfPanel = 4};
-  case Cpu::Neon:
+  runtime::CpuFeatures has = featuresOf(cpu);
+  if (has.arm)
     return {.lanes = 4, .registers = 32, .cacheBytes = 512 << 10};
-  }
-  llvm_unreachable("every CPU has a case");
+  if (has.avx512)
+    return {.lanes = 16, .registers = 32, .cacheBytes = 1 << 20, .streamsOfPanel = 4};
+  if (has.avx2)
+    return {.lanes = 8, .registers = 16, .cacheBytes = 512 << 10};
+  return {.lanes = 4, .registers = 16, .cacheBytes = 256 << 10};
 }
 
 const char *nameOf(Precision precision) {

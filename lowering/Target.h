@@ -8,7 +8,7 @@ namespace weft {
 
 using runtime::Cpu;
 
-/// What matmuls multiply. Their sums, and the stored weights, are always f32.
+/// What matmuls multiply, unless their weights are quantised. Their sums are always f32.
 enum class Precision : uint8_t { F32, Bf16, Tf32 };
 
 /// Where kernels run.
@@ -39,11 +39,12 @@ struct Target {
   /// Whether large matmuls go to cuBLASLt.
   bool usesLibrary = false;
 
+  runtime::CpuFeatures features() const { return featuresOf(cpu); }
   bool isGpu() const { return backend != Backend::Cpu; }
   /// Of the CPU's instructions, or of the GPU's back end.
   const char *name() const;
   /// Whether matmuls round as bf16 does, but with ordinary instructions.
-  bool emulatesBf16() const { return precision == Precision::Bf16 && cpu != Cpu::Avx512Bf16; }
+  bool emulatesBf16() const { return precision == Precision::Bf16 && !features().bf16Dot; }
   /// Everything about the target that changes the code, for cache keys.
   std::string describe() const;
   /// A name for the linker, which may meet the same compiled kernel for several CPUs.

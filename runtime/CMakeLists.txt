@@ -28,7 +28,8 @@ weft_add_layer(WeftCore SOURCES
   support/Json.cpp
   support/Machine.cpp
   support/Messages.cpp
-  support/Output.cpp)
+  support/Output.cpp
+  support/StoredType.cpp)
 target_link_libraries(WeftCore PUBLIC
   fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY})
 

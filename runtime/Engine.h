@@ -57,7 +57,8 @@ struct Frame {
   FrameOwner *owner = nullptr;
 };
 
-/// The elements of one example of a tensor, with a panel's padding. Saturates, never overflows.
+/// The elements of one example of a tensor, with a panel's padding, or the bytes of a quantised
+/// one. Saturates, never overflows.
 int64_t elementCount(const TensorType &type, const Frame &frame, int example);
 /// The elements of a whole tensor: of all its examples, if it is batched.
 int64_t elementCount(const TensorType &type, const Frame &frame);
@@ -71,9 +72,11 @@ struct KernelProfile {
   double bytes = 0;
 };
 
-/// The most that the machine can do on an engine's threads: in f32, in reading memory, and in int8.
+/// The most that the machine can do on an engine's threads: f32 arithmetic, and reading memory.
 struct Roofline {
-  double flopsPerSecond = 0, bytesPerSecond = 0, int8OpsPerSecond = 0;
+  double flopsPerSecond = 0, bytesPerSecond = 0;
+  /// The same for bytes, with the widest instructions that multiply those.
+  double int8OpsPerSecond = 0;
 };
 
 /// What a compiled program was built for.

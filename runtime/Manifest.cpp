@@ -242,7 +242,8 @@ TensorType parseTensorType(const Manifest &manifest, const Json &json) {
                   .batched = json.value("batched", false),
                   .panel = json.value("panel", int64_t{0}),
                   .paddedDims = json.value("padded_dims", size_t{1}),
-                  .rounded = json.value("rounded", false)};
+                  .stored = storedTypeNamed(json.value("stored", "f32")).value(),
+                  .along = json.value("along", 0U)};
   for (const Json &name : json.at("dims")) {
     auto dim = std::ranges::find(manifest.dims, name.get<std::string>(), &Dim::name);
     if (dim == manifest.dims.end())

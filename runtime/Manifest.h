@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/support/Constant.h"
+#include "runtime/support/StoredType.h"
 
 #include <cstdint>
 #include <map>
@@ -35,7 +36,7 @@ struct Dim {
   std::optional<int64_t> limit;
 };
 
-/// Every element takes four bytes; a boolean is a 32-bit 0 or 1.
+/// A boolean is a 32-bit 0 or 1.
 enum class Element : uint8_t { Real, Int, Bool };
 
 /// Row-major. The examples of a batched tensor lie end to end, with no padding.
@@ -46,10 +47,15 @@ struct TensorType {
   /// If not 0, the last `paddedDims` dimensions together are padded to a multiple of this.
   int64_t panel = 0;
   size_t paddedDims = 1;
-  /// To bf16, between the kernels of a GPU.
-  bool rounded = false;
+  StoredType stored = StoredType::Word;
+  /// A bit for each dimension of a quantised row, the lowest for the last of `dims`.
+  uint32_t along = 0;
 
-  size_t elementBytes() const { return rounded ? 2 : 4; }
+  /// Of what `elementCount` counts, which for a quantised tensor is bytes.
+  size_t elementBytes() const { return unitBytes(stored); }
+  bool isInRow(size_t axis) const {
+    return dims.size() - axis <= 32 && along >> (dims.size() - 1 - axis) & 1;
+  }
 };
 
 struct Global {

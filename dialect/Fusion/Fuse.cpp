@@ -98,7 +98,8 @@ KernelKind classify(KernelOp kernel) {
   if (!matmul)
     return KernelKind::Plain;
   auto isMatmulOrElementwise = [&](Operation &op) {
-    return &op == matmul->wide->getOwner() || isa<MapOp, IotaOp, SizeOp, ConstantOp, YieldOp>(op);
+    return &op == matmul->wide->getOwner() ||
+           isa<MapOp, QuantizeOp, IotaOp, SizeOp, ConstantOp, YieldOp>(op);
   };
   return llvm::all_of(body, isMatmulOrElementwise) ? KernelKind::Matmul : KernelKind::MatmulRows;
 }

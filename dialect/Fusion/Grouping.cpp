@@ -225,7 +225,8 @@ private:
     std::optional<Product> product = Product::match(op);
     group.leading = leadingDims(op);
     group.rank = iterationDims(op).size();
-    group.onlyMaps = isa<MapOp>(op);
+    group.onlyMaps = isa<MapOp>(op) || (isa<QuantizeOp>(op) &&
+                                        typeOf(op->getResult(0)).getQuantizedDims().size() == 1);
     group.inStrips = product && runsInStrips(*product);
     group.product = product && !group.inStrips ? op : nullptr;
     group.sumsAcrossTiles = !product && reducesAcrossTiles(op);
@@ -434,7 +435,7 @@ bool Grouping::isRecomputed(OpOperand &use) const {
 
 bool Grouping::isArithmetic(Operation *op) {
   return isa<ConstantOp, IotaOp, SizeOp, MapOp, ReduceOp, ContractOp, GatherOp, ScatterAddOp,
-             PackOp>(op);
+             PackOp, QuantizeOp>(op);
 }
 
 } // namespace weft

@@ -107,7 +107,7 @@ private:
   }
 
   Value packBefore(Operation *user, Value value, const Product &product) {
-    TensorType type = product.packedType(product.panelWidth(lanes, vectors));
+    TensorType type = product.packedType(product.panelWidth(lanes, vectors), pairs);
     Value &packed = packs[{value, type}];
     if (!packed) {
       OpBuilder builder(user);

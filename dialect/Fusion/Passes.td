@@ -14,6 +14,29 @@ def ShareTablesPass : Pass<"weft-share-tables", "mlir::ModuleOp"> {
   }];
 }
 
+def NarrowPass : Pass<"weft-narrow", "mlir::ModuleOp"> {
+  let summary = "Gives parameters and memories their stored types";
+  let description = [{
+    Accepts prepared IR. Each global takes its `weft.stored`, and so does what loads or stores it.
+    No function may store a quantised one. A matmul that sums along the rows of quantised weights
+    gets a `weft.quantize` for its other operand, if that depends on the call's inputs. Any other op
+    reads such weights as the reals that they stand for.
+
+    Weights stand for their product with their `weft.balance`, if they have one. Such a matmul
+    multiplies its other operand by that instead, before it is quantised.
+  }];
+}
+
+def SplitDecodingPass : Pass<"weft-split-decoding", "mlir::ModuleOp"> {
+  let summary = "Gives attention over a KV cache a second form, for examples with one query";
+  let description = [{
+    Accepts prepared IR. In a function without a gradient, an attention whose keys come from a memory
+    keeps its kernel for the examples that have several queries. For the others its ops stand outside
+    any kernel, over a dimension `seq.one` that has one position there and none elsewhere. Those run
+    in parallel along the keys, and read each for all the queries that share it.
+  }];
+}
+
 def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
   let summary = "Lays out the RHS of each matmul in panels";
   let description = [{
@@ -27,7 +50,8 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
-    Option<"vectors", "vectors", "int64_t", "2", "Vectors in the widest panel">];
+    Option<"vectors", "vectors", "int64_t", "2", "Vectors in the widest panel">,
+    Option<"pairs", "pairs", "bool", "false", "Whether matmuls multiply pairs in bf16">];
 }
 
 def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {

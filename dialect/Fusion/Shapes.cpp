@@ -154,7 +154,14 @@ std::optional<Product> Product::lastIn(Block &body) {
   return std::nullopt;
 }
 
+bool Product::isInteger() const {
+  return typeOf(tall->get()).getStored() == StoredType::Int8Blockwise &&
+         typeOf(wide->get()).isQuantized();
+}
+
 bool Product::packsInEachTile() const {
+  if (isInteger())
+    return false;
   if (PackHint hint = Hints::of(wide->getOwner()).pack; hint != PackHint::Auto)
     return hint == PackHint::Tile;
   TensorType type = typeOf(wide->get());
@@ -181,18 +188,23 @@ int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
 
 bool Product::isDeep() const {
   int64_t terms = nominalElements(summed);
-  return row && !packsInEachTile() && llvm::all_of(summed, std::mem_fn(&DimAttr::isStatic)) &&
-         terms >= kFewestDeepTerms && terms > nominalElements(column) &&
+  return row && !isInteger() && !packsInEachTile() &&
+         llvm::all_of(summed, std::mem_fn(&DimAttr::isStatic)) && terms >= kFewestDeepTerms &&
+         terms > nominalElements(column) &&
          !isDecodeStep(wide->getOwner()->getParentOfType<func::FuncOp>());
 }
 
-TensorType Product::packedType(int64_t width) const {
+TensorType Product::packedType(int64_t width, bool pairs) const {
   TensorType type = typeOf(wide->get());
   Dims inner(withoutBatch(summed));
   auto depth = std::ssize(inner);
   inner.push_back(column);
   Dims dims = unite(subtract(type.getDims(), inner), inner);
-  return type.withDims(dims).withPanels(width, depth);
+  TensorType packed = type.withDims(dims).withPanels(width, depth);
+  if (isInteger())
+    return packed.withStored(type.getStored(), summed);
+  return type.isHalf() && !type.isBatched() && !pairs ? packed.withStored(type.getStored())
+                                                      : packed;
 }
 
 } // namespace weft

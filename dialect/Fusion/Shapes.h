@@ -62,14 +62,17 @@ struct Product {
   static std::optional<Product> lastIn(mlir::Block &body);
 
   bool sumsOverBatch() const { return !summed.empty() && summed.front().isBatch(); }
+  /// Whether it multiplies bytes: activations in blocks, by quantised weights.
+  bool isInteger() const;
   /// Whether `wide` is too large, and too seldom read, to be packed ahead of the matmul.
   bool packsInEachTile() const;
   /// Whether its sum is so long that the cache should hold only one K block at a time.
   bool isDeep() const;
   /// The columns of a panel, of at most `vectors` vectors.
   int64_t panelWidth(int64_t lanes, int64_t vectors) const;
-  /// The type of `wide` when packed.
-  TensorType packedType(int64_t width) const;
+  /// The type of `wide` when packed. Weights stay as narrow as they are, unless they become
+  /// `pairs`.
+  TensorType packedType(int64_t width, bool pairs) const;
 };
 
 } // namespace weft

@@ -166,6 +166,21 @@ std::string faultOfHints(Operation *op, Attribute value) {
   return faultOfCounts({{"panel", hints.getPanel(), 0}});
 }
 
+std::string faultOfStored(Operation *op, Attribute value) {
+  auto global = cast<GlobalOp>(op);
+  auto storage = cast<StorageAttr>(value);
+  if (storage.getPanelWidth() != 0 || storage.getPaddedDims() != 0 ||
+      storage.getStored() == StoredType::Int8Blockwise)
+    return "it must be bf16, f16, i8 or i4, with no layout";
+  if (global.getRole() != Role::Parameter &&
+      (global.getRole() != Role::Memory || !isHalf(storage.getStored())))
+    return "only a parameter is quantised, and only that or a memory is stored in 16 bits";
+  TensorType type = global.getType();
+  bool fits = TensorType::getChecked([&] { return op->emitOpError(); }, op->getContext(),
+                                     type.getElementType(), type.getDims(), storage) != nullptr;
+  return fits ? "" : "it does not fit the global's type";
+}
+
 using func::FuncOp;
 constexpr StringRef kUnit = "a unit attribute";
 
@@ -185,6 +200,9 @@ constexpr AttributeRule kRulesOfOps[] = {
      faultOfObjective},
     {kPrepareAttr, "a function's name", is<StringAttr, FlatSymbolRefAttr>, on<FuncOp>},
     {kValuesAttr, "an array", is<ArrayAttr>, on<GlobalOp>},
+    {kStoredAttr, "a '#weft.storage'", is<StorageAttr>, on<GlobalOp>, faultOfStored},
+    {kBalanceAttr, "a global's name", is<FlatSymbolRefAttr>, on<GlobalOp>},
+    {kWhenAttr, "a dimension", is<DimAttr>, on<KernelOp, PackOp>},
     {kWrapsAttr, kUnit, is<UnitAttr>, on<arith::AddIOp, arith::SubIOp, arith::MulIOp>},
     {kGuardAttr, kUnit, is<UnitAttr>, on<MapOp, ReduceOp>},
     {kChoosesAttr, kUnit, is<UnitAttr>, on<MapOp>},

@@ -29,6 +29,14 @@ inline constexpr llvm::StringLiteral kTargetAttr = "weft.target";
 /// The passes that the user has added to the pipeline, three strings for each.
 inline constexpr llvm::StringLiteral kExtraPassesAttr = "weft.extra_passes";
 
+// On a global.
+
+/// The `#weft.storage` that `weft-narrow` will give it.
+inline constexpr llvm::StringLiteral kStoredAttr = "weft.stored";
+/// On a quantised parameter: another, over the dimensions of its rows, which it is to be multiplied
+/// by. That moves range between the weights and the activations.
+inline constexpr llvm::StringLiteral kBalanceAttr = "weft.balance";
+
 // On a function.
 
 /// The name of the result whose mean over the batch autodiff differentiates.
@@ -75,6 +83,9 @@ inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
 
 // How it is scheduled.
 
+/// On a kernel, or on a pack: it runs only for the examples in which this dimension is not empty.
+/// Its results are undefined for the others.
+inline constexpr llvm::StringLiteral kWhenAttr = "weft.when";
 /// On a contraction or a factor: names of dimensions, none summed before an earlier one.
 inline constexpr llvm::StringLiteral kSumOrderAttr = "weft.sum_order";
 /// A `#weft.hints`.

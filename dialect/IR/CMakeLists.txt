@@ -33,6 +33,7 @@ weft_add_library(WeftIR
   ../Ops/Pack.cpp
   ../Ops/PermutationMask.cpp
   ../Ops/Program.cpp
+  ../Ops/Quantize.cpp
   ../Ops/Random.cpp
   ../Ops/Reduce.cpp
   ../Ops/Rename.cpp

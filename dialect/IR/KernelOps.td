@@ -89,6 +89,36 @@ def Weft_PackOp : Weft_Op<"pack", [Pure, Weft_Finite, Weft_Reference<>]> {
   let hasVerifier = 1;
 }
 
+def Weft_QuantizeOp : Weft_Op<"quantize", [
+    Pure, Weft_Indexing<["movesAlong", "isBlockwise"]>, Weft_Reference<>]> {
+  let summary = "Activations as bytes, for a matmul with quantised weights";
+  let description = [{
+    Each row of the result's storage is cut into blocks of 64. With `peak` the largest magnitude in
+    an element's block, `result = round(input * (127 / peak)) * (peak / 127)`. A block with an
+    element that is not finite is all NaN.
+
+    A contraction of this with quantised weights is an ordinary one. A CPU sums each block in
+    integers, which is exact.
+
+    1. The result is `i8 blockwise` along its last dimensions, and not in panels.
+    2. The result has the input's dimensions.
+
+    ```mlir
+    func.func @bytes(%x: !weft.tensor<f32, [seq, width=96]>) {
+      %rounded = weft.quantize %x : (!weft.tensor<f32, [seq, width=96]>)
+          -> !weft.tensor<f32, [seq, width=96], i8 blockwise along [-1]>
+      return
+    }
+    ```
+
+    Lives from `weft-narrow` to lowering.
+  }];
+  let arguments = (ins Weft_RealTensor:$input);
+  let results = (outs Weft_RealTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
+  let hasVerifier = 1;
+}
+
 def Weft_RunningMaxOp : Weft_Op<"running_max", [Pure, AllTypesMatch<["input", "before", "after"]>]> {
   let summary = "The maximum over the blocks of keys that a kernel has taken so far";
   let description = [{

@@ -63,16 +63,19 @@ def Weft_StorageAttr : AttrDef<Weft_Dialect, "Storage"> {
   let description = [{
     Ops compute on a tensor's element type, whatever its storage. That has two parts.
 
-    The *stored type* says what an element becomes in memory: with `bf16`, it is rounded to 16 bits.
-    Another format, such as blocks of integers with a scale, is another stored type.
+    The *stored type* says what an element becomes in memory. With `bf16` or `f16` it is rounded to
+    16 bits. With `i8 along [-2]`, the elements along the last dimension but one make a *row* of
+    bytes with one scale; several dimensions make a row in their order. `i4` keeps 16 levels of those
+    bytes in each run of 32, and `i8 blockwise` has a scale for each block of 64. Rows lie in the
+    order of the other dimensions, and in panels they are interleaved word by word.
 
     The *layout* says where it lies. `panel 16 depth 1` is what `weft.pack` makes: the last
     dimension is cut into panels of 16, with the last padded, and the panel's index moves in front
     of the `depth` dimensions before it. With `pad 2`, the last 2 dimensions make a row, and each
     row takes a multiple of 16 bytes. What padding holds is undefined.
   }];
-  let parameters = (ins OptionalParameter<"mlir::Type">:$storedType, "int64_t":$panelWidth,
-                        "int64_t":$panelDepth, "int64_t":$paddedDims);
+  let parameters = (ins "StoredType":$stored, "int64_t":$panelWidth,
+                        "int64_t":$panelDepth, "int64_t":$paddedDims, "uint32_t":$along);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
 }
@@ -106,14 +109,20 @@ def Weft_TensorType : TypeDef<Weft_Dialect, "Tensor"> {
     int64_t getPanelWidth() const { return isPlain() ? 0 : getStorage().getPanelWidth(); }
     int64_t getPanelDepth() const { return isPlain() ? 0 : getStorage().getPanelDepth(); }
     int64_t getPaddedDims() const { return isPlain() ? 0 : getStorage().getPaddedDims(); }
-    /// Null if elements lie in memory as they are.
-    mlir::Type getStoredType() const { return isPlain() ? nullptr : getStorage().getStoredType(); }
+    StoredType getStored() const { return isPlain() ? StoredType::Word : getStorage().getStored(); }
     bool isPacked() const { return getPanelWidth() != 0; }
-    bool isRounded() const { return llvm::isa_and_present<mlir::BFloat16Type>(getStoredType()); }
+    bool isRounded() const { return getStored() == StoredType::Bf16; }
+    bool isHalf() const { return runtime::isHalf(getStored()); }
+    bool isQuantized() const { return runtime::isQuantized(getStored()); }
+    /// The dimensions of a row, if it is quantised. They are all fixed.
+    llvm::SmallVector<DimAttr, 4> getQuantizedDims() const;
+    QuantizedRow getQuantizedRow() const;
     bool isPadded() const { return getPaddedDims() != 0; }
     /// The elements in 16 bytes.
-    int64_t getRowAlignment() const { return isRounded() ? 8 : 4; }
+    int64_t getRowAlignment() const { return isHalf() ? 8 : 4; }
     TensorType withPanels(int64_t width, int64_t depth) const;
+    /// With the same layout. `along` are the dimensions of a quantised row.
+    TensorType withStored(StoredType stored, llvm::ArrayRef<DimAttr> along = {}) const;
     TensorType withStorage(bool rounded, int64_t paddedDims) const;
     /// These two give a plain type.
     TensorType withDims(llvm::ArrayRef<DimAttr> dims) const { return get(getElementType(), dims); }

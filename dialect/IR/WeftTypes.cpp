@@ -139,21 +139,65 @@ void DimAttr::print(mlir::AsmPrinter &printer) const {
   printer << '>';
 }
 
+/// Such as `i8 along [-2]`. A bit of `along` stands for each dimension, the lowest for the last.
+static mlir::ParseResult parseStored(mlir::AsmParser &parser, StoredType &stored, uint32_t &along) {
+  llvm::SMLoc start = parser.getCurrentLocation();
+  mlir::Type type;
+  if (parser.parseType(type))
+    return mlir::failure();
+  if (type.isBF16() || type.isF16()) {
+    stored = type.isBF16() ? StoredType::Bf16 : StoredType::F16;
+    return mlir::success();
+  }
+  if (!type.isInteger(8) && !type.isInteger(4))
+    return parser.emitError(start) << "elements may be stored as bf16, f16, i8 or i4, not " << type;
+  stored = type.isInteger(8) ? StoredType::Int8 : StoredType::Int4;
+  if (stored == StoredType::Int8 && mlir::succeeded(parser.parseOptionalKeyword("blockwise")))
+    stored = StoredType::Int8Blockwise;
+  auto parseAxis = [&]() -> mlir::ParseResult {
+    int axis = 0;
+    if (parser.parseInteger(axis))
+      return mlir::failure();
+    if (axis >= 0 || axis < -std::numeric_limits<uint32_t>::digits)
+      return parser.emitError(start) << "a row's dimensions count back from -1, the last";
+    along |= 1U << (-axis - 1);
+    return mlir::success();
+  };
+  return mlir::failure(
+      parser.parseKeyword("along") ||
+      parser.parseCommaSeparatedList(mlir::AsmParser::Delimiter::Square, parseAxis));
+}
+
+static void printStored(mlir::AsmPrinter &printer, StoredType stored, uint32_t along) {
+  if (isHalf(stored)) {
+    printer << nameOf(stored);
+    return;
+  }
+  printer << (stored == StoredType::Int4 ? "i4" : "i8")
+          << (stored == StoredType::Int8Blockwise ? " blockwise" : "") << " along [";
+  llvm::ListSeparator comma;
+  for (int axis = llvm::bit_width(along); axis > 0; --axis)
+    if (along >> (axis - 1) & 1)
+      printer << llvm::StringRef(comma) << -axis;
+  printer << ']';
+}
+
 /// Such as `bf16, pad 2`. Null after an error, which is reported at `start`.
 static StorageAttr parseStorage(mlir::AsmParser &parser, llvm::SMLoc start) {
-  mlir::Type stored;
+  StoredType stored = StoredType::Word;
   int64_t width = 0, depth = 0, paddedDims = 0;
+  uint32_t along = 0;
   if (parser.parseCommaSeparatedList([&]() -> mlir::ParseResult {
         if (mlir::succeeded(parser.parseOptionalKeyword("pad")))
           return parser.parseInteger(paddedDims);
         if (mlir::failed(parser.parseOptionalKeyword("panel")))
-          return parser.parseType(stored);
+          return parseStored(parser, stored, along);
         return mlir::failure(parser.parseInteger(width) || parser.parseKeyword("depth") ||
                              parser.parseInteger(depth));
       }))
     return {};
   return parser.getChecked<StorageAttr>(start, parser.getContext(), stored, width, depth,
-                                        paddedDims);
+                                        paddedDims, along);
 }
 
 static void printStorage(mlir::AsmPrinter &printer, StorageAttr storage) {
@@ -161,8 +205,8 @@ static void printStorage(mlir::AsmPrinter &printer, StorageAttr storage) {
   if (storage.getPanelWidth() != 0)
     printer << llvm::StringRef(comma) << "panel " << storage.getPanelWidth() << " depth "
             << storage.getPanelDepth();
-  if (storage.getStoredType())
-    printer << llvm::StringRef(comma) << storage.getStoredType();
+  if (storage.getStored() != StoredType::Word)
+    printStored(printer << llvm::StringRef(comma), storage.getStored(), storage.getAlong());
   if (storage.getPaddedDims() != 0)
     printer << llvm::StringRef(comma) << "pad " << storage.getPaddedDims();
 }
@@ -182,29 +226,63 @@ void StorageAttr::print(mlir::AsmPrinter &printer) const {
 }
 
 mlir::LogicalResult StorageAttr::verify(llvm::function_ref<mlir::InFlightDiagnostic()> emitError,
-                                        mlir::Type storedType, int64_t panelWidth,
-                                        int64_t panelDepth, int64_t paddedDims) {
-  if (storedType && !storedType.isBF16())
-    return emitError() << "elements may be stored as bf16, not " << storedType;
+                                        StoredType stored, int64_t panelWidth, int64_t panelDepth,
+                                        int64_t paddedDims, uint32_t along) {
   if (panelWidth < 0 || panelDepth < 0 || paddedDims < 0)
     return emitError() << "a storage has no negative numbers";
-  if (panelWidth != 0 && (storedType || paddedDims != 0))
-    return emitError() << "a tensor in panels cannot have 'bf16' or 'pad'";
+  if (paddedDims != 0 && (panelWidth != 0 || isQuantized(stored)))
+    return emitError() << "a tensor that is in panels or quantised cannot have 'pad'";
+  if (isQuantized(stored) != (along != 0))
+    return emitError() << "a quantised row has at least one dimension";
+  if (panelWidth != 0 && along != 0 && along != ((uint64_t{1} << panelDepth) - 1) << 1)
+    return emitError() << "a quantised tensor in panels has its rows along their depth";
   // Each layout has one spelling, so that equal types compare equal.
-  if (panelWidth == 0 && (panelDepth != 0 || (!storedType && paddedDims == 0)))
+  if (panelWidth == 0 && (panelDepth != 0 || (stored == StoredType::Word && paddedDims == 0)))
     return emitError() << "a plain tensor has no storage";
   return mlir::success();
 }
 
+static TensorType withParts(TensorType type, StoredType stored, int64_t width, int64_t depth,
+                            int64_t paddedDims, uint32_t along) {
+  if (stored == StoredType::Word && width == 0 && paddedDims == 0)
+    return type.withDims(type.getDims());
+  return TensorType::get(
+      type.getElementType(), type.getDims(),
+      StorageAttr::get(type.getContext(), stored, width, depth, paddedDims, along));
+}
+
 TensorType TensorType::withPanels(int64_t width, int64_t depth) const {
-  return get(getElementType(), getDims(), StorageAttr::get(getContext(), nullptr, width, depth, 0));
+  return withParts(*this, StoredType::Word, width, depth, 0, 0);
 }
 
 TensorType TensorType::withStorage(bool rounded, int64_t paddedDims) const {
-  if (!rounded && paddedDims == 0)
-    return withDims(getDims());
-  mlir::Type stored = rounded ? mlir::BFloat16Type::get(getContext()) : nullptr;
-  return get(getElementType(), getDims(), StorageAttr::get(getContext(), stored, 0, 0, paddedDims));
+  return withParts(*this, rounded ? StoredType::Bf16 : StoredType::Word, 0, 0, paddedDims, 0);
+}
+
+TensorType TensorType::withStored(StoredType stored, llvm::ArrayRef<DimAttr> along) const {
+  uint32_t bits = 0;
+  for (DimAttr dim : getDims())
+    bits = bits << 1 | static_cast<uint32_t>(llvm::is_contained(along, dim));
+  return withParts(*this, stored, getPanelWidth(), getPanelDepth(), getPaddedDims(), bits);
+}
+
+static Dims dimsAlong(llvm::ArrayRef<DimAttr> dims, uint32_t along) {
+  Dims row;
+  for (int axis = llvm::bit_width(along); axis > 0; --axis)
+    if (along >> (axis - 1) & 1)
+      row.push_back(dims[dims.size() - axis]);
+  return row;
+}
+
+Dims TensorType::getQuantizedDims() const {
+  return dimsAlong(getDims(), isPlain() ? 0 : getStorage().getAlong());
+}
+
+QuantizedRow TensorType::getQuantizedRow() const {
+  QuantizedRow row{.type = getStored(), .length = 1};
+  for (DimAttr dim : getQuantizedDims())
+    row.length *= dim.getSize();
+  return row;
 }
 
 mlir::Type TensorType::parse(mlir::AsmParser &parser) {
@@ -248,8 +326,12 @@ mlir::LogicalResult TensorType::verify(llvm::function_ref<mlir::InFlightDiagnost
     return mlir::success();
   if (storage.getPanelWidth() != 0 && storage.getPanelDepth() >= std::ssize(dims))
     return emitError() << "a panel needs a positive width and a depth below the rank";
-  if (storage.getStoredType() && !elementType.isF32())
-    return emitError() << "only f32 is rounded to bf16, not " << elementType;
+  if (storage.getStored() != StoredType::Word && !elementType.isF32())
+    return emitError() << "only f32 has a stored type, not " << elementType;
+  auto isFixed = [](DimAttr dim) { return dim.getSize() > 0; };
+  if (llvm::bit_width(storage.getAlong()) > std::ssize(dims) ||
+      !llvm::all_of(dimsAlong(dims, storage.getAlong()), isFixed))
+    return emitError() << "a quantised row runs along dimensions that are fixed, and not empty";
   if (int64_t most = std::ssize(withoutBatch(dims)); storage.getPaddedDims() > most)
     return emitError() << "a padded row has up to " << most << " dimensions here, not "
                        << storage.getPaddedDims();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "runtime/support/StoredType.h"
+
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -8,6 +10,11 @@
 
 #include "dialect/IR/WeftDialect.h.inc"
 #include "dialect/IR/WeftEnums.h.inc"
+
+namespace weft {
+using runtime::QuantizedRow;
+using runtime::StoredType;
+} // namespace weft
 
 #define GET_ATTRDEF_CLASSES
 #include "dialect/IR/WeftAttrs.h.inc"

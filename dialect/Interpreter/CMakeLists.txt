@@ -1,6 +1,6 @@
 weft_add_library(WeftInterpreter Interpreter.cpp InterpreterEngine.cpp)
 weft_use_mlir(WeftInterpreter)
-target_link_libraries(WeftInterpreter PUBLIC WeftManifest)
+target_link_libraries(WeftInterpreter PUBLIC WeftCore WeftManifest)
 
 weft_tablegen(WeftInterpreterPassesGenerated Passes.td
   Passes.h.inc "-gen-pass-decls -name Interpreter")

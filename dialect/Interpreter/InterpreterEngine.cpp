@@ -1,5 +1,6 @@
 #include "dialect/Interpreter/InterpreterEngine.h"
 
+#include "dialect/Interfaces/Example.h"
 #include "dialect/Interpreter/Interpreter.h"
 #include "dialect/Manifest/Manifest.h"
 #include "runtime/support/Error.h"
@@ -24,9 +25,39 @@ static void write(const Tensor &tensor, Stored *to) {
     to = llvm::transform(slice, to, [](double element) { return static_cast<Stored>(element); });
 }
 
+static void readHalves(const uint16_t *from, StoredType type, Tensor &tensor) {
+  for (Elements &slice : tensor.slices)
+    for (double &element : slice)
+      element = fromHalf(type, *from++);
+}
+
+static void writeHalves(const Tensor &tensor, StoredType type, uint16_t *to) {
+  for (const Elements &slice : tensor.slices)
+    for (double element : slice)
+      *to++ = toHalf(type, static_cast<float>(element));
+}
+
+static void readRows(const char *from, TensorType type, const Sizes &sizes, Tensor &tensor) {
+  QuantizedRow row = type.getQuantizedRow();
+  Dims along = type.getQuantizedDims();
+  Example example(sizes, 0);
+  View view = example.view(tensor, type);
+  std::vector<float> elements(row.length);
+  int64_t index = 0;
+  example.forEach(unite(subtract(view.dims, along), along), view.strides, [&](Offsets at) {
+    if (index % row.length == 0)
+      row.decode(from + index / row.length * row.bytes(), elements.data());
+    view[at.front()] = elements[index++ % row.length];
+  });
+}
+
 static TensorRef readBuffer(const void *buffer, TensorType type, const Sizes &sizes) {
   TensorRef tensor = sizes.fill(type, 0);
-  if (type.getElementType().isF32())
+  if (type.isQuantized())
+    readRows(static_cast<const char *>(buffer), type, sizes, *tensor);
+  else if (type.isHalf())
+    readHalves(static_cast<const uint16_t *>(buffer), type.getStored(), *tensor);
+  else if (type.getElementType().isF32())
     read(static_cast<const float *>(buffer), *tensor);
   else
     read(static_cast<const int32_t *>(buffer), *tensor);
@@ -34,7 +65,12 @@ static TensorRef readBuffer(const void *buffer, TensorType type, const Sizes &si
 }
 
 static void writeBuffer(const Tensor &tensor, TensorType type, void *buffer) {
-  if (type.getElementType().isF32())
+  if (type.isQuantized())
+    throw runtime::UsageError("the interpreter cannot run IR in which quantised weights are "
+                              "packed; start from --emit prepared");
+  if (type.isHalf())
+    writeHalves(tensor, type.getStored(), static_cast<uint16_t *>(buffer));
+  else if (type.getElementType().isF32())
     write(tensor, static_cast<float *>(buffer));
   else
     write(tensor, static_cast<int32_t *>(buffer));

@@ -152,8 +152,10 @@ json::Object describeType(TensorType type) {
     object["panel"] = type.getRowAlignment();
     object["padded_dims"] = type.getPaddedDims();
   }
-  if (type.isRounded())
-    object["rounded"] = true;
+  if (type.getStored() != StoredType::Word)
+    object["stored"] = nameOf(type.getStored());
+  if (type.isQuantized())
+    object["along"] = type.getStorage().getAlong();
   return object;
 }
 

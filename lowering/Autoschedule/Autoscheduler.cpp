@@ -70,7 +70,7 @@ llvm::Error autoscheduleRoutine(const Routine &routine, const Target &target,
     Halide::Module module =
         halide::lowerWithEntry(algorithm, target.symbolOf(routine.name), machine);
     if (output != KernelOutput::Statement)
-      return halide::emitModule(module, output, path);
+      return halide::emitModule(module, target.cpu, output, path);
     std::ofstream(path) << "/* " << options.name << " chose:\n"
                         << chosen.schedule_source << "*/\n"
                         << module;

@@ -16,6 +16,7 @@ static void addPreparation(PassManager &passes) {
   passes.addPass(createApplySumsPass());
   passes.addPass(createShareTablesPass());
   buildPreparePipeline(passes);
+  passes.addPass(createNarrowPass());
 }
 
 static void addKernelPasses(PassManager &passes, const Target &target, bool hasAutoscheduler) {

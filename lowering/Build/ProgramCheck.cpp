@@ -18,7 +18,8 @@ bool isLowered(Operation *op) {
   if (isa<ContractOp>(op))
     return op->getNumOperands() == 2;
   return isa<LoadOp, StoreOp, ConstantOp, LiteralOp, IotaOp, SizeOp, MapOp, ReduceOp, GatherOp,
-             ScatterAddOp, RenameOp, KernelOp, PackOp, RunningMaxOp, RescaleOp, SubsetOp>(op);
+             ScatterAddOp, RenameOp, KernelOp, PackOp, QuantizeOp, RunningMaxOp, RescaleOp,
+             SubsetOp>(op);
 }
 
 LogicalResult checkEach(auto &&range, auto check) {

@@ -25,7 +25,10 @@ bool liesAs(Value value, ArrayRef<DimAttr> outer, ArrayRef<DimAttr> inner) {
 bool suitsLibrary(ContractOp contract) {
   RowLayout layout;
   layout.add(contract);
-  if (layout.isPerExample() || !Product::match(contract))
+  // The library would need a wider copy of narrow weights.
+  auto isNarrow = [](Value factor) { return typeOf(factor).getStored() != StoredType::Word; };
+  if (layout.isPerExample() || !Product::match(contract) ||
+      llvm::any_of(contract.getFactors(), isNarrow))
     return false;
   MatrixProduct product(contract);
   auto isLarge = [](ArrayRef<DimAttr> side) {

@@ -1,6 +1,7 @@
 #include "lowering/Gpu/View.h"
 
 #include "lowering/Gpu/Ptx.h"
+#include "lowering/Halide/StoredReals.h"
 
 namespace weft::gpu {
 
@@ -10,8 +11,9 @@ View View::whole(std::string buffer, Expr start, TensorType type, const Tile &ti
   view.stored = bufferType(type);
   view.start = std::move(start);
   view.type = type;
-  view.elements = 1;
-  for (DimAttr dim : llvm::reverse(type.getDims())) {
+  view.elements = type.isQuantized() ? static_cast<int>(type.getQuantizedRow().words()) : 1;
+  Dims dims = subtract(type.getDims(), type.getQuantizedDims());
+  for (DimAttr dim : llvm::reverse(dims)) {
     view.axes.push_back({dim, 0, view.elements});
     view.elements = times(view.elements, tile[dim].size);
     if (std::ssize(view.axes) == type.getPaddedDims()) {
@@ -22,9 +24,7 @@ View View::whole(std::string buffer, Expr start, TensorType type, const Tile &ti
   return view;
 }
 
-Halide::Type View::bufferType(TensorType type) {
-  return type.isRounded() ? Halide::UInt(16) : halide::storedType(type.getElementType());
-}
+Halide::Type View::bufferType(TensorType type) { return halide::storedType(type); }
 
 Expr View::strideOf(DimAttr dim) const {
   const Axis *axis = llvm::find_if(axes, [&](const Axis &each) { return each.dim == dim; });
@@ -46,12 +46,20 @@ Expr View::readAt(const Expr &offset, const Expr &isWanted) const {
   if (isWanted.defined())
     bits = Call::make(stored, Call::if_then_else,
                       {isWanted, bits, Halide::Internal::make_zero(stored)}, Call::PureIntrinsic);
-  if (type.isRounded())
-    bits = Halide::cast<uint32_t>(bits) << 16;
+  if (type.isHalf())
+    return halide::fromHalf(type.getStored(), bits);
   return Halide::reinterpret(halide::storedType(type.getElementType()), bits);
 }
 
 Expr View::read(const Position &position) const {
+  if (type.isQuantized()) {
+    QuantizedRow row = type.getQuantizedRow();
+    Expr first = Halide::min(offset(position), elements - static_cast<int>(row.words()));
+    Expr index = Halide::clamp(halide::indexInRow(type, position.coordinates), 0,
+                               static_cast<int>(row.length) - 1);
+    return halide::dequantize(
+        row, [&](const Expr &word) { return load(stored, buffer, first + word); }, index);
+  }
   Expr element = readAt(offset(position), isWritten ? position.isWanted : Expr());
   return type.getElementType().isInteger(1) ? element != 0 : element;
 }
@@ -62,6 +70,8 @@ Expr View::encode(const Expr &value, const Expr &offset, const Expr &isWanted) c
     element += readAt(offset, isWanted);
   if (type.isRounded())
     return Halide::cast<uint16_t>(ptx::roundToWord({element, 0.0F}));
+  if (type.isHalf())
+    return halide::toHalf(type.getStored(), element);
   return Halide::reinterpret(stored, element);
 }
 

@@ -38,15 +38,15 @@ private:
   }
 
   template <typename Node>
-  void visitAccess(const Node *node) {
+  void visitAccess(const Node *node, Halide::Type type) {
     IRVisitor::visit(node);
     const auto *ramp = node->index.template as<ir::Ramp>();
     if (node->param.defined() && ramp && ir::is_const_one(ramp->stride))
-      accesses.push_back(
-          {node->name, ir::substitute(lets, ramp->base), ramp->lanes, loops, termLoops});
+      accesses.push_back({node->name, ir::substitute(lets, ramp->base), ramp->lanes, type.bytes(),
+                          loops, termLoops});
   }
-  void visit(const ir::Load *load) override { visitAccess(load); }
-  void visit(const ir::Store *store) override { visitAccess(store); }
+  void visit(const ir::Load *load) override { visitAccess(load, load->type); }
+  void visit(const ir::Store *store) override { visitAccess(store, store->value.type()); }
 
   std::map<std::string, Expr> lets;
   std::vector<const ir::For *> loops, termLoops;

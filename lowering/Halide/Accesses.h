@@ -10,7 +10,7 @@ struct Access {
   std::string buffer;
   /// The index of its first element, with no variable that the statement itself binds by a `let`.
   Halide::Expr first;
-  int lanes = 0;
+  int lanes = 0, elementBytes = 0;
   /// Around it, outermost first: the loops outside a register tile's sum, and those of that sum.
   std::vector<const Halide::Internal::For *> loops, termLoops;
 

@@ -3,6 +3,7 @@
 
 #include "lowering/Halide/Emit.h"
 
+#include "lowering/Halide/Bytes.h"
 #include "lowering/Halide/Real.h"
 #include "lowering/Llvm/CodeGenerator.h"
 
@@ -41,7 +42,17 @@ void allowFusing(llvm::Module &module) {
     }
 }
 
-llvm::Error emitThroughLlvm(const Halide::Module &lowered, KernelOutput output,
+/// Halide knows VNNI only as a part of Zen 4.
+void addVnni(Cpu cpu, CodeGenerator &generator, llvm::Module &module) {
+  generator.cpu = cpu == Cpu::AvxVnni ? "haswell" : "cascadelake";
+  generator.features = cpu == Cpu::AvxVnni ? "+avxvnni" : "";
+  for (llvm::Function &function : module) {
+    function.addFnAttr("target-cpu", generator.cpu);
+    function.addFnAttr("target-features", generator.features);
+  }
+}
+
+llvm::Error emitThroughLlvm(const Halide::Module &lowered, Cpu cpu, KernelOutput output,
                             const std::string &path) {
   withStrictArithmetic(lowered).compile({{Halide::OutputFileType::bitcode, path}});
   llvm::LLVMContext context;
@@ -50,6 +61,7 @@ llvm::Error emitThroughLlvm(const Halide::Module &lowered, KernelOutput output,
   if (!module)
     return llvm::createStringError(problem.getMessage());
   allowFusing(*module);
+  finishBytes(*module);
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
@@ -62,6 +74,8 @@ llvm::Error emitThroughLlvm(const Halide::Module &lowered, KernelOutput output,
                           .fileType = output == KernelOutput::Object
                                           ? llvm::CodeGenFileType::ObjectFile
                                           : llvm::CodeGenFileType::AssemblyFile};
+  if (cpu == Cpu::AvxVnni || cpu == Cpu::Avx512Vnni)
+    addVnni(cpu, generator, *module);
   if (output == KernelOutput::LlvmIr)
     stream << *module;
   else if (llvm::Error error = generator.compile(*module, stream))
@@ -74,17 +88,17 @@ llvm::Error emitThroughLlvm(const Halide::Module &lowered, KernelOutput output,
 
 } // namespace
 
-llvm::Error emitModule(const Halide::Module &lowered, KernelOutput output,
+llvm::Error emitModule(const Halide::Module &lowered, Cpu cpu, KernelOutput output,
                        const std::string &path) {
   if (output == KernelOutput::Statement) {
     lowered.compile({{Halide::OutputFileType::stmt, path}});
     return llvm::Error::success();
   }
   if (output != KernelOutput::Html)
-    return emitThroughLlvm(lowered, output, path);
+    return emitThroughLlvm(lowered, cpu, output, path);
   std::string assembly = path + ".s";
   llvm::FileRemover remover(assembly);
-  if (llvm::Error error = emitThroughLlvm(lowered, KernelOutput::Assembly, assembly))
+  if (llvm::Error error = emitThroughLlvm(lowered, cpu, KernelOutput::Assembly, assembly))
     return error;
   Halide::Internal::print_to_stmt_html(path, lowered, assembly);
   return llvm::Error::success();

@@ -1,5 +1,6 @@
 #include "lowering/Halide/Kernel.h"
 
+#include "lowering/Halide/Bytes.h"
 #include "lowering/Halide/Cleanup.h"
 #include "lowering/Halide/Emit.h"
 #include "lowering/Halide/HalideTarget.h"
@@ -8,6 +9,7 @@
 #include "lowering/Halide/Placement.h"
 #include "lowering/Halide/Prefetches.h"
 #include "lowering/Halide/Products.h"
+#include "lowering/Halide/Quantized.h"
 #include "lowering/Halide/Reductions.h"
 #include "lowering/Halide/Transposes.h"
 #include "lowering/Halide/Unrolling.h"
@@ -25,6 +27,7 @@ public:
       : routine(routine), elements(tile) {
     if (target.precision == Precision::Bf16)
       tile.multiplier = target.emulatesBf16() ? Multiplier::EmulatedBf16 : Multiplier::Bf16;
+    tile.cpu = target.features();
     Schedule schedule = Schedule::of(routine);
     tile.lanes = static_cast<int>(schedule.lanes > 0 ? schedule.lanes : target.machine.lanes);
     addSizes();
@@ -53,7 +56,8 @@ public:
     Expr count = Expr(int64_t{1});
     for (DimAttr dim : iterationDims(products.front()))
       count *= tile[dim].extent;
-    return count;
+    std::optional<Product> product = Product::match(products.front());
+    return product && product->isInteger() ? count / QuantizedRow::kBytesInWord : count;
   }
 
   const Tile &getTile() const { return tile; }
@@ -136,6 +140,8 @@ private:
     auto scatter = first.getDefiningOp<ScatterAddOp>();
     if (auto pack = first.getDefiningOp<PackOp>())
       emitPack(pack.getInput(), storage, elements);
+    else if (auto quantize = first.getDefiningOp<QuantizeOp>())
+      emitQuantize(quantize.getInput(), storage, elements);
     else if (scatter && !elements.isStored(first))
       emitScatter(scatter, storage, elements);
     else
@@ -193,6 +199,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     Halide::Pipeline pipeline(emitter.results);
     const halide::Tile &tile = emitter.getTile();
     halide::lowerPairs(pipeline, tile.multiplier);
+    halide::lowerBytes(pipeline, tile);
     halide::transposeInRegisters(pipeline);
     halide::cleanUpForLlvm(pipeline);
     halide::unrollMarkedLoops(pipeline);
@@ -204,7 +211,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
                                                          target.symbolOf(routine.name),
                                                          halide::halideTarget(target.cpu),
                                                          Halide::LinkageType::ExternalPlusArgv),
-                              output, path);
+                              target.cpu, output, path);
   } catch (const Halide::Error &error) {
     return llvm::createStringError(error.what());
   }

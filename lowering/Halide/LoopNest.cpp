@@ -101,7 +101,7 @@ void LoopNest::store(const Storage &storage, const Expr &offset, const std::vect
   for (const Expr &value : values) {
     Halide::Type type = value.type().is_float() ? value.type() : Halide::Int(32);
     stored.push_back(shared(Halide::cast(type, value)));
-    blanks.push_back(Halide::undef(type));
+    blanks.push_back(Halide::undef(storage.encode(stored.back()).type()));
   }
   Func vector("vector");
   vector(vars) = Halide::Tuple(stored);
@@ -124,7 +124,8 @@ void LoopNest::store(const Storage &storage, const Expr &offset, const std::vect
     };
     Expr update = element(vector(point));
     if (mode == Mode::Accumulate)
-      update += element(buffer(place));
+      update += storage.decode(element(buffer(place)));
+    update = storage.encode(update);
     if (wanted.defined())
       update = Halide::select(Halide::likely(atLoops(wanted)), update, blanks[index]);
     updates.push_back(update);

@@ -1,6 +1,7 @@
 #include "lowering/Halide/Pairs.h"
 
 #include "lowering/Halide/ScalarMath.h"
+#include "lowering/Halide/StoredReals.h"
 
 namespace weft::halide {
 
@@ -13,12 +14,6 @@ constexpr const char *kRoundName = "vcvtne2ps2bf16";
 constexpr int kFewestRoundedLanes = 16;
 /// Halide cannot read halves as words. A call of this, on a load of the first halves, does.
 constexpr const char *kWordsName = "weft_words";
-
-/// The bits of a real, with its upper half rounded to the nearest, and to even on a tie.
-Expr roundedBits(const Expr &real) {
-  Expr bits = Halide::reinterpret(Halide::UInt(32, real.type().lanes()), real);
-  return bitsPlus(real, 0x7fff + ((bits >> 16) & 1));
-}
 
 Expr upperHalf(const Expr &word) { return word & Expr(0xffff0000U); }
 

@@ -63,7 +63,8 @@ private:
     Value first = writer.values.front();
     Operation *op = result.getDefiningOp();
     return writer.accumulates == accumulates && dimsOf(first) == dimsOf(result) &&
-           !isa_and_present<PackOp, ScatterAddOp>(first.getDefiningOp()) &&
+           typeOf(first).getStored() == typeOf(result).getStored() &&
+           !isa_and_present<PackOp, QuantizeOp, ScatterAddOp>(first.getDefiningOp()) &&
            !isa_and_present<PackOp, ScatterAddOp, ContractOp>(op);
   }
 
@@ -84,7 +85,7 @@ private:
 
   static bool needsStorage(Operation *op, const Demand &demand) {
     Value value = op->getResult(0);
-    if (isa<PackOp, ScatterAddOp>(op))
+    if (isa<PackOp, QuantizeOp, ScatterAddOp>(op))
       return !value.hasOneUse() || !isa<func::ReturnOp>(*value.user_begin());
     if (RegisterTile::of(op))
       return !isOnlyReadInPlace(value, demand);

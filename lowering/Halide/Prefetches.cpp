@@ -15,7 +15,6 @@ using runtime::kCacheLineBytes, runtime::kPrefetchLines;
 /// The multiply-adds of whole vectors between two chances to prefetch. A piece at each is about
 /// 8 GB/s, which one core can get from memory. An instruction in bf16 counts as two.
 constexpr int kWorkBetweenPrefetches = 192;
-constexpr int kElementBytes = 4;
 /// Enough lines are then under way to hide how long memory takes, and few enough to stay cached.
 constexpr int kRowsAhead = 8, kMostLinesOfRow = 4;
 
@@ -42,11 +41,9 @@ private:
   Halide::Type type = Halide::Int(64);
 };
 
-Expr bytesOf(const Expr &elements) { return Halide::cast<int64_t>(elements) * kElementBytes; }
-
-Expr addressOf(const std::string &buffer, const Expr &index) {
-  return Halide::reinterpret<int64_t>(ir::Variable::make(Halide::Handle(), buffer)) +
-         bytesOf(index);
+Expr addressOf(const Access &access, const Expr &index) {
+  return Halide::reinterpret<int64_t>(ir::Variable::make(Halide::Handle(), access.buffer)) +
+         Halide::cast<int64_t>(index) * access.elementBytes;
 }
 
 /// Halide's own prefetch has no choice of cache.
@@ -94,11 +91,11 @@ Stmt prefetchLaterRows(const ir::For *loop, llvm::ArrayRef<Access> accesses) {
     if (access.loops.size() != 1 || !access.variesWith(loop) || !access.isPredictable())
       continue;
     int64_t vectors = ir::as_const_int(access.loops.front()->extent).value_or(0);
-    auto lines = static_cast<int>(vectors * access.lanes * kElementBytes / kCacheLineBytes);
+    auto lines = static_cast<int>(vectors * access.lanes * access.elementBytes / kCacheLineBytes);
     if (lines > 0 && lines <= kMostLinesOfRow)
       steps.push_back(
-          prefetchLines(addressOf(access.buffer, ir::substitute(loop->name, later, access.start())),
-                        lines, Cache::First));
+          prefetchLines(addressOf(access, ir::substitute(loop->name, later, access.start())), lines,
+                        Cache::First));
   }
   return ir::Block::make(steps);
 }
@@ -176,8 +173,8 @@ private:
                            ir::Block::make(prefetchLines(next.get(), lines, Cache::Second),
                                            next.add(lines * kCacheLineBytes)),
                            [&] { return mutate(loop->body); });
-    return next.startingAt(addressOf(panel->buffer, first),
-                           end.startingAt(next.get() + bytesOf(first - panel->start()), body));
+    return next.startingAt(addressOf(*panel, first),
+                           end.startingAt(addressOf(*panel, 2 * first - panel->start()), body));
   }
 
   Stmt visit(const ir::ProducerConsumer *stage) override {
@@ -195,10 +192,10 @@ private:
     Cell row("row");
     std::vector<Stmt> steps;
     for (const Access &access : rows) {
-      int lines = llvm::divideCeilSigned(access.lanes * kElementBytes, kCacheLineBytes);
+      int lines = llvm::divideCeilSigned(access.lanes * access.elementBytes, kCacheLineBytes);
       Expr index = ir::substitute(access.loops.front()->name, Halide::cast<int32_t>(row.get()),
                                   access.first);
-      steps.push_back(prefetchLines(addressOf(access.buffer, index), lines, Cache::First));
+      steps.push_back(prefetchLines(addressOf(access, index), lines, Cache::First));
     }
     steps.push_back(row.add(1));
     Expr isLeft = row.get() < sums->constant_allocation_size() / rows.front().lanes;

@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "lowering/Halide/Pairs.h"
+#include "lowering/Halide/Quantized.h"
 #include "lowering/Halide/Reductions.h"
 #include "lowering/Schedule/Schedule.h"
 
@@ -118,50 +119,48 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
 /// Adds the K elements at one step of the inner loop to a sum.
 using Accumulate = std::function<Expr(const Expr &)>;
 
-/// One row is bound by reading the weights, which memory delivers faster from several places at
-/// once. So the registers hold `panels` panels in place of several rows. Each sum keeps its order.
+/// Each sum keeps the order that it has among several rows.
 Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accumulate, int panels,
                int streams, int vectorLanes) {
-  std::vector<Var> vars = {lane(), nest.blockOfLanes()};
-  llvm::append_range(vars, llvm::drop_begin(nest.getVars(), 4));
-  // If the last dimension is a single panel, as a head's may be, the others lie along the next.
-  bool isSingle = Halide::Internal::is_const_one(nest.turnsOf(vars[1]));
-  Var panel = vars[isSingle && vars.size() > 2 ? 2 : 1], group("group"), member("member");
-  Expr lastPanel = nest.turnsOf(panel) - 1;
-  // Sums that are known to repeat the last would share its multiplication, and round it apart.
-  Expr last = Halide::Internal::find_constant_bound(lastPanel, Halide::Internal::Direction::Upper);
-  if (std::optional<int64_t> known = Halide::Internal::as_const_int(last))
-    panels = static_cast<int>(std::clamp<int64_t>(*known + 1, 1, panels));
+  OneRow oneRow(nest, panels);
   Func sum("thin");
-  sum(vars) = 0.0F;
+  sum(oneRow.vars) = 0.0F;
   Var hole("hole");
   Expr step = Halide::Internal::substitute(
-      {{nest.row().name(), 0},
-       {nest.blockOfRows().name(), 0},
-       {panel.name(), Halide::min(panel, lastPanel)}},
-      accumulate(Halide::Internal::Variable::make(Halide::Float(32), hole.name())));
-  sum(vars) = Halide::Internal::substitute(hole.name(), Expr(sum(vars)), step);
+      oneRow.fixed, accumulate(Halide::Internal::Variable::make(Halide::Float(32), hole.name())));
+  sum(oneRow.vars) = Halide::Internal::substitute(hole.name(), Expr(sum(oneRow.vars)), step);
+  Expr result = oneRow.finish(sum);
 
-  Func row("row");
-  row(vars) = sum(vars);
-  row.compute_root()
-      .bound(lane(), 0, nest.getBlock().lanes)
-      .split(panel, group, member, panels, Halide::TailStrategy::RoundUp)
-      .vectorize(lane())
-      .unroll(member);
-  if (!panel.same_as(nest.blockOfLanes()))
-    row.bound(nest.blockOfLanes(), 0, 1);
   // Successive loads go to different places, which is a few percent faster than a run at each.
   Var vector("vector"), element("element");
-  sum.compute_at(row, group).vectorize(lane()).unroll(panel);
   Halide::Stage update = sum.update();
   update.split(lane(), vector, element, std::gcd(vectorLanes, nest.getBlock().lanes))
-      .reorder(terms.loopsAround({element, panel}, vector))
+      .reorder(terms.loopsAround({element, oneRow.panel}, vector))
       .vectorize(element)
-      .unroll(panel)
+      .unroll(oneRow.panel)
       .unroll(vector);
   terms.unroll(update, streams);
-  return row(vars);
+  return result;
+}
+
+/// Several blocks of rows repay widening the tile's weights once, into scratch memory.
+Expr widenedColumn(const Storage &panels, llvm::ArrayRef<DimAttr> summed, const LoopNest &nest,
+                   const Terms &terms) {
+  Position position = nest.position.derive();
+  std::vector<Var> vars = {lane()};
+  std::vector<Expr> point = {lane()};
+  for (DimAttr dim : llvm::reverse(summed)) {
+    position.coordinates[dim] = vars.emplace_back();
+    point.push_back(terms.position.coordinates.at(dim));
+  }
+  Expr column = panels.readAt(panels.offset(position, nest.blockOfLanes(), lane()));
+  for (const Var &var : llvm::drop_begin(nest.getVars(), 2))
+    if (Halide::Internal::expr_uses_var(column, var.name()))
+      point.emplace_back(vars.emplace_back(var));
+  Func widened("widened");
+  widened(vars) = column;
+  widened.compute_root().bound(lane(), 0, nest.getBlock().lanes).vectorize(lane());
+  return widened(point);
 }
 
 /// One row reads the RHS once, and so would not repay packing it.
@@ -224,6 +223,37 @@ private:
 
 } // namespace
 
+OneRow::OneRow(const LoopNest &nest, int mostPanels)
+    : vars{lane(), nest.blockOfLanes()}, nest(nest), panels(mostPanels) {
+  llvm::append_range(vars, llvm::drop_begin(nest.getVars(), 4));
+  // If the last dimension is a single panel, as a head's may be, the others lie along the next.
+  bool isSingle = Halide::Internal::is_const_one(nest.turnsOf(vars[1]));
+  panel = vars[isSingle && vars.size() > 2 ? 2 : 1];
+  Expr lastPanel = nest.turnsOf(panel) - 1;
+  // Sums that are known to repeat the last would share its multiplication, and round it apart.
+  Expr last = Halide::Internal::find_constant_bound(lastPanel, Halide::Internal::Direction::Upper);
+  if (std::optional<int64_t> known = Halide::Internal::as_const_int(last))
+    panels = static_cast<int>(std::clamp<int64_t>(*known + 1, 1, panels));
+  fixed = {{nest.row().name(), 0},
+           {nest.blockOfRows().name(), 0},
+           {panel.name(), Halide::min(panel, lastPanel)}};
+}
+
+Expr OneRow::finish(Func sums) const {
+  Func row("row");
+  Var group("group"), member("member");
+  row(vars) = sums(vars);
+  row.compute_root()
+      .bound(lane(), 0, nest.getBlock().lanes)
+      .split(panel, group, member, panels, Halide::TailStrategy::RoundUp)
+      .vectorize(lane())
+      .unroll(member);
+  if (!panel.same_as(nest.blockOfLanes()))
+    row.bound(nest.blockOfLanes(), 0, 1);
+  sums.compute_at(row, group).vectorize(lane()).unroll(panel);
+  return row(vars);
+}
+
 LoopNest::Block productBlock(ContractOp product) {
   RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
   return {.vectorDim = dimsOf(product).back(),
@@ -234,13 +264,13 @@ LoopNest::Block productBlock(ContractOp product) {
 }
 
 static DimAttr pairedDim(const Tile &tile, TensorType type) {
-  return type.isPacked()
+  return type.isPacked() && !type.isQuantized()
              ? pairedDim(tile, type.getDims().drop_back().take_back(type.getPanelDepth()))
              : nullptr;
 }
 
 Halide::Type bufferType(const Tile &tile, TensorType type) {
-  return pairedDim(tile, type) ? Halide::Int(32) : storedType(type.getElementType());
+  return pairedDim(tile, type) ? Halide::Int(32) : storedType(type);
 }
 
 Storage wholeStorage(const Func &buffer, TensorType type, const Tile &tile) {
@@ -249,10 +279,14 @@ Storage wholeStorage(const Func &buffer, TensorType type, const Tile &tile) {
 }
 
 void emitPack(mlir::Value source, const Storage &packed, const Elements &elements) {
+  if (packed.getType().isQuantized())
+    return emitQuantizedPack(elements.storageOf(source), packed, elements.getTile());
   Packer(source, pairedDim(elements.getTile(), packed.getType()), elements).writePanels(packed);
 }
 
 Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &elements) {
+  if (std::optional<Product> matmul = Product::match(product); matmul && matmul->isInteger())
+    return emitIntegerProduct(*matmul, nest, elements);
   const Tile &tile = elements.getTile();
   const LoopNest::Block &block = nest.getBlock();
   mlir::Value tall = product.getFactors()[0];
@@ -277,10 +311,16 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
   Expr column = panels.readAt(panels.offset(terms.position, nest.blockOfLanes(), lane()));
   Expr row = rowFactor(tall, summed, nest, terms, elements);
 
-  Accumulate accumulate = [&](const Expr &before) {
-    return paired ? addPairProducts(before, terms.over(row), column, tile.multiplier)
-                  : before + terms.over(row * column);
+  auto accumulateWith = [&](const Expr &factors) -> Accumulate {
+    return [&, factors](const Expr &before) {
+      return paired ? addPairProducts(before, terms.over(row), factors, tile.multiplier)
+                    : before + terms.over(row * factors);
+    };
   };
+  bool widens = panels.getType().isHalf() && !stretches &&
+                !Halide::Internal::is_const_one(nest.turnsOf(nest.blockOfRows()));
+  Accumulate accumulate =
+      accumulateWith(widens ? widenedColumn(panels, summed, nest, terms) : column);
 
   if (stretches)
     return stretches->sum(nest, terms, accumulate, static_cast<int>(registers.unroll));
@@ -302,9 +342,10 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
     return finished(nest.getVars());
   }
   Expr isOneRow = tile[block.rowDim].size == 1;
-  Expr oneRow = typeOf(wide).isPacked() ? sumOneRow(nest, terms, accumulate, panelsAtOnce,
-                                                    static_cast<int>(registers.streams), tile.lanes)
-                                        : sumUnpacked(product, wide, nest, elements);
+  Expr oneRow = typeOf(wide).isPacked()
+                    ? sumOneRow(nest, terms, accumulateWith(column), panelsAtOnce,
+                                static_cast<int>(registers.streams), tile.lanes)
+                    : sumUnpacked(product, wide, nest, elements);
   finished(nest.getVars()) = Halide::select(isOneRow, oneRow, sum(nest.getVars()));
   nest.computePerBlock(finished, block.lanes);
   finished.specialize(isOneRow);

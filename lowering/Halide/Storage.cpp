@@ -1,5 +1,6 @@
 #include "lowering/Halide/Storage.h"
 
+#include "lowering/Halide/StoredReals.h"
 #include "runtime/Engine.h"
 
 namespace weft::halide {
@@ -99,6 +100,12 @@ Halide::Type storedType(mlir::Type element) {
   return element.isF32() ? Halide::Float(32) : Halide::Int(32);
 }
 
+Halide::Type storedType(TensorType type) {
+  if (type.isHalf())
+    return Halide::UInt(16);
+  return type.isQuantized() ? Halide::Int(32) : storedType(type.getElementType());
+}
+
 Storage Storage::whole(Func buffer, TensorType type, const Tile &tile) {
   Storage storage;
   storage.buffer = std::move(buffer);
@@ -114,7 +121,8 @@ Storage Storage::whole(Func buffer, TensorType type, const Tile &tile) {
 Storage Storage::local(TensorType type, const Tile &tile, int lanes) {
   Storage storage;
   storage.buffer = Func("scratch");
-  storage.type = type;
+  // Only what leaves a kernel is narrow.
+  storage.type = type.withStored(StoredType::Word);
   storage.scratch = true;
   storage.firstPanel = 0;
   storage.layOut([&](DimAttr dim) { return tile[dim]; }, lanes);
@@ -129,11 +137,13 @@ Storage Storage::member(int index) const {
 
 void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
   llvm::ArrayRef<DimAttr> dims = type.getDims();
-  elements = 1;
+  Dims row = type.getQuantizedDims();
+  int words = row.empty() ? 1 : static_cast<int>(type.getQuantizedRow().words());
+  elements = words;
   auto addAxes = [&](llvm::ArrayRef<DimAttr> run) {
     for (DimAttr dim : llvm::reverse(run)) {
       Span span = spanOf(dim);
-      if (span.isSingle())
+      if (span.isSingle() || llvm::is_contained(row, dim))
         continue;
       bool isPadded = scratch && axes.empty() && !type.isPacked();
       axes.push_back({dim, span.origin, elements});
@@ -147,7 +157,7 @@ void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
   }
 
   auto width = static_cast<int>(type.getPanelWidth());
-  elements = width;
+  elements = width * words;
   addAxes(dims.drop_back().take_back(type.getPanelDepth()));
   panelStride = scratch ? oddLines(elements) : elements;
   elements = panelStride * divideUp(spanOf(dims.back()).capacity, width);
@@ -175,7 +185,19 @@ Expr Storage::promise(const Expr &offset) const {
   return Halide::unsafe_promise_clamped(offset, least, elements + (kSlack - 1));
 }
 
+Expr Storage::readQuantized(const Position &position) const {
+  QuantizedRow row = type.getQuantizedRow();
+  Expr start = offset(position), index = indexInRow(type, position.coordinates);
+  if (position.mayOverrun || position.mayStray) {
+    start = Halide::max(Halide::min(start, elements - static_cast<int>(row.words())), 0);
+    index = Halide::clamp(index, 0, static_cast<int>(row.length) - 1);
+  }
+  return dequantize(row, [&](const Expr &word) { return readAt(start + word); }, index);
+}
+
 Expr Storage::read(const Position &position) const {
+  if (type.isQuantized())
+    return readQuantized(position);
   Expr index = offset(position);
   std::optional<int64_t> slope = slopeAlongLanes(index);
   // Every other element of a vector still lies within the slack.
@@ -195,7 +217,15 @@ Expr Storage::read(const Position &position) const {
 
 Expr Storage::readAt(const Expr &offset) const {
   Halide::FuncRef members = buffer(promise(offset));
-  return members.size() > 1 ? Expr(members[memberIndex]) : Expr(members);
+  return decode(members.size() > 1 ? Expr(members[memberIndex]) : Expr(members));
+}
+
+Expr Storage::encode(const Expr &value) const {
+  return type.isHalf() ? toHalf(type.getStored(), value) : value;
+}
+
+Expr Storage::decode(const Expr &held) const {
+  return type.isHalf() ? fromHalf(type.getStored(), held) : held;
 }
 
 void Storage::allocate() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dialect/IR/WeftOps.h"
+#include "runtime/native/Cpu.h"
 
 #include <Halide.h>
 
@@ -32,6 +33,7 @@ struct Tile {
   llvm::DenseMap<DimAttr, Span> spans;
   int lanes = 0;
   Multiplier multiplier = Multiplier::F32;
+  runtime::CpuFeatures cpu;
 
   const Span &operator[](DimAttr dim) const { return spans.at(dim); }
   /// The K elements that one lane of a multiply-add takes.
@@ -89,13 +91,18 @@ public:
   TensorType getType() const { return type; }
   bool isLocal() const { return scratch; }
 
+  /// For a quantised tensor, this is the word that its row starts with.
   Expr offset(const Position &position) const;
   /// For a packed tensor. `panel` counts from the tile's first.
   Expr offset(const Position &position, const Expr &panel, const Expr &withinPanel) const;
   /// Tells Halide that an offset lies in the buffer or in the slack around it.
   Expr promise(const Expr &offset) const;
   Expr read(const Position &position) const;
+  /// Of a quantised tensor, this reads a word.
   Expr readAt(const Expr &offset) const;
+  /// What a buffer holds for `value`, and back.
+  Expr encode(const Expr &value) const;
+  Expr decode(const Expr &held) const;
 
   /// Once a local buffer has its definition.
   void allocate() const;
@@ -106,6 +113,7 @@ private:
     Expr origin, stride;
   };
 
+  Expr readQuantized(const Position &position) const;
   void layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes);
 
   Func buffer;
@@ -118,6 +126,8 @@ private:
 
 /// Booleans are stored as 32-bit integers.
 Halide::Type storedType(mlir::Type element);
+/// Halves are their bits, and quantised tensors are words.
+Halide::Type storedType(TensorType type);
 
 inline Expr divideUp(const Expr &value, int divisor) { return (value + (divisor - 1)) / divisor; }
 

@@ -45,14 +45,25 @@ static Array describeLayout(TensorType type, LaunchOp launch, Precision precisio
         level["axis"] = index;
     levels.push_back(std::move(level));
   };
+  auto addRow = [&] {
+    QuantizedRow row = type.getQuantizedRow();
+    bool hasBlocks = row.type == StoredType::Int8Blockwise && type.getQuantizedDims().size() == 1;
+    if (hasBlocks)
+      add(type.getDims().back(), QuantizedRow::kBlock);
+    levels.push_back(Object{{"fixed", row.bytes() / (hasBlocks ? row.blocks() : 1)}});
+  };
   llvm::ArrayRef<DimAttr> dims = type.getDims();
-  for (DimAttr dim : dims.drop_back(type.isPacked() ? type.getPanelDepth() + 1 : 0))
+  Dims row = type.getQuantizedDims();
+  for (DimAttr dim : subtract(dims.drop_back(type.isPacked() ? type.getPanelDepth() + 1 : 0), row))
     add(dim, 1);
+  if (type.isPacked())
+    add(dims.back(), type.getPanelWidth());
+  if (type.isQuantized())
+    addRow();
   if (!type.isPacked())
     return levels;
-  add(dims.back(), type.getPanelWidth());
   llvm::ArrayRef<DimAttr> summed = dims.drop_back().take_back(type.getPanelDepth());
-  for (DimAttr dim : summed)
+  for (DimAttr dim : subtract(summed, row))
     add(dim, precision == Precision::Bf16 && dim == summed.back() ? 2 : 1);
   levels.push_back(Object{{"fixed", type.getPanelWidth()}});
   return levels;

@@ -84,7 +84,7 @@ public:
         schedulePlain(first);
     }
     // A decode step's weights come in long runs, and it has no arithmetic to hide them behind.
-    if (last && (!isTurn || kernel.getStripAttr()))
+    if (last && (!isTurn || kernel.getStripAttr() || last->isInteger()))
       schedule.prefetchKib = std::max(machine.cacheBytes / 3 / 1024, kLeastPrefetchKib);
     schedule.parts = countParts(last && last->sumsOverBatch());
     schedule.applyTo(kernel);
@@ -106,8 +106,19 @@ private:
     return {.rows = rows, .columns = columns, .row = product.row};
   }
 
+  /// A tile that quantises along `dim` takes whole blocks, in whole panels.
+  int64_t blockStep(DimAttr dim) const {
+    auto isQuantizedAlong = [&](Value result) {
+      return llvm::is_contained(typeOf(result).getQuantizedDims(), dim);
+    };
+    return llvm::any_of(kernel->getResults(), isQuantizedAlong)
+               ? tileStep(kernel, dim, /*pairs=*/false)
+               : 1;
+  }
+
   /// The batch is a dimension of the grid only where it stands for the rows.
   void tile(DimAttr dim, int64_t size) {
+    size = static_cast<int64_t>(llvm::alignTo(size, blockStep(dim)));
     bool isWhole = dim.isStatic() && dim.getSize() <= size;
     bool isOutside = dim.isBatch() && (layout.isPerExample() || layout.getRows() != dim);
     if (!isWhole && !isOutside && canTile(kernel, dim))
@@ -157,7 +168,9 @@ private:
       if (dim != product.row)
         tile(dim, typeOf(product.wide->get()).has(dim) || room < 2 ? 1 : std::exchange(room, 1));
 
-    if (product.packsInEachTile())
+    if (product.isInteger())
+      tileIntegerProduct(product, columns);
+    else if (product.packsInEachTile())
       tilePackingProduct(product, columns);
     else if (readsPreparedWeights(product) && isTurn)
       tileProductOfTurn(product, columns);
@@ -200,6 +213,22 @@ private:
     registers.applyTo(product.wide->getOwner());
     tileBlock(columns, together, registers.columns);
     tile(product.row, kProductRows * (registers.byPanels ? 2 : 1));
+  }
+
+  /// One tiling serves a single row and many, so that an entry decodes as fast as a task.
+  void tileIntegerProduct(const Product &product, ArrayRef<DimAttr> columns) {
+    RegisterTile registers = registerTile(product);
+    int64_t panels = llvm::divideCeilSigned(nominalElements(columns), registers.columns);
+    int64_t wanted = llvm::divideCeilSigned(panels, kFewestTilesOfTurn);
+    int64_t held = machine.cacheBytes / 6 / nominalElements(product.summed) / registers.columns;
+    int64_t together =
+        std::max<int64_t>(std::min({wanted, held, kMostProductColumns / registers.columns}), 1);
+    if (product.row && !product.row.isStatic())
+      registers.oneRowPanels = oneRowPanels(registers, together);
+    registers.applyTo(product.wide->getOwner());
+    tileBlock(columns, together * registers.columns, registers.columns);
+    if (product.row)
+      tile(product.row, kTallProductRows);
   }
 
   /// The cache holds the tile's operands, and the next tile's as they arrive.

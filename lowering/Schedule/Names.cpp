@@ -28,6 +28,7 @@ StringRef kindOf(Operation *op) {
       .Case([](GatherOp) { return "gather"; })
       .Case([](ScatterAddOp) { return "scatter"; })
       .Case([](PackOp) { return "pack"; })
+      .Case([](QuantizeOp) { return "quantize"; })
       .Case([](FactorOp) { return "factor"; })
       .Case<ConstantOp, IotaOp, SizeOp>([](auto) { return "fill"; })
       .Default(StringRef());

@@ -70,6 +70,13 @@ bool gathersShare(Operation *op, DimAttr dim) {
   return gather && gather.getOrZero() && movesAlong(op, dim) && !gather.getType().has(dim);
 }
 
+/// The dimensions of the quantised rows that `op` packs or multiplies as words.
+Dims wholeRowDims(Operation *op) {
+  if (std::optional<Product> product = Product::match(op); product && product->isInteger())
+    return product->summed;
+  return isa<PackOp>(op) ? typeOf(op->getResult(0)).getQuantizedDims() : Dims();
+}
+
 std::string whereIs(Operation *op) {
   auto place = op->getLoc()->findInstanceOf<FileLineColLoc>();
   std::string stage = stageOf(op->getLoc()).split(':').first.str();
@@ -94,6 +101,8 @@ std::string whyNotTile(KernelOp kernel, DimAttr dim) {
     return "cuBLASLt computes all of the matmul in one call";
   Shares shares;
   for (Operation &op : kernel.getBody()->without_terminator()) {
+    if (llvm::is_contained(wholeRowDims(&op), dim))
+      return whereIs(&op) + " takes quantised rows whole";
     bool spreads = gathersShare(&op, dim);
     bool reduces = spreads || llvm::is_contained(reducedDims(&op), dim);
     bool readsShare =
@@ -128,6 +137,8 @@ int64_t tileStep(KernelOp kernel, DimAttr dim, bool pairs) {
   };
   for (Operation &op : kernel.getBody()->without_terminator()) {
     TensorType type = typeOf(op.getResult(0));
+    if (llvm::is_contained(type.getQuantizedDims(), dim))
+      step = std::lcm(step, QuantizedRow::kBlock);
     if (type.isPacked())
       fit(type.getDims().drop_back().take_back(type.getPanelDepth()), type.getDims().back(),
           type.getPanelWidth());

@@ -58,7 +58,7 @@ GpuEngine::Calls &GpuEngine::calls() {
 }
 
 size_t GpuEngine::bytesOf(const Port &port) const {
-  return elementCount(port.type, *current) * kElementBytes;
+  return elementCount(port.type, *current) * port.type.elementBytes();
 }
 
 size_t GpuEngine::bytesOf(NativeFunction::Room room) const {
@@ -177,7 +177,7 @@ void GpuEngine::layOut(Sequence &sequence) {
       arguments.layOut(launch, *routine.code.kernel, *routine.kernel, extents, extentTable);
     workspace = std::max(workspace, arguments.workspaceElements);
   }
-  calls().workspace.reserve(*device, workspace * kElementBytes);
+  calls().workspace.reserve(*device, workspace * sizeof(float));
   size_t bytes = extentTable.elements().size_bytes();
   device->upload(sequence.extentTable.reserve(*device, bytes), extentTable.elements().data(),
                  bytes);

@@ -5,14 +5,12 @@
 
 namespace weft::runtime {
 
-constexpr int64_t kPieceElements = kPieceBytes / kElementBytes;
-
 void Footprint::measure(const Launch &launch, const Launch::Operand &operand,
                         std::span<const int32_t> scalars, Of what) {
   start = 0;
-  length = 1;
+  length = operand.elementBytes;
   repeats.clear();
-  int64_t stride = 1;
+  int64_t stride = length;
   for (size_t index = operand.layout.size(); index-- > 0;) {
     const Launch::Level &level = operand.layout[index];
     int64_t size = level.length.given(scalars), begin = 0, end = size;
@@ -47,12 +45,12 @@ void Footprint::walk(size_t depth, int64_t first, const Visit &visit) const {
 void Footprint::clear(uint8_t *buffer) const {
   walk(repeats.size(), start, [&](int64_t first, Repeat runs) {
     for (int64_t run = 0; run < runs.count; ++run)
-      std::memset(buffer + (first + run * runs.stride) * kElementBytes, 0, length * kElementBytes);
+      std::memset(buffer + first + run * runs.stride, 0, length);
   });
 }
 
 int64_t Footprint::countPieces() const {
-  int64_t pieces = divideUp(length, kPieceElements);
+  int64_t pieces = divideUp(length, kPieceBytes);
   for (Repeat repeat : repeats)
     pieces *= repeat.count;
   return pieces;
@@ -62,9 +60,9 @@ void Footprint::listPieces(const uint8_t *buffer, uintptr_t *list) const {
   walk(repeats.size(), start, [&](int64_t first, Repeat runs) {
     // In locals, since the compiler must assume that the list overlaps anything else.
     uintptr_t *end = list;
-    uintptr_t run = reinterpret_cast<uintptr_t>(buffer) + first * kElementBytes;
-    int64_t pieces = divideUp(length, kPieceElements);
-    for (; runs.count > 0; --runs.count, run += runs.stride * kElementBytes)
+    uintptr_t run = reinterpret_cast<uintptr_t>(buffer) + first;
+    int64_t pieces = divideUp(length, kPieceBytes);
+    for (; runs.count > 0; --runs.count, run += runs.stride)
       for (int64_t piece = 0; piece < pieces; ++piece)
         *end++ = run + piece * kPieceBytes;
     list = end;

@@ -5,10 +5,9 @@
 
 namespace weft::runtime {
 
-inline constexpr size_t kElementBytes = 4;
 inline constexpr int64_t kPieceBytes = int64_t{kPrefetchLines} * kCacheLineBytes;
 
-/// The elements of an operand that lie in one tile: equal runs, at regular distances.
+/// The bytes of an operand that lie in one tile: equal runs, at regular distances.
 class Footprint {
 public:
   enum class Of : uint8_t {

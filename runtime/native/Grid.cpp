@@ -10,7 +10,7 @@ namespace weft::runtime {
 
 namespace {
 
-constexpr int64_t kClearedPerTask = 1 << 15;
+constexpr int64_t kClearedPerTask = 128 << 10;
 constexpr int64_t kStretchTiles = 8;
 
 struct Range {
@@ -115,7 +115,7 @@ public:
     Footprint &footprint = walker.footprint;
     auto measure = [&](const Arguments &arguments, size_t operand) {
       footprint.measure(launch, launch.operands[operand], arguments.scalars, Footprint::Of::Tile);
-      return arguments.buffers[operand].host + footprint.first() * kElementBytes;
+      return arguments.buffers[operand].host + footprint.first();
     };
     for (size_t operand = 0; operand < launch.operands.size(); ++operand) {
       const uint8_t *present = measure(walker.arguments, operand);
@@ -190,7 +190,7 @@ private:
       int64_t start = operand.inParts ? part * extents.elements(operand.type)
                                       : extents.start(operand.type, example);
       arguments.buffers[index].host =
-          static_cast<uint8_t *>(buffers[index]) + (start * kElementBytes);
+          static_cast<uint8_t *>(buffers[index]) + (start * operand.elementBytes);
     }
   }
 
@@ -277,11 +277,10 @@ private:
   int64_t keptRows = 0, tasksPerExample = 1;
 };
 
-void clear(void *buffer, int64_t elements, ThreadPool &pool) {
-  pool.forEach(divideUp(elements, kClearedPerTask), [&](int64_t task) {
+void clear(void *buffer, int64_t bytes, ThreadPool &pool) {
+  pool.forEach(divideUp(bytes, kClearedPerTask), [&](int64_t task) {
     int64_t first = task * kClearedPerTask;
-    std::memset(static_cast<char *>(buffer) + (first * kElementBytes), 0,
-                std::min(kClearedPerTask, elements - first) * kElementBytes);
+    std::memset(static_cast<char *>(buffer) + first, 0, std::min(kClearedPerTask, bytes - first));
   });
 }
 
@@ -312,8 +311,7 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
   for (size_t index = 0; index < launch.operands.size(); ++index)
     if (const Launch::Operand &operand = launch.operands[index];
         operand.startsAsZeros() && !grid.isClearedByTasks(operand))
-      clear(buffers[index], extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
-            pool);
+      clear(buffers[index], extents.bytes(operand) * (operand.inParts ? launch.parts : 1), pool);
   // A single task runs on this thread, and leaves the others free.
   LoopThreads loops(grid.tasks() == 1 ? &pool : nullptr);
   pool.forEach(grid.tasks(), [&](int64_t task) { grid.run(task); });

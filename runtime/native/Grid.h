@@ -23,6 +23,9 @@ public:
     return at(type, example + 1) - at(type, example);
   }
   int64_t elements(int type) const { return at(type, isBatched(type) ? count : 1); }
+  int64_t bytes(const Launch::Operand &operand) const {
+    return elements(operand.type) * operand.elementBytes;
+  }
 
 private:
   int64_t at(int type, int example) const { return starts[(type * (count + 1)) + example]; }

@@ -8,12 +8,14 @@ namespace weft::runtime {
 void NanFinder::check(const Program &program, const Launch &launch, std::span<void *const> buffers,
                       const Extents &extents, const Frame &frame) {
   auto isPacked = [&](size_t index) {
-    return program.types[launch.operands[index].type].panel != 0;
+    const TensorType &type = program.types[launch.operands[index].type];
+    return type.panel != 0 || type.stored != StoredType::Word;
   };
   auto isReal = [&](size_t index) {
     return program.types[launch.operands[index].type].element == Element::Real;
   };
-  // A packed tensor has padding that nothing writes, so it is judged by what went into it.
+  // A packed tensor has padding that nothing writes, so it is judged by what went into it. So is a
+  // narrow one.
   auto holds = [&](size_t index, auto isFault) {
     const Launch::Operand &operand = launch.operands[index];
     std::span values(static_cast<const float *>(buffers[index]),

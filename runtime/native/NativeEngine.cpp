@@ -99,7 +99,7 @@ void NativeEngine::dropMappedOperands(const Launch &launch, const int32_t *opera
     if (size_t load = operands[index] - current->outputs.size();
         load < current->mapped.size() && current->mapped[load])
       dropPages({static_cast<const char *>(buffers[index]),
-                 extents.elements(launch.operands[index].type) * kElementBytes});
+                 static_cast<size_t>(extents.bytes(launch.operands[index]))});
 }
 
 std::optional<Roofline> NativeEngine::measureRoofline() { return runtime::measureRoofline(*pool); }

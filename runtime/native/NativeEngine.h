@@ -27,7 +27,9 @@ private:
 
   void copyPointersOfFrame();
   void placeSlots();
-  size_t bytesOf(NativeFunction::Room room) const { return elementsOf(room) * kElementBytes; }
+  size_t bytesOf(NativeFunction::Room room) const {
+    return elementsOf(room) * program.types[room.type].elementBytes();
+  }
   std::span<void *> slots() { return std::span(table).last(native().slots); }
   void dropMappedOperands(const Launch &launch, const int32_t *operands) const;
 

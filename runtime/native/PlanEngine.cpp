@@ -94,7 +94,7 @@ void PlanEngine::charge(int index, double seconds) {
   entry.flops += flopsOf(launch);
   ++entry.calls;
   for (const Launch::Operand &operand : launch.operands)
-    entry.bytes += static_cast<double>(extents.elements(operand.type) * kElementBytes);
+    entry.bytes += static_cast<double>(extents.bytes(operand));
 }
 
 std::vector<KernelProfile> PlanEngine::takeProfile() { return std::exchange(profile, {}); }

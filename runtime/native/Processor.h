@@ -7,6 +7,8 @@
 #ifdef __x86_64__
 #include <cpuid.h>
 #include <pmmintrin.h>
+#else
+#include <sys/auxv.h>
 #endif
 
 namespace weft::runtime {
@@ -41,6 +43,10 @@ inline bool runsHere(Cpu cpu) {
   case Cpu::Avx2:
     return has(basic.ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C | bit_MOVBE) &&
            has(extended.ebx, bit_AVX2 | bit_BMI | bit_BMI2) && has(savedRegisters(), kYmm);
+  case Cpu::AvxVnni:
+    return runsHere(Cpu::Avx2) && has(CpuidLeaf(7, 1).eax, bit_AVXVNNI);
+  case Cpu::Avx512Vnni:
+    return runsHere(Cpu::Avx512) && has(extended.ecx, bit_AVX512VNNI);
   case Cpu::Avx512:
     return runsHere(Cpu::Avx2) && has(savedRegisters(), kZmm) &&
            has(extended.ebx,
@@ -63,7 +69,9 @@ inline void setFloatMode(uint64_t mode) { __builtin_arm_wsr64("fpcr", mode); }
 
 inline void pauseSpinning() { __builtin_arm_yield(); }
 
-inline bool runsHere(Cpu cpu) { return cpu == Cpu::Neon; }
+inline bool runsHere(Cpu cpu) {
+  return cpu == Cpu::Neon || (cpu == Cpu::NeonDot && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0);
+}
 
 #endif
 

@@ -93,7 +93,8 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
   for (const json &type : native.at("types"))
     program.types.push_back(parseTensorType(manifest, type));
   for (const json &launch : native.at("launches"))
-    program.launches.push_back(parseLaunch(launch));
+    for (Launch::Operand &operand : program.launches.emplace_back(parseLaunch(launch)).operands)
+      operand.elementBytes = static_cast<int64_t>(program.types[operand.type].elementBytes());
   for (const json &entry : native.at("functions")) {
     const Function &signature = manifest.functions.at(program.functions.size());
     NativeFunction &function = program.functions.emplace_back(parseFunction(entry));

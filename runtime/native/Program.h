@@ -39,6 +39,7 @@ struct Launch {
   };
   struct Operand {
     int type = 0;
+    int64_t elementBytes = 0;
     /// The compiled kernel adds to it.
     bool accumulates = false;
     bool inParts = false;

@@ -3,12 +3,14 @@
 #include "runtime/Buffer.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
+#include "runtime/support/StoredType.h"
 #include "runtime/weights/Finite.h"
 
 #include <bit>
 #include <cmath>
 #include <cstring>
 #include <fcntl.h>
+#include <functional>
 #include <set>
 
 namespace weft::runtime {
@@ -26,13 +28,6 @@ int64_t elementBytes(const std::string &dtype) {
       {"BF16", 2}, {"I16", 2}, {"U16", 2}, {"I8", 1},  {"U8", 1},  {"BOOL", 1}};
   auto found = sizes.find(dtype);
   return found == sizes.end() ? 0 : found->second;
-}
-
-float fromHalf(uint16_t bits) {
-  uint32_t magnitude = bits & 0x7fffU;
-  float value = magnitude >= 0x7c00 ? std::bit_cast<float>(magnitude << 13 | 0x7f800000)
-                                    : std::bit_cast<float>(magnitude << 13) * 0x1p112F;
-  return bits & 0x8000 ? -value : value;
 }
 
 template <typename Stored, typename Convert>
@@ -198,11 +193,10 @@ void Safetensors::readFloats(const StoredTensor &tensor, float *destination) con
     convertAll<float>(tensor.bytes, destination, std::identity());
   else if (tensor.dtype == "F64")
     convertAll<double>(tensor.bytes, destination, [](double x) { return static_cast<float>(x); });
-  else if (tensor.dtype == "F16")
-    convertAll<uint16_t>(tensor.bytes, destination, fromHalf);
-  else if (tensor.dtype == "BF16")
-    convertAll<uint16_t>(tensor.bytes, destination,
-                         [](uint32_t bits) { return std::bit_cast<float>(bits << 16); });
+  else if (tensor.dtype == "F16" || tensor.dtype == "BF16")
+    convertAll<uint16_t>(
+        tensor.bytes, destination,
+        std::bind_front(fromHalf, tensor.dtype == "F16" ? StoredType::F16 : StoredType::Bf16));
   else
     fail("{}: tensor '{}' holds {}; expected F32, F16, BF16 or F64", filePath.string(), tensor.name,
          tensor.dtype);

@@ -192,7 +192,7 @@ int build(const Request &request) {
 }
 
 int run(const Request &request) {
-  if (request.build.targets.front().cpu == Cpu::Neon)
+  if (request.build.targets.front().features().arm)
     runtime::fail<runtime::UsageError>(
         "a program for AArch64 cannot run on this machine; write it with 'weft build -o OUT'");
   TimingFlag timing(request);

@@ -55,7 +55,7 @@ std::string defaultPython() {
 
 Toolchain toolchainFor(const Target &target) {
   checkPackages();
-  bool isForeign = target.cpu == Cpu::Neon;
+  bool isForeign = target.features().arm;
   Path folder = isForeign ? privateLibraries() / "arm64" : privateLibraries();
   Toolchain toolchain{.compiler = kThisProgram,
                       .linker = WEFT_LINKER,

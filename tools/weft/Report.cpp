@@ -100,7 +100,7 @@ std::string describeRun(const Request &request) {
 } // namespace
 
 int writeReport(const Request &request, const std::string &baseline) {
-  if (request.build.targets.size() > 1 || request.build.targets.front().cpu == Cpu::Neon)
+  if (request.build.targets.size() > 1 || request.build.targets.front().features().arm)
     runtime::fail<runtime::UsageError>(
         "report runs the model; give one --cpu that this machine has");
   checkRuntime(request.build.toolchain);

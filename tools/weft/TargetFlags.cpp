@@ -24,16 +24,22 @@ Precision choosePrecision(const TargetFlags &flags) {
   return flags.emulatesBf16 ? Precision::Bf16 : flags.precision.value_or(Precision::F32);
 }
 
-/// The best first. For f32, `avx512bf16` would only repeat `avx512`.
-std::vector<Cpu> portableCpus(Precision precision) {
-  std::vector<Cpu> cpus = {Cpu::Avx512, Cpu::Avx2, Cpu::Sse4};
-  if (precision == Precision::Bf16)
-    cpus.insert(cpus.begin(), Cpu::Avx512Bf16);
+/// The best first, without those that would only repeat the next one's code.
+std::vector<Cpu> portableCpus(const TargetFlags &flags) {
+  std::vector<Cpu> cpus;
+  for (Cpu cpu :
+       {Cpu::Avx512Bf16, Cpu::Avx512Vnni, Cpu::Avx512, Cpu::AvxVnni, Cpu::Avx2, Cpu::Sse4}) {
+    runtime::CpuFeatures has = featuresOf(cpu);
+    if (has.bf16Dot ? choosePrecision(flags) == Precision::Bf16
+                    : !has.byteDot || flags.multipliesBytes)
+      cpus.push_back(cpu);
+  }
   return cpus;
 }
 
-Target hostTarget(Precision precision) {
-  std::vector<Cpu> cpus = portableCpus(precision);
+Target hostTarget(const TargetFlags &flags) {
+  Precision precision = choosePrecision(flags);
+  std::vector<Cpu> cpus = portableCpus(flags);
   auto best = std::ranges::find_if(cpus, runtime::runsHere);
   if (best == cpus.end())
     fail("this CPU lacks even SSE4.1; name another with --cpu to build for another machine");
@@ -48,13 +54,13 @@ Target hostTarget(Precision precision) {
   return target;
 }
 
-std::vector<Target> namedTargets(const std::vector<std::string> &names, Precision precision) {
+std::vector<Target> namedTargets(const TargetFlags &flags) {
+  Precision precision = choosePrecision(flags);
   std::set<Cpu, std::greater<>> cpus;
-  for (const std::string &name : names)
-    for (Cpu cpu :
-         name == kPortable ? portableCpus(precision) : std::vector{runtime::cpuNamed(name)})
+  for (const std::string &name : flags.cpus)
+    for (Cpu cpu : name == kPortable ? portableCpus(flags) : std::vector{runtime::cpuNamed(name)})
       cpus.insert(cpu);
-  if (cpus.contains(Cpu::Neon) && cpus.size() > 1)
+  if (featuresOf(*cpus.begin()).arm != featuresOf(*cpus.rbegin()).arm)
     fail<UsageError>("--cpu: one program cannot run on both AArch64 and x86-64; build neon alone");
   std::vector<Target> targets;
   targets.reserve(cpus.size());
@@ -93,9 +99,8 @@ std::vector<Target> chooseTargets(const TargetFlags &flags) {
     return {gpuTarget(flags, backend)};
   if (flags.precision == Precision::Tf32)
     fail<UsageError>("--precision tf32 goes only with --target cuda");
-  Precision precision = choosePrecision(flags);
   std::vector<Target> targets =
-      flags.cpus.empty() ? std::vector{hostTarget(precision)} : namedTargets(flags.cpus, precision);
+      flags.cpus.empty() ? std::vector{hostTarget(flags)} : namedTargets(flags);
   for (Target &target : targets) {
     if (target.emulatesBf16() && !flags.emulatesBf16)
       refuseEmulation(flags, target.cpu);

@@ -16,6 +16,8 @@ struct TargetFlags {
   std::optional<Precision> precision;
   std::optional<Backend> backend;
   bool emulatesBf16 = false, withoutLibrary = false;
+  /// Whether the model has quantised weights, and so gains from VNNI.
+  bool multipliesBytes = false;
 };
 
 /// The variants that a program is to hold, the best first.
