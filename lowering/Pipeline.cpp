@@ -46,7 +46,8 @@ static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) 
   functions.addPass(createSchedulePass({.lanes = machine.lanes,
                                         .registers = machine.registers,
                                         .cacheBytes = cacheBytes,
-                                        .streamsOfPanel = machine.streamsOfPanel}));
+                                        .streamsOfPanel = machine.streamsOfPanel,
+                                        .byteDot = target.features().byteDot}));
 }
 
 void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {

@@ -150,8 +150,12 @@ private:
     if (turn.hasLoops)
       return mutate(loop->body);
     // One branch in most iterations: more would take the place of multiply-adds.
-    return ir::Block::make({wait.add(-turn.storedElements * termsAtOnce),
-                            ir::IfThenElse::make(wait.get() <= 0, prefetch), loop->body});
+    int work = turn.storedElements * termsAtOnce, chances = std::max(work / pause, 1);
+    std::vector<Stmt> steps(chances,
+                            ir::Block::make(wait.add(-work / chances),
+                                            ir::IfThenElse::make(wait.get() <= 0, prefetch)));
+    steps.push_back(loop->body);
+    return ir::Block::make(steps);
   }
 
   /// If each iteration passes all the rows over one panel, it fetches the next iteration's.

@@ -37,15 +37,16 @@ public:
   Expr emit() const {
     Func finished("finished");
     Expr scale = Halide::reinterpret<float>(weightWord(static_cast<int>(row.scaleWord())));
-    if (registers.oneRowPanels == 0) {
-      finished(nest.getVars()) = sumRows() * scale;
-      nest.computePerBlock(finished, nest.getBlock().lanes);
-      return finished(nest.getVars());
+    Expr isOneRow, sum = sumRows();
+    if (registers.oneRowPanels > 0) {
+      isOneRow = tile[nest.getBlock().rowDim].size == 1;
+      sum = Halide::select(isOneRow, sumOneRow(), sum);
     }
-    Expr isOneRow = tile[nest.getBlock().rowDim].size == 1;
-    finished(nest.getVars()) = Halide::select(isOneRow, sumOneRow(), sumRows()) * scale;
+    finished(nest.getVars()) = sum * scale;
     nest.computePerBlock(finished, nest.getBlock().lanes);
-    finished.specialize(isOneRow);
+    inVectors(finished);
+    if (isOneRow.defined())
+      finished.specialize(isOneRow);
     return finished(nest.getVars());
   }
 
@@ -88,8 +89,9 @@ private:
         .bound(lane(), 0, nest.getBlock().lanes)
         .bound(quad, 0, kQuadsInRun)
         .bound(run, 0, kQuads / kQuadsInRun)
-        .vectorize(lane())
-        .unroll(quad);
+        .unroll(quad)
+        .unroll(run);
+    inVectors(expanded);
     return [=](const Expr &atQuad, const Expr &atRun) -> Expr {
       std::vector<Expr> point(vars.begin(), vars.end());
       point[1] = atQuad;
@@ -117,15 +119,24 @@ private:
     return sums;
   }
 
-  /// Keeps a vector of sums in registers for each position of `unrolled`.
-  void schedule(Sums &sums, const Var &unrolled, int quadsAtOnce) const {
-    sums.total.update().reorder(lane(), unrolled, blocks).vectorize(lane()).unroll(unrolled);
-    sums.dots.compute_at(sums.total, blocks).vectorize(lane()).unroll(unrolled);
-    sums.dots.update()
-        .reorder(lane(), unrolled, quads.x, quads.y)
-        .vectorize(lane())
+  /// Halide takes apart and joins element by element what is not a power of two long.
+  Halide::Stage inVectors(Halide::Stage stage) const {
+    return stage.split(lane(), vector, element, std::gcd(tile.lanes, nest.getBlock().lanes))
+        .vectorize(element)
+        .unroll(vector);
+  }
+
+  /// Keeps integer sums in registers for each position of `unrolled`. A whole block is unrolled, or
+  /// LLVM would give their registers to the reals, which it needs only once a block.
+  void schedule(Sums &sums, const Var &unrolled) const {
+    inVectors(sums.total);
+    inVectors(sums.total.update()).reorder(element, vector, unrolled, blocks).unroll(unrolled);
+    inVectors(sums.dots.compute_at(sums.total, blocks)).unroll(unrolled);
+    inVectors(sums.dots.update())
+        .reorder(element, vector, unrolled, quads.x, quads.y)
         .unroll(unrolled)
-        .unroll(quads.x, quadsAtOnce);
+        .unroll(quads.x)
+        .unroll(quads.y);
   }
 
   Expr sumRows() const {
@@ -135,7 +146,7 @@ private:
       weightsAt = expandedQuads();
     Sums sums = define(kRegisterTileName, nest.getVars(), weightsAt, {});
     nest.computePerBlock(sums.total, nest.getBlock().lanes);
-    schedule(sums, nest.row(), std::gcd(static_cast<int>(registers.unroll), kQuadsInRun));
+    schedule(sums, nest.row());
     return sums.total(nest.getVars());
   }
 
@@ -144,7 +155,7 @@ private:
     Sums sums = define("thin", oneRow.vars, std::bind_front(&IntegerProduct::storedQuad, this),
                        oneRow.fixed);
     Expr result = oneRow.finish(sums.total);
-    schedule(sums, oneRow.panel, 2);
+    schedule(sums, oneRow.panel);
     return result;
   }
 
@@ -153,7 +164,7 @@ private:
   const Storage &activations, &weights;
   RegisterTile registers;
   QuantizedRow row;
-  Var block{"block"};
+  Var block{"block"}, vector{"vector"}, element{"element"};
   Halide::RDom blocks, quads;
 };
 

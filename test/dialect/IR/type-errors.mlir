@@ -30,12 +30,12 @@ func.func private @f(!weft.tensor<f32, [width=4], panel 16 depth 1>)
 
 // -----
 
-// expected-error @+1 {{a tensor in panels cannot have 'bf16' or 'pad'}}
+// expected-error @+1 {{a tensor that is in panels or quantised cannot have 'pad'}}
 func.func private @f(!weft.tensor<f32, [width=4], panel 16 depth 0, pad 1>)
 
 // -----
 
-// expected-error @+1 {{only f32 is rounded to bf16, not 'i32'}}
+// expected-error @+1 {{only f32 has a stored type, not 'i32'}}
 func.func private @f(!weft.tensor<i32, [width=4], bf16>)
 
 // -----
@@ -45,8 +45,18 @@ func.func private @f(!weft.tensor<f32, [batch, width=4], pad 2>)
 
 // -----
 
-// expected-error @+1 {{elements may be stored as bf16, not 'f16'}}
-func.func private @f(!weft.tensor<f32, [width=4], f16>)
+// expected-error @+1 {{elements may be stored as bf16, f16, i8 or i4, not 'f64'}}
+func.func private @f(!weft.tensor<f32, [width=4], f64>)
+
+// -----
+
+// expected-error @+1 {{a row's dimensions count back from -1, the last}}
+func.func private @f(!weft.tensor<f32, [width=4], i8 along [0]>)
+
+// -----
+
+// expected-error @+1 {{a quantised row runs along dimensions that are fixed, and not empty}}
+func.func private @f(!weft.tensor<f32, [seq], i4 along [-1]>)
 
 // -----
 
