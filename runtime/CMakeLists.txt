@@ -45,6 +45,7 @@ weft_add_layer(WeftIo USES WeftCore SOURCES
   weights/CheckRecord.cpp
   weights/Finite.cpp
   weights/Lexicon.cpp
+  weights/Narrow.cpp
   weights/Origin.cpp
   weights/OutputKinds.cpp
   weights/Safetensors.cpp

@@ -199,7 +199,7 @@ private:
               functions.optional(json, "evaluate").value_or(-1),
               parseList(json, "stages", &Parser::parseStage),
               json.contains("show") ? std::optional(parseShow(json["show"])) : std::nullopt};
-    task.trains = json.contains("gradient");
+    task.trains = json.contains("evaluate");
     for (const auto &[name, option] : member(json, "options").items())
       task.options.push_back(parseOption(name, option));
     task.accumulate = functions.optional(json, "accumulate");

@@ -10,7 +10,7 @@
 
 namespace weft::frontend {
 
-static constexpr int64_t kConfigVersion = 1;
+static constexpr int64_t kNewestConfigVersion = 2;
 
 Value toValue(const Setting &setting) {
   return std::visit([](const auto &value) { return Value(value); }, setting);
@@ -98,9 +98,11 @@ void Settings::readConfig(const std::string &folder, llvm::StringRef model) {
   if (!root || root->getString("format") != "weft" || !root->getObject("settings"))
     refuse(source, "this is not the config of a Weft run or import; 'weft import' converts a "
                    "Hugging Face folder");
-  if (int64_t version = root->getInteger("version").value_or(0); version != kConfigVersion)
-    refuse(source, llvm::formatv("its format is version {0}, but this compiler reads version {1}",
-                                 version, kConfigVersion));
+  if (int64_t version = root->getInteger("version").value_or(0);
+      version < 1 || version > kNewestConfigVersion)
+    refuse(source,
+           llvm::formatv("its format is version {0}, but this compiler reads up to version {1}",
+                         version, kNewestConfigVersion));
   for (const auto &[name, value] : *root->getObject("settings"))
     overrides.try_emplace(name.str(), Override{fromJson(value), source.file,
                                                root->getString("model").value_or(model) != model});

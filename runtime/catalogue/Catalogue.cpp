@@ -39,6 +39,8 @@ static bool uses(const Task &task, const PredictorKind &kind) {
 }
 
 static bool uses(const Task &task, const TaskCommand &command) {
+  if (&command == &kTrainCommand)
+    return task.gradient >= 0;
   return &command == &kPredictCommand ? task.predict.has_value() : task.trains;
 }
 

@@ -141,7 +141,7 @@ private:
       fingerprint.add(session, function, frame);
   }
 
-  bool trains() const { return task && task->trains; }
+  bool trains() const { return task && task->gradient >= 0; }
 
   Work timeCalls(const Moment &moment) {
     Clock::time_point start = Clock::now();
@@ -196,8 +196,8 @@ private:
     size_t chosen = choose(names, options.name, "entry or task");
     if (chosen < manifest.tasks.size()) {
       task = &manifest.tasks[chosen];
-      functions =
-          trains() ? std::vector{task->gradient, task->update} : std::vector{*task->predict};
+      functions = trains() ? std::vector{task->gradient, task->update}
+                           : std::vector{task->trains ? task->evaluate : *task->predict};
       session.setOptions(chooseOptions(*task, options));
     } else {
       functions = {manifest.entries[chosen - manifest.tasks.size()].function};
@@ -207,10 +207,11 @@ private:
   int batchSize() const { return options.batch.value_or(task ? task->batch : 1); }
 
   void openData() {
-    data = trains()
-               ? openDataset(manifest, *task, task->gradient, dataOptions(manifest, *task, options))
-               : openExampleFile(manifest, manifest.functions[functions.front()],
-                                 {{options.data, options.encoding}, batchSize(), seed, nullptr});
+    data =
+        task && task->trains
+            ? openDataset(manifest, *task, functions.front(), dataOptions(manifest, *task, options))
+            : openExampleFile(manifest, manifest.functions[functions.front()],
+                              {{options.data, options.encoding}, batchSize(), seed, nullptr});
     setLearnedSizes(session, *data);
   }
 

@@ -135,6 +135,10 @@ int runCall(Session &session, const Options &options) {
   const Manifest &manifest = session.manifest();
   const Entry &entry = chooseEntry(manifest, options.name);
   bool wantsGradient = !options.grad.empty();
+  if (wantsGradient && !entry.gradient &&
+      std::ranges::count(manifest.functions[entry.function].outputs, "loss", &Port::name) > 0)
+    fail<UsageError>("--grad: this program was built for quantised weights, which have no "
+                     "gradients; build it for those that they were made from");
   if (wantsGradient && !entry.gradient)
     fail<UsageError>("--grad needs an output named 'loss', and '{}' has none", entry.name);
   requireWeights(manifest, options);

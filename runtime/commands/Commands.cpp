@@ -16,6 +16,7 @@ static int runTaskCommand(std::string_view name, decltype(&chooseTask) select, S
 }
 
 int runTrain(Session &session, const Options &options) {
+  expectTraining(chooseTask(session.manifest(), options.name));
   return runTaskCommand("train", chooseTask, session, options);
 }
 

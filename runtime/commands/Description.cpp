@@ -2,7 +2,7 @@
 
 #include "runtime/session/Selection.h"
 #include "runtime/support/Messages.h"
-#include "runtime/weights/Safetensors.h"
+#include "runtime/weights/Narrow.h"
 
 namespace weft::runtime {
 namespace {
@@ -12,6 +12,8 @@ Json countParameters(const Session &session) {
   const Manifest &manifest = session.manifest();
   int64_t count = 0;
   for (int parameter : globalsWith(manifest, Global::Role::Parameter)) {
+    if (isBalance(manifest.globals[parameter].name))
+      continue;
     int64_t elements = elementCount(session.shapeOf(parameter));
     if (elements == 0 && std::ranges::any_of(manifest.globals[parameter].type.dims, [&](DimId dim) {
           return manifest.dims[dim].kind == Dim::Kind::Learned;
@@ -41,11 +43,12 @@ Json describePorts(const Manifest &manifest, const std::vector<Port> &ports) {
 }
 
 Json describeTask(const Manifest &manifest, const Task &task) {
+  int function = task.trains ? task.evaluate : *task.predict;
   Json json = {
       {"name", task.name},
       {"inputs",
        describePorts(manifest,
-                     manifest.functions[task.trains ? task.gradient : *task.predict].inputs)},
+                     manifest.functions[task.gradient >= 0 ? task.gradient : function].inputs)},
       {"batch", task.batch},
       {"epochs", task.epochs},
       {"carry_memory", task.carryMemory},
@@ -78,8 +81,29 @@ Json describeCode(const CodeSummary &code) {
 Json describeParameters(const Session &session) {
   Json shapes = Json::object();
   for (int parameter : globalsWith(session.manifest(), Global::Role::Parameter))
-    shapes[session.manifest().globals[parameter].name] = session.shapeOf(parameter);
+    if (const std::string &name = session.manifest().globals[parameter].name; !isBalance(name))
+      shapes[name] = session.shapeOf(parameter);
   return shapes;
+}
+
+/// The type of each parameter that is not in f32.
+Json describeStorage(const Manifest &manifest) {
+  Json types = Json::object();
+  for (const Global &global : manifest.globals)
+    if (global.role == Global::Role::Parameter && global.type.stored != StoredType::Word)
+      types[global.name] = nameOf(global.type.stored);
+  return types;
+}
+
+std::string formatStorage(const Json &model) {
+  std::map<std::string, size_t> counts;
+  for (const auto &[name, shape] : model["shapes"].items())
+    ++counts[model["storage"].value(name, nameOf(StoredType::Word))];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto &[type, count] : counts)
+    parts.push_back(formatted("{} in {}", count, type));
+  return formatted("tensors {}\n", fmt::join(parts, ", "));
 }
 
 /// As the language declares them.
@@ -155,6 +179,8 @@ Json describeModel(const Session &session) {
                {"settings", toJson(manifest.settings)},
                {"entries", Json::array()},
                {"tasks", Json::array()}};
+  if (Json storage = describeStorage(manifest); !storage.empty())
+    json["storage"] = std::move(storage);
   for (const Entry &entry : manifest.entries)
     json["entries"].push_back(describeEntry(manifest, entry));
   for (const Task &task : manifest.tasks)
@@ -174,6 +200,8 @@ std::string formatModel(const Json &model) {
       formatted("model {}\nparameters {}\n", printable(model["model"].get<std::string>()),
                 model["parameters"].is_null() ? "depend on learned sizes; give --weights"
                                               : model["parameters"].dump());
+  if (model.contains("storage"))
+    text += formatStorage(model);
   if (model.contains("code"))
     text += formatCode(model["code"]);
   for (const auto &[name, value] : model["settings"].items())

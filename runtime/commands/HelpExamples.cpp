@@ -30,6 +30,8 @@ std::vector<HelpExample> helpExamples(const Manifest &manifest) {
                 {"train", name + " --data TRAIN --weights run --out tuned --steps 100"},
                 {"eval", name + " --weights run --data VALID", true},
                 {"bench", name + " --data TRAIN --profile"}};
+    if (task->gradient < 0)
+      std::erase_if(examples, [](const HelpExample &one) { return one.command == "train"; });
   }
   for (const Task &task : tasks) {
     if (!task.predict)

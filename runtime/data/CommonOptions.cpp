@@ -8,12 +8,14 @@ namespace weft::runtime {
 void setParameters(Session &session, const CommonOptions &options, Weights::Use use,
                    std::span<const int> functions) {
   if (options.weights.empty())
-    session.initialize(options.seed.value_or(0));
+    initializeParameters(session, options.seed.value_or(0));
   else
     Weights(options.weights).load(session, use, functions, options.seed.value_or(0));
 }
 
 void requireWeights(const Manifest &manifest, const CommonOptions &options) {
+  if (options.weights.empty() && readsQuantized(manifest))
+    fail<UsageError>("give --weights DIR; a program for quantised weights cannot draw its own");
   if (options.weights.empty() && !options.seed &&
       !globalsWith(manifest, Global::Role::Parameter).empty())
     fail<UsageError>("give --weights DIR, or --seed N for freshly initialised parameters");

@@ -24,6 +24,13 @@ static LinkedModel openEngine(const weft_options &options) {
   return linked;
 }
 
+static void expectWide(const Global &parameter, std::string_view done) {
+  if (parameter.type.stored != StoredType::Word)
+    fail<UsageError>("'{}' is stored as {}, and cannot be {}; use the weights that these were made "
+                     "from, and give the result to 'weft quantize'",
+                     parameter.name, nameOf(parameter.type.stored), done);
+}
+
 Model::Model(const weft_options &options)
     : linked(openEngine(options)),
       session(parseManifest(parseJson(linked.manifest, "the manifest")), *linked.engine),
@@ -33,6 +40,8 @@ Model::Model(const weft_options &options)
     weights.load(session, Weights::Use::InPlace, allFunctions(manifest), seed);
     lexicon = {StoredTokenizer::readIn(options.weights),
                std::make_shared<Vocabularies>(weights.vocabularies())};
+  } else if (readsQuantized(manifest)) {
+    fail<UsageError>("give weights; a library for quantised weights cannot draw its own");
   } else {
     session.initialize(seed);
   }
@@ -70,6 +79,7 @@ void Model::backward(const std::string &entry, std::span<const DLTensor> inputs,
 
 float Model::step(const std::string &name, int plannedSteps, std::span<const DLTensor> inputs) {
   const Task &task = chooseTask(manifest, name);
+  expectTraining(task);
   if (stepsTaken >= plannedSteps)
     fail<UsageError>("this would be step {} of {} planned", stepsTaken + 1, plannedSteps);
   const Function &function = manifest.functions[task.gradient];
@@ -104,18 +114,21 @@ float Model::step(const std::string &name, int plannedSteps, std::span<const DLT
 
 int Model::findParameter(const std::string &name) const {
   for (int id : globalsWith(manifest, Global::Role::Parameter))
-    if (manifest.globals[id].name == name)
+    if (manifest.globals[id].name == name && !isBalance(name))
       return id;
   fail<UsageError>("there is no parameter named '{}'", printable(name));
 }
 
 OwnedTensor Model::getParameter(const std::string &name) {
   int id = findParameter(name);
+  if (manifest.globals[id].type.stored != StoredType::Word)
+    return makeTensor(Element::Real, session.shapeOf(id), readReals(session, id).data());
   return makeTensor(Element::Real, session.shapeOf(id), session.read(id).data());
 }
 
 void Model::setParameter(const std::string &name, const DLTensor &value) {
   int id = findParameter(name);
+  expectWide(manifest.globals[id], "set");
   GivenTensor given(value, Element::Real, formatted("the value for '{}'", name));
   if (Shape shape(given.shape().begin(), given.shape().end()); shape != session.shapeOf(id))
     fail("'{}' has shape {}, and the value for it has {}", name, formatShape(session.shapeOf(id)),
@@ -152,7 +165,7 @@ void Model::checkFolder(const Path &folder) const {
                        folder.string());
                 earlier = metadata;
                 return metadata["format"] == "weft" && !metadata.contains("imported") &&
-                       !metadata.contains("gradients");
+                       !metadata.contains("quantized") && !metadata.contains("gradients");
               }));
   checkOutput(folder / kConfigFile,
               earlier.empty() ? unrecognised(kSaved) : jsonOutput(kSaved, "settings"));
@@ -165,6 +178,7 @@ void Model::save(const Path &folder) {
   std::vector<StoredTensor> tensors;
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const std::string &name = manifest.globals[id].name;
+    expectWide(manifest.globals[id], "saved");
     if (!session.isFinite(id))
       fail("'{}' is not finite; nothing was saved", name);
     tensors.push_back(storedTensorOf(session, id, name));

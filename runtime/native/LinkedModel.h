@@ -15,4 +15,8 @@ struct LinkedModel {
 /// The CPU's runtime and the GPU's each define this, and the linker takes the first that it finds.
 LinkedModel openLinkedModel();
 
+/// For `weft`, which loads a CPU's model as a shared object to run it on a little data. Its engine
+/// keeps no mapped parameter resident.
+extern "C" void weftOpenLoadedModel(LinkedModel &model);
+
 } // namespace weft::runtime

@@ -93,7 +93,7 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
 
 /// A function with no inputs packs weights, and later calls read only what it packed.
 void NativeEngine::dropMappedOperands(const Launch &launch, const int32_t *operands) const {
-  if (!current->inputs.empty())
+  if (keepsPages && !current->inputs.empty())
     return;
   for (size_t index = 0; index < launch.operands.size(); ++index)
     if (size_t load = operands[index] - current->outputs.size();

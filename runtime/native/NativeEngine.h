@@ -14,6 +14,9 @@ class NativeEngine : public PlanEngine {
 public:
   explicit NativeEngine(const Variants &variants);
 
+  /// From now on, gives back the pages of a mapped parameter after every kernel that reads it.
+  void keepNoPages() { keepsPages = false; }
+
   std::optional<CodeSummary> describeCode() const override;
   void setThreads(int threads) override;
   std::optional<Roofline> measureRoofline() override;
@@ -34,6 +37,7 @@ private:
   void dropMappedOperands(const Launch &launch, const int32_t *operands) const;
 
   Variants variants;
+  bool keepsPages = true;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   Buffer arena;
   /// By slot: those whose size a call computes lie outside the arena, so that each can grow alone.

@@ -38,6 +38,14 @@ const Task &chooseTask(const Manifest &manifest, const std::string &name) {
   return task;
 }
 
+void expectTraining(const Task &task) {
+  if (task.gradient < 0)
+    fail<UsageError>("this program was built for quantised weights, so it cannot train '{}'; build "
+                     "and train with those that they were made from, and give the result to 'weft "
+                     "quantize'",
+                     task.name);
+}
+
 const Task &choosePredictingTask(const Manifest &manifest, const std::string &name) {
   const Task &task =
       chooseAmong(manifest, name, [](const Task &other) { return other.predict.has_value(); });

@@ -8,6 +8,8 @@ namespace weft::runtime {
 
 /// The name may be empty when there is only one to choose from. `chooseTask` gives one that trains.
 const Task &chooseTask(const Manifest &manifest, const std::string &name);
+/// Refuses a task whose training was left out, as it is for weights that `weft quantize` made.
+void expectTraining(const Task &task);
 const Task &choosePredictingTask(const Manifest &manifest, const std::string &name);
 const Entry &chooseEntry(const Manifest &manifest, const std::string &name);
 /// Returns a position in `names`, where `kind` says what they are the names of.

@@ -38,7 +38,8 @@ bool needsTokenizer(const Task &task, const TextSource &source) {
 }
 
 Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,
-                    std::optional<int> stepLimit, int passages) {
+                    std::optional<int> stepLimit, int passages,
+                    const std::function<void()> &afterStep) {
   const Function &function = session.manifest().functions[task.evaluate];
   int64_t steps = std::min<int64_t>(data.stepsPerEpoch(), stepLimit.value_or(INT32_MAX));
   int64_t rows = data.batchSize(), wanted = std::min<int64_t>(passages, steps * rows);
@@ -53,6 +54,8 @@ Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t 
     chooseStandIns(session, task, data.unseenLabels(), moment, batch);
     const Frame &frame = session.run(task.evaluate, batch, memory, moment);
     metrics.add(frame);
+    if (afterStep)
+      afterStep();
     for (int64_t passage = 0; passage < wanted; ++passage) {
       int64_t position = (2 * passage + 1) * steps * rows / (2 * wanted);
       if (auto row = static_cast<int>(position / steps);

@@ -17,6 +17,7 @@ bool needsTokenizer(const Task &task, const TextSource &source);
 
 /// Runs a task's evaluation over one epoch, or its first `stepLimit` batches, from an empty memory.
 Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,
-                    std::optional<int> stepLimit, int passages = 0);
+                    std::optional<int> stepLimit, int passages = 0,
+                    const std::function<void()> &afterStep = nullptr);
 
 } // namespace weft::runtime

@@ -18,4 +18,15 @@ bool areFinite(const void *floats, size_t count) {
   return carries >> 31 == 0;
 }
 
+bool areFinite(StoredType type, const void *halves, size_t count) {
+  uint16_t exponent = type == StoredType::Bf16 ? 0x7f80 : 0x7c00;
+  uint16_t unit = exponent & -exponent, carries = 0;
+  for (size_t index = 0; index < count; ++index) {
+    uint16_t bits = 0;
+    std::memcpy(&bits, static_cast<const char *>(halves) + index * sizeof(bits), sizeof(bits));
+    carries |= (bits & exponent) + unit;
+  }
+  return carries >> 15 == 0;
+}
+
 } // namespace weft::runtime

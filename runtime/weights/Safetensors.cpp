@@ -30,6 +30,10 @@ int64_t elementBytes(const std::string &dtype) {
   return found == sizes.end() ? 0 : found->second;
 }
 
+StoredType halfTypeOf(const StoredTensor &tensor) {
+  return tensor.dtype == "F16" ? StoredType::F16 : StoredType::Bf16;
+}
+
 template <typename Stored, typename Convert>
 void convertAll(std::string_view bytes, float *destination, Convert convert) {
   for (size_t offset = 0; offset < bytes.size(); offset += sizeof(Stored)) {
@@ -73,7 +77,7 @@ StoredTensor parseTensor(const std::string &name, const Json &entry, std::string
   if (end > data.size())
     fail("{}: is cut off, or its offsets leave the file: tensor '{}' ends at byte {} of {}", path,
          name, end, data.size());
-  StoredTensor tensor{name, entry["dtype"], entry["shape"], data.substr(begin, end - begin)};
+  StoredTensor tensor{name, entry["dtype"], entry["shape"], data.substr(begin, end - begin), true};
 
   int64_t bytes = elementBytes(tensor.dtype);
   if (bytes == 0)
@@ -122,6 +126,11 @@ StoredTensor StoredTensor::ofFloats(std::string name, Shape shape, const float *
   StoredTensor tensor{std::move(name), "F32", std::move(shape), {}};
   tensor.bytes = {reinterpret_cast<const char *>(values), tensor.elementCount() * sizeof(float)};
   return tensor;
+}
+
+void StoredTensor::release() const {
+  if (isMapped)
+    dropPages(bytes);
 }
 
 int64_t elementCount(const Shape &shape) {
@@ -194,9 +203,7 @@ void Safetensors::readFloats(const StoredTensor &tensor, float *destination) con
   else if (tensor.dtype == "F64")
     convertAll<double>(tensor.bytes, destination, [](double x) { return static_cast<float>(x); });
   else if (tensor.dtype == "F16" || tensor.dtype == "BF16")
-    convertAll<uint16_t>(
-        tensor.bytes, destination,
-        std::bind_front(fromHalf, tensor.dtype == "F16" ? StoredType::F16 : StoredType::Bf16));
+    convertAll<uint16_t>(tensor.bytes, destination, std::bind_front(fromHalf, halfTypeOf(tensor)));
   else
     fail("{}: tensor '{}' holds {}; expected F32, F16, BF16 or F64", filePath.string(), tensor.name,
          tensor.dtype);
@@ -206,7 +213,8 @@ void Safetensors::readFloats(const StoredTensor &tensor, float *destination) con
 }
 
 void Safetensors::checkFinite(const StoredTensor &tensor) const {
-  if (tensor.dtype != "F32") {
+  bool isShort = tensor.dtype == "F16" || tensor.dtype == "BF16";
+  if (tensor.dtype != "F32" && !isShort) {
     readFloats(tensor);
     return;
   }
@@ -214,13 +222,15 @@ void Safetensors::checkFinite(const StoredTensor &tensor) const {
   constexpr size_t kChunkBytes = size_t{1} << 20;
   for (size_t offset = 0; offset < tensor.bytes.size(); offset += kChunkBytes) {
     std::string_view chunk = tensor.bytes.substr(offset, kChunkBytes);
-    if (!areFinite(chunk.data(), chunk.size() / sizeof(float)))
+    if (isShort ? !areFinite(halfTypeOf(tensor), chunk.data(), chunk.size() / sizeof(uint16_t))
+                : !areFinite(chunk.data(), chunk.size() / sizeof(float)))
       refuseNotFinite(filePath, tensor);
     dropPages(chunk);
   }
 }
 
-void Safetensors::checkAllFinite(const std::vector<const StoredTensor *> &tensors) const {
+void Safetensors::checkOnce(const std::vector<const StoredTensor *> &tensors,
+                            const std::function<void(const StoredTensor &)> &check) const {
   // Less takes about a millisecond.
   constexpr size_t kRecordedBytes = size_t{16} << 20;
   size_t bytes = 0;
@@ -229,14 +239,14 @@ void Safetensors::checkAllFinite(const std::vector<const StoredTensor *> &tensor
     bytes += tensor->bytes.size();
     name += tensor->name + "\n";
   }
-  auto check = [&] {
+  auto checkAll = [&] {
     for (const StoredTensor *tensor : tensors)
-      checkFinite(*tensor);
+      check(*tensor);
   };
   if (bytes < kRecordedBytes)
-    check();
+    checkAll();
   else
-    record.checkOnce(name, check);
+    record.checkOnce(name, checkAll);
 }
 
 void writeSafetensors(const Path &path, std::vector<StoredTensor> tensors,
@@ -260,8 +270,10 @@ void writeSafetensors(const Path &path, std::vector<StoredTensor> tensors,
   AtomicFile file(path);
   file.write({reinterpret_cast<const char *>(&length), kLengthBytes});
   file.write(header);
-  for (const StoredTensor &tensor : tensors)
+  for (const StoredTensor &tensor : tensors) {
     file.write(tensor.bytes);
+    tensor.release();
+  }
   file.commit();
 }
 

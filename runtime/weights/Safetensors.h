@@ -25,9 +25,13 @@ struct StoredTensor {
   std::string dtype;
   Shape shape;
   std::string_view bytes;
+  /// Whether they are part of a `MappedFile`.
+  bool isMapped = false;
 
   static StoredTensor ofFloats(std::string name, Shape shape, const float *values);
   int64_t elementCount() const { return runtime::elementCount(shape); }
+  /// Gives back the pages that reading it has made resident, if it is mapped.
+  void release() const;
 };
 
 /// The tensors of a safetensors file, or of all the shards of an index, mapped into memory.
@@ -54,8 +58,9 @@ public:
   std::vector<float> readFloats(const StoredTensor &tensor) const;
   /// Refuses a NaN or an infinity in a tensor that is used without `readFloats`.
   void checkFinite(const StoredTensor &tensor) const;
-  /// The same for several. A large file is read for this only once while it stays unchanged.
-  void checkAllFinite(const std::vector<const StoredTensor *> &tensors) const;
+  /// Calls `check` for each. A large file is read for this only once while it stays unchanged.
+  void checkOnce(const std::vector<const StoredTensor *> &tensors,
+                 const std::function<void(const StoredTensor &)> &check) const;
 
 private:
   void addFile(const Path &path);

@@ -5,47 +5,67 @@
 #include "runtime/weights/Origin.h"
 #include "runtime/weights/OutputKinds.h"
 
+#include <cstring>
 #include <numeric>
 
 namespace weft::runtime {
 
 constexpr std::string_view kFormat = "weft";
-constexpr int kVersion = 1;
+/// Only weights with a tensor of fewer than 32 bits have the second, so older programs read the
+/// rest.
+constexpr int kWideVersion = 1, kNarrowVersion = 2;
+constexpr const char *kChecksumsKey = "checksums", *kStorageKey = "storage";
 
-static void checkVersion(const Path &path, const std::string &version) {
-  if (version != std::to_string(kVersion))
-    fail("{}: has format version {}, and this program reads version {}", path.string(), version,
-         kVersion);
+static void checkVersion(const Path &path, const std::string &version, int newest) {
+  for (int known = 1; known <= newest; ++known)
+    if (version == std::to_string(known))
+      return;
+  fail("{}: has format version {}, and this program reads {}version {}", path.string(), version,
+       newest > 1 ? "up to " : "", newest);
 }
 
 void checkVersion(const Safetensors &file) {
   Metadata metadata = file.metadata();
   if (metadata["format"] == kFormat)
-    checkVersion(file.path(), metadata["version"]);
+    checkVersion(file.path(), metadata["version"], kNarrowVersion);
 }
 
 void writeVersioned(const Path &path, std::vector<StoredTensor> tensors, Metadata metadata) {
   metadata["format"] = kFormat;
-  metadata["version"] = std::to_string(kVersion);
+  bool isNarrow = std::ranges::any_of(tensors, [](const StoredTensor &tensor) {
+    return isHalf(storedTypeOf(tensor)) || tensor.dtype == dtypeOf(StoredType::Int8);
+  });
+  metadata["version"] = std::to_string(isNarrow ? kNarrowVersion : kWideVersion);
   writeSafetensors(path, std::move(tensors), metadata);
+}
+
+void addChecksums(Metadata &metadata, std::span<const StoredTensor> tensors,
+                  const StorageByName &storage) {
+  Json checksums = Json::object();
+  for (const StoredTensor &tensor : tensors) {
+    checksums[tensor.name] = checksumOf(tensor.bytes);
+    tensor.release();
+  }
+  metadata[kChecksumsKey] = checksums.dump();
+  metadata[kStorageKey] = checksumOf(toJson(storage).dump());
 }
 
 StoredTensor storedTensorOf(Session &session, int global, const std::string &name) {
   return StoredTensor::ofFloats(name, session.shapeOf(global), session.read(global).data());
 }
 
-void writeVersionedJson(const Path &path, Json json) {
+void writeVersionedJson(const Path &path, Json json, int version) {
   json["format"] = kFormat;
-  json["version"] = kVersion;
+  json["version"] = version;
   writeFile(path, json.dump(2) + "\n");
 }
 
-Json readVersionedJson(const Path &path) {
+Json readVersionedJson(const Path &path, int newestVersion) {
   Json json = readJsonObject(path);
   if (json["format"] != kFormat)
     fail("{}: was not written by Weft; 'weft import' converts a Hugging Face folder",
          path.string());
-  checkVersion(path, json["version"].dump());
+  checkVersion(path, json["version"].dump(), newestVersion);
   return json;
 }
 
@@ -56,12 +76,20 @@ Config Config::of(const Manifest &manifest, std::set<std::string> fresh) {
   return config;
 }
 
+bool Config::hasQuantized() const {
+  return std::ranges::any_of(storage, [](const auto &one) { return isQuantized(one.second.type); });
+}
+
 Config Config::read(const Path &path) {
-  Json json = readVersionedJson(path);
+  Json json = readVersionedJson(path, kNarrowVersion);
   try {
-    return {json.value("model", ""), parseConstants(json["settings"]),
-            json.value("fresh", std::set<std::string>()), json.value("fingerprints", Metadata()),
-            json.value("pending", false)};
+    return {json.value("model", ""),
+            parseConstants(json["settings"]),
+            json.value("fresh", std::set<std::string>()),
+            json.value("fingerprints", Metadata()),
+            json.value("pending", false),
+            parseStorage(json["storage"], path),
+            json.value("quantized", "")};
   } catch (const Json::type_error &) {
     fail("{}: expected a name in 'model', plain values in 'settings', names in 'fresh' and strings "
          "in 'fingerprints'",
@@ -77,7 +105,11 @@ void Config::write(const Path &path) const {
     json["fingerprints"] = fingerprints;
   if (isPending)
     json["pending"] = true;
-  writeVersionedJson(path, std::move(json));
+  if (!storage.empty())
+    json["storage"] = toJson(storage);
+  if (!quantizedTo.empty())
+    json["quantized"] = quantizedTo;
+  writeVersionedJson(path, std::move(json), storage.empty() ? kWideVersion : kNarrowVersion);
 }
 
 Weights::Weights(const Path &path) : names(readVocabularies(path)) {
@@ -93,6 +125,35 @@ Weights::Weights(const Path &path) : names(readVocabularies(path)) {
       isFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
                : Safetensors(path));
   checkVersion(*tensors);
+
+  Metadata metadata = tensors->metadata();
+  if (metadata.contains(kChecksumsKey)) {
+    Json all = parseJson(metadata[kChecksumsKey], tensors->path().string());
+    for (const auto &[name, checksum] : all.items())
+      checksums[name] = checksum.is_string() ? checksum.get<std::string>() : "";
+  }
+  if (metadata.contains(kStorageKey) &&
+      metadata[kStorageKey] != checksumOf(toJson(config.value_or(Config()).storage).dump()))
+    fail("{}: needs beside it the {} that was written with it, with its 'storage' unchanged",
+         tensors->path().string(), kConfigFile);
+}
+
+bool Weights::isOfImport() const {
+  return tensors->metadata().contains("imported") || tensors->metadata().contains("of_import");
+}
+
+std::string Weights::trainedTask() const {
+  Metadata metadata = tensors->metadata();
+  Path state = Path(folder()) / ("state-" + metadata["step"] + ".safetensors");
+  if (!is_regular_file(state))
+    return {};
+  metadata = Safetensors(state).metadata();
+  return metadata["task"];
+}
+
+void Weights::refuseQuantized(std::string_view advice) const {
+  if (config && config->hasQuantized())
+    fail("{}: these weights are quantised, and {}", folder(), advice);
 }
 
 std::string Weights::folder() const {
@@ -106,6 +167,8 @@ bool Weights::isOfEditedSource(const Manifest &manifest) const {
 }
 
 Weights &Weights::asStartFor(const Manifest &manifest) {
+  refuseQuantized("cannot be trained; start from those that they were made from, and give the "
+                  "result to 'weft quantize'");
   isStart = true;
   if (!config || (config->model == manifest.model && !isOfEditedSource(manifest)))
     return *this;
@@ -135,8 +198,7 @@ void Weights::checkOrigin(const Manifest &manifest, std::span<const int> functio
     return;
   Origin origin = Origin::forUse(*config, manifest, functions);
   // A new run has settings of its own for its task, and an import's are only the model's defaults.
-  bool withTasks =
-      !isStart && config->model == manifest.model && !tensors->metadata().contains("imported");
+  bool withTasks = !isStart && config->model == manifest.model && !isOfImport();
   auto differences = [&](bool areChosen) {
     return origin.differences([&](const std::string &setting) {
       return manifest.chosenSettings.contains(setting) == areChosen &&
@@ -174,15 +236,68 @@ void Weights::checkNames(const Manifest &manifest) const {
       refuse(manifest, formatted("has the tensor '{}', which this program does not", name));
 }
 
+ParameterStorage Weights::storageOf(const StoredTensor &tensor) const {
+  if (config)
+    if (auto found = config->storage.find(tensor.name);
+        found != config->storage.end() && isQuantized(found->second.type))
+      return found->second;
+  return {storedTypeOf(tensor)};
+}
+
+void Weights::checkStorage(const Session &session) const {
+  const Manifest &manifest = session.manifest();
+  for (int id : globalsWith(manifest, Global::Role::Parameter)) {
+    const std::string &name = manifest.globals[id].name;
+    if (!hasValue(name))
+      continue;
+    const StoredTensor &tensor = *tensors->find(name);
+    ParameterStorage theirs = storageOf(tensor), ours = ParameterStorage::of(session, id);
+    if (theirs.type != ours.type && (ours.type != StoredType::Word || isQuantized(theirs.type)))
+      fail("{0}: '{1}' is stored as {2}, and this program was built for {3}; build with --config "
+           "{0}{4}",
+           folder(), name, nameOf(theirs.type), nameOf(ours.type),
+           isQuantized(theirs.type) ? "" : ", or give the weights that it was built for");
+    if (theirs.along != ours.along || theirs.balance != ours.balance)
+      fail("{0}: '{1}' is quantised in another way than this program was built for; build with "
+           "--config {0}",
+           folder(), name);
+    if (isQuantized(theirs.type) &&
+        (tensor.dtype != dtypeOf(theirs.type) || std::ssize(tensor.bytes) != theirs.paddedBytes()))
+      fail("{}: tensor '{}' is {} {}, and its storage needs {} [{}]", tensors->path().string(),
+           name, tensor.dtype, formatShape(tensor.shape), dtypeOf(theirs.type),
+           theirs.paddedBytes());
+  }
+}
+
+void Weights::checkValues(const StoredTensor &tensor) const {
+  std::string_view fault;
+  ParameterStorage storage = storageOf(tensor);
+  if (auto checksum = checksums.find(tensor.name);
+      checksum != checksums.end() && checksum->second != checksumOf(tensor.bytes))
+    fault = "it no longer has its checksum";
+  else if (!isQuantized(storage.type))
+    tensors->checkFinite(tensor);
+  else if (std::ssize(tensor.bytes) != storage.paddedBytes())
+    fault = "it has the wrong size";
+  else
+    fault = faultOfRows(storage, tensor.bytes);
+  tensor.release();
+  if (!fault.empty())
+    fail("{}: tensor '{}' is damaged: {}; copy the folder again, or repeat 'weft quantize'",
+         tensors->path().string(), tensor.name, fault);
+}
+
 void Weights::loadSizes(Session &session) const {
   const Manifest &manifest = session.manifest();
+  checkStorage(session);
   checkNames(manifest);
   setLearnedSizes(session, names);
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
     const Global &parameter = manifest.globals[id];
     if (!hasValue(parameter.name))
       continue;
-    const Shape &stored = tensors->find(parameter.name)->shape;
+    const StoredTensor &tensor = *tensors->find(parameter.name);
+    Shape stored = isQuantized(parameter.type.stored) ? storageOf(tensor).shape : tensor.shape;
     std::vector<std::string> dims;
     for (size_t axis = 0; axis < parameter.type.dims.size(); ++axis) {
       const Dim &dim = manifest.dims[parameter.type.dims[axis]];
@@ -203,7 +318,7 @@ void Weights::check(Session &session) const {
   checkOrigin(session.manifest(), functions);
   findFresh(session.manifest(), functions);
   for (const auto &[name, tensor] : tensors->tensors())
-    tensors->checkFinite(tensor);
+    checkValues(tensor);
 }
 
 std::vector<std::string> Weights::findFresh(const Manifest &manifest,
@@ -211,7 +326,7 @@ std::vector<std::string> Weights::findFresh(const Manifest &manifest,
   std::vector<std::string> fresh;
   for (int id : globalsRead(manifest, functions)) {
     const Global &global = manifest.globals[id];
-    if (isFresh(global.name))
+    if (isFresh(global.name) && !isQuantized(global.type.stored))
       fresh.push_back(global.name);
     else if (global.role == Global::Role::Parameter && !hasValue(global.name))
       refuse(manifest, formatted("has no parameter '{}'", global.name));
@@ -233,6 +348,11 @@ std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functio
   return read;
 }
 
+void initializeParameters(Session &session, uint64_t seed) {
+  session.initialize(seed);
+  drawQuantized(session, seed);
+}
+
 void Weights::load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const {
   const Manifest &manifest = session.manifest();
   loadSizes(session);
@@ -243,20 +363,31 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
     session.initialize(seed);
   }
 
-  std::vector<const StoredTensor *> mapped;
+  std::vector<const StoredTensor *> unchecked;
+  bool widens = false;
   for (int id : globalsWith(manifest, Global::Role::Parameter)) {
-    if (!hasValue(manifest.globals[id].name))
+    const Global &parameter = manifest.globals[id];
+    if (!hasValue(parameter.name))
       continue;
-    const StoredTensor &tensor = *tensors->find(manifest.globals[id].name);
+    const StoredTensor &tensor = *tensors->find(parameter.name);
     bool isAligned = reinterpret_cast<uintptr_t>(tensor.bytes.data()) % Buffer::kAlignment == 0;
-    if (use == Use::InPlace && tensor.dtype == "F32" && isAligned) {
-      mapped.push_back(&tensor);
+    bool maps = use == Use::InPlace && tensor.dtype == dtypeOf(parameter.type.stored) && isAligned;
+    bool converts = !maps && parameter.type.stored == StoredType::Word;
+    if (maps)
       session.map(id, {tensors, tensor.bytes.data()});
-    } else {
+    else if (converts)
       tensors->readFloats(tensor, session.write(id).data());
-    }
+    else
+      std::memcpy(session.write(id).data(), tensor.bytes.data(), session.bytesOf(id));
+    if (!converts || !checksums.empty())
+      unchecked.push_back(&tensor);
+    widens |= converts && isHalf(storedTypeOf(tensor));
   }
-  tensors->checkAllFinite(mapped);
+  tensors->checkOnce(unchecked, [&](const StoredTensor &tensor) { checkValues(tensor); });
+  if (widens && use == Use::InPlace && config && !config->quantizedTo.empty())
+    notice("this program widens the weights in {0} to f32; build with --config {0} to keep their "
+           "size",
+           folder());
 }
 
 } // namespace weft::runtime

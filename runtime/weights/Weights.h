@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/weights/Safetensors.h"
+#include "runtime/weights/Narrow.h"
 #include "runtime/weights/Vocabulary.h"
 
 #include <set>
@@ -20,6 +20,12 @@ struct Config {
   std::map<std::string, std::string> fingerprints = {};
   /// Of a run whose first checkpoint is not yet whole.
   bool isPending = false;
+  StorageByName storage = {};
+  /// The `--to` of the `weft quantize` that made the weights, if one did.
+  std::string quantizedTo = {};
+
+  /// Whether any parameter is in int8 or int4.
+  bool hasQuantized() const;
 
   /// For weights that the program of `manifest` makes.
   static Config of(const Manifest &manifest, std::set<std::string> fresh);
@@ -44,6 +50,12 @@ public:
   bool isFresh(const std::string &parameter) const {
     return config && config->fresh.contains(parameter);
   }
+  /// Whether an import made them, or those that they were quantised from.
+  bool isOfImport() const;
+  /// Empty for weights that are no run's, or have lost their state.
+  std::string trainedTask() const;
+  /// Refuses weights in int8 or int4. `advice` follows "are quantised, and".
+  void refuseQuantized(std::string_view advice) const;
   /// For a new run. If these are another or an edited model's weights, lets the parameters that
   /// they lack start fresh.
   Weights &asStartFor(const Manifest &manifest);
@@ -67,12 +79,18 @@ private:
   /// value.
   std::vector<std::string> findFresh(const Manifest &manifest,
                                      std::span<const int> functions) const;
+  ParameterStorage storageOf(const StoredTensor &tensor) const;
+  void checkStorage(const Session &session) const;
+  /// Refuses a tensor that is damaged, or that holds what no kernel takes.
+  void checkValues(const StoredTensor &tensor) const;
   void checkNames(const Manifest &manifest) const;
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
   std::optional<Config> config;
   bool isStart = false;
   Vocabularies names;
+  /// By the names of the tensors, if the file has them.
+  Metadata checksums;
   std::shared_ptr<const Safetensors> tensors;
 };
 
@@ -83,11 +101,18 @@ std::set<int> globalsRead(const Manifest &manifest, std::span<const int> functio
 /// A global as it is stored, under `name`.
 StoredTensor storedTensorOf(Session &session, int global, const std::string &name);
 
+/// Gives the parameters their first values, or random rows if they are quantised.
+void initializeParameters(Session &session, uint64_t seed);
+
+/// Adds to the metadata of weights what tells of damage to a tensor, or to the config's storage.
+void addChecksums(Metadata &metadata, std::span<const StoredTensor> tensors,
+                  const StorageByName &storage);
+
 /// Writes a safetensors file with the format's name and version added to `metadata`.
 void writeVersioned(const Path &path, std::vector<StoredTensor> tensors, Metadata metadata);
 void checkVersion(const Safetensors &file);
 /// The same for a file of one JSON object.
-void writeVersionedJson(const Path &path, nlohmann::json json);
-nlohmann::json readVersionedJson(const Path &path);
+void writeVersionedJson(const Path &path, nlohmann::json json, int version = 1);
+nlohmann::json readVersionedJson(const Path &path, int newestVersion = 1);
 
 } // namespace weft::runtime

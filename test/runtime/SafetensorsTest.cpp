@@ -175,8 +175,9 @@ TEST_F(Tensors, WeightsMustFitTheModel) {
                                        "(vocab is 9 there and 64 here; build with --config"));
   writeWeights({{"v", {2}}});
   EXPECT_TRUE(refuses([&] { load(); }, "has no parameter 'w'"));
-  writeWeights({{"w", {2}}}, {{"version", 2}});
-  EXPECT_TRUE(refuses([&] { load(); }, "has format version 2, and this program reads version 1"));
+  writeWeights({{"w", {2}}}, {{"version", 3}});
+  EXPECT_TRUE(
+      refuses([&] { load(); }, "has format version 3, and this program reads up to version 2"));
   writeWeights({{"w", {2}}}, {{"fresh", 1}});
   EXPECT_TRUE(refuses([&] { load(); }, "names in 'fresh'"));
 }

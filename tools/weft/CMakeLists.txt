@@ -3,10 +3,16 @@ weft_add_library(WeftDriver
   ForeignConfig.cpp ForeignFolder.cpp ForeignTokenizer.cpp UnreadKeys.cpp
   FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
   CrashGuard.cpp IrFile.cpp LinalgExport.cpp PassFlags.cpp
-  ModelNumbers.cpp OutputKinds.cpp TiedHead.cpp
-  Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp)
+  ModelNumbers.cpp OutputKinds.cpp Pruning.cpp Storage.cpp TiedHead.cpp
+  Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp
+  quantize/Balance.cpp quantize/Calibration.cpp quantize/Choice.cpp quantize/Comparison.cpp
+  quantize/Conversion.cpp quantize/LoadedProgram.cpp quantize/Meter.cpp quantize/Quantize.cpp
+  quantize/Rounding.cpp quantize/Sample.cpp quantize/Uses.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftLinalg WeftReport WeftRuntime WeftTune)
+# Its search should be vectorised, and give the same bytes on every CPU.
+set_source_files_properties(quantize/Rounding.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
   WEFT_LINKER="${CMAKE_CXX_COMPILER}"
   WEFT_SANITIZER_FLAG="${WEFT_SANITIZER_FLAG}"

@@ -17,8 +17,10 @@ constexpr const char *kRecordKey = "files", *kTensorsKey = "checksum";
 /// The same however a file orders them.
 std::string checksumOfTensors(const ConvertedFolder::Tensors &tensors) {
   Json all = Json::object();
-  for (const runtime::StoredTensor &tensor : tensors)
+  for (const runtime::StoredTensor &tensor : tensors) {
     all[tensor.name] = {tensor.dtype, tensor.shape, runtime::checksumOf(tensor.bytes)};
+    tensor.release();
+  }
   return runtime::checksumOf(all.dump());
 }
 
@@ -51,7 +53,7 @@ ConvertedFolder::ConvertedFolder(Path weights, std::string command)
   runtime::Metadata metadata;
   if (is_regular_file(this->weights))
     metadata = runtime::metadataIn(runtime::MappedFile(this->weights).bytes()).value_or(metadata);
-  holdsEarlier = metadata.contains(this->command + "ed");
+  holdsEarlier = metadata.contains(this->command + (this->command.ends_with('e') ? "d" : "ed"));
   if (!holdsEarlier && (exists(this->weights) || exists(folder / runtime::kConfigFile)))
     runtime::fail("{}: already holds a model that no {} made; choose another -o", folder.string(),
                   this->command);
@@ -67,6 +69,13 @@ ConvertedFolder::ConvertedFolder(Path weights, std::string command)
   for (const auto &[name, checksum] : record.items())
     if (checksum.is_string() && Path(name).filename() == name)
       (*checksums)[name] = checksum;
+}
+
+std::vector<std::string> ConvertedFolder::filesOfWeights() {
+  std::vector<std::string> names(Tokenizer::kStoredFiles.begin(), Tokenizer::kStoredFiles.end());
+  names.emplace_back(runtime::kVocabulariesFile);
+  names.emplace_back(runtime::kConfigFile);
+  return names;
 }
 
 bool ConvertedFolder::wrote(const std::string &name, std::string_view contents) const {

@@ -7,9 +7,9 @@
 
 namespace weft::tools {
 
-/// Where an import or an export goes. The metadata of its weights says that the command made it,
-/// and has a checksum of the tensors and of each other file that has no mark of its own, so that
-/// the next one replaces only those.
+/// Where an import, an export or quantised weights go. The metadata of its weights says that the
+/// command made it, and has a checksum of the tensors and of each other file that has no mark of
+/// its own, so that the next one replaces only those.
 class ConvertedFolder {
 public:
   using Files = runtime::Tokenizer::Files;
@@ -17,9 +17,12 @@ public:
   using Writer =
       std::function<void(const runtime::Path &, const Tensors &, const runtime::Metadata &)>;
 
-  /// Refuses a folder that holds any other model, or edited weights. `command` is "import" or
-  /// "export".
+  /// Refuses a folder that holds any other model, or edited weights. `command` is "import",
+  /// "export" or "quantize".
   ConvertedFolder(runtime::Path weights, std::string command);
+
+  /// Those beside the tensors of a weights folder. A user's would pass for a part of it.
+  static std::vector<std::string> filesOfWeights();
 
   /// Writes the weights and `files`, and removes what else the earlier command wrote. Before that,
   /// it refuses a file of the user's under one of those names or of `reserved`.

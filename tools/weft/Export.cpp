@@ -55,16 +55,6 @@ void addInherited(Json &config, const runtime::Weights &weights, const Tokenizer
     config.emplace("eos_token_id", ends.size() == 1 ? ends.front() : ends);
 }
 
-/// Null for weights that are no run's, or have lost their state.
-Json trainedTask(const runtime::Weights &weights) {
-  runtime::Metadata metadata = weights.file().metadata();
-  Path state = weights.file().path().parent_path() / ("state-" + metadata["step"] + ".safetensors");
-  if (!is_regular_file(state))
-    return {};
-  metadata = runtime::Safetensors(state).metadata();
-  return metadata["task"];
-}
-
 /// `config` over the entries that an import kept of its checkpoint's.
 Json laidOver(Json kept, const Json &config) {
   kept.update(config, /*merge_objects=*/true);
@@ -91,7 +81,8 @@ std::optional<ExportedModel> compileAsExported(mlir::MLIRContext &context,
   weights.checkOrigin(manifest, runtime::allFunctions(manifest));
 
   Json config = exportedConfig(*model->checkpoint, {});
-  config["finetuning_task"] = trainedTask(weights);
+  std::string task = weights.trainedTask();
+  config["finetuning_task"] = task.empty() ? Json() : Json(task);
   runtime::Metadata metadata = weights.file().metadata();
   Json kept = Json::object();
   if (metadata.contains("config"))
@@ -159,7 +150,7 @@ private:
     for (const auto &[name, tensor] : file.tensors()) {
       if (mapped.contains(name))
         continue;
-      if (!file.metadata().contains("imported"))
+      if (!weights.isOfImport())
         fail("{}: has the parameter '{}', which this model lacks, so the export would drop it; "
              "export with the model that trained these weights",
              file.path().string(), name);
@@ -216,6 +207,8 @@ int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
   Path destination = output;
   ConvertedFolder converted(destination / kForeignWeights, "export");
   runtime::Weights weights(folder);
+  weights.refuseQuantized(
+      "a checkpoint has no form for them; export those that they were made from");
   std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::findIn(folder);
   source.configFolder = folder;
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);

@@ -92,19 +92,28 @@ private:
         fail("{}: the tensors '{}' and '{}' differ, and the model has one parameter for both",
              path(), first.name, tensor->name);
     }
-    if (first.dtype == "F32" && view.isPlain()) {
-      file.checkFinite(first);
-      parameters.push_back({mapping.parameter, first.dtype, shape, first.bytes});
-      return;
+    file.checkFinite(first);
+    StoredTensor &parameter =
+        parameters.emplace_back(StoredTensor{mapping.parameter, first.dtype, shape, {}});
+    if (first.dtype == "F64") {
+      parameter.dtype = "F32";
+      std::vector<float> values = view.read(file.readFloats(first));
+      parameter.bytes =
+          converted.emplace_back(StoredTensor::ofFloats("", shape, values.data()).bytes);
+    } else if (view.isPlain()) {
+      parameter.bytes = first.bytes;
+      parameter.isMapped = true;
+    } else {
+      parameter.bytes =
+          converted.emplace_back(view.read(first.bytes, unitBytes(storedTypeOf(first))));
+      first.release();
     }
-    const std::vector<float> &values = converted.emplace_back(view.read(file.readFloats(first)));
-    parameters.push_back(StoredTensor::ofFloats(mapping.parameter, shape, values.data()));
   }
 
   const Safetensors &file;
   const frontend::CheckpointTensors &layout;
   std::set<const StoredTensor *> taken;
-  std::deque<std::vector<float>> converted;
+  std::deque<std::string> converted;
 };
 
 /// The names that the config gives to learned dimensions whose parameters were imported.
@@ -166,16 +175,14 @@ int importCheckpoint(const frontend::SourceOptions &source, const std::string &c
     metadata["architectures"] = config["architectures"].dump();
   if (runtime::Json entries = decisiveEntries(config, *model->checkpoint); !entries.empty())
     metadata["config"] = entries.dump();
-  // A file of the user's under any of these names would pass for a part of the weights.
-  std::vector<std::string> reserved(runtime::Tokenizer::kStoredFiles.begin(),
-                                    runtime::Tokenizer::kStoredFiles.end());
-  reserved.emplace_back(runtime::kVocabulariesFile);
-  reserved.emplace_back(runtime::kConfigFile);
   converted.write(runtime::writeVersioned, converter.parameters, metadata,
-                  tokenizerFiles(folder.path(), *model), reserved);
+                  tokenizerFiles(folder.path(), *model), ConvertedFolder::filesOfWeights());
   runtime::writeVocabularies(destination, labels);
-  runtime::Config{model->name, model->settings, converter.fresh}.write(destination /
-                                                                       runtime::kConfigFile);
+  runtime::Config written{model->name, model->settings, converter.fresh};
+  for (const StoredTensor &tensor : converter.parameters)
+    if (runtime::StoredType type = storedTypeOf(tensor); isHalf(type))
+      written.storage[tensor.name] = {type};
+  written.write(destination / runtime::kConfigFile);
 
   for (const std::string &name : converter.fresh)
     runtime::notice("'{}' is fresh: the checkpoint lacks it, so it starts from its initialiser",

@@ -6,6 +6,7 @@
 #include "runtime/support/Messages.h"
 #include "tools/weft/IrFile.h"
 #include "tools/weft/PassFlags.h"
+#include "tools/weft/Storage.h"
 
 using namespace mlir;
 
@@ -18,6 +19,8 @@ LoadedModel::LoadedModel(const Request &request) {
   bool isIr = isIrFile(request.source.path);
   if (!isIr)
     compile(request.source);
+  if (module)
+    adoptStorage(*module, request);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
   if (isIr) {
     module = readIr(context, request);

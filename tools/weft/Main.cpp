@@ -14,7 +14,9 @@
 #include "tools/weft/PassFlags.h"
 #include "tools/weft/Report.h"
 #include "tools/weft/Schedules.h"
+#include "tools/weft/Storage.h"
 #include "tools/weft/TargetFlags.h"
+#include "tools/weft/quantize/Quantize.h"
 
 #include <CLI/CLI.hpp>
 
@@ -86,6 +88,11 @@ public:
     exporter.remove_option(exporter.get_option("--config"));
     exporter.add_option("DIR", checkpoint, "A run's --out, or an import")->required();
     exporter.add_option("-o,--output", request.output, "The folder to make")->required();
+
+    addQuantizeFlags(addCommand("quantize", "Store a folder's weights in 16, 8 or 4 bits", [this] {
+      targetFlags.multipliesBytes = true;
+      return quantizeWeights(withTarget(), quantizeFlags);
+    }));
 
     addReportFlags(addCommand("report", "Time a model, and show its kernels on an HTML page",
                               [this] { return writeReport(withTarget(), baseline); }));
@@ -191,11 +198,54 @@ private:
                      "On CUDA, generate the large matmuls too, and need only the driver");
     command.add_flag("--find-nan", request.findsNan,
                      "Run slowly, and name the source line that first gives a NaN or an infinity");
+    addCacheFlag(command);
+    addAutoschedulerFlags(command);
+    addPassFlags(command);
+  }
+
+  void addCacheFlag(CLI::App &command) {
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();
-    addAutoschedulerFlags(command);
-    addPassFlags(command);
+  }
+
+  void addQuantizeFlags(CLI::App &command) {
+    runtime::CommonOptions &input = quantizeFlags.input;
+    command.remove_option(command.get_option("--config"));
+    command.add_option("DIR", input.weights, "A run's --out, or an import")->required();
+    command.add_option("--to", quantizeFlags.to, "How matmuls' weights and tables are stored")
+        ->check(CLI::IsMember({"bf16", "int8", "int4"}))
+        ->required();
+    command.add_option("-o,--output", request.output, "The folder to make")->required();
+    command
+        .add_option("--keep", quantizeFlags.kept,
+                    "Leave these parameters as they are, or store them as f32, bf16 or int8")
+        ->type_name("PATTERN[=TYPE]")
+        ->allow_extra_args(false);
+    command.add_flag("--no-calibration", quantizeFlags.skipsCalibration,
+                     "Round the weights without running the model: quicker, and less accurate");
+    CLI::Option *data =
+        command
+            .add_option("--data", input.data,
+                        "Calibrate on this, not on random inputs, and report the loss on it")
+            ->type_name("FILE...");
+    auto addForData = [&](const char *flag, const char *value, auto &target, const char *help) {
+      return command.add_option(flag, target, help)->type_name(value)->needs(data);
+    };
+    addForData("--for", "NAME", input.name, "The task or the entry that reads the data");
+    addForData("--steps", "N", quantizeFlags.steps, "Read at most this many batches of it")
+        ->check(CLI::PositiveNumber);
+    addForData("--batch", "N", input.batch, "Examples in a batch (default: the task's, or 4)")
+        ->check(CLI::PositiveNumber);
+    addForData("--tokenizer", "FILE", input.tokenizer, "If the weights have none");
+    addForData("--data-encoding", "NAME", input.encoding, "The data's encoding, if not UTF-8");
+    addForData("--text", "COLUMN", input.columns.text, "A table's column of text");
+    addForData("--pair", "COLUMN", input.columns.pair, "Its column of second texts");
+    addForData("--label", "COLUMN", input.columns.label, "Its column of labels or ratings");
+    command.add_option("--threads", request.build.jobs, "Threads to use (default: all)")
+        ->type_name("N")
+        ->check(CLI::Range(1, runtime::kMaxThreads));
+    addCacheFlag(command);
   }
 
   void addPassFlags(CLI::App &command) {
@@ -328,6 +378,7 @@ private:
 
   const Request &withTarget() {
     request.build.cacheFolder = writableCacheFolder(request.build.cacheFolder);
+    targetFlags.multipliesBytes |= hasQuantizedConfig(request);
     request.build.targets = chooseTargets(targetFlags);
     request.build.toolchain = toolchainFor(request.build.targets.front());
     request.build.autoscheduler = chooseAutoscheduler(autoscheduler, request.build.targets.front());
@@ -343,6 +394,7 @@ private:
   ScheduleFlags scheduleFlags;
   TuneFlags tuneFlags;
   FormatFlags formatFlags;
+  QuantizeFlags quantizeFlags;
   std::function<int()> action;
 };
 

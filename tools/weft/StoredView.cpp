@@ -44,6 +44,14 @@ std::vector<float> StoredView::read(const std::vector<float> &stored) const {
   return parameter;
 }
 
+std::string StoredView::read(std::string_view stored, size_t unit) const {
+  std::string parameter(runtime::elementCount(shape) * unit, '\0');
+  char *next = parameter.data();
+  forEachPlace([&](int64_t place) { next = std::copy_n(&stored[place * unit], unit, next); }, 0,
+               start);
+  return parameter;
+}
+
 void StoredView::write(const std::vector<float> &parameter, std::vector<float> &stored) const {
   auto next = parameter.begin();
   forEachPlace([&](int64_t place) { stored[place] = *next++; }, 0, start);

@@ -16,6 +16,8 @@ public:
   bool isPlain() const;
 
   std::vector<float> read(const std::vector<float> &stored) const;
+  /// The same for elements of `unit` bytes, which are only moved.
+  std::string read(std::string_view stored, size_t unit) const;
   void write(const std::vector<float> &parameter, std::vector<float> &stored) const;
 
 private:
