@@ -1,10 +1,8 @@
 #include "runtime/Buffer.h"
 
-#include "runtime/support/Machine.h"
-#include "runtime/support/Messages.h"
+#include "runtime/HostBytes.h"
 #include "runtime/support/Slack.h"
 
-#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <sys/mman.h>
@@ -13,9 +11,6 @@
 namespace weft::runtime {
 
 constexpr size_t kLargeBytes = size_t{256} << 10, kHugePageBytes = size_t{2} << 20;
-
-/// Linux grants more than it has and kills the process later, so all buffers are counted here.
-static std::atomic<size_t> totalBytes;
 
 static size_t roundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -51,24 +46,20 @@ static std::span<char> allocateLarge(size_t bytes, std::span<char> outgrown) {
 void *Buffer::reserve(size_t bytes) {
   if (!block.empty() && bytes <= capacity())
     return data();
-  // A KV cache that grows by a row in each decode step must not move in each.
+  // A tensor over the keys grows in each decode step, and must not move in each.
   size_t roomy = std::max(bytes, capacity() + capacity() / 2);
   if (block.size() < kLargeBytes)
     release();
-  static const size_t limit = memoryLimit();
-  size_t others = totalBytes - block.size();
+  size_t others = hostBytesInUse - block.size();
   std::span<char> grown;
-  if (bytes <= limit && others + bytes <= limit) {
-    size_t padded =
-        roundUp(others + roomy <= limit / 2 ? roomy : bytes, kAlignment) + 2 * kSlackBytes;
+  if (fitsOnHost(bytes, others)) {
+    size_t padded = roundUp(others + roomy <= hostByteLimit() / 2 ? roomy : bytes, kAlignment) +
+                    2 * kSlackBytes;
     grown = padded < kLargeBytes ? allocateSmall(padded) : allocateLarge(padded, block);
   }
   if (grown.empty())
-    fail("out of memory: {} are needed beside the {} in use, and this machine allows {}; lower "
-         "--batch or the model's sizes",
-         formatBytes(static_cast<double>(bytes)), formatBytes(static_cast<double>(others)),
-         formatBytes(static_cast<double>(limit)));
-  totalBytes += grown.size() - block.size();
+    refuseHostBytes(bytes, others);
+  hostBytesInUse += grown.size() - block.size();
   block = grown;
   return data();
 }
@@ -82,7 +73,7 @@ void Buffer::release() {
     std::free(block.data());
   else
     munmap(block.data(), block.size());
-  totalBytes -= block.size();
+  hostBytesInUse -= block.size();
   block = {};
 }
 

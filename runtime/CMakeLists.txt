@@ -18,6 +18,8 @@ weft_add_layer(WeftCore SOURCES
   session/Batch.cpp
   session/Mirror.cpp
   session/Outputs.cpp
+  session/PagedRows.cpp
+  session/Pages.cpp
   session/Predictions.cpp
   session/RunningCall.cpp
   session/Selection.cpp

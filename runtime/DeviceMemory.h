@@ -16,6 +16,8 @@ public:
   virtual void upload(void *block, const void *source, size_t bytes) = 0;
   /// The destination is filled by the end of the next `wait`.
   virtual void download(void *block, void *destination, size_t bytes) = 0;
+  /// The offsets are in bytes. The two ranges are not empty, and do not overlap.
+  virtual void copy(void *to, size_t toOffset, void *from, size_t fromOffset, size_t bytes) = 0;
   virtual void wait() = 0;
 };
 
@@ -31,6 +33,7 @@ public:
   ~DeviceBuffer();
 
   void *reserve(DeviceMemory &device, size_t bytes);
+  void *data() const { return block; }
   DeviceMemory *owner() const { return memory; }
 
 private:

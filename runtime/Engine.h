@@ -39,15 +39,20 @@ public:
   virtual bool nextStep(int until, std::span<const Feed> feeds) = 0;
 };
 
+/// Each example of a memory has its own pages. This says how many elements after the memory's
+/// address each starts, and is empty for a tensor whose examples lie end to end.
+using Starts = std::span<const int64_t>;
+
 /// Everything that one call of a function reads and writes. The caller owns all of it.
 struct Frame {
   int examples = 1;
   /// `sizes[dim][example]`, for every dimension of the manifest; 0 where the call has none yet.
   std::vector<std::vector<int32_t>> sizes;
   /// As `Function::inputs`, `outputs`, `loads` and `stores`. A store has the address of the load of
-  /// the same global, except for a memory, which has a second buffer unless its old rows all stay.
+  /// the same global, except for a memory, whose store is the room after its old rows.
   /// Loads and stores are in the engine's `deviceMemory`, if it has one.
   std::vector<void *> inputs, outputs, loads, stores;
+  std::vector<Starts> loadStarts, storeStarts;
   /// As `loads`: whether it is an unchanged mapping of a file, whose pages may be dropped.
   std::vector<bool> mapped;
   /// The outputs are not needed until a later call without this has returned.

@@ -81,7 +81,8 @@ struct Port {
 
 struct Store {
   int global = 0;
-  /// For a memory, this has the dimension that `follows` the memory's own.
+  /// For a memory, the rows that the call appends. It then keeps its last ones, as many as the
+  /// dimension that `follows` its own.
   TensorType type;
 };
 

@@ -33,4 +33,11 @@ SmallVector<LinearSize> linearSizes(DimOp op) {
 
 Dims sourcesOf(DimOp op) { return op.getSourcesAttr() ? toDims(op.getSourcesAttr()) : Dims(); }
 
+DimAttr followerOf(ModuleOp module, DimAttr memory) {
+  for (DimOp op : module.getOps<DimOp>())
+    if (op.getFollowsAttr() == memory)
+      return op.getDim();
+  return nullptr;
+}
+
 } // namespace weft

@@ -16,4 +16,7 @@ llvm::SmallVector<LinearSize> linearSizes(DimOp op);
 /// The dimensions that a formula reads. Empty without a formula.
 Dims sourcesOf(DimOp op);
 
+/// The dimension that `follows` a memory's. Null if there is none.
+DimAttr followerOf(mlir::ModuleOp module, DimAttr memory);
+
 } // namespace weft

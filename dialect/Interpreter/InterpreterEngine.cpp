@@ -11,30 +11,42 @@ using namespace mlir;
 
 namespace weft::interpreter {
 
+/// Calls `visit` with each example's elements, and their place in `buffer`.
 template <typename Stored>
-static void read(const Stored *from, Tensor &tensor) {
-  for (Elements &slice : tensor.slices) {
-    std::copy_n(from, slice.size(), slice.begin());
-    from += slice.size();
+static void forEachSlice(void *buffer, runtime::Starts starts, Tensor &tensor, auto visit) {
+  auto *packed = static_cast<Stored *>(buffer);
+  for (auto [example, slice] : llvm::enumerate(tensor.slices)) {
+    visit(slice, starts.empty() ? packed : static_cast<Stored *>(buffer) + starts[example]);
+    packed += slice.size();
   }
 }
 
 template <typename Stored>
-static void write(const Tensor &tensor, Stored *to) {
-  for (const Elements &slice : tensor.slices)
-    to = llvm::transform(slice, to, [](double element) { return static_cast<Stored>(element); });
+static void read(void *buffer, runtime::Starts starts, Tensor &tensor) {
+  forEachSlice<Stored>(buffer, starts, tensor, [](Elements &slice, const Stored *from) {
+    std::copy_n(from, slice.size(), slice.begin());
+  });
 }
 
-static void readHalves(const uint16_t *from, StoredType type, Tensor &tensor) {
-  for (Elements &slice : tensor.slices)
+template <typename Stored>
+static void write(Tensor &tensor, void *buffer, runtime::Starts starts) {
+  forEachSlice<Stored>(buffer, starts, tensor, [](const Elements &slice, Stored *to) {
+    llvm::transform(slice, to, [](double element) { return static_cast<Stored>(element); });
+  });
+}
+
+static void readHalves(void *buffer, runtime::Starts starts, StoredType type, Tensor &tensor) {
+  forEachSlice<uint16_t>(buffer, starts, tensor, [&](Elements &slice, const uint16_t *from) {
     for (double &element : slice)
       element = fromHalf(type, *from++);
+  });
 }
 
-static void writeHalves(const Tensor &tensor, StoredType type, uint16_t *to) {
-  for (const Elements &slice : tensor.slices)
+static void writeHalves(Tensor &tensor, StoredType type, void *buffer, runtime::Starts starts) {
+  forEachSlice<uint16_t>(buffer, starts, tensor, [&](const Elements &slice, uint16_t *to) {
     for (double element : slice)
       *to++ = toHalf(type, static_cast<float>(element));
+  });
 }
 
 static void readRows(const char *from, TensorType type, const Sizes &sizes, Tensor &tensor) {
@@ -51,29 +63,37 @@ static void readRows(const char *from, TensorType type, const Sizes &sizes, Tens
   });
 }
 
-static TensorRef readBuffer(const void *buffer, TensorType type, const Sizes &sizes) {
+static TensorRef readBuffer(void *buffer, TensorType type, const Sizes &sizes,
+                            runtime::Starts starts = {}) {
   TensorRef tensor = sizes.fill(type, 0);
   if (type.isQuantized())
     readRows(static_cast<const char *>(buffer), type, sizes, *tensor);
   else if (type.isHalf())
-    readHalves(static_cast<const uint16_t *>(buffer), type.getStored(), *tensor);
+    readHalves(buffer, starts, type.getStored(), *tensor);
   else if (type.getElementType().isF32())
-    read(static_cast<const float *>(buffer), *tensor);
+    read<float>(buffer, starts, *tensor);
   else
-    read(static_cast<const int32_t *>(buffer), *tensor);
+    read<int32_t>(buffer, starts, *tensor);
   return tensor;
 }
 
-static void writeBuffer(const Tensor &tensor, TensorType type, void *buffer) {
+static void writeBuffer(Tensor &tensor, TensorType type, void *buffer,
+                        runtime::Starts starts = {}) {
   if (type.isQuantized())
     throw runtime::UsageError("the interpreter cannot run IR in which quantised weights are "
                               "packed; start from --emit prepared");
   if (type.isHalf())
-    writeHalves(tensor, type.getStored(), static_cast<uint16_t *>(buffer));
+    writeHalves(tensor, type.getStored(), buffer, starts);
   else if (type.getElementType().isF32())
-    write(tensor, static_cast<float *>(buffer));
+    write<float>(tensor, buffer, starts);
   else
-    write(tensor, static_cast<int32_t *>(buffer));
+    write<int32_t>(tensor, buffer, starts);
+}
+
+/// The session has a memory's old rows, and takes only those of `type`.
+static void keepLastRows(Tensor &memory, TensorType type, const Sizes &sizes) {
+  for (int example = 0; Elements &slice : memory.slices)
+    slice.erase(slice.begin(), slice.end() - sizes.count(withoutBatch(type.getDims()), example++));
 }
 
 static Outcome interpretForUser(func::FuncOp function, const Call &call) {
@@ -132,8 +152,14 @@ private:
     for (auto [result, type, buffer] :
          llvm::zip_equal(outcome.results, function.getResultTypes(), frame.outputs))
       writeBuffer(*result, cast<TensorType>(type), buffer);
-    for (auto [store, buffer] : llvm::zip_equal(storesOf(function), frame.stores))
-      writeBuffer(*outcome.stores[store.getGlobal()], typeOf(store.getValue()), buffer);
+    for (auto [store, buffer, starts] :
+         llvm::zip_equal(storesOf(function), frame.stores, frame.storeStarts)) {
+      Tensor &stored = *outcome.stores[store.getGlobal()];
+      TensorType type = typeOf(store.getValue());
+      if (type.isBatched())
+        keepLastRows(stored, type, sizesOf(frame));
+      writeBuffer(stored, type, buffer, starts);
+    }
   }
 
   Sizes sizesOf(const runtime::Frame &frame) const {
@@ -152,8 +178,10 @@ private:
     call.sizes = sizesOf(frame);
     for (auto [argument, buffer] : llvm::zip_equal(function.getArguments(), frame.inputs))
       call.inputs.push_back(readBuffer(buffer, typeOf(argument), call.sizes));
-    for (auto [name, buffer] : llvm::zip_equal(loadedGlobals(function), frame.loads))
-      call.globals[name] = readBuffer(buffer, symbols.lookup<GlobalOp>(name).getType(), call.sizes);
+    for (auto [name, buffer, starts] :
+         llvm::zip_equal(loadedGlobals(function), frame.loads, frame.loadStarts))
+      call.globals[name] =
+          readBuffer(buffer, symbols.lookup<GlobalOp>(name).getType(), call.sizes, starts);
     return call;
   }
 

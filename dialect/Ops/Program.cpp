@@ -135,17 +135,19 @@ static LogicalResult verifyWrittenOnce(Operation *write) {
   return success();
 }
 
-static bool follows(ModuleOp module, DimAttr next, DimAttr memory) {
-  return llvm::any_of(module.getOps<DimOp>(), [&](DimOp op) {
-    return op.getDim() == next && op.getFollowsAttr() == memory;
-  });
+/// Whether `stored` follows `memory`, or is bounded by the dimension that does.
+static bool holdsLastRows(ModuleOp module, DimAttr stored, DimAttr memory) {
+  DimAttr next = followerOf(module, memory);
+  return stored == next || llvm::any_of(module.getOps<DimOp>(), [&](DimOp op) {
+           return op.getDim() == stored && llvm::is_contained(sourcesOf(op), next);
+         });
 }
 
 static LogicalResult verifyMemoryStore(StoreOp store, TensorType memory) {
   TensorType found = typeOf(store.getValue());
   DimAttr rows = memoryDim(memory);
   if (withoutBatch(found.getDims()).empty() ||
-      !follows(store->getParentOfType<ModuleOp>(), memoryDim(found), rows))
+      !holdsLastRows(store->getParentOfType<ModuleOp>(), memoryDim(found), rows))
     return store.emitOpError() << "expected a first dimension that follows " << spell(rows)
                                << ", found " << spell(found.getDims());
   Dims expected(memory.getDims());
@@ -194,7 +196,26 @@ std::optional<DecodeLoop> DecodeLoop::of(func::FuncOp function) {
 
 void LoadOp::interpret(Frame &frame) { frame.define(getResult(), frame.load(getGlobal())); }
 
-void StoreOp::interpret(Frame &frame) { frame.store(getGlobal(), frame.lookup(getValue())); }
+void StoreOp::interpret(Frame &frame) {
+  TensorRef stored = frame.lookup(getValue());
+  auto global = SymbolTable::lookupNearestSymbolFrom<GlobalOp>(*this, getGlobalAttr());
+  // A caller that keeps a memory's old rows itself need not give them.
+  TensorRef before = frame.load(getGlobal());
+  if (global.getRole() != Role::Memory || !before) {
+    frame.store(getGlobal(), stored);
+    return;
+  }
+  Dims next(withoutBatch(global.getType().getDims()));
+  next.front() = followerOf(global->getParentOfType<ModuleOp>(), next.front());
+  auto after = std::make_shared<Tensor>();
+  for (int index : llvm::seq(frame.getSizes().examples)) {
+    Elements &rows = after->slices.emplace_back(before->slice(index));
+    llvm::append_range(rows, stored->slice(index));
+    int64_t kept = std::min(std::ssize(rows), frame.getSizes().count(next, index));
+    rows.erase(rows.begin(), rows.end() - kept);
+  }
+  frame.store(getGlobal(), after);
+}
 
 void RecallOp::interpret(Frame &frame) { frame.define(getResult(), frame.load(getMemory())); }
 

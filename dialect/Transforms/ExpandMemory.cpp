@@ -11,52 +11,64 @@ namespace weft {
 
 namespace {
 
-/// The declaration of the dimension that `past` becomes, or failure if an earlier one disagrees.
-FailureOr<DimAttr> declareNext(ModuleOp module, DimOp &declared, RememberOp op, DimAttr past) {
-  MLIRContext *context = op.getContext();
-  AffineExpr held = getAffineDimExpr(0, context);
-  SmallVector<AffineExpr> bounds = {held + getAffineDimExpr(1, context)};
-  if (std::optional<uint64_t> reuse = op.getReuse())
-    bounds.push_back(held + static_cast<int64_t>(*reuse));
-  if (std::optional<uint64_t> limit = op.getLimit())
-    bounds.push_back(getAffineConstantExpr(static_cast<int64_t>(*limit), context));
-  auto formula = AffineMapAttr::get(AffineMap::get(2, 0, bounds, context));
-  DimAttr seq = DimAttr::get(context, op.getSeq().getBaseName(), op.getSeq().getSize());
-  ArrayAttr sources = toArray(context, {past, seq});
+/// The rows that a call leaves in the memories over one dimension, and those of them that it adds.
+struct Growth {
+  DimOp next, added;
+};
 
-  if (!declared) {
-    OpBuilder builder(context);
-    builder.setInsertionPointToStart(module.getBody());
-    for (DimOp dim : module.getOps<DimOp>())
-      builder.setInsertionPointAfter(dim);
-    auto next = DimAttr::get(context, (past.getName() + ".next").str(), DimAttr::kPerExample);
-    declared = DimOp::create(builder, op.getLoc(), next, formula, sources, past);
-  }
-  if (declared.getFormulaAttr() == formula && declared.getSourcesAttr() == sources)
-    return declared.getDim();
-  InFlightDiagnostic error = op.emitError() << "all memories over '" << past.getName()
-                                            << "' must remember the same number of rows";
-  error.attachNote(declared.getLoc()) << "another number is remembered here";
-  return failure();
+DimOp declare(ModuleOp module, Location loc, const Twine &name, ArrayRef<AffineExpr> bounds,
+              ArrayRef<DimAttr> sources, DimAttr follows) {
+  MLIRContext *context = module.getContext();
+  auto builder = OpBuilder::atBlockBegin(module.getBody());
+  for (DimOp dim : module.getOps<DimOp>())
+    builder.setInsertionPointAfter(dim);
+  return DimOp::create(builder, loc, DimAttr::get(context, name.str(), DimAttr::kPerExample),
+                       AffineMapAttr::get(AffineMap::get(2, 0, bounds, context)),
+                       toArray(context, sources), follows);
 }
 
-/// Row `i` of the new memory is row `i + dropped` of the old one followed by the segment.
-void expand(RememberOp op, TensorType type, DimAttr past, DimAttr next) {
+/// Declares what `growth` lacks. Fails if an earlier declaration disagrees.
+LogicalResult declareGrowth(ModuleOp module, Growth &growth, RememberOp op, DimAttr past) {
+  MLIRContext *context = op.getContext();
+  AffineExpr rows = getAffineDimExpr(0, context), given = getAffineDimExpr(1, context);
+  SmallVector<AffineExpr> next = {rows + given}, added = {rows, given};
+  if (std::optional<uint64_t> reuse = op.getReuse()) {
+    next.push_back(rows + static_cast<int64_t>(*reuse));
+    added.push_back(getAffineConstantExpr(static_cast<int64_t>(*reuse), context));
+  }
+  if (std::optional<uint64_t> limit = op.getLimit())
+    next.push_back(getAffineConstantExpr(static_cast<int64_t>(*limit), context));
+  DimAttr seq = DimAttr::get(context, op.getSeq().getBaseName(), op.getSeq().getSize());
+
+  if (!growth.next)
+    growth.next = declare(module, op.getLoc(), past.getName() + ".next", next, {past, seq}, past);
+  if (growth.next.getFormula() != AffineMap::get(2, 0, next, context) ||
+      growth.next.getSourcesAttr() != toArray(context, {past, seq})) {
+    InFlightDiagnostic error = op.emitError() << "all memories over '" << past.getName()
+                                              << "' must remember the same number of rows";
+    error.attachNote(growth.next.getLoc()) << "another number is remembered here";
+    return failure();
+  }
+  if (!growth.added)
+    growth.added = declare(module, op.getLoc(), past.getName() + ".added", added,
+                           {growth.next.getDim(), seq}, nullptr);
+  return success();
+}
+
+/// Stores the last of the rows that `reuse` takes, as many as the limit leaves.
+void expand(RememberOp op, TensorType type, DimAttr past, DimAttr added) {
   TensorBuilder t(op);
-  Value held = t.size(past);
-  Value segmentRow =
-      t.map({t.iota(next), t.size(next), t.size(op.getSeq())}, [&](ScalarBuilder s, ValueRange x) {
-        Value appended = x[2];
+  Value row = t.map(
+      {t.iota(added), t.size(added), t.size(op.getSeq())}, [&](ScalarBuilder s, ValueRange x) {
+        Value taken = x[2];
         if (std::optional<uint64_t> reuse = op.getReuse())
-          appended = s.create<arith::MinSIOp>(
-              appended, s.integer(static_cast<int64_t>(std::min<uint64_t>(*reuse, INT32_MAX))));
-        return s.add(x[0], s.sub(appended, x[1]));
+          taken = s.create<arith::MinSIOp>(
+              taken, s.integer(static_cast<int64_t>(std::min<uint64_t>(*reuse, INT32_MAX))));
+        return s.add(x[0], s.sub(taken, x[1]));
       });
-  Value memoryRow = t.add(dimsOf(segmentRow), {segmentRow, held});
-  Value memory = t.create<LoadOp>(type, op.getMemoryAttr());
-  Value kept = t.gather(memory, past, memoryRow, /*orZero=*/true);
-  Value added = t.gather(op.getRows(), op.getSeq(), segmentRow, /*orZero=*/true);
-  t.create<StoreOp>(op.getMemoryAttr(), t.add(dimsOf(kept), {kept, added}));
+  t.create<StoreOp>(op.getMemoryAttr(),
+                    t.gather(op.getRows(), op.getSeq(), row,
+                             replaceDim(type.getDims(), past, dimsOf(row)), /*orZero=*/false));
   op.erase();
 }
 
@@ -68,18 +80,17 @@ struct ExpandMemory : impl::ExpandMemoryBase<ExpandMemory> {
     });
 
     SymbolTable symbols(module);
-    DenseMap<DimAttr, DimOp> followers;
+    DenseMap<DimAttr, Growth> growths;
     for (DimOp dim : module.getOps<DimOp>())
       if (DimAttr past = dim.getFollowsAttr())
-        followers[past] = dim;
+        growths[past].next = dim;
     forEachTensorOp<RememberOp>(module, [&](RememberOp op) {
       TensorType type = symbols.lookup<GlobalOp>(op.getMemory()).getType();
       DimAttr past = memoryDim(type);
-      FailureOr<DimAttr> next = declareNext(module, followers[past], op, past);
-      if (failed(next))
+      if (Growth &growth = growths[past]; failed(declareGrowth(module, growth, op, past)))
         signalPassFailure();
       else
-        expand(op, type, past, *next);
+        expand(op, type, past, growth.added.getDim());
     });
   }
 };

@@ -1,5 +1,7 @@
 #include "lowering/Linalg/Signature.h"
 
+#include "dialect/IR/SizeFormula.h"
+#include "dialect/IR/TensorBuilder.h"
 #include "lowering/Linalg/Passes.h"
 
 using namespace mlir;
@@ -28,7 +30,28 @@ static DictionaryAttr describeOwnPort(MLIRContext *context, DictionaryAttr own, 
                       source ? source.getValue() : role);
 }
 
+/// An exported function has no runtime to keep a memory's old rows, so it returns them too.
+static void storeWholeMemory(StoreOp store) {
+  auto global = SymbolTable::lookupNearestSymbolFrom<GlobalOp>(store, store.getGlobalAttr());
+  if (global.getRole() != Role::Memory)
+    return;
+  DimAttr past = memoryDim(global.getType()), added = memoryDim(typeOf(store.getValue()));
+  DimAttr next = followerOf(global->getParentOfType<ModuleOp>(), past);
+  if (added == next)
+    return;
+  TensorBuilder t(store);
+  Value addedRow =
+      t.map({t.iota(next), t.size(next), t.size(added)},
+            [](ScalarBuilder s, ValueRange x) { return s.add(x[0], s.sub(x[2], x[1])); });
+  Value oldRow = t.add(dimsOf(addedRow), {addedRow, t.size(past)});
+  Value old = t.create<LoadOp>(global.getType(), store.getGlobalAttr());
+  Value kept = t.gather(old, past, oldRow, /*orZero=*/true);
+  Value fresh = t.gather(store.getValue(), added, addedRow, /*orZero=*/true);
+  store.getValueMutable().assign(t.add(dimsOf(kept), {kept, fresh}));
+}
+
 void makeStateExplicit(func::FuncOp function) {
+  llvm::for_each(function.getOps<StoreOp>(), storeWholeMemory);
   MLIRContext *context = function.getContext();
   SmallVector<DictionaryAttr> arguments, results;
   for (unsigned index : llvm::seq(function.getNumArguments()))

@@ -5,6 +5,7 @@
 #include "runtime/commands/TaskOptions.h"
 #include "runtime/data/ExampleFile.h"
 #include "runtime/session/Predictions.h"
+#include "runtime/session/Sizes.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
 #include "runtime/train/Report.h"
@@ -52,7 +53,7 @@ void addMemoryLimits(const Manifest &manifest, const Function &function, Typical
   for (const Store &store : function.stores) {
     if (manifest.globals[store.global].role != Global::Role::Memory)
       continue;
-    const Dim &next = manifest.dims[store.type.dims.front()];
+    const Dim &next = manifest.dims[rowsAfterCall(manifest, store.global)];
     DimId past = manifest.globals[store.global].type.dims.front();
     for (const LinearSize &bound : next.formula)
       if (bound.factors.empty())

@@ -1,6 +1,5 @@
 #include "runtime/commands/Fingerprint.h"
 
-#include "runtime/DeviceMemory.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Random.h"
 
@@ -39,13 +38,17 @@ void Fingerprint::add(const Session &session, int called, const Frame &frame) {
     const Global &global = manifest.globals[store.global];
     if (global.role == Global::Role::Parameter)
       continue;
-    DeviceMemory *device = session.engine().deviceMemory();
-    std::vector<float> copy(device ? elementCount(store.type, frame) : 0);
-    if (!copy.empty()) {
-      device->download(frame.stores[index], copy.data(), copy.size() * sizeof(float));
-      device->wait();
+    Starts starts = frame.storeStarts[index];
+    std::vector<int64_t> counts, whole = {0};
+    for (int example = 0; example < std::ssize(starts); ++example)
+      counts.push_back(elementCount(store.type, frame, example));
+    if (starts.empty()) {
+      starts = whole;
+      counts = {elementCount(store.type, frame)};
     }
-    add(global.name, store.type, device ? copy.data() : frame.stores[index], frame);
+    std::vector<float> elements = gatherElements(
+        session.engine().deviceMemory(), frame.stores[index], store.type.stored, starts, counts);
+    add(global.name, store.type, elements.data(), frame);
   }
 }
 

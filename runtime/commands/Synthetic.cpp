@@ -26,11 +26,10 @@ void fillMemory(const Session &session, const TypicalSizes &sizes, int examples,
   Frame frame = frameWith(manifest, sizes, examples);
   for (int id : globalsWith(manifest, Global::Role::Memory)) {
     const Global &global = manifest.globals[id];
-    Memory::Slot &slot = memory.slots[id];
-    slot.rows = frame.sizes[global.type.dims.front()];
-    size_t bytes = checkedBytes(global.name, global.type, frame);
-    std::generate_n(static_cast<float *>(slot.current.resize(bytes).write()), bytes / sizeof(float),
-                    [&] { return randomReal(random); });
+    std::vector<float> elements(checkedBytes(global.name, global.type, frame) /
+                                global.type.elementBytes());
+    std::ranges::generate(elements, [&] { return randomReal(random); });
+    session.rowsIn(memory, id).assign(frame.sizes[global.type.dims.front()], elements);
   }
 }
 

@@ -3,10 +3,18 @@
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace weft::runtime {
 
 constexpr int64_t kWarp = 32;
+
+/// By a quarter at most, once it is large.
+static int64_t roundUpCoarsely(int64_t size) {
+  constexpr int64_t kLeastUnit = 64;
+  int64_t unit = std::max(static_cast<int64_t>(std::bit_floor<uint64_t>(size) / 4), kLeastUnit);
+  return std::min<int64_t>(divideUp(size, unit) * unit, INT32_MAX);
+}
 
 void ExtentTable::clear() {
   table.clear();
@@ -18,6 +26,13 @@ int32_t ExtentTable::rowOf(Launch::Size size) {
 }
 
 int32_t ExtentTable::rowOfStarts(int type) { return rowOf(Holds::Starts, type); }
+
+int32_t ExtentTable::addRow(Starts starts) {
+  auto row = static_cast<int32_t>(table.size());
+  for (int64_t start : starts)
+    table.push_back(static_cast<int32_t>(start));
+  return row;
+}
 
 int32_t ExtentTable::rowOf(Holds holds, int type) {
   size_t key = (type * size_t{3}) + static_cast<size_t>(holds);
@@ -33,26 +48,37 @@ int32_t ExtentTable::rowOf(Holds holds, int type) {
   return rows[key];
 }
 
-void Arguments::measure(const Launch &launch, const Extents &extents) {
+void Arguments::measure(const Launch &launch, const Extents &extents,
+                        const std::vector<bool> &growingDims) {
   sizes.clear();
   for (Launch::Size size : launch.sizes) {
     int64_t most = size.ofExample ? 0 : extents.elements(size.type);
     for (int example = 0; size.ofExample && example < extents.examples(); ++example)
       most = std::max(most, extents.elements(size.type, example));
+    if (size.ofExample && growingDims[extents.dimsOf(size.type).front()])
+      most = roundUpCoarsely(most);
     sizes.push_back(static_cast<int32_t>(most));
   }
+  cleared.clear();
+  for (const Launch::Operand &operand : launch.operands)
+    cleared.push_back(operand.startsAsZeros()
+                          ? extents.bytes(operand) * (operand.inParts ? launch.parts : 1)
+                          : 0);
 }
 
 void Arguments::layOut(const Launch &launch, const KernelCode &code, const Device::Kernel &kernel,
-                       const Extents &extents, ExtentTable &table) {
+                       const Extents &extents, ExtentTable &table, std::span<const Starts> starts) {
   scalars = sizes;
   int examples = launch.perExample ? extents.examples() : 1;
   bool examplesInOrder = false;
   if (launch.perExample) {
     std::ranges::transform(launch.sizes, scalars.begin(),
                            [&](Launch::Size size) { return table.rowOf(size); });
-    for (const Launch::Operand &operand : launch.operands) {
-      if (extents.isBatched(operand.type))
+    for (size_t index = 0; index < launch.operands.size(); ++index) {
+      const Launch::Operand &operand = launch.operands[index];
+      if (!starts.empty() && !starts[index].empty())
+        scalars.push_back(table.addRow(starts[index]));
+      else if (extents.isBatched(operand.type))
         scalars.push_back(table.rowOfStarts(operand.type));
       else
         examplesInOrder |= operand.accumulates;
@@ -77,6 +103,21 @@ void Arguments::layOut(const Launch &launch, const KernelCode &code, const Devic
                  {examples, static_cast<int32_t>(tasks), blocks, static_cast<int32_t>(ofBlock)});
   if (code.stageBytes > 0)
     scalars.push_back(kernel.stages);
+}
+
+std::vector<bool> findGrowingDims(const Manifest &manifest) {
+  std::vector<bool> growing(manifest.dims.size());
+  for (const Global &global : manifest.globals)
+    if (global.role == Global::Role::Memory)
+      growing[global.type.dims.front()] = true;
+  auto isGrowing = [&](const LinearSize &bound) {
+    return std::ranges::any_of(bound.factors,
+                               [&](const auto &term) -> bool { return growing[term.first]; });
+  };
+  for (size_t id = 0; id < growing.size(); ++id)
+    if (const std::vector<LinearSize> &formula = manifest.dims[id].formula; !formula.empty())
+      growing[id] = std::ranges::all_of(formula, isGrowing);
+  return growing;
 }
 
 } // namespace weft::runtime

@@ -15,6 +15,7 @@ public:
   void clear();
   int32_t rowOf(Launch::Size size);
   int32_t rowOfStarts(int type);
+  int32_t addRow(Starts starts);
   std::span<const int32_t> elements() const { return table; }
 
 private:
@@ -34,11 +35,20 @@ struct Arguments {
   std::vector<int32_t> scalars;
   int blocks = 0;
   int64_t workspaceElements = 0;
+  /// As the operands: the bytes that are cleared first.
+  std::vector<size_t> cleared;
 
-  void measure(const Launch &launch, const Extents &extents);
-  /// After `measure`. The order is that of `KernelCode`.
+  /// A launch by example finds its true sizes in the table. So it rounds up those of the dimensions
+  /// that grow with a memory, and its arguments stay the same for many decode steps.
+  void measure(const Launch &launch, const Extents &extents, const std::vector<bool> &growingDims);
+  /// After `measure`. The order is that of `KernelCode`. `starts` is empty, or as the operands.
   void layOut(const Launch &launch, const KernelCode &code, const Device::Kernel &kernel,
-              const Extents &extents, ExtentTable &table);
+              const Extents &extents, ExtentTable &table, std::span<const Starts> starts = {});
+
+  bool operator==(const Arguments &) const = default;
 };
+
+/// By dimension: whether it gets larger whenever a memory does.
+std::vector<bool> findGrowingDims(const Manifest &manifest);
 
 } // namespace weft::runtime

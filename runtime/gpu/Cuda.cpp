@@ -81,6 +81,11 @@ public:
     context.call("clear memory", cuda().cuMemsetD8Async, addressOf(block), 0, bytes, stream);
   }
 
+  void copy(void *to, size_t toOffset, void *from, size_t fromOffset, size_t bytes) override {
+    context.call("copy on the device", cuda().cuMemcpyDtoDAsync, addressOf(to) + toOffset,
+                 addressOf(from) + fromOffset, bytes, stream);
+  }
+
   std::unique_ptr<Kernel> compile(const KernelCode &code) override {
     std::shared_ptr<CUmod_st> module = assemble(code);
     CUfunction function = nullptr;

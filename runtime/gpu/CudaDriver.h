@@ -53,6 +53,7 @@ struct CudaDriver : SharedLibrary {
   WEFT_IMPORT(cuMemsetD8Async);
   WEFT_IMPORT(cuMemcpyHtoDAsync);
   WEFT_IMPORT(cuMemcpyDtoHAsync);
+  WEFT_IMPORT(cuMemcpyDtoDAsync);
   WEFT_IMPORT(cuModuleLoadDataEx);
   WEFT_IMPORT(cuModuleUnload);
   WEFT_IMPORT(cuModuleGetFunction);

@@ -6,11 +6,12 @@
 
 namespace weft::runtime {
 
-/// A KV cache has two buffers, which calls use in turn.
+/// Micro-batches each have their own memory, and take turns.
 constexpr size_t kMostPrecedents = 4;
 
 GpuEngine::GpuEngine(const WeftVariant &variant, Manifest manifest)
-    : PlanEngine(variant), manifest(std::move(manifest)) {}
+    : PlanEngine(variant), manifest(std::move(manifest)),
+      growingDims(findGrowingDims(this->manifest)) {}
 
 std::optional<CodeSummary> GpuEngine::describeCode() const {
   CodeSummary summary{.precision = program.precision, .target = variant.cpu};
@@ -132,10 +133,13 @@ void GpuEngine::flush() {
   if (sequence.steps != pending) {
     load(pending);
     sequence.steps = pending;
-    sequence.sizes.reset();
+    sequence.arguments.assign(pending.size(), {});
+    sequence.precedents.clear();
+    sequence.layout.reset();
   }
   pending.clear();
-  if (sequence.sizes != current->sizes)
+  describeLayout();
+  if (sequence.layout != layout)
     layOut(sequence);
   own.table.end()[-2] = sequence.extentTable.reserve(*device, 0);
   own.table.end()[-1] = own.workspace.reserve(*device, 0);
@@ -163,25 +167,41 @@ void GpuEngine::load(std::span<const Step> steps) {
       std::rethrow_exception(fault);
 }
 
-/// Does all that depends on the sizes alone.
+void GpuEngine::describeLayout() {
+  layout.assign(1, current->examples);
+  for (const std::vector<int32_t> &sizes : current->sizes)
+    layout.insert(layout.end(), sizes.begin(), sizes.end());
+  for (Starts own : current->loadStarts)
+    layout.insert(layout.end(), own.begin(), own.end());
+  for (Starts own : current->storeStarts)
+    layout.insert(layout.end(), own.begin(), own.end());
+}
+
+/// Does all that depends on the layout alone. A graph holds the arguments, but reads the table of
+/// extents as it is then, so it outlives a change of only that.
 void GpuEngine::layOut(Sequence &sequence) {
-  sequence.precedents.clear();
-  sequence.sizes.reset();
+  sequence.layout.reset();
   extentTable.clear();
   int64_t workspace = 0;
-  for (const Step &step : sequence.steps) {
+  for (size_t index = 0; const Step &step : sequence.steps) {
     const Launch &launch = program.launches[step.launch];
-    Arguments &arguments = sequence.arguments[step.launch];
-    arguments.measure(launch, extents);
+    Arguments &arguments = sequence.arguments[index++];
+    findStarts(launch, step.operands);
+    measured = arguments;
+    measured.measure(launch, extents, growingDims);
     if (const Loaded &routine = routines.at(step.routine); routine.code.kernel)
-      arguments.layOut(launch, *routine.code.kernel, *routine.kernel, extents, extentTable);
+      measured.layOut(launch, *routine.code.kernel, *routine.kernel, extents, extentTable, starts);
+    if (measured != arguments) {
+      arguments = measured;
+      sequence.precedents.clear();
+    }
     workspace = std::max(workspace, arguments.workspaceElements);
   }
   calls().workspace.reserve(*device, workspace * sizeof(float));
   size_t bytes = extentTable.elements().size_bytes();
   device->upload(sequence.extentTable.reserve(*device, bytes), extentTable.elements().data(),
                  bytes);
-  sequence.sizes = current->sizes;
+  sequence.layout = layout;
 }
 
 void GpuEngine::enqueueOrReplay(Sequence &sequence) {
@@ -201,14 +221,15 @@ void GpuEngine::enqueueOrReplay(Sequence &sequence) {
 }
 
 void GpuEngine::enqueue(Sequence &sequence, std::span<void *const> table) {
-  for (const Step &step : sequence.steps) {
+  for (size_t index = 0; const Step &step : sequence.steps) {
+    Arguments &arguments = sequence.arguments[index++];
     if (!isProfiling()) {
-      enqueue(step, sequence.arguments[step.launch], table);
+      enqueue(step, arguments, table);
       continue;
     }
     device->wait();
     auto start = std::chrono::steady_clock::now();
-    enqueue(step, sequence.arguments[step.launch], table);
+    enqueue(step, arguments, table);
     device->wait();
     charge(step.launch,
            std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
@@ -236,22 +257,18 @@ Multiplication GpuEngine::bind(const LibraryCall &call, const Launch &launch,
 void GpuEngine::enqueue(const Step &step, Arguments &arguments, std::span<void *const> table) {
   const Launch &launch = program.launches[step.launch];
   const Loaded &routine = routines.at(step.routine);
-  auto clear = [&](void *block, NativeFunction::Room room) {
-    if (size_t bytes = bytesOf(room); bytes > 0)
-      device->clear(block, bytes);
-  };
   buffers.clear();
-  for (size_t index = 0; const Launch::Operand &operand : launch.operands) {
-    buffers.push_back(table[step.operands[index++]]);
-    if (operand.startsAsZeros())
-      clear(buffers.back(), {.type = operand.type, .copies = operand.inParts ? launch.parts : 1});
+  for (size_t index = 0; index < launch.operands.size(); ++index) {
+    buffers.push_back(table[step.operands[index]]);
+    if (arguments.cleared[index] > 0)
+      device->clear(buffers.back(), arguments.cleared[index]);
   }
   if (const std::optional<LibraryCall> &call = routine.code.library) {
     Multiplication product = bind(*call, launch, arguments);
     if (std::min({product.rows, product.columns, product.terms}) > 0)
       device->multiply(product);
-    else
-      clear(product.result.block, {.type = launch.operands.back().type});
+    else if (int64_t bytes = extents.bytes(launch.operands.back()); bytes > 0)
+      device->clear(product.result.block, bytes);
   } else if (arguments.blocks > 0) {
     buffers.insert(buffers.end(), table.end() - 2, table.end());
     routine.kernel->launch(arguments.blocks, buffers, arguments.scalars);

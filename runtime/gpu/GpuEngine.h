@@ -32,7 +32,7 @@ private:
 
     bool operator==(const Step &) const = default;
   };
-  /// A sequence that ran before, with the same sizes.
+  /// A sequence that ran before, with the same arguments.
   struct Precedent {
     std::vector<void *> table;
     /// Null until it runs a second time.
@@ -41,10 +41,11 @@ private:
   /// The launches between two waits, which one graph can replay.
   struct Sequence {
     std::vector<Step> steps;
-    /// Those that the arguments are ready for, if any.
-    std::optional<std::vector<std::vector<int32_t>>> sizes;
-    /// By launch.
-    std::map<int, Arguments> arguments;
+    /// What the arguments are ready for, if anything: the call's sizes, and where the examples of
+    /// its memories start.
+    std::optional<std::vector<int64_t>> layout;
+    /// As `steps`.
+    std::vector<Arguments> arguments;
     DeviceBuffer extentTable;
     std::vector<Precedent> precedents;
   };
@@ -68,6 +69,7 @@ private:
   size_t bytesOf(const Port &port) const;
   void flush();
   void load(std::span<const Step> steps);
+  void describeLayout();
   void layOut(Sequence &sequence);
   void enqueueOrReplay(Sequence &sequence);
   void enqueue(Sequence &sequence, std::span<void *const> table);
@@ -78,6 +80,7 @@ private:
   size_t bytesOf(NativeFunction::Room room) const;
 
   Manifest manifest;
+  std::vector<bool> growingDims;
   int threads = 1;
   std::optional<int> chosenDevice;
   /// All that follows needs it to the end.
@@ -86,6 +89,8 @@ private:
   std::map<int, Calls> functions;
   std::vector<Step> pending;
   ExtentTable extentTable{extents};
+  std::vector<int64_t> layout;
+  Arguments measured;
   std::vector<size_t> slotBytes;
   std::vector<void *> buffers;
 };

@@ -29,6 +29,7 @@ struct OpenClLoader : SharedLibrary {
   WEFT_IMPORT(clEnqueueFillBuffer);
   WEFT_IMPORT(clEnqueueWriteBuffer);
   WEFT_IMPORT(clEnqueueReadBuffer);
+  WEFT_IMPORT(clEnqueueCopyBuffer);
   WEFT_IMPORT(clFinish);
   WEFT_IMPORT(clCreateProgramWithSource);
   WEFT_IMPORT(clBuildProgram);
@@ -143,6 +144,13 @@ public:
     checkOpenCl(opencl().clEnqueueFillBuffer(queue, static_cast<cl_mem>(block), &kZero, 1, 0, bytes,
                                              0, nullptr, nullptr),
                 "clear memory");
+  }
+
+  void copy(void *to, size_t toOffset, void *from, size_t fromOffset, size_t bytes) override {
+    checkOpenCl(opencl().clEnqueueCopyBuffer(queue, static_cast<cl_mem>(from),
+                                             static_cast<cl_mem>(to), fromOffset, toOffset, bytes,
+                                             0, nullptr, nullptr),
+                "copy on the device");
   }
 
   std::unique_ptr<Kernel> compile(const KernelCode &code) override {

@@ -66,14 +66,13 @@ thread_local Walker walkerOfThread;
 class Grid {
 public:
   Grid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-       const Extents &extents, std::vector<int64_t> &tileCounts)
-      : launch(launch), routine(routine), buffers(buffers), extents(extents),
+       std::span<const Starts> starts, const Extents &extents, std::vector<int64_t> &tileCounts)
+      : launch(launch), routine(routine), buffers(buffers), starts(starts), extents(extents),
         tileCounts(tileCounts), examples(launch.perExample ? extents.examples() : 1),
         examplesInOrder(launch.perExample &&
                         std::ranges::any_of(launch.operands, [&](const Launch::Operand &operand) {
                           return operand.accumulates && !extents.isBatched(operand.type);
                         })) {
-    keptRows = countKeptRows();
     tileCounts.clear();
     for (const Launch::Axis &axis : launch.axes)
       tasksPerExample *= tileCounts.emplace_back(axis.inOrder ? 1 : mostTiles(axis));
@@ -146,33 +145,10 @@ private:
     return size.ofExample ? extents.elements(size.type, example) : extents.elements(size.type);
   }
 
-  /// A memory (a KV cache) that is stored over itself already has its old rows. They can be skipped
-  /// if the launch is cut along its rows, and nothing else in it runs along them.
-  int64_t countKeptRows() const {
-    if (launch.axes.size() != 1 || !launch.axes.front().length.size || launch.axes.front().inOrder)
-      return 0;
-    int rows = launch.sizes[*launch.axes.front().length.size].type;
-    // The batch itself is no dimension here.
-    if (extents.dimsOf(rows).empty())
-      return 0;
-    DimId dim = extents.dimsOf(rows).front();
-    int64_t kept = 0;
-    for (size_t index = 0; index < buffers.size(); ++index) {
-      int type = launch.operands[index].type;
-      if (std::ranges::count(extents.dimsOf(type), dim) == 0)
-        continue;
-      int old = launch.operands[std::ranges::find(buffers, buffers[index]) - buffers.begin()].type;
-      if (extents.elements(old) >= extents.elements(type) || extents.dimsOf(type).front() != dim)
-        return 0;
-      kept = extents.elements(old) * extents.elements(rows) / extents.elements(type);
-    }
-    return kept;
-  }
-
   int64_t tilesOf(const Launch::Axis &axis, int example) const {
     Launch::Length length = axis.length;
     int64_t size = length.size ? sizeOf(launch.sizes[*length.size], example) : length.fixed;
-    return divideUp(size - keptRows, axis.tile);
+    return divideUp(size, axis.tile);
   }
 
   int64_t mostTiles(const Launch::Axis &axis) const {
@@ -189,6 +165,8 @@ private:
       const Launch::Operand &operand = launch.operands[index];
       int64_t start = operand.inParts ? part * extents.elements(operand.type)
                                       : extents.start(operand.type, example);
+      if (!starts.empty() && !starts[index].empty())
+        start = starts[index][example];
       arguments.buffers[index].host =
           static_cast<uint8_t *>(buffers[index]) + (start * operand.elementBytes);
     }
@@ -214,7 +192,7 @@ private:
         int64_t most = tileCounts[index];
         if (tile % most >= tilesOf(axis, example))
           return false;
-        origins[index] = static_cast<int32_t>(keptRows + tile % most * axis.tile);
+        origins[index] = static_cast<int32_t>(tile % most * axis.tile);
         tile /= most;
       }
     }
@@ -269,12 +247,13 @@ private:
   const Launch &launch;
   WeftRoutine routine;
   std::span<void *const> buffers;
+  std::span<const Starts> starts;
   const Extents &extents;
   /// The tasks along each axis: as many as the longest example needs.
   std::vector<int64_t> &tileCounts;
   int examples;
   bool examplesInOrder;
-  int64_t keptRows = 0, tasksPerExample = 1;
+  int64_t tasksPerExample = 1;
 };
 
 void clear(void *buffer, int64_t bytes, ThreadPool &pool) {
@@ -304,10 +283,10 @@ void Extents::update(int type, const Frame &frame) {
 }
 
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-             const Extents &extents, ThreadPool &pool) {
+             const Extents &extents, ThreadPool &pool, std::span<const Starts> starts) {
   // Kept between launches, so that a steady step allocates nothing.
   thread_local std::vector<int64_t> tileCounts;
-  Grid grid(launch, routine, buffers, extents, tileCounts);
+  Grid grid(launch, routine, buffers, starts, extents, tileCounts);
   for (size_t index = 0; index < launch.operands.size(); ++index)
     if (const Launch::Operand &operand = launch.operands[index];
         operand.startsAsZeros() && !grid.isClearedByTasks(operand))

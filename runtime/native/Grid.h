@@ -35,8 +35,8 @@ private:
   std::vector<int64_t> starts;
 };
 
-/// Calls `routine` for every tile of a launch.
+/// Calls `routine` for every tile of a launch. `starts` is empty, or as `buffers`.
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-             const Extents &extents, ThreadPool &pool);
+             const Extents &extents, ThreadPool &pool, std::span<const Starts> starts = {});
 
 } // namespace weft::runtime

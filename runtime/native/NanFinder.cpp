@@ -6,7 +6,7 @@
 namespace weft::runtime {
 
 void NanFinder::check(const Program &program, const Launch &launch, std::span<void *const> buffers,
-                      const Extents &extents, const Frame &frame) {
+                      std::span<const Starts> starts, const Extents &extents, const Frame &frame) {
   auto isPacked = [&](size_t index) {
     const TensorType &type = program.types[launch.operands[index].type];
     return type.panel != 0 || type.stored != StoredType::Word;
@@ -18,9 +18,17 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
   // narrow one.
   auto holds = [&](size_t index, auto isFault) {
     const Launch::Operand &operand = launch.operands[index];
-    std::span values(static_cast<const float *>(buffers[index]),
-                     extents.elements(operand.type) * (operand.inParts ? launch.parts : 1));
-    return isReal(index) && !isPacked(index) && std::ranges::any_of(values, isFault);
+    auto holdsIn = [&](int64_t first, int64_t count) {
+      return isReal(index) && !isPacked(index) &&
+             std::ranges::any_of(
+                 std::span(static_cast<const float *>(buffers[index]) + first, count), isFault);
+    };
+    if (starts.empty() || starts[index].empty())
+      return holdsIn(0, extents.elements(operand.type) * (operand.inParts ? launch.parts : 1));
+    for (int example = 0; example < extents.examples(); ++example)
+      if (holdsIn(starts[index][example], extents.elements(operand.type, example)))
+        return true;
+    return false;
   };
   auto isSpoilt = [&](size_t index) {
     return holds(index, [](float value) { return !std::isfinite(value); });

@@ -13,7 +13,7 @@ public:
   void startCall() { causes.clear(); }
   /// Throws `NotFiniteError` if the launch wrote such a value to an output or a store of `frame`.
   void check(const Program &program, const Launch &launch, std::span<void *const> buffers,
-             const Extents &extents, const Frame &frame);
+             std::span<const Starts> starts, const Extents &extents, const Frame &frame);
   /// For what the host computes from `source`.
   void passOn(const void *source, const void *result);
 

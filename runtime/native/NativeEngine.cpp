@@ -79,11 +79,12 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
   buffers.clear();
   for (int32_t place : std::span(operands, launch.operands.size()))
     buffers.push_back(table[place]);
+  findStarts(launch, operands);
 
   auto start = std::chrono::steady_clock::now();
-  runGrid(launch, routine, buffers, extents, *pool);
+  runGrid(launch, routine, buffers, extents, *pool, starts);
   if (program.findsNan)
-    nanFinder.check(program, launch, buffers, extents, *current);
+    nanFinder.check(program, launch, buffers, starts, extents, *current);
   dropMappedOperands(launch, operands);
   if (isProfiling())
     charge(index, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());

@@ -66,6 +66,24 @@ int64_t PlanEngine::elementsOf(NativeFunction::Room room) const {
   return extents.elements(room.type) * room.copies;
 }
 
+void PlanEngine::findStarts(const Launch &launch, const int32_t *operands) {
+  starts.clear();
+  for (size_t index = 0; index < launch.operands.size(); ++index) {
+    // The table begins with inputs, outputs, loads and stores.
+    size_t load = operands[index] - current->inputs.size() - current->outputs.size();
+    size_t store = load - current->loads.size();
+    Starts own = load < current->loadStarts.size()     ? current->loadStarts[load]
+                 : store < current->storeStarts.size() ? current->storeStarts[store]
+                                                       : Starts();
+    if (own.empty())
+      continue;
+    if (!launch.perExample || launch.operands[index].accumulates)
+      fail<std::logic_error>("{} takes the examples of a memory to lie end to end", launch.origin);
+    starts.resize(launch.operands.size());
+    starts[index] = own;
+  }
+}
+
 double PlanEngine::flopsOf(const Launch &launch) const {
   double flops = 0;
   for (int type : launch.products)

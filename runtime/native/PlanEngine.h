@@ -34,6 +34,8 @@ protected:
   NativeFunction &native() { return program.functions[running]; }
   /// Throws `UserError` for a tensor that compiled kernels could not index.
   int64_t elementsOf(NativeFunction::Room room) const;
+  /// Fills `starts` for a launch's operands, or empties it if none of them is a memory.
+  void findStarts(const Launch &launch, const int32_t *operands);
   bool isProfiling() const { return !profile.empty(); }
   /// Enters one run of a launch in the profile.
   void charge(int index, double seconds);
@@ -43,6 +45,7 @@ protected:
   Extents extents;
   int running = 0;
   const Frame *current = nullptr;
+  std::vector<Starts> starts;
 
 private:
   void enter(int function, const Frame &frame);

@@ -18,22 +18,21 @@ struct Slice {
 /// a micro-batch are fixed, since their memories lie with it.
 class Slices {
 public:
-  Slices(Ranks &ranks, int batch, int perRank, Memory::Mode mode);
+  Slices(Ranks &ranks, int batch, int perRank, bool carriesMemory);
 
   bool isWholeBatch() const { return slices.size() == 1; }
   std::span<Slice> own() { return std::span(slices).subspan(ranks.index() * perRank, perRank); }
 
   /// Divides the leader's memory of the whole batch.
-  void scatterMemory(const Session &session, Memory whole);
-  /// The memory of the whole batch, on the leader. It is valid until the next step.
-  const Memory &gatherMemory(const Session &session, int function);
+  void scatterMemory(const Session &session, PackedMemory whole);
+  /// The memory of the whole batch, on the leader.
+  PackedMemory gatherMemory(const Session &session, int function);
 
 private:
   Ranks &ranks;
   int batch;
   size_t perRank;
   std::vector<Slice> slices;
-  Memory gathered;
 };
 
 } // namespace weft::runtime

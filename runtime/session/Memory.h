@@ -1,10 +1,9 @@
 #pragma once
 
-#include "runtime/session/Mirror.h"
+#include "runtime/session/PagedRows.h"
 
 #include <cstdint>
 #include <map>
-#include <vector>
 
 namespace weft::runtime {
 
@@ -19,25 +18,26 @@ struct Memory {
     Held
   };
 
-  struct Slot {
-    /// A call reads `current` while it writes `next`, unless it only `appends` rows.
-    Mirror current, next;
-    bool appends = false;
-    /// How many rows of `current` each example has. Examples past the end have none.
-    std::vector<int32_t> rows;
-  };
-
   explicit Memory(Mode mode) : mode(mode) {}
   static Memory carriedIf(bool carried) { return Memory(carried ? Mode::Carried : Mode::Off); }
 
   void clear() {
-    for (auto &[global, slot] : slots)
-      slot.rows.clear();
+    for (auto &[global, rows] : globals)
+      rows.clear();
+  }
+
+  /// Frees all examples but these, which are in order and become the batch.
+  void keep(std::span<const int> examples) {
+    for (auto &[global, rows] : globals)
+      rows.keep(examples);
   }
 
   Mode mode;
   /// By index into `Manifest::globals`.
-  std::map<int, Slot> slots;
+  std::map<int, PagedRows> globals;
 };
+
+/// As `Memory::globals`.
+using PackedMemory = std::map<int, PackedRows>;
 
 } // namespace weft::runtime

@@ -16,8 +16,6 @@ public:
     return *this;
   }
 
-  bool fitsOnHost(size_t bytes) const { return bytes <= onHost.capacity(); }
-
   const void *read() const;
   void *write();
   /// Its address in `device`, or on the host if that is null.

@@ -3,7 +3,6 @@
 #include "runtime/session/Outputs.h"
 #include "runtime/support/Messages.h"
 
-#include <cstring>
 #include <numeric>
 
 namespace weft::runtime {
@@ -34,28 +33,6 @@ void feed(const Function &function, const Frame &frame, std::span<const Feed> fe
         shape = {&length, 1};
       std::ranges::copy(elements, next.fields[port.name].add(shape).begin());
     }
-  }
-}
-
-/// Leaves in `memory` only what the examples in `rows` remember.
-void keepMemory(const Manifest &manifest, const Frame &frame, std::span<const int> rows,
-                Memory &memory) {
-  for (auto &[global, slot] : memory.slots) {
-    if (slot.rows.empty())
-      continue;
-    int64_t width = 1;
-    for (DimId dim : std::span(manifest.globals[global].type.dims).subspan(1))
-      width *= frame.sizes[dim].front();
-    std::vector<int64_t> starts(slot.rows.size());
-    std::exclusive_scan(slot.rows.begin(), slot.rows.end(), starts.begin(), int64_t{0});
-    auto *elements = static_cast<float *>(slot.current.write());
-    int64_t kept = 0;
-    for (size_t index = 0; int row : rows) {
-      std::memmove(elements + kept * width, elements + starts[row] * width,
-                   slot.rows[row] * width * sizeof(float));
-      kept += slot.rows[index++] = slot.rows[row];
-    }
-    slot.rows.resize(rows.size());
   }
 }
 
@@ -93,7 +70,7 @@ void runPrediction(Session &session, const Task &task, Batch batch, const Moment
       return nullptr;
     examples.resize(going.size());
     if (std::ssize(going) < batch.examples)
-      keepMemory(session.manifest(), frame, going, memory);
+      memory.keep(going);
     feed(function, frame, feeds, batch, going, spare);
     std::swap(batch, spare);
     now.examples = examples;

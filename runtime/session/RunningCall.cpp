@@ -27,15 +27,6 @@ int32_t suppliedValue(Port::Source source, const Moment &moment, int row) {
   return static_cast<int32_t>(source == Port::Source::Step ? moment.step : moment.steps);
 }
 
-/// Whether a memory's old rows stay where they are: no example follows them, and none is dropped.
-bool keepsItsRows(const Manifest &manifest, const TensorType &stored, const Frame &frame) {
-  DimId rows = stored.dims.front();
-  return frame.examples == 1 &&
-         std::ranges::none_of(manifest.dims[rows].formula, [&](const LinearSize &bound) {
-           return bound.factors.empty() && bound.constant <= frame.sizes[rows].front();
-         });
-}
-
 } // namespace
 
 Session::RunningCall::RunningCall(Session &session, int function, const Batch &batch,
@@ -83,6 +74,10 @@ void Session::RunningCall::setSizes(DimId dim, std::span<const int32_t> sizes) {
   for (size_t index = 0; index < signature.stores.size(); ++index)
     if (subset.sizes(signature.stores[index].type))
       bindStore(index);
+  // A memory that grows may get another address.
+  if (std::ranges::any_of(signature.stores,
+                          [&](const Store &store) { return subset.sizes(store.type); }))
+    bindLoads();
 }
 
 bool Session::RunningCall::nextStep(int until, std::span<const Feed> feeds) {
@@ -109,8 +104,9 @@ void Session::RunningCall::beginStep() {
   if (signature.prepare &&
       session.calls[*signature.prepare].parameterVersion != session.parameterVersion)
     session.run(*signature.prepare, moment);
-  // Stores come first: one moves a mapped parameter, and its load must follow it.
+  // Stores come first: one moves a mapped parameter or a memory, and its load must follow it.
   frame.stores.resize(signature.stores.size());
+  frame.storeStarts.assign(signature.stores.size(), {});
   for (size_t index = 0; index < signature.stores.size(); ++index)
     bindStore(index);
   bindLoads();
@@ -120,14 +116,10 @@ void Session::RunningCall::endStep() {
   call.parameterVersion = session.parameterVersion;
   if (memory.mode != Memory::Mode::Carried)
     return;
-  for (const auto &[global, type] : signature.stores) {
-    if (!session.isMemory(global))
-      continue;
-    Memory::Slot &slot = memory.slots[global];
-    if (!slot.appends)
-      std::swap(slot.current, slot.next);
-    slot.rows = frame.sizes[type.dims.front()];
-  }
+  for (const auto &[global, type] : signature.stores)
+    if (session.isMemory(global))
+      session.rowsIn(memory, global)
+          .append(frame.sizes[type.dims.front()], frame.sizes[rowsAfterCall(model, global)]);
 }
 
 void Session::RunningCall::bindInputs() {
@@ -152,31 +144,43 @@ void Session::RunningCall::bindOutput(size_t index) {
   frame.outputs[index] = call.outputs[index].reserve(checkedBytes(port.name, port.type, frame));
 }
 
+bool Session::RunningCall::isPaged(int global) const {
+  return session.isMemory(global) && memory.mode != Memory::Mode::Off;
+}
+
 void Session::RunningCall::bindStore(size_t index) {
-  DeviceMemory *device = session.executor.deviceMemory();
   const auto &[global, type] = signature.stores[index];
-  if (!session.isMemory(global)) {
-    frame.stores[index] = session.edit(global).lendToWrite(device);
+  if (!isPaged(global)) {
+    frame.stores[index] = session.edit(global).lendToWrite(session.executor.deviceMemory());
     return;
   }
-  Memory::Slot &slot = memory.slots[global];
-  size_t bytes = checkedBytes(model.globals[global].name, type, frame);
-  slot.appends = memory.mode == Memory::Mode::Carried && !device &&
-                 keepsItsRows(model, type, frame) && slot.current.fitsOnHost(bytes);
-  frame.stores[index] = (slot.appends ? slot.current : slot.next).resize(bytes).lendToWrite(device);
+  checkedBytes(model.globals[global].name, type, frame);
+  PagedRows &rows = session.rowsIn(memory, global);
+  rows.makeRoom(frame.examples, frame.sizes[type.dims.front()]);
+  frame.stores[index] = rows.address();
+  frame.storeStarts[index] = rows.ends();
 }
 
 void Session::RunningCall::bindLoads() {
   DeviceMemory *device = session.executor.deviceMemory();
   frame.loads.clear();
   frame.mapped.clear();
+  frame.loadStarts.assign(signature.loads.size(), {});
   for (int global : signature.loads) {
     Storage &storage = session.globals[global];
-    Mirror &elements = session.isMemory(global) ? memory.slots[global].current
-                                                : storage.elements.resize(session.bytesOf(global));
-    frame.loads.push_back(storage.mapping ? const_cast<void *>(storage.mapping.get())
-                                          : elements.lendToRead(device));
     frame.mapped.push_back(storage.mapping != nullptr);
+    if (storage.mapping) {
+      frame.loads.push_back(const_cast<void *>(storage.mapping.get()));
+    } else if (!isPaged(global)) {
+      frame.loads.push_back(storage.elements.resize(session.bytesOf(global)).lendToRead(device));
+    } else {
+      checkedBytes(model.globals[global].name, model.globals[global].type, frame);
+      PagedRows &rows = session.rowsIn(memory, global);
+      if (std::ranges::count(signature.stores, global, &Store::global) == 0)
+        rows.makeRoom(frame.examples);
+      frame.loadStarts[frame.loads.size()] = rows.starts();
+      frame.loads.push_back(rows.address());
+    }
   }
 }
 

@@ -23,6 +23,8 @@ private:
   void endStep();
   void bindInputs();
   void bindOutput(size_t index);
+  /// A memory that is off has no rows, and needs no pages.
+  bool isPaged(int global) const;
   void bindStore(size_t index);
   void bindLoads();
 

@@ -119,6 +119,20 @@ Memory &Session::restartMemory(bool carried) {
   return restarted;
 }
 
+PagedRows &Session::rowsIn(Memory &memory, int global) const {
+  return memory.globals
+      .try_emplace(global, model.globals[global].type.stored, rowElementsOf(global),
+                   executor.deviceMemory())
+      .first->second;
+}
+
+int64_t Session::rowElementsOf(int global) const {
+  int64_t elements = 1;
+  for (DimId dim : std::span(model.globals[global].type.dims).subspan(1))
+    elements *= constants.sizes[dim].front();
+  return elements;
+}
+
 std::vector<int> globalsWith(const Manifest &manifest, Global::Role role) {
   std::vector<int> found;
   for (int global = 0; global < std::ssize(manifest.globals); ++global)

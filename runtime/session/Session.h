@@ -3,6 +3,7 @@
 #include "runtime/Engine.h"
 #include "runtime/session/Batch.h"
 #include "runtime/session/Memory.h"
+#include "runtime/session/Mirror.h"
 
 #include <functional>
 
@@ -57,6 +58,10 @@ public:
   double countFlops(int function);
   /// An empty memory. It has the room that the last one grew to, and ends that one's use.
   Memory &restartMemory(bool carried);
+  /// What `memory` holds of a global, which at first is nothing.
+  PagedRows &rowsIn(Memory &memory, int global) const;
+  /// The elements in each row of a memory global.
+  int64_t rowElementsOf(int global) const;
 
   /// Must come before any function with an option runs.
   void setOptions(OptionValues values) { options = std::move(values); }

@@ -32,8 +32,9 @@ public:
                              isFree(dim) ? Field::kUnknownSize : static_cast<int32_t>(dim.size));
     }
     for (int global : function.loads)
-      if (manifest.globals[global].role == Global::Role::Memory)
-        takeMemoryRows(global);
+      takeMemoryRows(global);
+    for (const Store &store : function.stores)
+      takeMemoryRows(store.global);
     forEachInput(&SizeFinder::takeInputSizes);
     for (size_t id = 0; id < manifest.dims.size(); ++id) {
       for (int example = 0; example < frame.examples; ++example)
@@ -71,11 +72,13 @@ private:
   }
 
   void takeMemoryRows(int global) {
-    auto slot = memory.slots.find(global);
+    if (manifest.globals[global].role != Global::Role::Memory)
+      return;
+    auto held = memory.globals.find(global);
     DimId dim = manifest.globals[global].type.dims.front();
     for (int example = 0; example < frame.examples; ++example) {
-      bool hasRows = slot != memory.slots.end() && example < std::ssize(slot->second.rows);
-      int32_t rows = hasRows ? slot->second.rows[example] : 0, &size = frame.sizes[dim][example];
+      int32_t rows = held == memory.globals.end() ? 0 : held->second.rowsOf(example);
+      int32_t &size = frame.sizes[dim][example];
       if (size != Field::kUnknownSize && size != rows)
         fail("the memories over '{}' must grow together, but '{}' has {} rows and another has {}",
              manifest.dims[dim].name, manifest.globals[global].name, rows, size);
@@ -164,6 +167,12 @@ bool grows(const Manifest &manifest, const Dim &dim) {
   };
   return dim.kind == Dim::Kind::Learned && !dim.formula.empty() &&
          std::ranges::any_of(dim.formula.front().factors, differs);
+}
+
+DimId rowsAfterCall(const Manifest &manifest, int memory) {
+  auto next =
+      std::ranges::find(manifest.dims, manifest.globals[memory].type.dims.front(), &Dim::follows);
+  return static_cast<DimId>(next - manifest.dims.begin());
 }
 
 void findSizes(const Manifest &manifest, const Function &function, const Batch &batch,

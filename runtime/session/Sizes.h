@@ -14,6 +14,9 @@ inline bool isFree(const Dim &dim) {
   return dim.kind == Dim::Kind::PerExample && dim.formula.empty();
 }
 
+/// The dimension with the rows that a memory has after a call that stores it.
+DimId rowsAfterCall(const Manifest &manifest, int memory);
+
 /// Sets the `examples` and `sizes` of a call from its inputs, its memory and the formulas.
 /// Refuses inputs whose sizes disagree and indices that are out of range. Subsets are empty.
 void findSizes(const Manifest &manifest, const Function &function, const Batch &batch,

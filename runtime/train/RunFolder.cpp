@@ -84,20 +84,21 @@ const StoredTensor &expectTensor(const Safetensors &state, const std::string &na
   return *tensor;
 }
 
-void restoreMemory(const Safetensors &state, const Session &session, int global, Memory &memory) {
+void restoreMemory(const Safetensors &state, const Session &session, int global,
+                   PackedMemory &memory) {
   const Global &declared = session.manifest().globals[global];
   const StoredTensor *rows = state.find(rowsName(declared));
   if (!rows || rows->bytes.empty())
     return;
-  Memory::Slot &slot = memory.slots[global];
+  PackedRows &slot = memory[global];
   slot.rows.resize(rows->bytes.size() / sizeof(int32_t));
   std::memcpy(slot.rows.data(), rows->bytes.data(), slot.rows.size() * sizeof(int32_t));
   if (rows->dtype != "I32" || std::ranges::any_of(slot.rows, [](int32_t n) { return n < 0; }))
     fail("{}: '{}' does not hold counts", state.path().string(), rows->name);
   const StoredTensor &tensor =
       expectTensor(state, declared.name, memoryShape(session, global, slot.rows));
-  state.readFloats(tensor, static_cast<float *>(
-                               slot.current.resize(tensor.elementCount() * sizeof(float)).write()));
+  slot.elements.resize(tensor.elementCount());
+  state.readFloats(tensor, slot.elements.data());
 }
 
 std::vector<StoredTensor> storedGlobals(Session &session, std::span<const int> globals,
@@ -119,12 +120,12 @@ void restoreGlobals(const Safetensors &state, Session &session, std::span<const 
 }
 
 std::vector<StoredTensor> storedState(Session &session, std::span<const int> optimizer,
-                                      const Memory &memory) {
+                                      const PackedMemory &memory) {
   std::vector<StoredTensor> tensors = storedGlobals(session, optimizer);
-  for (const auto &[global, slot] : memory.slots) {
+  for (const auto &[global, slot] : memory) {
     const Global &declared = session.manifest().globals[global];
     tensors.push_back(StoredTensor::ofFloats(declared.name, memoryShape(session, global, slot.rows),
-                                             static_cast<const float *>(slot.current.read())));
+                                             slot.elements.data()));
     tensors.push_back(
         {rowsName(declared),
          "I32",
@@ -264,7 +265,7 @@ void RunFolder::checkIdentity(const RunIdentity &identity) const {
          folder.string());
 }
 
-void RunFolder::restore(Session &session, Memory &memory) const {
+void RunFolder::restore(Session &session, PackedMemory &memory) const {
   const Manifest &manifest = session.manifest();
   Weights(folder).load(session, Weights::Use::Copy, {}, 0);
   Safetensors state(states.pathOf(step));
@@ -287,7 +288,7 @@ void RunFolder::begin(const Session &session, const RunIdentity &identity) {
   metrics.emplace(folder, step, metricsBytes);
 }
 
-void RunFolder::save(Session &session, const Memory &memory, const RunIdentity &identity,
+void RunFolder::save(Session &session, const PackedMemory &memory, const RunIdentity &identity,
                      const Moment &moment, const Standing &now, const Lexicon &lexicon) {
   // A run that resumes takes over the settings and fingerprints that are not its training's.
   Config own = Config::of(session.manifest(), fresh);

@@ -43,13 +43,13 @@ public:
   /// replace. Then clears up after a save that was cut short.
   void adopt(const RunIdentity &identity, const Lexicon &lexicon);
   /// Loads the checkpoint's latest parameters, optimiser state and memory.
-  void restore(Session &session, Memory &memory) const;
+  void restore(Session &session, PackedMemory &memory) const;
 
   /// Checks that checkpoints will fit, and forgets the metrics of steps that were never saved.
   void begin(const Session &session, const RunIdentity &identity);
   RunLog &log() { return *metrics; }
   /// `moment` is the step that comes next. A new best must be saved before that step is taken.
-  void save(Session &session, const Memory &memory, const RunIdentity &identity,
+  void save(Session &session, const PackedMemory &memory, const RunIdentity &identity,
             const Moment &moment, const Standing &now, const Lexicon &lexicon);
 
 private:

@@ -29,7 +29,7 @@ public:
 
   int run() {
     expectLeadersProgram(ranks, session, task);
-    Memory memory = Memory::carriedIf(task.carryMemory);
+    PackedMemory memory;
     // Faults in the weights show before the slow work on the text.
     if (ranks.leads())
       openWeights(memory);
@@ -52,13 +52,13 @@ public:
     if (folder)
       begin();
     followWeights(ranks, session, task);
-    slices.emplace(ranks, data->batchSize(), plan.accumulate, memory.mode);
+    slices.emplace(ranks, data->batchSize(), plan.accumulate, task.carryMemory);
     slices->scatterMemory(session, std::move(memory));
     return train();
   }
 
 private:
-  void openWeights(Memory &memory) {
+  void openWeights(PackedMemory &memory) {
     folder.emplace(options.out, manifest, task);
     savedStep = folder->savedStep();
     standing = folder->savedStanding();
@@ -300,7 +300,7 @@ private:
     for (const auto &[global, type] : manifest.functions[task.update].stores)
       if (!session.isFinite(global))
         refuseNotFinite(manifest.globals[global].name, moment.step);
-    const Memory &memory = slices->gatherMemory(session, task.gradient);
+    PackedMemory memory = slices->gatherMemory(session, task.gradient);
     if (folder)
       folder->save(session, memory, identity, moment, standing, lexicon);
     savedStep = moment.step;

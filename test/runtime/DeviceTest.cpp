@@ -21,6 +21,7 @@ struct Chooser : Device {
   void clear(void *, size_t) override {}
   std::unique_ptr<Kernel> compile(const KernelCode &) override { return nullptr; }
   void multiply(const Multiplication &) override {}
+  void copy(void *, size_t, void *, size_t, size_t) override {}
   void *tryAllocate(size_t) override { return nullptr; }
   void giveBack(void *) noexcept override {}
   size_t totalBytes() const override { return 0; }

@@ -19,6 +19,11 @@ Batch batchOf(const std::vector<Ints> &examples) {
   return batch;
 }
 
+std::span<float> rowsOf(const Frame &frame, int example) {
+  return {static_cast<float *>(frame.loads[1]) + frame.loadStarts[1][example],
+          static_cast<size_t>(frame.sizes[kPast][example])};
+}
+
 class Sessions : public testing::Test {
 protected:
   const Frame &run(const std::vector<Ints> &examples, const Moment &moment = {}) {
@@ -57,25 +62,37 @@ TEST_F(Sessions, CarryEachExamplesMemoryUpToItsLimit) {
   const Frame &frame = run({Ints(30, 5), {6}});
   EXPECT_EQ(frame.sizes[kPast], (Ints{30, 2}));
   EXPECT_EQ(frame.sizes[kNext], (Ints{40, 3}));
-  EXPECT_EQ(static_cast<float *>(frame.loads[1])[31], 3);
+  EXPECT_EQ(rowsOf(frame, 1)[1], 3);
   EXPECT_EQ(run({{}, {}, {}}).sizes[kPast], (Ints{40, 3, 0}));
 }
 
-TEST_F(Sessions, AppendInPlaceOnlyWhereOldRowsStay) {
-  for (int examples : {1, 2}) {
-    memory = Memory(Memory::Mode::Carried);
-    int appended = 0;
-    for (int turn = 0; turn < 60; ++turn) {
-      const Frame &frame = run(std::vector<Ints>(examples, {turn % 7}));
-      int rows = frame.sizes[kNext][0], first = turn + 1 - rows;
-      for (int row = 0; row < examples * rows; ++row)
-        ASSERT_EQ(static_cast<float *>(frame.stores[1])[row], (first + row % rows) % 7);
-      bool inPlace = frame.stores[1] == frame.loads[1];
-      EXPECT_FALSE(inPlace && (examples > 1 || first > 0));
-      appended += inPlace ? 1 : 0;
+TEST_F(Sessions, AppendAfterTheOldRowsAndSeldomMoveAWindow) {
+  std::array<const float *, 2> ends{};
+  int moves = 0;
+  for (int turn = 0; turn < 200; ++turn) {
+    const Frame &frame = run({{turn % 7}, {turn % 5}});
+    for (int example : {0, 1}) {
+      std::span<float> rows = rowsOf(frame, example);
+      ASSERT_EQ(std::ssize(rows), std::min(turn, 40));
+      for (int row = turn - std::min(turn, 40); float element : rows)
+        ASSERT_EQ(element, row++ % (example == 0 ? 7 : 5));
+      const float *end = rows.data() + rows.size();
+      ASSERT_EQ(static_cast<float *>(frame.stores[1]) + frame.storeStarts[1][example], end);
+      moves += turn > 0 && end != ends[example] + 1;
+      ends[example] = end;
     }
-    EXPECT_EQ(appended > 30, examples == 1);
   }
+  // Each example slides back at the steps 80, 120 and 160.
+  EXPECT_EQ(moves, 6);
+}
+
+TEST_F(Sessions, MoveNoRowWhenAnExampleLeaves) {
+  run({{1}, {2, 3}, {4, 5, 6}});
+  const float *before = rowsOf(run({{}, {}, {}}), 2).data();
+  memory.keep(std::array{0, 2});
+  const Frame &frame = run({{7}, {8}});
+  EXPECT_EQ(frame.sizes[kPast], (Ints{1, 3}));
+  EXPECT_EQ(rowsOf(frame, 1).data(), before);
 }
 
 TEST_F(Sessions, SpareTheWorkOfAMemoryThatIsOff) {

@@ -16,7 +16,10 @@ Json toyManifest() {
       {"name": "seq", "kind": "per_example"}, {"name": "target", "kind": "per_example"},
       {"name": "past", "kind": "per_example"},
       {"name": "past.next", "kind": "per_example", "follows": "past",
-       "formula": [{"constant": 40}, {"constant": 0, "factors": {"past": 1, "seq": 1}}]}],
+       "formula": [{"constant": 40}, {"constant": 0, "factors": {"past": 1, "seq": 1}}]},
+      {"name": "past.added", "kind": "per_example",
+       "formula": [{"constant": 0, "factors": {"past.next": 1}},
+                   {"constant": 0, "factors": {"seq": 1}}]}],
     "globals": [
       {"name": "w", "role": "parameter"}, {"name": "doubled", "role": "derived"},
       {"name": "gradient/w", "role": "gradient", "of": "w"},
@@ -47,7 +50,7 @@ Json toyManifest() {
   Json &functions = json["functions"], &gradient = functions[ToyEngine::Gradient];
   for (Json &function : functions)
     for (Json &store : function["stores"])
-      store["type"] = store["global"] == "seen" ? type("real", true, {"past.next"}) : pair;
+      store["type"] = store["global"] == "seen" ? type("real", true, {"past.added"}) : pair;
   functions[ToyEngine::Initialize]["inputs"][0]["type"] = scalar;
   gradient["inputs"][0]["type"] = type("int", true, {"seq"});
   gradient["inputs"][1]["type"] = type("int", true, {"target"});
@@ -62,24 +65,24 @@ static float *floats(void *elements) { return static_cast<float *>(elements); }
 static int32_t *ints(void *elements) { return static_cast<int32_t *>(elements); }
 
 static void runGradient(const Frame &frame) {
-  constexpr int kSeq = 2, kTarget = 3, kPast = 4, kNext = 5;
+  constexpr int kSeq = 2, kTarget = 3, kPast = 4, kAdded = 6;
   const int32_t *tokens = ints(frame.inputs[0]), *targets = ints(frame.inputs[1]);
-  const float *doubled = floats(frame.loads[0]), *seen = floats(frame.loads[1]);
-  float *gradient = floats(frame.stores[0]), *kept = floats(frame.stores[1]);
+  const float *doubled = floats(frame.loads[0]);
+  float *gradient = floats(frame.stores[0]);
   gradient[0] = gradient[1] = 0;
   for (int example = 0; example < frame.examples; ++example) {
     int past = frame.sizes[kPast][example], seq = frame.sizes[kSeq][example];
     float loss = doubled[0] + static_cast<float>(ints(frame.inputs[2])[example] % 7);
     for (int row = 0; row < past; ++row)
-      loss += seen[row];
+      loss += floats(frame.loads[1])[frame.loadStarts[1][example] + row];
     for (int target = 0; target < frame.sizes[kTarget][example]; ++target)
       loss += static_cast<float>(tokens[*targets++]);
     floats(frame.outputs[0])[example] = loss;
     gradient[0] += std::sin(loss);
     gradient[1] += std::cos(loss);
-    for (int row = past + seq - frame.sizes[kNext][example]; row < past + seq; ++row)
-      *kept++ = row < past ? seen[row] : static_cast<float>(tokens[row - past]);
-    seen += past;
+    for (int added = frame.sizes[kAdded][example], row = 0; row < added; ++row)
+      floats(frame.stores[1])[frame.storeStarts[1][example] + row] =
+          static_cast<float>(tokens[seq - added + row]);
     tokens += seq;
   }
 }

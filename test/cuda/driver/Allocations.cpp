@@ -105,6 +105,21 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t by
   });
 }
 
+CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t byteCount,
+                           CUstream hStream) {
+  return enter(__func__, [&] {
+    Context *context = driver().streamOf(hStream).context;
+    if (byteCount > 0)
+      requireOnDevice(*context, srcDevice, byteCount);
+    require(dstDevice + byteCount <= srcDevice || srcDevice + byteCount <= dstDevice,
+            CUDA_ERROR_INVALID_VALUE, "the ranges of a copy overlap");
+    enqueueOn(dstDevice, byteCount, hStream, [context, srcDevice](std::span<std::byte> bytes) {
+      std::ranges::copy(context->memory.span(srcDevice, bytes.size()), bytes.begin());
+      driver().statistics.copiedBytes += bytes.size();
+    });
+  });
+}
+
 CUresult cuMemcpyDtoHAsync(void *dstHost, CUdeviceptr srcDevice, size_t byteCount,
                            CUstream hStream) {
   return enter(__func__, [&] {

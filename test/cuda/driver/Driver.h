@@ -77,7 +77,9 @@ struct PinnedMemory : Object {
 
 struct Statistics {
   InstructionCounts instructions;
-  uint64_t launches = 0, graphReplays = 0, peakBytes = 0;
+  uint64_t launches = 0, graphs = 0, graphReplays = 0, peakBytes = 0;
+  /// From the device to the device.
+  uint64_t copiedBytes = 0;
   uint64_t matmuls = 0, unalignedMatmuls = 0, multiplyAdds = 0, unalignedMultiplyAdds = 0;
   /// Objects that nobody destroyed before their context's last release.
   std::map<std::string, uint64_t> reclaimed;

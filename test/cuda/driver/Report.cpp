@@ -26,6 +26,8 @@ const char *weft_stand_in_report() {
   nlohmann::json report = {{"launches", statistics.launches},
                            {"instructions", statistics.instructions.all},
                            {"tensor_core_instructions", statistics.instructions.tensorCore},
+                           {"copied_bytes", statistics.copiedBytes},
+                           {"graphs", statistics.graphs},
                            {"graph_replays", statistics.graphReplays},
                            {"matmuls", statistics.matmuls},
                            {"unaligned_matmuls", statistics.unalignedMatmuls},

@@ -132,6 +132,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph,
     require(flags == 0, CUDA_ERROR_INVALID_VALUE, "unknown flags");
     auto executable = std::make_shared<ExecutableGraph>();
     executable->graph = driver().find<Graph>(hGraph, CUDA_ERROR_INVALID_VALUE);
+    ++driver().statistics.graphs;
     *phGraphExec = driver().add<CUgraphExec>(&driver().current(), executable);
   });
 }

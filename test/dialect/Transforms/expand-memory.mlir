@@ -9,9 +9,12 @@
 
 // CHECK-DAG: #[[BOUNDED:.+]] = affine_map<(d0, d1) -> (d0 + d1, d0 + 2, 4)>
 // CHECK-DAG: #[[ALL:.+]] = affine_map<(d0, d1) -> (d0 + d1)>
+// CHECK-DAG: #[[REUSED:.+]] = affine_map<(d0, d1) -> (d0, d1, 2)>
 // CHECK:      weft.dim old
 // CHECK-NEXT: weft.dim past.next is #[[BOUNDED]] [past, seq] follows past
+// CHECK-NEXT: weft.dim past.added is #[[REUSED]] [past.next, seq]
 // CHECK-NEXT: weft.dim old.next is #[[ALL]] [old, seq] follows old
+// CHECK-NEXT: weft.dim old.added is #{{.+}} [old.next, seq]
 // CHECK-NEXT: weft.global
 weft.dim width=3
 weft.dim seq
@@ -23,8 +26,8 @@ weft.global memory @ids : !weft.tensor<i32, [old]>
 
 // CHECK-LABEL: func.func @two_memories_share_one_dimension
 // CHECK:         %[[OLD:.+]] = weft.load @first
-// CHECK:         weft.store @first, %{{.+}} : !weft.tensor<f32, [past.next, width=3]>
-// CHECK:         weft.store @second, %{{.+}} : !weft.tensor<f32, [past.next, width=3]>
+// CHECK:         weft.store @first, %{{.+}} : !weft.tensor<f32, [past.added, width=3]>
+// CHECK:         weft.store @second, %{{.+}} : !weft.tensor<f32, [past.added, width=3]>
 // CHECK:         return %[[OLD]]
 func.func @two_memories_share_one_dimension(%h: !rows, %turned: !turned) -> !cache {
   %old = weft.recall @first : !cache
@@ -34,7 +37,8 @@ func.func @two_memories_share_one_dimension(%h: !rows, %turned: !turned) -> !cac
 }
 
 // CHECK-LABEL: func.func @unbounded_integers
-// CHECK:         weft.store @ids, %{{.+}} : !weft.tensor<i32, [old.next]>
+// CHECK-NOT:     weft.load
+// CHECK:         weft.store @ids, %{{.+}} : !weft.tensor<i32, [old.added]>
 func.func @unbounded_integers(%ids: !weft.tensor<i32, [seq]>) {
   weft.remember @ids, %ids along seq : !weft.tensor<i32, [seq]>
   return
