@@ -6,19 +6,23 @@ from dataclasses import asdict, fields
 from importlib.metadata import version
 from pathlib import Path
 
-from bench.chart import draw_chart
 from bench.contests import measure_workload
+from bench.engines.contests import measure_row
+from bench.engines.environment import versions_of
+from bench.engines.workloads import ENGINE_ROWS, ENGINES
+from bench.engines.workloads import PEERS as ENGINE_PEERS
 from bench.figures import FIGURES
 from bench.machine import best_roofline, describe_cpu, measure_roofline
 from bench.processes import BenchmarkError, Skipped, announce
-from bench.report import format_report, replace_between_markers
+from bench.publishing import format_summary, write_charts, write_docs
 from bench.turns import Settings
 from bench.verdicts import Record, judge
-from bench.workloads import ARTEFACTS, PEERS, ROOT, WORKLOADS, find_workload
+from bench.workloads import ARTEFACTS, PEERS, WORKLOADS, find_workload
 
-VERSION = 3
-BENCHMARKS = [workload.name for workload in WORKLOADS] + list(FIGURES)
-PAGE = ROOT / "docs/reference/performance.md"
+VERSION = 4
+BENCHMARKS = ENGINE_ROWS + [workload.name for workload in WORKLOADS] + list(FIGURES)
+GROUPS = {"engines": ENGINE_ROWS}
+ALL_PEERS = list(dict.fromkeys(PEERS + ENGINES))
 
 
 def positive(text: str) -> int:
@@ -29,9 +33,9 @@ def positive(text: str) -> int:
 
 def peer_list(text: str) -> list[str]:
     names = [] if text == "none" else text.split(",")
-    if not set(names) <= set(PEERS):
-        raise argparse.ArgumentTypeError(f"expected none, or some of {','.join(PEERS)}")
-    return [peer for peer in PEERS if peer in names]
+    if not set(names) <= set(ALL_PEERS):
+        raise argparse.ArgumentTypeError(f"expected none, or some of {','.join(ALL_PEERS)}")
+    return [peer for peer in ALL_PEERS if peer in names]
 
 
 def parse_options() -> argparse.Namespace:
@@ -40,29 +44,34 @@ def parse_options() -> argparse.Namespace:
         description="Times compiled models beside their peers. Keep the machine idle meanwhile.",
     )
     add = parser.add_argument
-    add("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)} (default: all)")
-    add("--peers", type=peer_list, default=PEERS, help=f"none, or some of {','.join(PEERS)}")
+    choices = ", ".join([*GROUPS, *BENCHMARKS])
+    add("names", nargs="*", metavar="NAME", help=f"any of {choices} (default: all)")
+    add(
+        "--peers", type=peer_list, default=ALL_PEERS, help=f"none, or some of {','.join(ALL_PEERS)}"
+    )
     for flag, usual, meaning in [
         ("--threads", len(os.sched_getaffinity(0)), "threads for every side"),
         ("--turns", 3, "the most rounds that a side takes"),
         ("--budget", 20, "seconds of rounds after which a side takes no more"),
         ("--limit", 600, "seconds that a peer may take to start, or for one round"),
+        ("--perplexity-tokens", Settings.perplexity_tokens, "of the test text, for perplexity"),
     ]:
         add(flag, type=positive, default=usual, metavar="N", help=f"{meaning} (default: {usual})")
     add("--tiny", action="store_true", help="shrink the models, to try the harness out")
     out = ARTEFACTS / "results.json"
-    add("--out", type=Path, default=out, metavar="FILE", help="the JSON; the chart goes beside it")
+    add("--out", type=Path, default=out, metavar="FILE", help="the JSON; charts go beside it")
     add("--report", type=Path, metavar="FILE", help="measure nothing, and report this JSON")
     add(
         "--write-docs",
         action="store_true",
-        help="also rewrite docs/reference/performance.md and its chart",
+        help="also rewrite the tables and charts of what was run, in the README and the manual",
     )
     add("--json", action="store_true", help="print JSON instead of tables")
     options = parser.parse_args()
     for name in options.names:
-        if name not in BENCHMARKS:
-            parser.error(f"there is no benchmark '{name}'; choose from {', '.join(BENCHMARKS)}")
+        if name not in BENCHMARKS and name not in GROUPS:
+            parser.error(f"there is no benchmark '{name}'; choose from {choices}")
+    options.names = [each for name in options.names for each in GROUPS.get(name, [name])]
     return options
 
 
@@ -70,10 +79,15 @@ def measure_into(summary: Record, name: str, settings: Settings) -> None:
     try:
         if name in FIGURES:
             summary["figures"].extend(map(asdict, FIGURES[name](settings)))
+            return
+        if name in ENGINE_ROWS:
+            result = summary["engines"][name] = measure_row(name, settings)
+            for peer in result["peers"]:
+                summary["engine_versions"] |= versions_of(ENGINE_PEERS[peer].engine)
         else:
             result = summary["workloads"][name] = measure_workload(name, settings)
             result["verdict"] = judge(result, find_workload(name, settings.tiny).target)
-            summary["machine"] |= best_roofline([summary["machine"], result["roofline"]])
+        summary["machine"] |= best_roofline([summary["machine"], result["roofline"]])
     except BenchmarkError as error:
         summary["skipped" if isinstance(error, Skipped) else "failed"][name] = str(error)
 
@@ -81,24 +95,28 @@ def measure_into(summary: Record, name: str, settings: Settings) -> None:
 def measure(options: argparse.Namespace) -> Record:
     """Saves after each benchmark, so that a run that is stopped loses little."""
     settings = Settings(**{field.name: getattr(options, field.name) for field in fields(Settings)})
-    packages = ["transformers", "torch", *["onnxruntime"] * ("onnx" in settings.peers)]
+    names = list(dict.fromkeys(options.names or BENCHMARKS))
+    runs_onnx = "onnx" in settings.peers and not set(names) <= set(ENGINE_ROWS)
+    packages = ["transformers", "torch", *["onnxruntime"] * runs_onnx]
     summary: Record = {
         "version": VERSION,
         "machine": {"cpu": describe_cpu(), **measure_roofline(settings.threads)},
         "settings": asdict(settings),
         "versions": {name: version(name) for name in packages},
+        "engine_versions": {},
+        "engines": {},
         "workloads": {},
         "figures": [],
         "failed": {},
         "skipped": {},
     }
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    for name in dict.fromkeys(options.names or BENCHMARKS):
+    for name in names:
         announce(f"{name}: building")
         measure_into(summary, name, settings)
         options.out.write_text(json.dumps(summary, indent=2) + "\n")
-        options.out.with_suffix(".svg").write_text(draw_chart(summary))
-    announce(f"wrote {options.out}, and the chart beside it")
+        write_charts(summary, options.out)
+    announce(f"wrote {options.out}, and the charts beside it")
     return summary
 
 
@@ -109,20 +127,11 @@ def read_summary(path: Path) -> Record:
     return summary
 
 
-def write_docs(summary: Record) -> None:
-    if summary["settings"]["tiny"]:
-        raise BenchmarkError("the figures of --tiny mean nothing, so the docs were left alone")
-    chart = PAGE.with_suffix(".svg")
-    text = f"{format_report(summary)}\n\n![Each side's share of the machine]({chart.name})"
-    PAGE.write_text(replace_between_markers(PAGE.read_text(), text))
-    chart.write_text(draw_chart(summary))
-
-
 def main() -> None:
     options = parse_options()
     try:
         summary = read_summary(options.report) if options.report else measure(options)
-        print(json.dumps(summary, indent=2) if options.json else format_report(summary))
+        print(json.dumps(summary, indent=2) if options.json else format_summary(summary))
         if options.write_docs:
             write_docs(summary)
     except (BenchmarkError, OSError, json.JSONDecodeError) as error:

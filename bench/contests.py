@@ -1,35 +1,25 @@
 """Builds the sides of a workload, checks that they agree, and times them."""
 
 import json
-import math
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import Any
 
 from bench import workshop
-from bench.machine import best_roofline, measure_roofline
+from bench.machine import race
 from bench.peer_side import PeerSide
 from bench.processes import BenchmarkError, Command, Skipped, announce, run
-from bench.turns import Settings, Turn, WeftSide, take_turns
-from bench.workloads import TAGGING_STEPS, TAGGING_WARMUP, TREEBANK, Workload, find_workload
+from bench.turns import CountedSide, Settings
+from bench.workloads import PEERS, TAGGING_STEPS, TAGGING_WARMUP, TREEBANK, Workload, find_workload
 
 TOLERANCE = {"f32": 1e-4, "bf16": 5e-2}
 # What gives the outputs that are compared. An entry has no dropout, unlike a step of training.
 CHECKED = {"encode": "encode", "pretrain": "predict", "tag": "tagger", "generate": "generate"}
 
 
-class ContestSide(WeftSide):
-    """Makes sure that a step has the same tokens as the peers' steps."""
-
+class ContestSide(CountedSide):
     def __init__(self, command: Command, tokens: float, steps_differ: bool) -> None:
-        super().__init__(command, *((TAGGING_WARMUP, TAGGING_STEPS) if steps_differ else ()))
-        self.tokens = tokens
-
-    def time_steps(self, steps: int) -> Turn:
-        turn = super().time_steps(steps)
-        if not math.isclose(tokens := self.figures["mean_tokens"], self.tokens):
-            raise BenchmarkError(f"a step had {tokens} tokens, not {self.tokens}")
-        return turn
+        fixed = (TAGGING_WARMUP, TAGGING_STEPS) if steps_differ else ()
+        super().__init__(command, tokens, *fixed)
 
 
 def count_tokens(workload: Workload) -> float:
@@ -99,19 +89,16 @@ class Contest:
 def measure_workload(name: str, settings: Settings) -> dict[str, Any]:
     contest = Contest(name, settings)
     workload, weft = contest.workload, contest.weft_side()
-    wanted = [peer for peer in settings.peers if not (workload.trains and peer == "onnx")]
+    wanted = [p for p in PEERS if p in settings.peers and not (workload.trains and p == "onnx")]
     with ExitStack() as stack:
         peers = contest.start_peers(wanted, stack)
         announce(f"{name}: timing")
-        rooflines = []
-        for _ in range(settings.turns):
-            rooflines.append(measure_roofline(settings.threads))
-            take_turns([weft, *peers.values()], replace(settings, turns=1))
+        roofline = race([weft, *peers.values()], settings)
     work = {"gflop": workload.gflop * (weft.tokens if workload.kind == "tag" else 1)}
     return {
         **({"gigabytes": workload.gigabytes} if workload.kind == "generate" else work),
         "tokens": weft.tokens,
-        "roofline": best_roofline(rooflines),
+        "roofline": roofline,
         "weft": weft.summary(),
         "peers": {peer: side.summary() for peer, side in peers.items()},
     }

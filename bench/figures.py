@@ -221,7 +221,8 @@ def bf16(settings: Settings) -> Iterator[Figure]:
         contest = Contest(name, settings, "bf16")
         wide, narrow = Contest(name, settings).weft_side(), contest.weft_side()
         with ExitStack() as stack:
-            peers = contest.start_peers([peer for peer in settings.peers if peer != "onnx"], stack)
+            wanted = [peer for peer in settings.peers if peer in ("eager", "compiled")]
+            peers = contest.start_peers(wanted, stack)
             take_turns([wide, narrow, *peers.values()], settings)
         yield ratio(f"`{name}`: speed in bf16 over f32", wide.ms, narrow.ms, "ms", least=1.5)
         for peer, side in peers.items():

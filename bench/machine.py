@@ -1,13 +1,15 @@
 """What this machine is, and the most that it can do."""
 
 import platform
+from dataclasses import replace
 from pathlib import Path
 
 from bench.processes import Command, ask
+from bench.turns import Settings, Side, take_turns
 from bench.workloads import ROOT
 from bench.workshop import WEFT
 
-ROOFLINE = ["peak_gflops", "read_gb_per_s"]
+ROOFLINE = ["peak_gflops", "peak_int8_gops", "read_gb_per_s"]
 BF16_FLAGS = {"avx512_bf16", "amx_bf16", "bf16"}
 
 
@@ -30,9 +32,13 @@ def describe_cpu() -> str:
     return f"{fields.get('model name', platform.machine())} ({numbers})"
 
 
-def has_bf16() -> bool:
+def cpu_flags() -> set[str]:
     fields = cpu_fields()
-    return not BF16_FLAGS.isdisjoint(fields.get("flags", fields.get("Features", "")).split())
+    return set(fields.get("flags", fields.get("Features", "")).split())
+
+
+def has_bf16() -> bool:
+    return not BF16_FLAGS.isdisjoint(cpu_flags())
 
 
 def measure_roofline(threads: int) -> dict[str, float]:
@@ -43,3 +49,12 @@ def measure_roofline(threads: int) -> dict[str, float]:
 
 def best_roofline(rooflines: list[dict[str, float]]) -> dict[str, float]:
     return {figure: max(each[figure] for each in rooflines) for figure in ROOFLINE}
+
+
+def race(sides: list[Side], settings: Settings) -> dict[str, float]:
+    """Times the sides. Returns the best of the machine's limits, measured before each round."""
+    rooflines = []
+    for _ in range(settings.turns):
+        rooflines.append(measure_roofline(settings.threads))
+        take_turns(sides, replace(settings, turns=1))
+    return best_roofline(rooflines)

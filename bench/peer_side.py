@@ -20,6 +20,7 @@ ENVIRONMENT = {
     # Huge pages for PyTorch's large tensors, as Weft has.
     "THP_MEM_ALLOC_ENABLE": "1",
     "HF_HUB_OFFLINE": "1",
+    "ORT_DISABLE_TELEMETRY": "1",
 }
 
 
@@ -42,13 +43,13 @@ class PeerSide(Side):
                 process_group=0,
             )
 
-    def start(self, tolerance: float) -> None:
-        """Waits for the first step, and for how far the peer's outputs are from Weft's."""
+    def start(self, tolerance: float, reference: str = "Weft's") -> None:
+        """Waits for the first step, and for how far the peer's outputs are from `reference`."""
         try:
             reply = self.await_reply()
             self.error = reply["error"]
             if not reply["error"] <= tolerance:
-                raise BenchmarkError(f"its outputs differ from Weft's by {self.error:.1e}")
+                raise BenchmarkError(f"its outputs differ from {reference} by {self.error:.1e}")
         except BenchmarkError as error:
             self.fail(error)
             return

@@ -1,5 +1,6 @@
 """Times several sides in turn, so that a slow spell of the machine falls on them all."""
 
+import math
 import statistics
 import time
 from abc import ABC, abstractmethod
@@ -22,6 +23,7 @@ class Settings:
     limit: int
     """Seconds that a peer may take to start, or for a round."""
     tiny: bool
+    perplexity_tokens: int = 16384
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,22 @@ class WeftSide(Side):
     def time_steps(self, steps: int) -> Turn:
         self.figures = figures = self.report(self.steps or steps)
         return Turn(figures["mean_ms" if self.steps else "median_ms"], figures["peak_mib"])
+
+
+class CountedSide(WeftSide):
+    """Makes sure that a step has the same tokens as the peers' steps."""
+
+    def __init__(
+        self, command: Command, tokens: float, warmup: int = 1, steps: int | None = None
+    ) -> None:
+        super().__init__(command, warmup, steps)
+        self.tokens = tokens
+
+    def time_steps(self, steps: int) -> Turn:
+        turn = super().time_steps(steps)
+        if not math.isclose(tokens := self.figures["mean_tokens"], self.tokens):
+            raise BenchmarkError(f"a step had {tokens} tokens, not {self.tokens}")
+        return turn
 
 
 def take_turns(sides: list[Side], settings: Settings) -> None:

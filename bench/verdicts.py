@@ -15,6 +15,8 @@ def share_of_machine(result: Record, ms: float) -> float:
     machine = result["roofline"]
     if "gigabytes" in result:
         return float(result["gigabytes"] / machine["read_gb_per_s"] / (ms / 1000))
+    if "int8_gop" in result:
+        return float(result["int8_gop"] / machine["peak_int8_gops"] / (ms / 1000))
     return float(result["gflop"] / machine["peak_gflops"] / (ms / 1000))
 
 
@@ -23,7 +25,8 @@ def judge_speed(ratio: float | None, share: float, target: Target) -> str:
         return "not judged"
     if ratio >= target.ratio:
         return "met by ratio"
-    return "met by share" if ratio > 1 and share >= target.share else "missed"
+    by_share = target.share is not None and ratio > 1 and share >= target.share
+    return "met by share" if by_share else "missed"
 
 
 def judge_limits(value: float, least: float | None, most: float | None) -> str:

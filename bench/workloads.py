@@ -37,7 +37,7 @@ class Target:
     """Speed is met by `ratio` to the fastest peer, or by `share` while beating every peer."""
 
     ratio: float
-    share: float
+    share: float | None
     mib: float | None = None
     memory_of_peer: float | None = None
     """In place of `mib`: a fraction of the leanest peer's memory."""

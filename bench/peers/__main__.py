@@ -1,9 +1,6 @@
 import argparse
-import os
-import sys
-import traceback
 
-from bench.peers.serving import Subject, serve
+from bench.peers.serving import Subject, measure_error, read_results, replying, serve
 from bench.workloads import PEERS, Workload, find_workload
 
 
@@ -33,18 +30,10 @@ def main() -> None:
     parser.add_argument("--precision", choices=["f32", "bf16"], default="f32")
     parser.add_argument("--tiny", action="store_true")
     options = parser.parse_args()
-    # Whatever a library prints must not be taken for a reply.
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-
     workload = find_workload(options.workload, options.tiny)
-    try:
+    with replying() as replies:
         if subject := make_subject(workload, options):
-            serve(subject, workload, replies)
-    except Exception as error:
-        traceback.print_exc()
-        # The last line goes into the report, and PyTorch ends its messages with advice.
-        sys.exit(f"{type(error).__name__}: {error}".splitlines()[0])
+            serve(subject, lambda outputs: measure_error(outputs, read_results(workload)), replies)
 
 
 if __name__ == "__main__":

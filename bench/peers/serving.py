@@ -1,10 +1,13 @@
 """A peer's end of bench.peer_side: it reads a number of steps, times them, and replies in JSON."""
 
 import json
+import os
 import statistics
 import sys
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
@@ -25,6 +28,12 @@ class Subject:
     """To compare with Weft's, unless a step returns them."""
     steps_in_call: int = 1
     count_compilations: Callable[[], int] = lambda: 0
+    uncounted_mib: float = 0
+
+
+def process_mib(field: str) -> float:
+    status = Path("/proc/self/status").read_text().split()
+    return int(status[status.index(f"{field}:") + 1]) / 1024
 
 
 def measure_error(expected: ArrayLike, actual: ArrayLike) -> float:
@@ -48,10 +57,9 @@ def time_step(subject: Subject) -> tuple[dict[str, Any], Any]:
     start = time.perf_counter()
     outputs = subject.step()
     seconds = time.perf_counter() - start
-    status = Path("/proc/self/status").read_text().split()
     return {
         "ms": 1000 * seconds / subject.steps_in_call,
-        "peak_mib": int(status[status.index("VmHWM:") + 1]) / 1024,
+        "peak_mib": process_mib("VmHWM") - subject.uncounted_mib,
         "compiled": subject.count_compilations() > compilations,
     }, outputs
 
@@ -69,10 +77,23 @@ def time_turn(subject: Subject, count: int) -> dict[str, float]:
     }
 
 
-def serve(subject: Subject, workload: Workload, replies: TextIO) -> None:
+def serve(subject: Subject, error_of: Callable[[Any], float], replies: TextIO) -> None:
     first, outputs = time_step(subject)
-    expected = outputs if subject.outputs is None else subject.outputs
-    first["error"] = measure_error(expected, read_results(workload))
+    first["error"] = error_of(outputs if subject.outputs is None else subject.outputs)
     print(json.dumps(first), file=replies, flush=True)
     for line in sys.stdin:
         print(json.dumps(time_turn(subject, int(line))), file=replies, flush=True)
+
+
+@contextmanager
+def replying() -> Iterator[TextIO]:
+    """Gives the standard output, and keeps what a library prints from being taken for a reply."""
+    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    try:
+        with replies:
+            yield replies
+    except Exception as error:
+        traceback.print_exc()
+        # The last line goes into the report, and PyTorch ends its messages with advice.
+        sys.exit(f"{type(error).__name__}: {error}".splitlines()[0])

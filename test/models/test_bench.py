@@ -117,9 +117,10 @@ def test_the_chart_has_a_bar_as_long_as_each_share(summary):
 
 def test_only_what_lies_between_the_markers_is_rewritten():
     page = (ROOT / "docs/reference/performance.md").read_text()
+    begin, end = BEGIN.format(""), END.format("")
     rewritten = replace_between_markers(replace_between_markers(page, "old"), "new")
-    assert rewritten == f"{page.split(BEGIN)[0]}{BEGIN}\n\nnew\n\n{END}{page.split(END)[1]}"
-    for broken in ["", BEGIN, END, END + BEGIN]:
+    assert rewritten == f"{page.split(begin)[0]}{begin}\n\nnew\n\n{end}{page.split(end)[1]}"
+    for broken in ["", begin, end, end + begin]:
         with pytest.raises(BenchmarkError):
             replace_between_markers(broken, "new")
 

@@ -1,0 +1,1 @@
+"""Quantised models beside the inference engines that people run on CPUs."""
