@@ -90,7 +90,7 @@ private:
   }
 
   LinearSize parseLinearSize(const Json &json) const {
-    LinearSize size{json.at("constant"), {}};
+    LinearSize size{json.at("constant"), {}, json.value("divisor", int64_t{1})};
     for (const auto &[name, factor] : member(json, "factors").items())
       size.factors[dims.at(name)] = factor;
     return size;

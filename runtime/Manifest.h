@@ -16,10 +16,11 @@ namespace weft::runtime {
 /// An index into `Manifest::dims`.
 using DimId = int;
 
-/// `constant + sum of factor * size(dim)`.
+/// `(constant + sum of factor * size(dim)) / divisor`, rounded up.
 struct LinearSize {
   int64_t constant = 0;
   std::map<DimId, int64_t> factors;
+  int64_t divisor = 1;
 };
 
 struct Dim {

@@ -15,7 +15,7 @@ from bench.workloads import ROOT
 from bench.workshop import WEFT, read_lines
 
 SOURCES = {"bert": ROOT / "examples/bert.weft", "llama": ROOT / "bench/engines/decoder.weft"}
-BUILD_FLAGS = {"bert": ["--only=encode"], "llama": ["--only=next,score,generate", "--kv-cache=f16"]}
+BUILD_FLAGS = {"bert": ["--only=encode"], "llama": ["--only=next,score,generate"]}
 
 
 def folder_of(model: Model) -> Path:

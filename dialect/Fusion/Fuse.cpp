@@ -104,6 +104,14 @@ KernelKind classify(KernelOp kernel) {
   return llvm::all_of(body, isMatmulOrElementwise) ? KernelKind::Matmul : KernelKind::MatmulRows;
 }
 
+/// The `weft.when` that all users of `op` have, if any.
+Attribute conditionOfUsers(Operation *op) {
+  auto conditions = llvm::map_to_vector(op->getUsers(), [](Operation *user) {
+    return isa<RenameOp>(user) ? conditionOfUsers(user) : user->getAttr(kWhenAttr);
+  });
+  return !conditions.empty() && llvm::all_equal(conditions) ? conditions.front() : nullptr;
+}
+
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
@@ -138,8 +146,11 @@ struct Fuse : impl::FusePassBase<Fuse> {
     }
     for (Operation *op : llvm::reverse(originals))
       op->erase();
-    for (KernelOp kernel : block.getOps<KernelOp>())
+    for (KernelOp kernel : llvm::reverse(block.getOps<KernelOp>())) {
       kernel.setKind(classify(kernel));
+      if (Attribute condition = conditionOfUsers(kernel))
+        kernel->setAttr(kWhenAttr, condition);
+    }
   }
 };
 

@@ -48,6 +48,7 @@ public:
       return global;
     });
     for (auto [op, global] : llvm::zip_equal(hoisted, globals)) {
+      lookUpInPanels(op, global);
       builder.setInsertionPoint(op);
       op->replaceAllUsesWith(
           LoadOp::create(builder, op->getLoc(), typeOf(op->getResult(0)), global));
@@ -57,6 +58,21 @@ public:
 
 private:
   Role roleOf(StringRef global) { return symbols.lookup<GlobalOp>(global).getRole(); }
+
+  /// Makes the gathers from a narrow table read its packed copy, so that only that is resident.
+  static void lookUpInPanels(Operation *op, StringAttr global) {
+    auto pack = dyn_cast<PackOp>(op);
+    StoredType stored = pack ? pack.getType().getStored() : StoredType::Word;
+    if (stored == StoredType::Word || stored != typeOf(pack.getInput()).getStored())
+      return;
+    for (Operation *user : llvm::to_vector(pack.getInput().getUsers()))
+      if (auto gather = dyn_cast<GatherOp>(user);
+          gather && toDims(gather.getDims()) == Dims{dimsOf(pack).back()}) {
+        OpBuilder builder(gather);
+        gather.getSourceMutable().assign(
+            LoadOp::create(builder, gather.getLoc(), pack.getType(), global));
+      }
+  }
 
   /// The values that are the same in every call, until the weights or a learned size change.
   DenseSet<Value> findConstant(func::FuncOp function) {

@@ -13,24 +13,6 @@ namespace weft {
 
 namespace {
 
-/// What `value` lays end to end, if it is an expanded join with a KV cache. Otherwise nothing.
-SmallVector<Value> joinedWithMemory(Value value) {
-  auto sum = value.getDefiningOp<MapOp>();
-  if (!sum || !isSum(sum))
-    return {};
-  SmallVector<Value> pieces;
-  for (Value placed : sum.getInputs()) {
-    auto gather = placed.getDefiningOp<GatherOp>();
-    if (!gather || !llvm::all_of(gather.getIndices(), dependsOnPositionsAlone))
-      return {};
-    pieces.push_back(gather.getSource());
-  }
-  auto isMemory = [](Value piece) {
-    return piece.getDefiningOp<LoadOp>() && typeOf(piece).isBatched();
-  };
-  return llvm::any_of(pieces, isMemory) ? pieces : SmallVector<Value>();
-}
-
 /// Makes a kernel compute one of its inputs itself, from `sources`, where `builder` stands.
 void takeIn(OpBuilder &builder, KernelOp kernel, unsigned input, ValueRange sources) {
   IRMapping inside;
@@ -38,14 +20,6 @@ void takeIn(OpBuilder &builder, KernelOp kernel, unsigned input, ValueRange sour
     inside.map(source, addInput(kernel, source));
   Value computed = cloneBehind(builder, kernel.getOperand(input), inside);
   kernel.getBody()->getArgument(input).replaceAllUsesWith(computed);
-}
-
-/// Makes a kernel read remembered keys and values where they lie, and pack them in its tiles.
-void takeInJoins(KernelOp kernel) {
-  OpBuilder builder = OpBuilder::atBlockBegin(kernel.getBody());
-  for (unsigned index : llvm::seq(kernel->getNumOperands()))
-    if (SmallVector<Value> pieces = joinedWithMemory(kernel.getOperand(index)); !pieces.empty())
-      takeIn(builder, kernel, index, pieces);
 }
 
 /// Unless a schedule says what it fuses.
@@ -85,8 +59,6 @@ public:
 
   void runOnOperation() override {
     packs.clear();
-    if (isDecodeStep(getOperation()))
-      llvm::for_each(getOperation().getOps<KernelOp>(), takeInJoins);
     llvm::for_each(getOperation().getOps<KernelOp>(), takeInBiases);
     eraseDeadTensors(getOperation().getBody());
     for (Operation &op : getOperation().front()) {

@@ -27,16 +27,6 @@ def NarrowPass : Pass<"weft-narrow", "mlir::ModuleOp"> {
   }];
 }
 
-def SplitDecodingPass : Pass<"weft-split-decoding", "mlir::ModuleOp"> {
-  let summary = "Gives attention over a KV cache a second form, for examples with one query";
-  let description = [{
-    Accepts prepared IR. In a function without a gradient, an attention whose keys come from a memory
-    keeps its kernel for the examples that have several queries. For the others its ops stand outside
-    any kernel, over a dimension `seq.one` that has one position there and none elsewhere. Those run
-    in parallel along the keys, and read each for all the queries that share it.
-  }];
-}
-
 def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
   let summary = "Lays out the RHS of each matmul in panels";
   let description = [{

@@ -181,8 +181,7 @@ int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
   // A wider panel wastes more at the end of a row, and only query blocks of attention have long
   // rows.
   constexpr int64_t kWidestOfShortRows = 32;
-  Operation *op = wide->getOwner();
-  bool isLong = isInAttention(op) && !isDecodeStep(op->getParentOfType<func::FuncOp>());
+  bool isLong = isInAttention(wide->getOwner());
   return lanes * (isLong ? slim : std::min(vectors, kWidestOfShortRows / lanes));
 }
 

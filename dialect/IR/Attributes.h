@@ -83,8 +83,8 @@ inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
 
 // How it is scheduled.
 
-/// On a kernel, or on a pack: it runs only for the examples in which this dimension is not empty.
-/// Its results are undefined for the others.
+/// On an attention or a kernel: a dimension. Its results are wanted only for the examples in which
+/// that is not empty, so it does not run if there are none.
 inline constexpr llvm::StringLiteral kWhenAttr = "weft.when";
 /// On a contraction or a factor: names of dimensions, none summed before an earlier one.
 inline constexpr llvm::StringLiteral kSumOrderAttr = "weft.sum_order";

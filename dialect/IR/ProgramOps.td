@@ -11,7 +11,8 @@ def Weft_DimOp : Weft_Op<"dim", [HasParent<"mlir::ModuleOp">]> {
     dimension that takes this size once a call has ended.
 
     1. `dim` is neither `batch` nor a copy, and is declared once.
-    2. A formula has one input for each source and at least one result, and is linear.
+    2. A formula has one input for each source and at least one result. Each is linear, but for a
+       last `ceildiv` by a positive constant.
     3. Every source is declared earlier.
     4. With `follows`, both dimensions are per-example.
 

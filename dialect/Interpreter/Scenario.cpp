@@ -54,8 +54,10 @@ static int64_t applyFormula(DimOp op, function_ref<int64_t(DimAttr)> sizeOf) {
   SmallVector<int64_t, 4> sources = llvm::map_to_vector<4>(sourcesOf(op), sizeOf);
   int64_t least = INT64_MAX;
   for (const LinearSize &size : linearSizes(op))
-    least = std::min(least, std::inner_product(sources.begin(), sources.end(), size.factors.begin(),
-                                               size.constant));
+    least = std::min(least,
+                     llvm::divideCeilSigned(std::inner_product(sources.begin(), sources.end(),
+                                                               size.factors.begin(), size.constant),
+                                            size.divisor));
   return std::max<int64_t>(least, 0);
 }
 

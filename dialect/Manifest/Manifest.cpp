@@ -65,7 +65,10 @@ static json::Object describeLinearSize(const LinearSize &size, ArrayRef<DimAttr>
     if (factor != 0)
       factors[name] = total;
   }
-  return json::Object{{"constant", size.constant}, {"factors", std::move(factors)}};
+  json::Object object{{"constant", size.constant}, {"factors", std::move(factors)}};
+  if (size.divisor != 1)
+    object["divisor"] = size.divisor;
+  return object;
 }
 
 static json::Object describeDim(DimOp op) {

@@ -16,7 +16,8 @@ static bool isDeclaredBefore(Operation *op, StringRef name) {
   return false;
 }
 
-static bool isLinear(AffineExpr result) {
+static bool isLinear(AffineExpr whole) {
+  AffineExpr result = splitDivisor(whole).first;
   bool linear = result.isPureAffine();
   result.walk([&](AffineExpr part) {
     linear &= !llvm::is_contained(
@@ -152,7 +153,8 @@ static LogicalResult verifyMemoryStore(StoreOp store, TensorType memory) {
                                << ", found " << spell(found.getDims());
   Dims expected(memory.getDims());
   llvm::replace(expected, rows, memoryDim(found));
-  return verifyType(store, store.getGlobalAttr(), found, memory.withDims(expected));
+  return verifyType(store, store.getGlobalAttr(), found,
+                    TensorType::get(memory.getElementType(), expected, memory.getStorage()));
 }
 
 LogicalResult StoreOp::verifySymbolUses(SymbolTableCollection &symbolTable) {

@@ -8,7 +8,6 @@
 #include "dialect/Interfaces/Hiding.h"
 #include "dialect/Interfaces/Reference.h"
 
-#include <cfloat>
 #include <cmath>
 
 using namespace mlir;
@@ -18,9 +17,6 @@ using namespace weft::interpreter;
 namespace weft {
 
 namespace {
-
-/// Stands for a hidden score. Minus infinity will not do: a row with only that is NaN, not 0.
-constexpr float kHidden = -FLT_MAX;
 
 ContractOp findAverage(Value weights, DimAttr dim) {
   if (!weights.hasOneUse())
@@ -49,12 +45,6 @@ Value masked(TensorBuilder &t, SoftmaxOp softmax, Value tensor, double hidden,
   });
 }
 
-/// Masks that are added to scores often leave just the value that stands for a hidden one.
-Value unlikeHidden(ScalarBuilder s, Value score) {
-  Value isAlike = s.equal(score, s.real(kHidden));
-  return s.select(isAlike, s.real(std::nextafter(kHidden, 0.0F)), score);
-}
-
 bool isInKernel(SoftmaxOp softmax) { return isa<KernelOp>(softmax->getParentOp()); }
 
 float floorOfPeak(SoftmaxOp softmax) { return softmax.getVisible() ? kHidden : -INFINITY; }
@@ -72,6 +62,10 @@ Value weightOf(ScalarBuilder s, SoftmaxOp softmax, Value score, Value peak) {
 }
 
 } // namespace
+
+Value unlikeHidden(ScalarBuilder s, Value score) {
+  return s.select(s.equal(score, s.real(kHidden)), s.real(kLeastShown), score);
+}
 
 ContractOp findAverage(SoftmaxOp softmax) { return findAverage(softmax, softmax.getDim()); }
 

@@ -1,8 +1,19 @@
 #pragma once
 
+#include "dialect/IR/ScalarBuilder.h"
 #include "dialect/IR/WeftOps.h"
 
+#include <cfloat>
+
 namespace weft {
+
+/// Stands for a hidden score. Minus infinity will not do: a row with only that is NaN, not 0.
+inline constexpr float kHidden = -FLT_MAX;
+/// The next float above it.
+inline constexpr float kLeastShown = -0x1.fffffcp127F;
+
+/// Masks that are added to scores often leave just the value that stands for a hidden one.
+mlir::Value unlikeHidden(ScalarBuilder s, mlir::Value score);
 
 /// What makes weights of a row's scores: `exp(score - peak) * scale`. `peak` is the row maximum,
 /// and `scale` the reciprocal of the row sum.

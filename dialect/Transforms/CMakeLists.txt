@@ -20,6 +20,7 @@ weft_add_library(WeftTransforms
   MeanField/Substitution.cpp
   MergeMaps.cpp
   NominalSizes.cpp
+  OneQuery.cpp
   OrderContractions.cpp
   OutlineAttention.cpp
   Passes.cpp
@@ -27,6 +28,7 @@ weft_add_library(WeftTransforms
   Rules.cpp
   ScatterToGather.cpp
   Simplify.cpp
-  SliceBeforeContract.cpp)
+  SliceBeforeContract.cpp
+  SplitDecoding.cpp)
 add_dependencies(WeftTransforms WeftPassesGenerated)
 weft_use_mlir(WeftTransforms)

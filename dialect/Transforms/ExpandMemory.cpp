@@ -1,4 +1,5 @@
 #include "dialect/IR/Rewriting.h"
+#include "dialect/IR/SizeFormula.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Transforms/PassFactories.h"
 
@@ -16,17 +17,6 @@ struct Growth {
   DimOp next, added;
 };
 
-DimOp declare(ModuleOp module, Location loc, const Twine &name, ArrayRef<AffineExpr> bounds,
-              ArrayRef<DimAttr> sources, DimAttr follows) {
-  MLIRContext *context = module.getContext();
-  auto builder = OpBuilder::atBlockBegin(module.getBody());
-  for (DimOp dim : module.getOps<DimOp>())
-    builder.setInsertionPointAfter(dim);
-  return DimOp::create(builder, loc, DimAttr::get(context, name.str(), DimAttr::kPerExample),
-                       AffineMapAttr::get(AffineMap::get(2, 0, bounds, context)),
-                       toArray(context, sources), follows);
-}
-
 /// Declares what `growth` lacks. Fails if an earlier declaration disagrees.
 LogicalResult declareGrowth(ModuleOp module, Growth &growth, RememberOp op, DimAttr past) {
   MLIRContext *context = op.getContext();
@@ -41,7 +31,8 @@ LogicalResult declareGrowth(ModuleOp module, Growth &growth, RememberOp op, DimA
   DimAttr seq = DimAttr::get(context, op.getSeq().getBaseName(), op.getSeq().getSize());
 
   if (!growth.next)
-    growth.next = declare(module, op.getLoc(), past.getName() + ".next", next, {past, seq}, past);
+    growth.next =
+        declareOnce(module, op.getLoc(), derivedDim(past, "next"), next, {past, seq}, past);
   if (growth.next.getFormula() != AffineMap::get(2, 0, next, context) ||
       growth.next.getSourcesAttr() != toArray(context, {past, seq})) {
     InFlightDiagnostic error = op.emitError() << "all memories over '" << past.getName()
@@ -50,8 +41,8 @@ LogicalResult declareGrowth(ModuleOp module, Growth &growth, RememberOp op, DimA
     return failure();
   }
   if (!growth.added)
-    growth.added = declare(module, op.getLoc(), past.getName() + ".added", added,
-                           {growth.next.getDim(), seq}, nullptr);
+    growth.added = declareOnce(module, op.getLoc(), derivedDim(past, "added"), added,
+                               {growth.next.getDim(), seq});
   return success();
 }
 

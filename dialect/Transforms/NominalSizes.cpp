@@ -15,7 +15,7 @@ NominalSizes::NominalSizes(mlir::ModuleOp module, const std::map<std::string, in
       auto bound = static_cast<double>(linear.constant);
       for (auto [factor, source] : llvm::zip_equal(linear.factors, sourcesOf(op)))
         bound += static_cast<double>(factor) * of(source);
-      bounds.push_back(bound);
+      bounds.push_back(bound / static_cast<double>(linear.divisor));
     }
     if (!bounds.empty())
       byFormula.try_emplace(op.getDim().getName(), std::max(1.0, *llvm::min_element(bounds)));

@@ -81,6 +81,8 @@ public:
 
   Value outline() {
     DimAttr key = op.getKey();
+    if (Attribute when = op->getAttr(kWhenAttr))
+      kernel->setAttr(kWhenAttr, when);
     t.create<YieldOp>(buildAttention(t, op, layout(weightDims(op), key),
                                      [&](Value operand) { return place(operand, key); }));
     return kernel.getResult(0);

@@ -12,6 +12,7 @@ namespace weft {
 void buildPreparePipeline(mlir::OpPassManager &manager) {
   manager.addPass(createDeriveMessages());
   manager.addPass(createExpandMemory());
+  manager.addPass(createSplitDecoding());
   manager.addPass(createExpandEarly());
   manager.addPass(createSimplify());
   manager.addPass(createOrderContractions());

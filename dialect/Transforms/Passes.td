@@ -56,6 +56,17 @@ def ExpandMemory : Weft_Pass<"expand-memory"> {
   }];
 }
 
+def SplitDecoding : Weft_Pass<"split-decoding"> {
+  let summary = "Gives attention over a KV cache a second form, for examples with one query";
+  let description = [{
+    It takes each attention without dropout whose values come straight from a memory, in a function
+    without a gradient. One kernel weighs the cached keys in blocks of 64, where they lie, for all
+    heads at once, as flash decoding does. Another adds the query's own key, and combines the blocks.
+    An example with one query takes that result, and no other has any blocks. The attention itself
+    gets a `weft.when`, so it runs only if some example has several queries.
+  }];
+}
+
 def ExpandEarly : Weft_Pass<"expand-early"> {
   let summary = "Expands the ops that autodiff need not see whole";
   let description = [{

@@ -46,7 +46,7 @@ void prepare(ModuleOp module) { prepareWithout(module, {kApplySums, kShareTables
 void prepareToCompile(ModuleOp module) { prepareWithout(module, {}, Verify::Later); }
 
 void prepareOneExample(ModuleOp module) {
-  prepareWithout(module, {kApplySums, kShareTables, kBatch});
+  prepareWithout(module, {kApplySums, kShareTables, kBatch, kSplitDecoding});
 }
 
 void lowerTo(ModuleOp module, StringRef point, const Target &target,

@@ -14,6 +14,7 @@ namespace weft {
 /// The passes that others ask about.
 inline constexpr llvm::StringLiteral kApplySums = "weft-apply-sums",
                                      kShareTables = "weft-share-tables", kBatch = "weft-batch",
+                                     kSplitDecoding = "weft-split-decoding",
                                      kApplyTensors = "weft-apply-tensors", kFuse = "weft-fuse",
                                      kCopyResults = "weft-copy-results",
                                      kApplyKernels = "weft-apply-kernels";

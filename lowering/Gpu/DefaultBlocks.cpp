@@ -173,12 +173,10 @@ private:
                 : typeOf(input).has(stream.rows) ? queries
                                                  : keys) *
                (static_cast<int64_t>(widthOf(input)) / termsPerWord + kPaddingWords);
-    // A decode step reads its operands as f32.
-    bool readsBf16 = device.bf16 && !isDecodeStep(kernel->getParentOfType<func::FuncOp>());
     int64_t registers = queries * (std::max(ofQueries, ofKeys) + scores) / kAttentionThreads +
                         (sumsOverHeads ? kRegistersOfGroup : 0);
     return words * int64_t{sizeof(float)} <= device.sharedBytes &&
-           registers <= (readsBf16 ? kMatrixRegistersBesideBf16 : kMatrixRegisters);
+           registers <= (device.bf16 ? kMatrixRegistersBesideBf16 : kMatrixRegisters);
   }
 
   void scheduleLargeScatter(ScatterAddOp scatter) {

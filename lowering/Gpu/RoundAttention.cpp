@@ -36,9 +36,6 @@ void roundOperands(KernelOp kernel, const Stream &stream) {
 
 struct RoundAttention : impl::RoundAttentionPassBase<RoundAttention> {
   void runOnOperation() override {
-    // A decode step reads its KV cache once, so a copy could only cost.
-    if (isDecodeStep(getOperation()))
-      return;
     for (KernelOp kernel : getOperation().getOps<KernelOp>())
       if (std::optional<Stream> stream = llvm::expectedToOptional(Stream::overKeys(kernel)))
         roundOperands(kernel, *stream);

@@ -168,6 +168,14 @@ private:
 
 } // namespace
 
+Expr flippedSigns(QuantizedRow row, const Expr &word) {
+  Expr signs = row.type == StoredType::Int8
+                   ? Expr(0x80808080U)
+                   : Halide::select(word % row.blockWords() == 0, Expr(0x80008000U), Expr(0U));
+  return reinterpret<int32_t>(
+      Halide::select(word < static_cast<int>(row.scaleWord()), signs, Expr(0U)));
+}
+
 Expr addByteProducts(const Expr &sum, const Expr &weights, const Expr &activations) {
   return call(kProductsName, {sum, weights, activations});
 }

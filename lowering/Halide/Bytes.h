@@ -15,6 +15,9 @@ namespace weft::halide {
 /// starts from the word of its activations that makes up for that.
 inline bool hasUnsignedWeights(runtime::CpuFeatures cpu) { return cpu.byteDot && !cpu.arm; }
 
+/// The bits in which that word of a row then differs from the stored one.
+Expr flippedSigns(QuantizedRow row, const Expr &word);
+
 /// `sum` plus the four products of bytes. No byte of `activations` is -128, and nothing saturates.
 Expr addByteProducts(const Expr &sum, const Expr &weights, const Expr &activations);
 

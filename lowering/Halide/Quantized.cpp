@@ -232,13 +232,8 @@ void emitQuantizedPack(const Storage &rows, const Storage &packed, const Tile &w
   source.coordinates[column] = Halide::min(source.coordinates[column], tile[column].size - 1);
   Expr index = nest.position.coordinates.at(word);
   Expr bytes = rows.readAt(rows.offset(source) + index);
-  if (hasUnsignedWeights(tile.cpu)) {
-    Expr signs = row.type == StoredType::Int8
-                     ? Expr(0x80808080U)
-                     : Halide::select(index % row.blockWords() == 0, Expr(0x80008000U), Expr(0U));
-    bytes = bytes ^
-            asSigned(Halide::select(index < static_cast<int>(row.scaleWord()), signs, Expr(0U)));
-  }
+  if (hasUnsignedWeights(tile.cpu))
+    bytes = bytes ^ flippedSigns(row, index);
   nest.store(packed, packed.offset(nest.position, nest.blockOfLanes(), index * width + lane()),
              {bytes}, LoopNest::Mode::Assign);
 }

@@ -1,5 +1,6 @@
 #include "lowering/Halide/Storage.h"
 
+#include "lowering/Halide/Bytes.h"
 #include "lowering/Halide/StoredReals.h"
 #include "runtime/Engine.h"
 
@@ -110,6 +111,7 @@ Storage Storage::whole(Func buffer, TensorType type, const Tile &tile) {
   Storage storage;
   storage.buffer = std::move(buffer);
   storage.type = type;
+  storage.hasFlippedSigns = type.isPacked() && hasUnsignedWeights(tile.cpu);
   storage.layOut(
       [&](DimAttr dim) { return Span{0, tile[dim].size, tile[dim].size, tile[dim].size}; }, 0);
   if (type.isPacked())
@@ -195,7 +197,28 @@ Expr Storage::readQuantized(const Position &position) const {
   return dequantize(row, [&](const Expr &word) { return readAt(start + word); }, index);
 }
 
+/// Its elements lie far apart, so each is held within the buffer.
+Expr Storage::readInPanels(const Position &position) const {
+  auto width = static_cast<int>(type.getPanelWidth());
+  Expr column = position.coordinates.at(type.getDims().back());
+  auto at = [&](const Expr &word) {
+    Expr index = offset(position, column / width - firstPanel, word * width + column % width);
+    return readAt(Halide::max(Halide::min(index, elements - 1), 0));
+  };
+  if (!type.isQuantized())
+    return at(0);
+  QuantizedRow row = type.getQuantizedRow();
+  return dequantize(
+      row,
+      [&](const Expr &word) {
+        return hasFlippedSigns ? at(word) ^ flippedSigns(row, word) : at(word);
+      },
+      indexInRow(type, position.coordinates));
+}
+
 Expr Storage::read(const Position &position) const {
+  if (type.isPacked())
+    return readInPanels(position);
   if (type.isQuantized())
     return readQuantized(position);
   Expr index = offset(position);

@@ -114,11 +114,12 @@ private:
   };
 
   Expr readQuantized(const Position &position) const;
+  Expr readInPanels(const Position &position) const;
   void layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes);
 
   Func buffer;
   TensorType type;
-  bool scratch = false;
+  bool scratch = false, hasFlippedSigns = false;
   int memberIndex = 0;
   llvm::SmallVector<Axis> axes;
   Expr firstPanel, panelStride, elements;

@@ -21,11 +21,16 @@ constexpr double kMostSpareRoom = 2;
 /// Tensors with other run-time dimensions may differ in size far more than they seem to.
 constexpr double kUnlikePenalty = 0.5;
 
+/// Roughly, for the narrow ones.
+double wordsOf(TensorType type) {
+  auto elements = static_cast<double>(nominalElements(type.getDims()));
+  return elements / (type.isQuantized() ? 4 : (type.isHalf() ? 2 : 1));
+}
+
 /// What decides how well a tensor fits a slot.
 struct Room {
   explicit Room(AllocOp alloc)
-      : nominalSize(static_cast<double>(nominalElements(alloc.getTensor().getDims())) *
-                    alloc.getCopies()),
+      : nominalSize(wordsOf(alloc.getTensor()) * alloc.getCopies()),
         runTimeDims(llvm::filter_to_vector<4>(alloc.getTensor().getDims(),
                                               [](DimAttr dim) { return !dim.isStatic(); })),
         isComputed(alloc.getSize() != nullptr) {}

@@ -95,6 +95,7 @@ def Host_LaunchOp : Host_Op<"launch", [AttrSizedOperandSegments]> {
     `signature` has the tensors in its buffers, and `sizes` the dimensions whose sizes the kernel
     takes. Unless it is `per_example`, a per-example dimension stands for the rows of all examples.
     Each of `matmuls` has an element for every multiply-add, and `origin` is what a profile shows.
+    It does not run if the dimension `when` is empty in every example.
 
     | These outputs | Are |
     | --- | --- |
@@ -121,7 +122,7 @@ def Host_LaunchOp : Host_Op<"launch", [AttrSizedOperandSegments]> {
                        StrAttr:$routine, TypeAttrOf<FunctionType>:$signature, StrAttr:$origin,
                        Weft_DimArrayAttr:$sizes, Weft_TilingAttr:$tiling, UnitAttr:$per_example,
                        Host_Results:$accumulates, Host_Results:$continues, Host_Results:$in_parts,
-                       OptionalAttr<TypeArrayAttr>:$matmuls);
+                       OptionalAttr<TypeArrayAttr>:$matmuls, OptionalAttr<Weft_DimAttr>:$when);
   let assemblyFormat = "$routine `` `(` $inputs `)` `into` ` ` `(` $outputs `)` attr-dict `:` $signature";
   let hasVerifier = 1;
 }

@@ -61,6 +61,7 @@ Value Sizes::evaluateFormula(DimOp declaration) {
       size = builder.createOrFold<arith::AddIOp>(
           builder.createOrFold<arith::MulIOp>(given, constant(factor)), size);
     }
+    size = builder.createOrFold<arith::CeilDivSIOp>(size, constant(bound.divisor));
     least = least ? builder.createOrFold<arith::MinSIOp>(least, size) : size;
   }
   return builder.createOrFold<arith::MaxSIOp>(least, constant(0));

@@ -71,16 +71,17 @@ static Array describeLayout(TensorType type, LaunchOp launch, Precision precisio
 
 Object NativeManifest::describe(LaunchOp launch) {
   TilingAttr tiling = launch.getTiling();
-  Array sizes;
-  for (DimAttr dim : toDims(launch.getSizes())) {
-    // A size is the number of elements of a tensor that runs over that dimension alone.
+  // A size is the number of elements of a tensor that runs over that dimension alone.
+  auto typeOver = [&](DimAttr dim) {
     Dims dims{dim};
     if (dim.isPerExample())
       dims.insert(dims.begin(), DimAttr::getBatch(dim.getContext()));
-    sizes.push_back(
-        Object{{"type", typeIndex(TensorType::get(mlir::Float32Type::get(dim.getContext()), dims))},
-               {"of_example", launch.getPerExample() && dim.isPerExample()}});
-  }
+    return typeIndex(TensorType::get(mlir::Float32Type::get(dim.getContext()), dims));
+  };
+  Array sizes;
+  for (DimAttr dim : toDims(launch.getSizes()))
+    sizes.push_back(Object{{"type", typeOver(dim)},
+                           {"of_example", launch.getPerExample() && dim.isPerExample()}});
   Array axes;
   for (TileAttr tile : tiling.getTiles())
     axes.push_back(
@@ -103,16 +104,19 @@ Object NativeManifest::describe(LaunchOp launch) {
   if (mlir::ArrayAttr matmuls = launch.getMatmulsAttr())
     for (mlir::Type type : matmuls.getAsValueRange<mlir::TypeAttr>())
       products.push_back(typeIndex(llvm::cast<TensorType>(type)));
-  return Object{{"routine", launch.getRoutine().str()},
-                {"inputs", launch.getInputs().size()},
-                {"origin", launch.getOrigin().str()},
-                {"per_example", launch.getPerExample()},
-                {"sizes", std::move(sizes)},
-                {"axes", std::move(axes)},
-                {"parts", tiling.getParts()},
-                {"prefetch_bytes", tiling.getPrefetch() * 1024},
-                {"operands", std::move(operands)},
-                {"products", std::move(products)}};
+  Object described{{"routine", launch.getRoutine().str()},
+                   {"inputs", launch.getInputs().size()},
+                   {"origin", launch.getOrigin().str()},
+                   {"per_example", launch.getPerExample()},
+                   {"sizes", std::move(sizes)},
+                   {"axes", std::move(axes)},
+                   {"parts", tiling.getParts()},
+                   {"prefetch_bytes", tiling.getPrefetch() * 1024},
+                   {"operands", std::move(operands)},
+                   {"products", std::move(products)}};
+  if (DimAttr when = launch.getWhenAttr())
+    described["when"] = typeOver(when);
+  return described;
 }
 
 size_t NativeManifest::intern(LaunchOp launch) {

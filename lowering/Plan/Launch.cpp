@@ -170,7 +170,8 @@ Operation *Launch::build(OpBuilder &builder, Location loc, StringRef name, Strin
       TilingAttr::get(context, tiles, parts, /*band=*/nullptr, inOrder, /*lanes=*/0, prefetchKib),
       perExample ? builder.getUnitAttr() : nullptr, outputsThat(&Operand::accumulates),
       outputsThat(&Operand::continues), outputsThat(&Operand::inParts),
-      products.empty() ? nullptr : builder.getTypeArrayAttr(llvm::to_vector_of<Type>(products)));
+      products.empty() ? nullptr : builder.getTypeArrayAttr(llvm::to_vector_of<Type>(products)),
+      when);
 }
 
 Launch::Operand describeResult(OpResult result) {
@@ -191,7 +192,8 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   Schedule schedule = Schedule::of(kernel);
   Launch launch{.perExample = layout.isPerExample(),
                 .parts = schedule.parts,
-                .prefetchKib = schedule.prefetchKib};
+                .prefetchKib = schedule.prefetchKib,
+                .when = kernel->getAttrOfType<DimAttr>(kWhenAttr)};
 
   OwningOpRef<func::FuncOp> function = startRoutine(kernel.getLoc(), kernel.getNumResults());
   IRMapping mapping;

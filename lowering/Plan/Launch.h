@@ -56,6 +56,8 @@ struct Launch {
   llvm::SmallVector<Axis> axes;
   int64_t parts = 1;
   int64_t prefetchKib = 0;
+  /// As `weft.when`.
+  DimAttr when = {};
   /// Inputs, then results.
   llvm::SmallVector<Operand> operands;
   /// Each has an element for every multiply-add of one matmul.

@@ -31,7 +31,10 @@ public:
     if (auto launch = dyn_cast<host::LaunchOp>(op)) {
       stream << "  " << names(launch.getOutputs())
              << (launch.getContinues().empty() ? " = " : " += ") << launch.getRoutine() << "("
-             << names(launch.getInputs()) << ")  # " << describeOrigin(op->getLoc()) << "\n";
+             << names(launch.getInputs()) << ")";
+      if (DimAttr when = launch.getWhenAttr())
+        stream << " when " << when.getName();
+      stream << "  # " << describeOrigin(op->getLoc()) << "\n";
     } else if (auto subset = dyn_cast<host::SubsetOp>(op)) {
       stream << "  " << names({subset.getMembers(), subset.getPlaces()}) << " = subset "
              << subset.getDim().getName() << "(" << names(subset.getChosen()) << ")  # "

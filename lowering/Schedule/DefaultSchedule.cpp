@@ -55,9 +55,10 @@ public:
         registers.byPanels = kind == KernelKind::Attention
                                  ? typeOf(product->wide->get()).isPacked()
                                  : product->sumsOverBatch() || kind == KernelKind::MatmulRows;
-        if (canSumInStretches(*product) && !isTurn)
+        if (canSumInStretches(*product))
           registers.stretch = kAttentionTerms;
-        if (isTurn && kernel.getStripAttr() && mayHaveOneRow(*product, registers.row))
+        if (isTurn && !typeOf(product->wide->get()).isPacked() &&
+            mayHaveOneRow(*product, registers.row))
           registers.oneRowPanels = 1;
         registers.applyTo(&op);
         last = product;

@@ -87,7 +87,7 @@ DimAttr findBand(KernelOp kernel) {
 
 bool mayHaveOneRow(const Product &product, DimAttr row) {
   return row && !row.isStatic() &&
-         typeOf(product.wide->get()).isPacked() != isInAttention(product.wide->getOwner());
+         (typeOf(product.wide->get()).isPacked() || isInAttention(product.wide->getOwner()));
 }
 
 bool canSumInStretches(const Product &product) {

@@ -13,6 +13,7 @@
 #include <charconv>
 #include <cmath>
 #include <csignal>
+#include <malloc.h>
 
 namespace weft::runtime {
 namespace {
@@ -338,7 +339,10 @@ int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
   std::signal(SIGPIPE, SIG_DFL);
   std::signal(SIGXFSZ, SIG_IGN);
   try {
-    return dispatch(parseManifest(parseJson(manifestJson, "the manifest")), engine, argc, argv);
+    Manifest manifest = parseManifest(parseJson(manifestJson, "the manifest"));
+    // The manifests took megabytes as JSON.
+    malloc_trim(0);
+    return dispatch(std::move(manifest), engine, argc, argv);
   } catch (const std::exception &) {
     return currentFailure().report();
   }

@@ -1,6 +1,7 @@
 #include "runtime/native/Grid.h"
 
 #include "runtime/native/Loops.h"
+#include "runtime/support/Files.h"
 
 #include <HalideRuntime.h>
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace {
 
 constexpr int64_t kClearedPerTask = 128 << 10;
 constexpr int64_t kStretchTiles = 8;
+constexpr int64_t kReadBetweenDrops = 1 << 20;
 
 struct Range {
   int64_t begin = 0, end = 0;
@@ -283,7 +285,8 @@ void Extents::update(int type, const Frame &frame) {
 }
 
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-             const Extents &extents, ThreadPool &pool, std::span<const Starts> starts) {
+             const Extents &extents, ThreadPool &pool, std::span<const Starts> starts,
+             std::span<const std::string_view> readOnce) {
   // Kept between launches, so that a steady step allocates nothing.
   thread_local std::vector<int64_t> tileCounts;
   Grid grid(launch, routine, buffers, starts, extents, tileCounts);
@@ -293,7 +296,14 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
       clear(buffers[index], extents.bytes(operand) * (operand.inParts ? launch.parts : 1), pool);
   // A single task runs on this thread, and leaves the others free.
   LoopThreads loops(grid.tasks() == 1 ? &pool : nullptr);
-  pool.forEach(grid.tasks(), [&](int64_t task) { grid.run(task); });
+  pool.forEach(grid.tasks(), [&](int64_t task) {
+    grid.run(task);
+    for (std::string_view bytes : readOnce)
+      if (int64_t share = std::ssize(bytes) / grid.tasks();
+          task * share / kReadBetweenDrops != (task + 1) * share / kReadBetweenDrops)
+        dropPages(bytes);
+  });
+  std::ranges::for_each(readOnce, dropPages);
 }
 
 } // namespace weft::runtime

@@ -35,8 +35,10 @@ private:
   std::vector<int64_t> starts;
 };
 
-/// Calls `routine` for every tile of a launch. `starts` is empty, or as `buffers`.
+/// Calls `routine` for every tile of a launch. `starts` is empty, or as `buffers`. The pages of
+/// `readOnce`, which are mapped from a file, are dropped along the way.
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-             const Extents &extents, ThreadPool &pool, std::span<const Starts> starts = {});
+             const Extents &extents, ThreadPool &pool, std::span<const Starts> starts = {},
+             std::span<const std::string_view> readOnce = {});
 
 } // namespace weft::runtime

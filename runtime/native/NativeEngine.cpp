@@ -1,7 +1,6 @@
 #include "runtime/native/NativeEngine.h"
 
 #include "runtime/native/Roofline.h"
-#include "runtime/support/Files.h"
 
 #include <algorithm>
 #include <chrono>
@@ -80,12 +79,12 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
   for (int32_t place : std::span(operands, launch.operands.size()))
     buffers.push_back(table[place]);
   findStarts(launch, operands);
+  findReadOnce(launch, operands);
 
   auto start = std::chrono::steady_clock::now();
-  runGrid(launch, routine, buffers, extents, *pool, starts);
+  runGrid(launch, routine, buffers, extents, *pool, starts, readOnce);
   if (program.findsNan)
     nanFinder.check(program, launch, buffers, starts, extents, *current);
-  dropMappedOperands(launch, operands);
   if (isProfiling())
     charge(index, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
   if (current->listener)
@@ -93,14 +92,15 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
 }
 
 /// A function with no inputs packs weights, and later calls read only what it packed.
-void NativeEngine::dropMappedOperands(const Launch &launch, const int32_t *operands) const {
+void NativeEngine::findReadOnce(const Launch &launch, const int32_t *operands) {
+  readOnce.clear();
   if (keepsPages && !current->inputs.empty())
     return;
   for (size_t index = 0; index < launch.operands.size(); ++index)
-    if (size_t load = operands[index] - current->outputs.size();
+    if (size_t load = operands[index] - current->inputs.size() - current->outputs.size();
         load < current->mapped.size() && current->mapped[load])
-      dropPages({static_cast<const char *>(buffers[index]),
-                 static_cast<size_t>(extents.bytes(launch.operands[index]))});
+      readOnce.emplace_back(static_cast<const char *>(buffers[index]),
+                            extents.bytes(launch.operands[index]));
 }
 
 std::optional<Roofline> NativeEngine::measureRoofline() { return runtime::measureRoofline(*pool); }

@@ -34,10 +34,11 @@ private:
     return elementsOf(room) * program.types[room.type].elementBytes();
   }
   std::span<void *> slots() { return std::span(table).last(native().slots); }
-  void dropMappedOperands(const Launch &launch, const int32_t *operands) const;
+  void findReadOnce(const Launch &launch, const int32_t *operands);
 
   Variants variants;
   bool keepsPages = true;
+  std::vector<std::string_view> readOnce;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   Buffer arena;
   /// By slot: those whose size a call computes lie outside the arena, so that each can grow alone.

@@ -23,6 +23,15 @@ void PlanEngine::run(int function, const Frame &frame) {
     endStep();
 }
 
+bool PlanEngine::isWanted(const Launch &launch) const {
+  return !launch.when || extents.elements(*launch.when) > 0;
+}
+
+void PlanEngine::launchIfWanted(int index, WeftRoutine routine, const int32_t *operands) {
+  if (isWanted(program.launches[index]))
+    launch(index, routine, operands);
+}
+
 bool PlanEngine::nextStep(int until, std::span<const Feed> feeds) {
   endStep();
   // The owner may run another function, to prepare a table that has grown.
@@ -95,7 +104,7 @@ double PlanEngine::countFlops(int function, const Frame &frame) {
   extents.measure(program.types, frame);
   double flops = 0;
   for (int index : program.functions[function].launches)
-    flops += flopsOf(program.launches[index]);
+    flops += isWanted(program.launches[index]) ? flopsOf(program.launches[index]) : 0;
   return flops;
 }
 
@@ -120,7 +129,7 @@ std::vector<KernelProfile> PlanEngine::takeProfile() { return std::exchange(prof
 } // namespace weft::runtime
 
 void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands) {
-  static_cast<weft::runtime::PlanEngine *>(call)->launch(launch, routine, operands);
+  static_cast<weft::runtime::PlanEngine *>(call)->launchIfWanted(launch, routine, operands);
 }
 
 int32_t weft_subset(void *call, int32_t subset, const int32_t *operands) {

@@ -13,7 +13,7 @@ public:
   std::vector<KernelProfile> takeProfile() override;
 
   /// The host program calls these three.
-  virtual void launch(int index, WeftRoutine routine, const int32_t *operands) = 0;
+  void launchIfWanted(int index, WeftRoutine routine, const int32_t *operands);
   int32_t chooseSubset(int index, const int32_t *operands);
   bool nextStep(int until, std::span<const Feed> feeds);
 
@@ -22,6 +22,7 @@ protected:
 
   /// Fills the table of buffers, for a call or one decode step of it.
   virtual void beginStep() = 0;
+  virtual void launch(int index, WeftRoutine routine, const int32_t *operands) = 0;
   /// Hands over the outputs.
   virtual void endStep() {}
   /// Makes room for what a subset has sized: `rooms`, and outputs and stores of the frame.
@@ -49,6 +50,7 @@ protected:
 
 private:
   void enter(int function, const Frame &frame);
+  bool isWanted(const Launch &launch) const;
   double flopsOf(const Launch &launch) const;
 
   /// As `Program::launches`, or empty when nothing is timed.

@@ -38,6 +38,8 @@ Launch parseLaunch(const json &entry) {
   launch.inputs = entry.at("inputs");
   launch.parts = entry.at("parts");
   launch.prefetchBytes = entry.at("prefetch_bytes");
+  if (entry.contains("when"))
+    launch.when = entry.at("when").get<int>();
   entry.at("products").get_to(launch.products);
   for (const json &size : entry.at("sizes"))
     launch.sizes.push_back({.type = size.at("type"), .ofExample = size.at("of_example")});

@@ -63,6 +63,8 @@ struct Launch {
   size_t inputs = 0;
   /// Types with an element for each multiply-add.
   std::vector<int> products;
+  /// It does not run if this type has no elements.
+  std::optional<int> when;
 };
 
 struct NativeFunction {

@@ -107,7 +107,7 @@ private:
       int64_t size = bound.constant;
       for (auto [source, factor] : bound.factors)
         size += factor * frame.sizes[source][example];
-      least = std::min(least, size);
+      least = std::min(least, (size + bound.divisor - 1) / bound.divisor);
     }
     if (least > std::numeric_limits<int32_t>::max())
       fail("{}: dimension '{}' would have size {}, and the limit is 2^31 - 1",

@@ -19,6 +19,8 @@ struct Request {
   /// The patterns of a `KernelFilter`.
   std::vector<std::string> kernels;
   bool timing = false, remarks = false, findsNan = false, library = false, backward = false;
+  /// The name of a stored type, or empty.
+  std::string kvCache;
   std::string output;
   /// For the model's own command line.
   std::vector<std::string> arguments;

@@ -183,6 +183,10 @@ private:
     addChoice(command, "--precision", targetFlags.precision,
               {nameOf(Precision::F32), nameOf(Precision::Bf16), nameOf(Precision::Tf32)},
               "What matmuls multiply (default: f32)");
+    command
+        .add_option("--kv-cache", request.kvCache,
+                    "How memories are stored (default: f32, or f16 beside quantised weights)")
+        ->check(CLI::IsMember({"f32", "f16", "bf16"}));
     command.add_flag("--emulate-bf16", targetFlags.emulatesBf16,
                      "Round as bf16 does on a CPU without its instructions");
     command.add_option("--schedule", request.schedule, "How kernels run, where not by default")

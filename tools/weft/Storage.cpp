@@ -51,6 +51,19 @@ void addBalance(GlobalOp parameter, StringRef name, ArrayRef<DimAttr> row, Symbo
   parameter.setOfAttr(FlatSymbolRefAttr::get(balance));
 }
 
+/// Only those that are joined to a call's own rows are sure to hold activations.
+void markMemories(ModuleOp module, StoredType type, bool onlyJoined) {
+  DenseSet<Attribute> readOtherwise;
+  for (func::FuncOp function : module.getOps<func::FuncOp>())
+    for (RecallOp recall : function.getOps<RecallOp>())
+      if (onlyJoined && !llvm::all_of(recall->getUsers(), llvm::IsaPred<JoinOp>))
+        readOtherwise.insert(recall.getMemoryAttr().getAttr());
+  for (GlobalOp global : module.getOps<GlobalOp>())
+    if (global.getRole() == Role::Memory && global.getType().getElementType().isF32() &&
+        isHalf(type) && !readOtherwise.contains(global.getSymNameAttr()))
+      global->setAttr(kStoredAttr, global.getType().withStored(type).getStorage());
+}
+
 } // namespace
 
 bool hasQuantizedConfig(const Request &request) {
@@ -81,9 +94,18 @@ void markStorage(ModuleOp module, const runtime::StorageByName &storage) {
 
 void adoptStorage(ModuleOp module, const Request &request) {
   runtime::Config config = configOf(request);
+  const char *flag = flagForWide(request);
+  if (!request.kvCache.empty()) {
+    StoredType type = runtime::storedTypeNamed(request.kvCache).value();
+    if (flag && isHalf(type))
+      runtime::fail<runtime::UsageError>("--kv-cache {} does not go with {}", request.kvCache,
+                                         flag);
+    markMemories(module, type, /*onlyJoined=*/false);
+  } else if (config.hasQuantized()) {
+    markMemories(module, StoredType::F16, /*onlyJoined=*/true);
+  }
   if (config.storage.empty())
     return;
-  const char *flag = flagForWide(request);
   if (flag && config.hasQuantized())
     runtime::fail<runtime::UsageError>(
         "{} needs real weights, and those in {} are quantised; give those that they were made from",

@@ -10,6 +10,7 @@ bool hasQuantizedConfig(const Request &request);
 
 /// Makes the frontend's IR that of a program for the weights of `--config`, if they are narrow.
 /// Those of an import are widened instead, where the program could not otherwise do its job.
+/// It also marks the memories for `--kv-cache`.
 void adoptStorage(mlir::ModuleOp module, const Request &request);
 
 /// Marks the parameters for `weft-narrow`, and declares their balances.

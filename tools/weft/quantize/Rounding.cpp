@@ -140,9 +140,11 @@ void writeNibbles(Row row, std::span<const Lanes> run, int64_t first, const Grid
   }
 }
 
-[[gnu::flatten, gnu::target_clones("avx2", "default")]]
-void roundTile(Row row, std::span<Lanes> tile, std::span<const float> importance, int count,
+} // namespace
+
+void roundRows(Row row, std::span<Lanes> tile, std::span<const float> importance, int count,
                char *bytes) {
+  std::memset(bytes, 0, count * row.bytes());
   Lanes scale = scaleToBytes(tile);
   if (row.type == runtime::StoredType::Int8) {
     Grid grid = searchBytes(tile, importance);
@@ -163,14 +165,6 @@ void roundTile(Row row, std::span<Lanes> tile, std::span<const float> importance
   for (int lane = 0; lane < count; ++lane)
     std::memcpy(bytes + lane * row.bytes() + row.scaleWord() * Row::kBytesInWord, &scale[lane],
                 sizeof(float));
-}
-
-} // namespace
-
-void roundRows(Row row, std::span<Lanes> tile, std::span<const float> importance, int count,
-               char *bytes) {
-  std::memset(bytes, 0, count * row.bytes());
-  roundTile(row, tile, importance, count, bytes);
 }
 
 } // namespace weft::tools

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "dialect/IR/TensorBuilder.h"
+
+namespace weft {
+
+/// Builds a kernel that computes an attention's tensors for its first query, and for some keys.
+/// Those are read where they lie, so no join of a KV cache is ever stored.
+class OneQuery {
+public:
+  /// The kernel stands where `outside` builds. If it runs for an example that has no query, it must
+  /// be told so by `mayBeEmpty`.
+  OneQuery(AttentionOp op, DimAttr query, TensorBuilder &outside, bool mayBeEmpty);
+
+  TensorBuilder &getBuilder() { return inside; }
+  mlir::Value passIn(mlir::Value value);
+
+  /// From now on the keys are those at `rows` of `parts[index]`. The parts make up all the keys.
+  void takeKeys(llvm::ArrayRef<DimAttr> parts, size_t index, mlir::Value rows);
+  /// `whole` without the queries' dimension, and with those of `rows` in place of the keys'.
+  mlir::Value of(mlir::Value whole);
+
+  /// Returns the kernel's results.
+  mlir::ValueRange finish(mlir::ValueRange values);
+
+private:
+  using Slicer = llvm::function_ref<mlir::Value(mlir::Value)>;
+
+  mlir::Value build(mlir::Value whole);
+  mlir::Value rowOutside(mlir::Value whole);
+  mlir::Value firstRow(TensorBuilder &t, mlir::Value value, bool orZero) const;
+  bool canRepeat(mlir::Operation *producer) const;
+  mlir::Value repeat(TensorBuilder &t, mlir::Operation *producer, Slicer slice, Slicer pass) const;
+  Dims sliced(llvm::ArrayRef<DimAttr> dims) const;
+
+  DimAttr query, key;
+  bool mayBeEmpty;
+  TensorBuilder &outside;
+  KernelOp kernel;
+  TensorBuilder inside;
+  Dims parts;
+  size_t index = 0;
+  /// The keys, counted in their part and among all.
+  mlir::Value rows, positions;
+  llvm::DenseMap<mlir::Value, mlir::Value> arguments, slices;
+};
+
+} // namespace weft
