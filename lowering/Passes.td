@@ -15,8 +15,7 @@ def SchedulePass : Pass<"weft-schedule", "mlir::func::FuncOp"> {
     Option<"registers", "registers", "int64_t", "16", "Vector registers">,
     Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache that one core owns">,
     Option<"streamsOfPanel", "streams", "int64_t", "1",
-           "The places at which a decode step reads each panel of a weight">,
-    Option<"byteDot", "byte-dot", "bool", "false", "Whether one instruction sums products of bytes">];
+           "The places at which a decode step reads each panel of a weight">];
 }
 
 def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {

@@ -46,8 +46,7 @@ static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) 
   functions.addPass(createSchedulePass({.lanes = machine.lanes,
                                         .registers = machine.registers,
                                         .cacheBytes = cacheBytes,
-                                        .streamsOfPanel = machine.streamsOfPanel,
-                                        .byteDot = target.features().byteDot}));
+                                        .streamsOfPanel = machine.streamsOfPanel}));
 }
 
 void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {

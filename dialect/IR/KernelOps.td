@@ -93,7 +93,7 @@ def Weft_QuantizeOp : Weft_Op<"quantize", [
     Pure, Weft_Indexing<["movesAlong", "isBlockwise"]>, Weft_Reference<>]> {
   let summary = "Activations as bytes, for a matmul with quantised weights";
   let description = [{
-    Each row of the result's storage is cut into blocks of 64. With `peak` the largest magnitude in
+    Each row of the result's storage is cut into blocks of 192. With `peak` the largest magnitude in
     an element's block, `result = round(input * (127 / peak)) * (peak / 127)`. A block with an
     element that is not finite is all NaN.
 

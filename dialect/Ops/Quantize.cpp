@@ -49,9 +49,9 @@ void QuantizeOp::evaluate(const Evaluation &e) {
   e.copy(e.view(getInput()), result);
   int64_t length = getType().getQuantizedRow().length;
   for (int64_t row = 0; row < e.example.count(result.dims); row += length)
-    for (int64_t start = 0; start < length; start += QuantizedRow::kBlock)
-      roundBlock(
-          std::span(&result[row + start], std::min<int64_t>(QuantizedRow::kBlock, length - start)));
+    for (int64_t start = 0; start < length; start += QuantizedRow::kActivationBlock)
+      roundBlock(std::span(&result[row + start],
+                           std::min<int64_t>(QuantizedRow::kActivationBlock, length - start)));
 }
 
 } // namespace weft

@@ -11,7 +11,7 @@ namespace weft {
 
 namespace {
 
-constexpr int kBlock = QuantizedRow::kBlock;
+constexpr int kBlock = QuantizedRow::kActivationBlock;
 
 /// A fixed dimension, which is declared if it is new.
 DimAttr declare(ModuleOp module, StringRef name, int64_t size) {

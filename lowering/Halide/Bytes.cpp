@@ -2,10 +2,6 @@
 
 #include "lowering/Halide/Real.h"
 
-#include "llvm/IR/Intrinsics.h"
-#include "llvm/IR/IntrinsicsX86.h"
-#include "llvm/IR/Module.h"
-
 #include <bit>
 
 namespace weft::halide {
@@ -19,7 +15,7 @@ using Halide::UInt;
 using ir::VectorReduce;
 
 constexpr const char *kProductsName = "weft_byte_products", *kNibblesName = "weft_nibbles",
-                     *kBlockName = "weft_quantized_block";
+                     *kWidenName = "weft_widen_bytes", *kBlockName = "weft_quantized_block";
 constexpr int kQuad = QuantizedRow::kBytesInWord;
 
 Expr call(const char *name, const std::vector<Expr> &arguments, int lanes = 1) {
@@ -48,6 +44,12 @@ public:
     return body;
   }
 
+  ir::Stmt around(ir::Stmt body) const {
+    for (const auto &[name, value] : llvm::reverse(lets))
+      body = ir::LetStmt::make(name, value, body);
+    return body;
+  }
+
 private:
   std::vector<std::pair<std::string, Expr>> lets;
 };
@@ -71,43 +73,66 @@ Expr lowerNibbles(const Expr &nibbles, const Expr &levels) {
   return let.around(viewAs(Int(32), bytes));
 }
 
+Expr lowerWidening(const Expr &words, bool isSigned, bool isOdd) {
+  Expr pairs = viewAs(isSigned ? Int(16) : UInt(16), words);
+  Expr byte = ir::make_const(UInt(16, pairs.type().lanes()), CHAR_BIT);
+  return viewAs(Int(32), (isOdd ? pairs : pairs << byte) >> byte);
+}
+
 /// Combines vectors of `lanes` first, so that only one is combined across.
-Expr combineAll(VectorReduce::Operator kind, const Expr &terms, int lanes) {
+Expr combineAll(VectorReduce::Operator kind, llvm::ArrayRef<Expr> terms, int lanes) {
   Expr total;
-  for (int first = 0; first < terms.type().lanes(); first += lanes) {
-    Expr part = ir::Shuffle::make_slice(terms, first, 1, lanes);
-    if (total.defined())
-      part = kind == VectorReduce::Max ? Halide::max(total, part) : total + part;
-    total = part;
-  }
+  for (const Expr &vector : terms)
+    for (int first = 0; first < vector.type().lanes(); first += lanes) {
+      Expr part = ir::Shuffle::make_slice(vector, first, 1, lanes);
+      if (total.defined())
+        part = kind == VectorReduce::Max ? Halide::max(total, part) : total + part;
+      total = part;
+    }
   return VectorReduce::make(kind, total, 1);
 }
 
-Expr lowerBlock(const ir::Load *first, int lanes) {
-  constexpr int kBlock = QuantizedRow::kBlock;
+/// Four vectors of reals make one of bytes.
+ir::Stmt lowerBlock(const ir::Store *store, const ir::Load *first, int lanes) {
   constexpr float kLargest = QuantizedRow::kLargestByte;
   // After this is added, the lowest bits are the nearest integer.
   constexpr float kRounder = 0x1.8p23F;
+  constexpr int kBlock = QuantizedRow::kActivationBlock;
+  int step = kQuad * lanes;
   Lets let;
-  const auto *vector = first->index.as<ir::Ramp>();
-  Expr reals = let(ir::Load::make(first->type.with_lanes(kBlock), first->name,
-                                  ir::Ramp::make(vector ? vector->base : first->index, 1, kBlock),
-                                  {}, {}, ir::const_true(kBlock), {}));
-  // As integers, magnitudes keep their order, and a NaN is above them all.
-  Expr magnitudes = let(viewAs(Int(32), reals) & ir::make_const(Int(32, kBlock), INT32_MAX));
+  std::vector<Expr> reals, magnitudes, bits;
+  for (int start = 0; start < kBlock; start += step) {
+    reals.push_back(let(ir::Load::make(first->type.with_lanes(step), first->name,
+                                       ir::Ramp::make(first->index + start, 1, step), {}, {},
+                                       ir::const_true(step), {})));
+    // As integers, magnitudes keep their order, and a NaN is above them all.
+    magnitudes.push_back(
+        let(viewAs(Int(32), reals.back()) & ir::make_const(Int(32, step), INT32_MAX)));
+  }
   Real peak =
       let(reinterpret<float>(Halide::max(combineAll(VectorReduce::Max, magnitudes, lanes),
                                          std::bit_cast<int32_t>(QuantizedRow::kLeastPeak))));
-  Real scaled = Real(reals) * splat((kLargest / peak).expr, kBlock);
-  Expr bits = let(viewAs(UInt(32), (scaled + splat(kRounder, kBlock)).expr));
+  Expr inverse = splat(let((kLargest / peak).expr), step);
+  std::vector<ir::Stmt> stores;
+  auto append = [&](int word, const Expr &value) {
+    int count = value.type().lanes();
+    Expr index = store->index + word;
+    stores.push_back(ir::Store::make(store->name, value,
+                                     count == 1 ? index : ir::Ramp::make(index, 1, count),
+                                     store->param, ir::const_true(count), {}));
+  };
+  for (const Expr &vector : reals) {
+    bits.push_back(let(viewAs(UInt(32), (Real(vector) * inverse + splat(kRounder, step)).expr)));
+    append(static_cast<int>(stores.size()) * lanes,
+           viewAs(Int(32), Halide::cast(UInt(8, step), bits.back())));
+  }
   Expr sum = combineAll(VectorReduce::Add, bits, lanes) -
              Expr(std::bit_cast<uint32_t>(kRounder) * uint32_t{kBlock});
   // An infinite peak gives NaN.
   Real scale = peak * (1 / kLargest) + (peak - peak);
-  return let.around(ir::Shuffle::make_concat(
-      {viewAs(Int(32), Halide::cast(UInt(8, kBlock), bits)),
-       ir::Shuffle::make_concat(
-           {reinterpret<int32_t>(scale.expr), reinterpret<int32_t>(Expr(0U) - (sum << 7))})}));
+  append(QuantizedRow::kActivationQuads, reinterpret<int32_t>(scale.expr));
+  append(QuantizedRow::kActivationQuads + 1, reinterpret<int32_t>(Expr(0U) - (sum << 7)));
+  return let.around(ir::Block::make(stores));
 }
 
 class ByteLowering : public ir::IRMutator {
@@ -117,9 +142,16 @@ public:
 private:
   using IRMutator::visit;
 
+  ir::Stmt visit(const ir::Store *op) override {
+    if (const auto *block = op->value.as<ir::Call>(); block && block->name == kBlockName)
+      return lowerBlock(op, block->args.front().as<ir::Load>(), lanes);
+    return IRMutator::visit(op);
+  }
+
   Expr visit(const ir::Call *op) override {
-    if (op->name == kBlockName)
-      return lowerBlock(op->args.front().as<ir::Load>(), lanes);
+    if (op->name == kWidenName)
+      return lowerWidening(mutate(op->args[0]), !ir::is_const_zero(op->args[1]),
+                           !ir::is_const_zero(op->args[2]));
     if (op->name != kProductsName && op->name != kNibblesName)
       return IRMutator::visit(op);
     Lets let;
@@ -138,28 +170,16 @@ private:
     return let.around(ir::Shuffle::make_concat(parts));
   }
 
-  Expr lowerProducts(const Expr &sum, const Expr &weightWords, const Expr &activationWords) const {
+  Expr lowerProducts(const Expr &sum, const Expr &weights, const Expr &activations) const {
     int words = sum.type().lanes();
-    Lets let;
-    Expr weights = let(viewAs(Int(8), weightWords));
-    Expr activations = let(viewAs(Int(8), activationWords));
-    auto addUp = [&](const Expr &products) {
-      return let.around(sum + VectorReduce::make(VectorReduce::Add, products, words));
-    };
-    if (cpu.arm)
-      return addUp(
-          Halide::cast(Int(32, kQuad * words), Halide::widening_mul(weights, activations)));
     // Halide's own library has this function for each width of vector.
-    if (cpu.byteDot)
-      return let.around(call("dpbusd", {sum, viewAs(UInt(8), weights), activations}, words));
-    // With the weights' signs moved over, two products stay within 16 bits.
-    Expr zeros = ir::make_zero(weights.type());
-    Expr signedLike = cpu.avx512 ? Halide::select(weights < zeros, zeros - activations, activations)
-                                 : Halide::saturating_sub(activations, weights);
-    Expr pairs =
-        VectorReduce::make(VectorReduce::SaturatingAdd,
-                           Halide::widening_mul(Halide::abs(weights), signedLike), 2 * words);
-    return addUp(Halide::widening_mul(pairs, ir::make_one(pairs.type())));
+    if (cpu.byteDot && !cpu.arm)
+      return call("dpbusd", {sum, viewAs(UInt(8), weights), viewAs(Int(8), activations)}, words);
+    Halide::Type factor = Int(multipliesWidened(cpu) ? 16 : 8);
+    Expr products = Halide::widening_mul(viewAs(factor, weights), viewAs(factor, activations));
+    return sum + VectorReduce::make(VectorReduce::Add,
+                                    Halide::cast(Int(32, products.type().lanes()), products),
+                                    words);
   }
 
   runtime::CpuFeatures cpu;
@@ -180,6 +200,11 @@ Expr addByteProducts(const Expr &sum, const Expr &weights, const Expr &activatio
   return call(kProductsName, {sum, weights, activations});
 }
 
+Expr widenBytes(const Expr &word, const Expr &isOdd, bool isSigned) {
+  auto widened = [&](int half) { return call(kWidenName, {word, int{isSigned}, half}); };
+  return Halide::select(isOdd, widened(1), widened(0));
+}
+
 Expr expandNibbles(const Expr &nibbles, const Expr &levels) {
   return call(kNibblesName, {nibbles, levels});
 }
@@ -189,15 +214,6 @@ Expr quantizedBlock(const Expr &first) { return call(kBlockName, {first}); }
 void lowerBytes(Halide::Pipeline &pipeline, const Tile &tile) {
   pipeline.add_custom_lowering_pass(
       new ByteLowering(tile.cpu, tile.cpu.avx512 ? 16 : (tile.cpu.avx2 ? 8 : 4)));
-}
-
-/// A saturating difference of bytes, which no model can ask for, stands for `psignb`.
-void finishBytes(llvm::Module &module) {
-  for (auto [standIn, sign] :
-       {std::pair("llvm.ssub.sat.v16i8", llvm::Intrinsic::x86_ssse3_psign_b_128),
-        std::pair("llvm.ssub.sat.v32i8", llvm::Intrinsic::x86_avx2_psign_b)})
-    if (llvm::Function *function = module.getFunction(standIn))
-      function->replaceAllUsesWith(llvm::Intrinsic::getOrInsertDeclaration(&module, sign));
 }
 
 } // namespace weft::halide

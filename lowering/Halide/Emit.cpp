@@ -3,7 +3,6 @@
 
 #include "lowering/Halide/Emit.h"
 
-#include "lowering/Halide/Bytes.h"
 #include "lowering/Halide/Real.h"
 #include "lowering/Llvm/CodeGenerator.h"
 
@@ -12,6 +11,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/Operator.h"
 #include "llvm/IRReader/IRReader.h"
+#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -61,7 +61,8 @@ llvm::Error emitThroughLlvm(const Halide::Module &lowered, Cpu cpu, KernelOutput
   if (!module)
     return llvm::createStringError(problem.getMessage());
   allowFusing(*module);
-  finishBytes(*module);
+  // It would add a register tile's integer products to each other first, and spill the sums.
+  llvm::cl::getRegisteredOptions().at("x86-machine-combiner")->addOccurrence(0, "", "false");
 
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);

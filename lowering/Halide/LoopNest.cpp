@@ -92,6 +92,13 @@ Expr LoopNest::atLoops(const Expr &expr) const {
   return internal::substitute(replacements, expr);
 }
 
+void LoopNest::storeAlone(const Storage &storage, const Expr &offset, const Expr &value) {
+  buffer(Var("offset")) = Halide::undef(value.type());
+  // The term that is 0 keeps every loop of the nest.
+  buffer(atLoops(storage.promise(offset + lane()))) = atLoops(value);
+  buffer.update().allow_race_conditions().never_partition_all();
+}
+
 void LoopNest::store(const Storage &storage, const Expr &offset, const std::vector<Expr> &values,
                      Mode mode, Expr wanted) {
   // Every value is computed before any is stored, so a result may overwrite an input. It also keeps

@@ -41,10 +41,15 @@ public:
   /// Computes a function of the nest's variables once for each block, `lanes` wide.
   void computePerBlock(Func func, int lanes) const;
 
+  /// Computes a function as seldom as will do for each block of rows.
+  void computePerRows(Func func) const { func.compute_at(buffer, loops[block.rowsFirst ? 2 : 3]); }
+
   enum class Mode : uint8_t { Assign, Accumulate };
   /// Writes `values`, several of which make a tuple, at `offset`, wherever `wanted` holds.
   void store(const Storage &storage, const Expr &offset, const std::vector<Expr> &values, Mode mode,
              Expr wanted = Expr());
+  /// The same for a nest without lanes or rows, in a statement that has all of `value`.
+  void storeAlone(const Storage &storage, const Expr &offset, const Expr &value);
 
 private:
   void addLoop(const Expr &extent);

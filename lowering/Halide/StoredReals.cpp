@@ -25,21 +25,22 @@ Expr toHalf(StoredType type, const Expr &real) {
 }
 
 Expr dequantize(QuantizedRow row, WordReader wordAt, const Expr &index) {
-  constexpr int kBlock = QuantizedRow::kBlock, kQuad = QuantizedRow::kBytesInWord;
+  constexpr int kQuad = QuantizedRow::kBytesInWord;
   auto bitsAt = [&](const Expr &word, const Expr &shift) {
     return reinterpret<uint32_t>(wordAt(word)) >> cast<uint32_t>(shift);
   };
-  Expr block = index / kBlock * row.blockWords(), quad = index % kBlock / kQuad;
+  Expr block = index / row.block() * row.blockWords(), within = index % row.block(),
+       quad = within / kQuad;
   Expr shift = index % kQuad * 8, byte;
   if (row.type == StoredType::Int4) {
-    Expr levels = bitsAt(block, index % kBlock / QuantizedRow::kRun * 16);
+    Expr levels = bitsAt(block, within / QuantizedRow::kRun * 16);
     Expr nibble = bitsAt(block + 1 + quad / 2, shift + quad % 2 * 4) & QuantizedRow::kLargestNibble;
     byte = nibble * levels + (levels >> 8);
   } else {
     byte = bitsAt(block + quad, shift);
   }
   Expr scale =
-      wordAt(row.type == StoredType::Int8Blockwise ? block + QuantizedRow::kQuads
+      wordAt(row.type == StoredType::Int8Blockwise ? block + QuantizedRow::kActivationQuads
                                                    : Expr(static_cast<int>(row.scaleWord())));
   return (Real(cast<float>(reinterpret<int32_t>(byte << 24) >> 24)) * reinterpret<float>(scale))
       .expr;

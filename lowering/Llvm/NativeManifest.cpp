@@ -49,7 +49,7 @@ static Array describeLayout(TensorType type, LaunchOp launch, Precision precisio
     QuantizedRow row = type.getQuantizedRow();
     bool hasBlocks = row.type == StoredType::Int8Blockwise && type.getQuantizedDims().size() == 1;
     if (hasBlocks)
-      add(type.getDims().back(), QuantizedRow::kBlock);
+      add(type.getDims().back(), QuantizedRow::kActivationBlock);
     levels.push_back(Object{{"fixed", row.bytes() / (hasBlocks ? row.blocks() : 1)}});
   };
   llvm::ArrayRef<DimAttr> dims = type.getDims();

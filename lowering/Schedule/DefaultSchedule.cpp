@@ -42,8 +42,8 @@ constexpr int64_t kTilesOfPart = 64;
 
 class Scheduler {
 public:
-  Scheduler(KernelOp kernel, Machine machine, bool hasByteDot)
-      : kernel(kernel), machine(machine), hasByteDot(hasByteDot), layout(RowLayout::of(kernel)),
+  Scheduler(KernelOp kernel, Machine machine)
+      : kernel(kernel), machine(machine), layout(RowLayout::of(kernel)),
         isTurn(isDecodeStep(kernel->getParentOfType<func::FuncOp>())) {}
 
   void run() {
@@ -98,11 +98,7 @@ private:
                                       : product.panelWidth(machine.lanes, machine.panelVectors());
     if (!product.row)
       return {.rows = 1, .columns = columns, .row = nullptr};
-    int64_t sums = machine.accumulators();
-    // Without the instruction, each vector of weights takes two registers, and a product three.
-    if (product.isInteger() && !hasByteDot)
-      sums = machine.registers - 2 * machine.panelVectors() - 3;
-    int64_t rows = std::min(kMostRegisterRows, sums * machine.lanes / columns);
+    int64_t rows = std::min(kMostRegisterRows, machine.accumulators() * machine.lanes / columns);
     // These rows are packed, or are those of a query block, and then a power of two leaves no tail.
     if (rows > kEvenRows && (product.sumsOverBatch() || KernelOp(kernel).getStripAttr()))
       rows = kEvenRows;
@@ -341,7 +337,6 @@ private:
 
   KernelOp kernel;
   Machine machine;
-  bool hasByteDot;
   RowLayout layout;
   bool isTurn;
   Schedule schedule;
@@ -359,7 +354,7 @@ struct DefaultSchedule : impl::SchedulePassBase<DefaultSchedule> {
       if (failed(checkKind(kernel)))
         signalPassFailure();
       else
-        Scheduler(kernel, machine, byteDot).run();
+        Scheduler(kernel, machine).run();
     }
   }
 };

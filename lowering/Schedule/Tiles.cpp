@@ -138,7 +138,7 @@ int64_t tileStep(KernelOp kernel, DimAttr dim, bool pairs) {
   for (Operation &op : kernel.getBody()->without_terminator()) {
     TensorType type = typeOf(op.getResult(0));
     if (llvm::is_contained(type.getQuantizedDims(), dim))
-      step = std::lcm(step, QuantizedRow::kBlock);
+      step = std::lcm(step, QuantizedRow::kActivationBlock);
     if (type.isPacked())
       fit(type.getDims().drop_back().take_back(type.getPanelDepth()), type.getDims().back(),
           type.getPanelWidth());

@@ -51,13 +51,16 @@ float fromHalf(StoredType type, uint16_t bits);
 /// | --- | --- | --- |
 /// | Int8 | 16 words of bytes | The scale |
 /// | Int4 | The bytes step, base, step, base of its two runs, and 8 words of nibbles | The scale |
-/// | Int8Blockwise | 16 words of bytes, the scale, and -128 times the sum of the bytes | |
+/// | Int8Blockwise | 48 words of bytes, the scale, and -128 times the sum of the bytes | |
 ///
 /// A word of nibbles holds four elements in the low halves of its bytes, and the next four in the
 /// high halves. No level of a run is outside a signed byte.
 struct QuantizedRow {
   static constexpr int kBlock = 64, kRun = 32, kBytesInWord = 4;
+  /// Whole panels of any width fill one. A matmul pays for each scale: with 64 it is 15% slower.
+  static constexpr int kActivationBlock = 192;
   static constexpr int kQuads = kBlock / kBytesInWord;
+  static constexpr int kActivationQuads = kActivationBlock / kBytesInWord;
   static constexpr int kLargestByte = 127, kLargestNibble = 15;
   /// A block of activations with no larger element takes the scale of this one.
   static constexpr float kLeastPeak = 1e-30F;
@@ -65,11 +68,12 @@ struct QuantizedRow {
   StoredType type = StoredType::Int8;
   int64_t length = 0;
 
-  int64_t blocks() const { return (length + kBlock - 1) / kBlock; }
+  int block() const { return type == StoredType::Int8Blockwise ? kActivationBlock : kBlock; }
+  int64_t blocks() const { return (length + block() - 1) / block(); }
   int blockWords() const {
     if (type == StoredType::Int4)
       return 1 + kQuads / 2;
-    return type == StoredType::Int8 ? kQuads : kQuads + 2;
+    return type == StoredType::Int8 ? kQuads : kActivationQuads + 2;
   }
   /// For weights.
   int64_t scaleWord() const { return blocks() * blockWords(); }
