@@ -24,6 +24,7 @@ weft_add_library(WeftLowering
   Plan/Plan.cpp
   Plan/PrintPlan.cpp
   Plan/Repeats.cpp
+  Plan/RoundActivations.cpp
   Plan/RunningSums.cpp
   Schedule/Apply.cpp
   Schedule/BlockDirectives.cpp

@@ -66,8 +66,18 @@ def RoundAttentionPass : Pass<"weft-round-attention", "mlir::func::FuncOp"> {
   let description = [{
     Accepts prepared IR, ahead of `weft-bound-keys`. The matmuls of an attention kernel read rounded
     copies of the keys and values, and in a backward kernel of the queries and gradients too. Those
-    can go to shared memory by asynchronous copies. A decode step is left as it is.
+    can go to shared memory by asynchronous copies.
   }];
+}
+
+def RoundActivationsPass : Pass<"weft-round-activations", "mlir::func::FuncOp"> {
+  let summary = "Stores in bf16 the activations that pass between kernels";
+  let description = [{
+    Accepts scheduled kernels. As autocast does, it rounds what only matmuls read, and what matmuls
+    and attention give. Sums over tiles, a residual stream, logits and a function's results stay f32.
+  }];
+  let options = [Option<"rowMultiple", "row-multiple", "int64_t", "1",
+                        "What the last dimension of a rounded tensor must be a multiple of">];
 }
 
 def StreamAttentionPass : Pass<"weft-stream-attention", "mlir::func::FuncOp"> {

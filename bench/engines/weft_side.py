@@ -35,10 +35,9 @@ def weights_of(model: Model, storage: Storage) -> Path:
         if storage == "f32":
             run([WEFT, "import", source, model.checkpoint, "-o", path])
             return
-        flags = [f"--to={storage}", *(model.int4_flags if storage == "int4" else ())]
         imported = weights_of(model, "f32")
         announce(f"quantising {model.name} to {storage}")
-        run([WEFT, "quantize", source, imported, *flags, "-o", path])
+        run([WEFT, "quantize", source, imported, f"--to={storage}", "-o", path])
 
     return made_once(folder_of(model) / storage, write)
 

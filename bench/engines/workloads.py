@@ -31,8 +31,6 @@ class Model:
     hub: str | None = None
     """As OWNER/NAME@COMMIT. Without it, the weights and the text are random."""
     has_perplexity: bool = False
-    int4_flags: tuple[str, ...] = ()
-    """For `weft quantize`."""
 
     @property
     def folder(self) -> Path:
@@ -182,8 +180,6 @@ SMOL = Model(
     vocab=49152,
     hub="HuggingFaceTB/SmolLM2-135M-Instruct@12fd25f77366fa6b3b4b768ec3050bf629380bac",
     has_perplexity=True,
-    # As llama.cpp's Q4_0 does for this model.
-    int4_flags=("--keep", "embedding=int8"),
 )
 # The sizes of Llama 3.2 1B.
 LLAMA_1B = Model(

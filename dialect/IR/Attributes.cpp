@@ -202,6 +202,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kValuesAttr, "an array", is<ArrayAttr>, on<GlobalOp>},
     {kStoredAttr, "a '#weft.storage'", is<StorageAttr>, on<GlobalOp>, faultOfStored},
     {kBalanceAttr, "a global's name", is<FlatSymbolRefAttr>, on<GlobalOp>},
+    {kAheadAttr, "an integer", is<IntegerAttr>, on<GatherOp>},
     {kWhenAttr, "a dimension", is<DimAttr>, on<KernelOp, AttentionOp>},
     {kWrapsAttr, kUnit, is<UnitAttr>, on<arith::AddIOp, arith::SubIOp, arith::MulIOp>},
     {kGuardAttr, kUnit, is<UnitAttr>, on<MapOp, ReduceOp>},

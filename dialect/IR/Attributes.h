@@ -83,6 +83,9 @@ inline constexpr llvm::StringLiteral kOnceAttr = "weft.once";
 
 // How it is scheduled.
 
+/// On a gather from memory: a later tile will read so many positions further on, which a CPU
+/// prefetches.
+inline constexpr llvm::StringLiteral kAheadAttr = "weft.ahead";
 /// On an attention or a kernel: a dimension. Its results are wanted only for the examples in which
 /// that is not empty, so it does not run if there are none.
 inline constexpr llvm::StringLiteral kWhenAttr = "weft.when";

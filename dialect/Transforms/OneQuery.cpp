@@ -57,7 +57,7 @@ Value OneQuery::build(Value whole) {
       join && join.getDim() == key && toDims(join.getParts()) == parts) {
     Value piece = of(join.getPieces()[index]);
     if (typeOf(piece).has(parts[index]))
-      piece = inside.gather(piece, parts[index], rows, /*orZero=*/false);
+      piece = keysOf(piece, parts[index], rows);
     return inside.broadcast(piece, sliced(dimsOf(whole)));
   }
   bool hasKey = typeOf(whole).has(key);
@@ -66,8 +66,17 @@ Value OneQuery::build(Value whole) {
                   std::bind_front(&OneQuery::passIn, this));
   if (!hasKey && isOverPairs(whole))
     return passIn(rowOutside(whole));
-  Value slice = firstRow(inside, passIn(whole), mayBeEmpty);
-  return hasKey ? inside.gather(slice, key, positions, mayBeEmpty) : slice;
+  Value slice = firstRow(inside, passIn(whole));
+  return hasKey ? keysOf(slice, key, positions) : slice;
+}
+
+/// A KV cache comes from memory, so each block of keys asks for the next.
+Value OneQuery::keysOf(Value source, DimAttr dim, Value chosen) {
+  Value slice = inside.gather(source, dim, chosen, mayBeEmpty);
+  if (ArrayRef<DimAttr> dims = dimsOf(chosen); !dims.empty() && dimsOf(source).back() != dim)
+    slice.getDefiningOp()->setAttr(kAheadAttr,
+                                   inside.getBuilder().getI64IntegerAttr(dims.back().getSize()));
+  return slice;
 }
 
 /// What all keys share is computed once, before the kernel.
@@ -77,11 +86,18 @@ Value OneQuery::rowOutside(Value whole) {
   if (isOverPairs(whole) && canRepeat(whole.getDefiningOp()))
     return repeat(outside, whole.getDefiningOp(), std::bind_front(&OneQuery::rowOutside, this),
                   std::identity());
-  return firstRow(outside, whole, /*orZero=*/true);
+  return firstRow(outside, whole);
 }
 
-Value OneQuery::firstRow(TensorBuilder &t, Value value, bool orZero) const {
-  return typeOf(value).has(query) ? t.gather(value, query, zero(t), orZero) : value;
+/// It is zeros if there is no query.
+Value OneQuery::firstRow(TensorBuilder &t, Value value) const {
+  if (!typeOf(value).has(query))
+    return value;
+  Value row = t.gather(value, query, zero(t), /*orZero=*/true);
+  // Or each key would test its range again.
+  if (!typeOf(row).has(key) && typeOf(row).getElementType().isF32())
+    row.getDefiningOp()->setAttr(kOnceAttr, t.getBuilder().getUnitAttr());
+  return row;
 }
 
 /// Whether its result for some queries and keys needs only those of its operands.

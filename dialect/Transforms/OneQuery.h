@@ -27,8 +27,9 @@ private:
   using Slicer = llvm::function_ref<mlir::Value(mlir::Value)>;
 
   mlir::Value build(mlir::Value whole);
+  mlir::Value keysOf(mlir::Value source, DimAttr dim, mlir::Value chosen);
   mlir::Value rowOutside(mlir::Value whole);
-  mlir::Value firstRow(TensorBuilder &t, mlir::Value value, bool orZero) const;
+  mlir::Value firstRow(TensorBuilder &t, mlir::Value value) const;
   bool canRepeat(mlir::Operation *producer) const;
   mlir::Value repeat(TensorBuilder &t, mlir::Operation *producer, Slicer slice, Slicer pass) const;
   Dims sliced(llvm::ArrayRef<DimAttr> dims) const;

@@ -28,6 +28,10 @@ static void addKernelPasses(PassManager &passes, const Target &target, bool hasA
   // A schedule names the kernels as they are before this.
   if (target.isGpu())
     passes.addNestedPass<func::FuncOp>(createStreamAttentionPass());
+  // A GPU copies 16 bytes at once.
+  if (target.precision == Precision::Bf16)
+    passes.addNestedPass<func::FuncOp>(
+        createRoundActivationsPass({.rowMultiple = target.isGpu() ? 8 : 1}));
 }
 
 Pipeline::Pipeline(MLIRContext *context, const Target *target,

@@ -22,11 +22,15 @@ bool liesAs(Value value, ArrayRef<DimAttr> outer, ArrayRef<DimAttr> inner) {
   return llvm::equal(dimsOf(value), unite(outer, inner));
 }
 
-bool suitsLibrary(ContractOp contract) {
+bool suitsLibrary(bool bf16, ContractOp contract) {
   RowLayout layout;
   layout.add(contract);
-  // The library would need a wider copy of narrow weights.
-  auto isNarrow = [](Value factor) { return typeOf(factor).getStored() != StoredType::Word; };
+  // The library would need a wider copy, which a decode step has too few rows to repay.
+  auto isNarrow = [&](Value factor) {
+    TensorType type = typeOf(factor);
+    return type.isQuantized() || (type.isHalf() && !(bf16 && type.isRounded()) &&
+                                  isDecodeStep(contract->getParentOfType<func::FuncOp>()));
+  };
   if (layout.isPerExample() || !Product::match(contract) ||
       llvm::any_of(contract.getFactors(), isNarrow))
     return false;
@@ -57,7 +61,8 @@ struct UseLibrary : impl::UseLibraryPassBase<UseLibrary> {
 
   void runOnOperation() override {
     settled.clear();
-    auto contracts = llvm::filter_to_vector(getOperation().getOps<ContractOp>(), suitsLibrary);
+    auto contracts = llvm::filter_to_vector(getOperation().getOps<ContractOp>(),
+                                            std::bind_front(suitsLibrary, bf16.getValue()));
     // Results choose first, since a factor can still be copied.
     for (ContractOp contract : contracts) {
       contract->setAttr(kLibraryAttr, UnitAttr::get(&getContext()));

@@ -2,6 +2,7 @@
 
 #include "dialect/IR/Rewriting.h"
 #include "dialect/Transforms/AffineIndex.h"
+#include "lowering/Halide/Prefetches.h"
 
 namespace weft::halide {
 
@@ -84,6 +85,12 @@ Expr Elements::gather(GatherOp op, Position &position) const {
     }
   } else {
     element = at(op.getSource(), source);
+  }
+  if (auto ahead = op->getAttrOfType<mlir::IntegerAttr>(kAheadAttr);
+      ahead && isStored(op.getSource())) {
+    const Storage &storage = storageOf(op.getSource());
+    source.coordinates[dim] += static_cast<int>(ahead.getInt());
+    element = prefetching(element, storage.getBuffer()(storage.promise(storage.offset(source))));
   }
   if (!op.getOrZero())
     return element;

@@ -200,6 +200,7 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     const halide::Tile &tile = emitter.getTile();
     halide::lowerPairs(pipeline, tile.multiplier);
     halide::lowerBytes(pipeline, tile);
+    halide::lowerPrefetching(pipeline);
     halide::transposeInRegisters(pipeline);
     halide::cleanUpForLlvm(pipeline);
     halide::unrollMarkedLoops(pipeline);

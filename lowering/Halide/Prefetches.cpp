@@ -47,17 +47,52 @@ Expr addressOf(const Access &access, const Expr &index) {
 }
 
 /// Halide's own prefetch has no choice of cache.
-Stmt prefetchLines(const Expr &address, int lines, Cache into) {
+Expr prefetchLine(const Expr &address, Cache into) {
   constexpr int kForReading = 0, kData = 1;
+  return ir::Call::make(
+      Halide::Int(32), "llvm.prefetch.p0",
+      {Halide::reinterpret(Halide::Handle(), address), kForReading, static_cast<int>(into), kData},
+      ir::Call::Extern);
+}
+
+Stmt prefetchLines(const Expr &address, int lines, Cache into) {
   std::vector<Stmt> steps;
-  for (int line = 0; line < lines; ++line) {
-    Expr pointer = Halide::reinterpret(Halide::Handle(), address + line * kCacheLineBytes);
-    steps.push_back(ir::Evaluate::make(
-        ir::Call::make(Halide::Int(32), "llvm.prefetch.p0",
-                       {pointer, kForReading, static_cast<int>(into), kData}, ir::Call::Extern)));
-  }
+  for (int line = 0; line < lines; ++line)
+    steps.push_back(ir::Evaluate::make(prefetchLine(address + line * kCacheLineBytes, into)));
   return ir::Block::make(steps);
 }
+
+constexpr const char *kPrefetchingName = "weft_prefetching";
+
+class PrefetchingLowering : public ir::IRMutator {
+  using IRMutator::visit;
+
+  Stmt visit(const ir::For *loop) override {
+    ir::ScopedValue<std::vector<Expr>> ofLoop(asked, {});
+    return IRMutator::visit(loop);
+  }
+
+  Expr visit(const ir::Call *call) override {
+    if (call->name != kPrefetchingName)
+      return IRMutator::visit(call);
+    Expr value = mutate(call->args.front());
+    const auto *load = call->args.back().as<ir::Load>();
+    const auto *vector = load ? load->index.as<ir::Ramp>() : nullptr;
+    // The rows of a register tile share a load.
+    if (!vector || llvm::any_of(asked, [&](const Expr &other) { return ir::equal(other, load); }))
+      return value;
+    asked.emplace_back(load);
+    Expr first =
+        addressOf({.buffer = load->name, .elementBytes = load->type.bytes()}, vector->base);
+    for (int offset = 0; offset < vector->lanes * load->type.bytes(); offset += kCacheLineBytes)
+      value = ir::Call::make(value.type(), ir::Call::return_second,
+                             {prefetchLine(first + offset, Cache::Second), value},
+                             ir::Call::PureIntrinsic);
+    return value;
+  }
+
+  std::vector<Expr> asked;
+};
 
 /// What one iteration of a loop holds.
 class TurnSurvey : ir::IRVisitor {
@@ -244,6 +279,14 @@ private:
 };
 
 } // namespace
+
+Expr prefetching(const Expr &value, const Expr &load) {
+  return ir::Call::make(value.type(), kPrefetchingName, {value, load}, ir::Call::PureExtern);
+}
+
+void lowerPrefetching(Halide::Pipeline &pipeline) {
+  pipeline.add_custom_lowering_pass(new PrefetchingLowering);
+}
 
 void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, int termsAtOnce,
                         const Expr &multiplyAdds) {

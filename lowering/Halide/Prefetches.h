@@ -11,4 +11,8 @@ namespace weft::halide {
 void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, int termsAtOnce,
                         const Halide::Expr &multiplyAdds);
 
+/// `value`, on the way to which the elements that `load` would read are asked for.
+Halide::Expr prefetching(const Halide::Expr &value, const Halide::Expr &load);
+void lowerPrefetching(Halide::Pipeline &pipeline);
+
 } // namespace weft::halide

@@ -11,6 +11,32 @@ namespace {
 /// Independent sums in flight, which hide the latency of an addition.
 constexpr int kChains = 2;
 constexpr int kShortSum = 4;
+/// With `kChains` vectors each, they fill 16 registers.
+constexpr int kMostRows = 6;
+
+/// Gives `block` several positions of a dimension that a gathered factor lacks, as keys lack the
+/// heads that share them. That factor is then loaded once for all of those.
+void addSharingRows(mlir::Operation *op, const Elements &elements, LoopNest::Block &block) {
+  auto terms = op->getOperand(0).getDefiningOp<MapOp>();
+  if (!llvm::isa<ReduceOp>(op) || !terms || elements.isStored(terms))
+    return;
+  for (mlir::Value factor : terms.getInputs()) {
+    if (!factor.getDefiningOp<GatherOp>() || dimsOf(factor).size() + 1 != dimsOf(terms).size() ||
+        !weft::includes(dimsOf(factor), reducedDims(op)))
+      continue;
+    DimAttr dim = subtract(dimsOf(terms), dimsOf(factor)).front();
+    if (!dim.isStatic() || dim == block.vectorDim || dim.getSize() > kWidestVector ||
+        !elements.getTile()[dim].isMultipleOf(
+            static_cast<int>(std::max<int64_t>(dim.getSize(), 1))))
+      continue;
+    int64_t blocks = llvm::divideCeilSigned(dim.getSize(), kMostRows);
+    if (dim.getSize() > 1) {
+      block.unrolled = true;
+      block.rowDim = dim;
+      block.rows = static_cast<int>(llvm::divideCeilSigned(dim.getSize(), blocks));
+    }
+  }
+}
 
 /// Turns a real's bits into an integer that has its order, and back.
 Expr flipIfNegative(const Expr &bits) { return bits ^ ((bits >> 31) & INT32_MAX); }
@@ -32,6 +58,8 @@ Expr combineLanes(const Func &partial, int lanes, Combiner combine, const LoopNe
   total(nest.getVars()) = combine(total(nest.getVars()), term);
   nest.computePerBlock(total, 1);
   total.update().atomic().vectorize(across);
+  if (nest.getBlock().rows > 1)
+    total.update().unroll(nest.row());
   Expr result = total(nest.getVars());
   return asIntegers ? Halide::reinterpret<float>(flipIfNegative(result)) : result;
 }
@@ -129,6 +157,7 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
   bool sumsLanes = vectors.vectorDim && !type.has(vectors.vectorDim);
   Combiner combine(op, tile.capacityOf(reducedDims(op)) / (sumsLanes ? vectors.lanes : 1));
   LoopNest::Block block = sumsLanes ? LoopNest::Block() : vectors;
+  addSharingRows(op, elements, block);
   if (block.vectorDim)
     type = type.withDims(unite(subtract(type.getDims(), block.vectorDim), block.vectorDim));
 
@@ -151,10 +180,12 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
     partial(nest.getVars()) = Halide::select(terms.isTerm, combine(before, term), before);
   nest.computePerBlock(partial, vectors.lanes);
   Halide::Stage step = partial.update();
-  step.reorder(terms.loopsAround({lane()}));
+  step.reorder(terms.loopsAround({lane(), nest.row()}));
+  if (block.rows > 1)
+    step.unroll(nest.row());
   if (vectors.lanes > 1)
     step.vectorize(lane());
-  if (!sumsLanes)
+  if (!sumsLanes || block.rows > 1)
     terms.unroll(step, kShortSum);
 
   Expr result =

@@ -240,6 +240,8 @@ Verdict applySingleRow(const Args &args, const Product &product, Operation *op, 
                  "one in an attention");
   if (block.oneRowPanels > kMostSingleRowPanels)
     return refused("a single row sums at most {0} panels at once", kMostSingleRowPanels);
+  if (block.streams > 1 && product.isInteger())
+    return unfit("quantised weights are read at one place of each panel");
   if (block.streams > kMostStreams)
     return refused("a panel is read at no more than {0} places at once", kMostStreams);
   block.applyTo(op);
@@ -285,6 +287,8 @@ Verdict hintPack(const Args &args, const Product &product, Operation *op, const 
     return refused("an operand is packed 'ahead' or in each 'tile', not '{0}'", when);
   if (StringRef reason = whyOnlyInTiles(product, op); when == "ahead" && !reason.empty())
     return unfit("it cannot be packed ahead: {0}", reason);
+  if (when == "tile" && product.isInteger())
+    return unfit("quantised weights are always packed ahead");
   setHint(op, &Hints::pack, *symbolizePackHint(when));
   return {};
 }

@@ -60,17 +60,17 @@ public:
     bool termsInner = whole.tallHasTermsInner || whole.wideHasTermsInner;
     for (Range rows : cutSide(whole.rows, whole.tallHasTermsInner ? 0 : factorBytes))
       for (Range columns :
-           cutSide(whole.columns, whole.wideHasTermsInner ? kResultBytes : factorBytes))
+           cutSide(whole.columns, whole.wideHasTermsInner ? resultBytes(whole) : factorBytes))
         for (Range terms : cutSide(whole.terms, termsInner ? factorBytes : 0))
           if (std::min({rows.count, columns.count, terms.count}) > 0)
             run(partOf(whole, rows, columns, terms), /*adds=*/terms.first > 0);
   }
 
 private:
-  static constexpr int64_t kResultBytes = sizeof(float);
+  static int64_t resultBytes(const Multiplication &product) { return product.resultIsBf16 ? 2 : 4; }
 
   using Matrix = Multiplication::Matrix;
-  using Shape = std::tuple<int64_t, int64_t, int64_t, bool, bool, int64_t, int64_t, int64_t>;
+  using Shape = std::tuple<int64_t, int64_t, int64_t, bool, bool, bool, int64_t, int64_t, int64_t>;
   using Layout = std::shared_ptr<cublasLtMatrixLayoutOpaque_t>;
   struct Plan {
     std::shared_ptr<cublasLtMatmulDescOpaque_t> operation;
@@ -93,7 +93,7 @@ private:
     };
     moveFactor(product.tall, rows, product.tallHasTermsInner);
     moveFactor(product.wide, columns, product.wideHasTermsInner);
-    move(product.result, kResultBytes, rows, columns);
+    move(product.result, resultBytes(product), rows, columns);
     product.rows = rows.count;
     product.columns = columns.count;
     product.terms = terms.count;
@@ -106,6 +106,7 @@ private:
                 product.terms,
                 product.tallHasTermsInner,
                 product.wideHasTermsInner,
+                product.resultIsBf16,
                 product.tall.stride,
                 product.wide.stride,
                 product.result.stride};
@@ -141,7 +142,8 @@ private:
         .tall = layOutFactor(product.tall, product.rows, product.terms, product.tallHasTermsInner),
         .wide =
             layOutFactor(product.wide, product.columns, product.terms, product.wideHasTermsInner),
-        .result = layOut(product.result, CUDA_R_32F, product.columns, product.rows)};
+        .result = layOut(product.result, product.resultIsBf16 ? CUDA_R_16BF : CUDA_R_32F,
+                         product.columns, product.rows)};
     for (auto [factor, transposed] :
          {std::pair(CUBLASLT_MATMUL_DESC_TRANSA, product.wideHasTermsInner),
           {CUBLASLT_MATMUL_DESC_TRANSB, !product.tallHasTermsInner}}) {

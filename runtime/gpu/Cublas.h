@@ -12,7 +12,7 @@ public:
   virtual void multiply(const Multiplication &multiplication) = 0;
 };
 
-/// cuBLASLt. In bf16 the factors are 16 bits wide; results are always f32.
+/// cuBLASLt. In bf16 the factors are 16 bits wide, and a result may be.
 std::unique_ptr<ProductLibrary> openCublas(Device &device, const CudaContext &context,
                                            CUstream stream, const std::string &precision);
 

@@ -18,7 +18,7 @@ struct Multiplication {
   };
 
   int64_t rows = 0, columns = 0, terms = 0;
-  bool tallHasTermsInner = false, wideHasTermsInner = false;
+  bool tallHasTermsInner = false, wideHasTermsInner = false, resultIsBf16 = false;
   Matrix tall, wide, result;
 };
 

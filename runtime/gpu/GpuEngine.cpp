@@ -249,6 +249,7 @@ Multiplication GpuEngine::bind(const LibraryCall &call, const Launch &launch,
           .terms = terms,
           .tallHasTermsInner = call.tall.termsInner,
           .wideHasTermsInner = call.wide.termsInner,
+          .resultIsBf16 = program.types[launch.operands.back().type].stored == StoredType::Bf16,
           .tall = matrix(call.tall.operand, call.tall.termsInner ? terms : rows),
           .wide = matrix(call.wide.operand, call.wide.termsInner ? terms : columns),
           .result = matrix(buffers.size() - 1, columns)};

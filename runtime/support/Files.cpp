@@ -83,11 +83,13 @@ MappedFile::~MappedFile() {
 
 void Spool::write(std::string_view bytes) {
   constexpr size_t kBlockBytes = size_t{1} << 20;
-  pending += bytes;
-  if (pending.size() >= kBlockBytes) {
-    file.write(pending);
-    pending.clear();
+  if (pending.size() + bytes.size() < kBlockBytes) {
+    pending += bytes;
+    return;
   }
+  file.write(pending);
+  file.write(bytes);
+  pending.clear();
 }
 
 MappedFile Spool::finish() {

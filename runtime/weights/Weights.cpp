@@ -15,6 +15,7 @@ constexpr std::string_view kFormat = "weft";
 /// rest.
 constexpr int kWideVersion = 1, kNarrowVersion = 2;
 constexpr const char *kChecksumsKey = "checksums", *kStorageKey = "storage";
+constexpr size_t kLeastBytesForFile = size_t{128} << 10;
 
 static void checkVersion(const Path &path, const std::string &version, int newest) {
   for (int known = 1; known <= newest; ++known)
@@ -353,6 +354,16 @@ void initializeParameters(Session &session, uint64_t seed) {
   drawQuantized(session, seed);
 }
 
+/// The engine drops a file's pages once it has packed them, so only one copy in f32 is resident.
+static std::shared_ptr<const void> widenedInFile(const Safetensors &file,
+                                                 const StoredTensor &tensor) {
+  std::vector<float> reals = file.readFloats(tensor);
+  Spool spool;
+  spool.write(StoredTensor::ofFloats("", tensor.shape, reals.data()).bytes);
+  auto mapped = std::make_shared<MappedFile>(spool.finish());
+  return {mapped, mapped->bytes().data()};
+}
+
 void Weights::load(Session &session, Use use, std::span<const int> functions, uint64_t seed) const {
   const Manifest &manifest = session.manifest();
   loadSizes(session);
@@ -375,6 +386,9 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
     bool converts = !maps && parameter.type.stored == StoredType::Word;
     if (maps)
       session.map(id, {tensors, tensor.bytes.data()});
+    else if (converts && use == Use::InPlace && isHalf(storedTypeOf(tensor)) &&
+             tensor.bytes.size() >= kLeastBytesForFile && !session.engine().deviceMemory())
+      session.map(id, widenedInFile(*tensors, tensor));
     else if (converts)
       tensors->readFloats(tensor, session.write(id).data());
     else

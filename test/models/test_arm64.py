@@ -10,6 +10,7 @@ from safetensors.torch import load_file
 import test_kernels as kernels
 from agreement import assert_agree, assert_all_agree
 from cases import flatten
+from narrow import SOURCE, Sizes
 from probes import random_sentences
 from programs import (
     EXAMPLES,
@@ -19,7 +20,10 @@ from programs import (
     Program,
     attempt,
     call,
+    run,
 )
+
+from test_quantized_kernels import assert_matches_interpreter
 
 QEMU = ["qemu-aarch64", "-L", ROOT / ".deps/arm64"]
 
@@ -84,3 +88,12 @@ def test_probabilistic_transformer_outputs_and_gradients(tmp_path):
     flags = ["--seed", 1, "--batch", len(sentences)]
     interpreted = [WEFT, "interpret", *model, "--"]
     assert_calls_agree(build(tmp_path, *model), interpreted, tmp_path, sentences, *flags)
+
+
+@pytest.mark.parametrize("kind", ["int8", "int4", "bf16"])
+@pytest.mark.parametrize("cpu", ["neon", "neondot"])
+def test_narrow_weights(cpu, kind, tmp_path):
+    command = build(tmp_path, kernels.BATCHES["rows"].source)
+    weights = Sizes().quantize(tmp_path, kind)
+    run(WEFT, "build", SOURCE, "--config", weights, "--cpu", cpu, "-o", command[-1])
+    assert_matches_interpreter(Program(command, weights), Sizes())

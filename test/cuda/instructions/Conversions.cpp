@@ -70,6 +70,14 @@ void convertBf16(Decoder &d) {
     lanewise(d, [](uint16_t a) { return toStored(fromBf16(a)); });
 }
 
+void convertF16(Decoder &d) {
+  d.expect({"f32"});
+  if (d.accept("rn"))
+    lanewise(d, [](float a) { return std::bit_cast<uint16_t>(static_cast<_Float16>(a)); });
+  else
+    lanewise(d, [](uint16_t a) { return static_cast<float>(std::bit_cast<_Float16>(a)); });
+}
+
 void convertBetween(Decoder &d, Type to, Type from) {
   d.allowsWiderRegisters = true;
   d.flushesSubnormals = d.accept("ftz");
@@ -97,6 +105,8 @@ void decodeCvt(Decoder &d) {
     lanewise(d, [](float high, float low) { return uint32_t{toBf16(high)} << 16 | toBf16(low); });
   } else if (d.accept("bf16")) {
     convertBf16(d);
+  } else if (d.accept("f16")) {
+    convertF16(d);
   } else if (d.accept("tf32")) {
     d.expect({"rna", "f32"});
     lanewise(d, [](float a) { return toTf32(a); });

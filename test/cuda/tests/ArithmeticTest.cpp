@@ -116,6 +116,7 @@ TEST_F(Arithmetic, ConversionsRoundAndSaturate) {
                  {"cvt.rn.bf16x2.f32 %r0, 0f3F808000, 0f3F818000", 0x3F803F82},
                  {"cvt.rn.bf16x2.f32 %r0, 0fFFFFFFFF, 0f7F7FFFFF", 0x7FFF7F80},
                  {"cvt.rn.bf16.f32 %h0, 0f3F808001; cvt.f32.bf16 %r0, %h0", 0x3F810000},
+                 {"cvt.rn.f16.f32 %h0, 0f3F801001; cvt.f32.f16 %r0, %h0", 0x3F802000},
                  {"cvt.rna.tf32.f32 %r0, 0fBF801000", 0xBF802000}});
 }
 

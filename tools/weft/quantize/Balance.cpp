@@ -7,14 +7,12 @@
 namespace weft::tools {
 namespace {
 
-double envOr(const char *name, double usual) { return getenv(name) ? atof(getenv(name)) : usual; }
 /// The powers of the mean squares of activations and of weights in a balance. A quarter of each
 /// would be best if an error did not also follow the largest element of its row or block.
-const double kActivationPower = envOr("QA", 0.15), kWeightPower = envOr("QB", 0.25);
-const double kLargestBalance = envOr("QL", 16);
+constexpr double kActivationPower = 0.15, kWeightPower = 0.25;
+constexpr double kLargestBalance = 16;
 /// As a part of the typical channel's. One that the samples left quiet may matter to other inputs.
-const double kLeastSquare = envOr("QF", 0.1);
-const double kGatherShare = envOr("QG", 1);
+constexpr double kLeastSquare = 0.1;
 constexpr int64_t kSampledTiles = 128;
 
 double meanOf(std::span<const double> values) {
@@ -71,7 +69,7 @@ std::map<std::string, Emphasis> chooseEmphases(const runtime::Safetensors &file,
     for (const std::string &name : members) {
       storage.at(name).balance = std::string(runtime::kBalancePrefix) + leader;
       // A row that is looked up matters equally at every position.
-      double even = uses.at(name).isGathered ? kGatherShare * meanOf(activations) : 0;
+      double even = uses.at(name).isGathered ? meanOf(activations) : 0;
       Emphasis &emphasis = emphases[name];
       for (auto [activation, weight] : llvm::zip_equal(activations, weights)) {
         double balance =

@@ -36,9 +36,6 @@ public:
       return asItIs(tensor);
     if (isHalf(type))
       return {type};
-    // Such a table gives the logits, or at least takes part at both ends of the model.
-    if (use->second.isGathered && use->second.isContracted && !getenv("TIED4"))
-      type = StoredType::Int8;
     ParameterStorage storage{type, tensor.shape, use->second.along};
     return pays(storage, tensor, use->second) ? storage : asItIs(tensor);
   }
