@@ -193,6 +193,16 @@ private:
            rule.functions.empty();
   }
 
+  /// It may also have rules for the kernels that copied a whole memory, over `past.next` or the
+  /// like. A memory now grows in place.
+  static bool copiesMemory(const Rule &rule) {
+    auto isNext = [](const std::string &dim) { return dim.ends_with(".next"); };
+    return llvm::any_of(rule.selector.dims.value_or(std::vector<std::string>()), isNext) ||
+           llvm::any_of(rule.directives, [&](const Directive &directive) {
+             return std::ranges::any_of(directive.args, isNext, &Arg::word);
+           });
+  }
+
   /// A rule, or a block of them. `rule` has the lists of the blocks around it.
   void parseItem(Rule rule) {
     tokens[position].startsStatement = true;
@@ -209,7 +219,7 @@ private:
     expect("{");
     while (!accept("}"))
       parseDirective(rule);
-    if (!dropSelectors(rule))
+    if (!dropSelectors(rule) && !copiesMemory(rule))
       rules.push_back(std::move(rule));
   }
 

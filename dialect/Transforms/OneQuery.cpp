@@ -19,8 +19,8 @@ static bool isOverPairs(Value value) {
 
 static Value zero(TensorBuilder &t) { return t.constant(t.getBuilder().getI32IntegerAttr(0), {}); }
 
-OneQuery::OneQuery(AttentionOp op, DimAttr query, TensorBuilder &outside, bool mayBeEmpty)
-    : query(query), key(op.getKey()), mayBeEmpty(mayBeEmpty), outside(outside),
+OneQuery::OneQuery(AttentionOp op, DimAttr query, bool mayBeEmpty)
+    : query(query), key(op.getKey()), mayBeEmpty(mayBeEmpty), outside(op),
       kernel(outside.create<KernelOp>(TypeRange(), ValueRange(), DimAttr())),
       inside(OpBuilder::atBlockEnd(&kernel.getBodyRegion().emplaceBlock()), op) {}
 

@@ -8,9 +8,9 @@ namespace weft {
 /// Those are read where they lie, so no join of a KV cache is ever stored.
 class OneQuery {
 public:
-  /// The kernel stands where `outside` builds. If it runs for an example that has no query, it must
+  /// The kernel stands before `op`. If it runs for an example that has no query, it must
   /// be told so by `mayBeEmpty`.
-  OneQuery(AttentionOp op, DimAttr query, TensorBuilder &outside, bool mayBeEmpty);
+  OneQuery(AttentionOp op, DimAttr query, bool mayBeEmpty);
 
   TensorBuilder &getBuilder() { return inside; }
   mlir::Value passIn(mlir::Value value);
@@ -36,7 +36,7 @@ private:
 
   DimAttr query, key;
   bool mayBeEmpty;
-  TensorBuilder &outside;
+  TensorBuilder outside;
   KernelOp kernel;
   TensorBuilder inside;
   Dims parts;

@@ -66,15 +66,10 @@ public:
   Splitter(AttentionOp op, DimAttr query, Dims parts, bool valuesAreFinite)
       : op(op), query(query), parts(std::move(parts)), valuesAreFinite(valuesAreFinite),
         rows(subtract(checks::allDims({op.getScores(), op.getVisible()}), {query, op.getKey()})),
-        kept(subtract(dimsOf(op), query)), outside(op) {}
+        kept(subtract(dimsOf(op), query)) {}
 
   void run() {
-    SmallVector<Partial> partials;
-    for (auto [index, part] : llvm::enumerate(parts))
-      if (part != query)
-        partials.push_back(overBlocks(index));
-    Value decoded = combine(partials);
-
+    Value decoded = decode();
     TensorBuilder t(OpBuilder(op->getNextNode()), op);
     Value chosen =
         t.map(dimsOf(op), {t.size(query), decoded, op}, [](ScalarBuilder s, ValueRange x) {
@@ -85,6 +80,15 @@ public:
   }
 
 private:
+  Value decode() {
+    DerivedStage stage(op, "decode");
+    SmallVector<Partial> partials;
+    for (auto [index, part] : llvm::enumerate(parts))
+      if (part != query)
+        partials.push_back(overBlocks(index));
+    return combine(partials);
+  }
+
   AffineExpr size(unsigned source) { return getAffineDimExpr(source, op.getContext()); }
 
   DimAttr declare(DimAttr dim, ArrayRef<AffineExpr> bounds = {}, ArrayRef<DimAttr> sources = {}) {
@@ -120,11 +124,11 @@ private:
   Partial overBlocks(size_t index) {
     DimAttr part = parts[index];
     DimAttr block =
-        declare(derivedDim(part, query.getBaseName() + ".block"),
+        declare(derivedDim(part, query.getBaseName() + ".blocks"),
                 {size(0).ceilDiv(kKeysInBlock), size(1) * kAllBlocks, (2 - size(1)) * kAllBlocks},
                 {part, query});
-    DimAttr within = declare(DimAttr::get(op.getContext(), "in.block", kKeysInBlock));
-    OneQuery slice(op, query, outside, /*mayBeEmpty=*/false);
+    DimAttr within = declare(DimAttr::get(op.getContext(), "cached.offset", kKeysInBlock));
+    OneQuery slice(op, query, /*mayBeEmpty=*/false);
     TensorBuilder &t = slice.getBuilder();
     Value place =
         t.map({block, within}, {t.iota(block), t.iota(within)}, [](ScalarBuilder s, ValueRange x) {
@@ -142,7 +146,7 @@ private:
 
   /// A kernel that adds the query's own key, and brings all to one peak.
   Value combine(ArrayRef<Partial> ofBlocks) {
-    OneQuery slice(op, query, outside, /*mayBeEmpty=*/true);
+    OneQuery slice(op, query, /*mayBeEmpty=*/true);
     TensorBuilder &t = slice.getBuilder();
     auto partials = llvm::map_to_vector(ofBlocks, [&](Partial one) {
       return Partial{slice.passIn(one.peak), slice.passIn(one.weight), slice.passIn(one.total)};
@@ -179,7 +183,6 @@ private:
   bool valuesAreFinite;
   /// The dimensions of one key's scores, and of the result, for one query.
   Dims rows, kept;
-  TensorBuilder outside;
 };
 
 struct SplitDecoding : impl::SplitDecodingBase<SplitDecoding> {
@@ -202,7 +205,6 @@ struct SplitDecoding : impl::SplitDecodingBase<SplitDecoding> {
         continue;
       if (!finiteness)
         finiteness.emplace().analyze(function.front());
-      DerivedStage stage(op, "decode");
       Splitter(op, queries.front(), parts, finiteness->isFinite(op.getValues())).run();
     }
   }

@@ -3,6 +3,7 @@
 #include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Stream.h"
+#include "lowering/Schedule/Tiles.h"
 
 using namespace mlir;
 
@@ -201,7 +202,8 @@ private:
         canTileInParallel(kernel, rest.front()))
       budget = kSummedColumns;
     int64_t rowElements = std::min(likelyElements(rest), budget);
-    tile(leading, static_cast<int64_t>(llvm::bit_floor<uint64_t>(kBlockElements / rowElements)));
+    if (whyNotTile(kernel, leading).empty())
+      tile(leading, static_cast<int64_t>(llvm::bit_floor<uint64_t>(kBlockElements / rowElements)));
     tileTogether(rest, budget);
   }
 

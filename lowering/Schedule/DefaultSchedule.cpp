@@ -297,7 +297,7 @@ private:
     DimAttr leading = dims.empty() ? nullptr : dims.front();
     if (!layout.isPerExample() && layout.getRows())
       leading = layout.getRows();
-    if (!leading)
+    if (!leading || !whyNotTile(kernel, leading).empty())
       return;
     int64_t rowElements = 1;
     for (Operation &op : kernel.getBody()->without_terminator())

@@ -86,8 +86,11 @@ DimAttr findBand(KernelOp kernel) {
 }
 
 bool mayHaveOneRow(const Product &product, DimAttr row) {
+  Operation *op = product.wide->getOwner();
+  bool isPacked = typeOf(product.wide->get()).isPacked();
   return row && !row.isStatic() &&
-         (typeOf(product.wide->get()).isPacked() || isInAttention(product.wide->getOwner()));
+         (isInAttention(op) ? !isPacked || isDecodeStep(op->getParentOfType<func::FuncOp>())
+                            : isPacked);
 }
 
 bool canSumInStretches(const Product &product) {

@@ -237,7 +237,7 @@ Verdict applySingleRow(const Args &args, const Product &product, Operation *op, 
   block.streams = args.size() == 2 ? *args.back().number : 1;
   if (block.oneRowPanels > 0 && !mayHaveOneRow(product, block.row))
     return unfit("that form is for a matmul whose rows are not fixed: one that is packed ahead, or "
-                 "one in an attention");
+                 "in an attention one that is not, or that is in a decode step");
   if (block.oneRowPanels > kMostSingleRowPanels)
     return refused("a single row sums at most {0} panels at once", kMostSingleRowPanels);
   if (block.streams > 1 && product.isInteger())

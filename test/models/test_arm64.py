@@ -22,7 +22,6 @@ from programs import (
     call,
     run,
 )
-
 from test_quantized_kernels import assert_matches_interpreter
 
 QEMU = ["qemu-aarch64", "-L", ROOT / ".deps/arm64"]

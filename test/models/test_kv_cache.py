@@ -30,7 +30,9 @@ def texts():
 
 def read_in_parts(verb, *flags):
     examples = [{"tokens": tokens} for parts in texts() for tokens in parts]
-    results = call(command(verb, *flags), examples, "read", "--seed=1", "--batch=3", "--carry-memory")
+    results = call(
+        command(verb, *flags), examples, "read", "--seed=1", "--batch=3", "--carry-memory"
+    )
     return [{"y": torch.cat([result["y"] for result in results[row::3]])} for row in range(3)]
 
 
@@ -54,6 +56,11 @@ def test_a_cache_in_16_bits_rounds_as_the_interpreter_does(kind, tolerance):
         assert_all_agree(found, read_whole(), tolerance / 100)
 
 
+def test_scores_may_sum_over_a_dimension_of_the_result():
+    flags = ["-Dform=summed", "-Dgroup=40"]
+    assert_all_agree(read_in_parts("run", *flags), read_whole(*flags))
+
+
 def test_a_limit_drops_the_oldest_rows():
     flags = ["-Dform=relative", "-Dkept=9"]
     found = read_in_parts("run", *flags)
@@ -65,7 +72,9 @@ def test_no_bit_depends_on_the_batch_or_the_threads():
     def outputs(rows, threads):
         lines = as_lines({"tokens": parts[row]} for parts in texts() for row in rows)
         flags = ["--seed=1", f"--batch={len(rows)}", f"--threads={threads}", "--carry-memory"]
-        return run(*command("run", "-Dform=grouped"), "call", "read", *flags, input=lines).splitlines()
+        return run(
+            *command("run", "-Dform=grouped"), "call", "read", *flags, input=lines
+        ).splitlines()
 
     together = outputs(range(3), 3)
     for row in range(3):
@@ -79,7 +88,9 @@ def test_a_decode_step_copies_no_row_of_the_cache():
         return {each["origin"]: each["mb"] for each in report["profile"]}
 
     few, many = bytes_moved(64), bytes_moved(6400)
-    assert [origin for origin in few if many[origin] > few[origin] and ".decode:" not in origin] == []
+    assert [
+        origin for origin in few if many[origin] > few[origin] and ".decode:" not in origin
+    ] == []
     assert any(".decode:" in origin for origin in few)
 
 
@@ -96,7 +107,9 @@ def test_cuda_agrees_with_the_whole(form):
 def test_decode_steps_replay_a_graph():
     flags = ["--size=seq=3", "--batch=2", "--warmup=0", "--repeat=1", "--json"]
     with stand_in.running() as reports:
-        program = command("run", "--target=cuda", "--precision=f32", "--kv-cache=f16", "-Dform=grouped")
+        program = command(
+            "run", "--target=cuda", "--precision=f32", "--kv-cache=f16", "-Dform=grouped"
+        )
         report = json.loads(run(*program, "bench", "generate", *flags))
     steps = report["mean_tokens"] / 2
     assert steps > 30

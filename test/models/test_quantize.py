@@ -62,7 +62,10 @@ def test_calibration_tames_a_channel_that_is_far_larger(tmp_path):
     for example in examples:
         for row in example["x"]:
             row[5] *= 300
-    wide, data = save_weights(tmp_path / "wide", weights), write_lines(tmp_path / "a.jsonl", examples)
+    wide, data = (
+        save_weights(tmp_path / "wide", weights),
+        write_lines(tmp_path / "a.jsonl", examples),
+    )
     exact = torch.tensor(examples[0]["x"]).double() @ weights["up"].double()
 
     def error_with(name, *flags):
@@ -102,11 +105,17 @@ def test_a_run_reports_its_loss_and_generates_but_does_not_train(kind, tmp_path)
 def test_weights_for_another_storage_are_refused(int8, tmp_path):
     wide, int4 = int8.with_name("wide"), Sizes().quantize(tmp_path, "int4", "--no-calibration")
     for config, weights, message in [
-        ([], int8, f"is stored as int8, and this program was built for f32; build with --config {int8}"),
+        (
+            [],
+            int8,
+            f"is stored as int8, and this program was built for f32; build with --config {int8}",
+        ),
         (["--config", int8], wide, "is stored as f32, and this program was built for int8"),
         (["--config", int8], int4, "is stored as int4, and this program was built for int8"),
     ]:
-        assert message in refusal(WEFT, "interpret", SOURCE, *config, "--", "info", "--weights", weights)
+        assert message in refusal(
+            WEFT, "interpret", SOURCE, *config, "--", "info", "--weights", weights
+        )
 
 
 @pytest.mark.parametrize("name", ["up", "bias", "balance/down"])
@@ -117,7 +126,9 @@ def test_a_damaged_tensor_is_refused_by_name(name, int8, tmp_path):
     data[start + json.loads(data[8:start])[name]["data_offsets"][0] + 4] ^= 1
     (folder / "weights.safetensors").write_bytes(data)
     call = ["call", "chained", "--weights", folder, "--input=/dev/null"]
-    assert f"tensor '{name}' is damaged" in refusal(*program_for(folder, "interpret").command, *call)
+    assert f"tensor '{name}' is damaged" in refusal(
+        *program_for(folder, "interpret").command, *call
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +140,15 @@ def test_a_damaged_tensor_is_refused_by_name(name, int8, tmp_path):
     ],
 )
 def test_bad_flags_are_refused(flags, message, int8, tmp_path):
-    command = [WEFT, "quantize", SOURCE, int8.with_name("wide"), "--to=int8", "-o", tmp_path / "out"]
+    command = [
+        WEFT,
+        "quantize",
+        SOURCE,
+        int8.with_name("wide"),
+        "--to=int8",
+        "-o",
+        tmp_path / "out",
+    ]
     assert message in refusal(*command, *flags)
     assert not (tmp_path / "out").exists()
 
@@ -148,7 +167,9 @@ def test_an_import_keeps_16_bits_and_exports_them(dtype, tmp_path):
     model = tiny("llama", WIDER).to(dtype)
     program = imported("llama", saved(model, tmp_path), tmp_path, only="forward")
     assert {each.dtype for each in read_weights(program.weights).values()} == {dtype}
-    model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path / "saved", dtype=torch.float32)
+    model = transformers.AutoModelForCausalLM.from_pretrained(
+        tmp_path / "saved", dtype=torch.float32
+    )
     found = program.call("forward", [{"tokens": tokens} for tokens in TOKENS])
     assert_all_agree(found, [{"logits": logits_of(model, tokens)} for tokens in TOKENS])
     again = exported("llama", program.weights, transformers.AutoModelForCausalLM).float()
@@ -169,4 +190,6 @@ def test_folders_of_format_2_open(name):
     fixtures = ROOT / "test/fixtures/2"
     program = program_for(fixtures / name, "interpret", source=fixtures / "model.weft")
     expected = json.loads((fixtures / "logits.json").read_text())[name]
-    assert_all_agree(program.call("f", [{"tokens": [3, 15]}]), [{"logits": torch.tensor(expected)}], 2e-2)
+    assert_all_agree(
+        program.call("f", [{"tokens": [3, 15]}]), [{"logits": torch.tensor(expected)}], 2e-2
+    )

@@ -60,7 +60,9 @@ def assert_matches_interpreter(program: Program, sizes: Sizes) -> None:
         found = by_rows(program.call("single", examples, f"--batch={batch}"))
         assert_all_agree(found, expected, 2e-5)
     inputs = [{"x": example["x"]} for example in examples[:-1] if example["x"]]
-    assert_all_agree(program.call("chained", inputs), interpreted.call("chained", inputs), ONE_LEVEL)
+    assert_all_agree(
+        program.call("chained", inputs), interpreted.call("chained", inputs), ONE_LEVEL
+    )
 
 
 def build(weights, *flags) -> Program:

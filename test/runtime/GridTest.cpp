@@ -31,7 +31,8 @@ public:
   explicit RandomGrid(int seed) : random(seed) {
     launch.inputs = 1;
     launch.prefetchBytes = 1 << 20;
-    launch.operands = {{.type = 0}, {.type = 1, .accumulates = true}};
+    launch.operands = {{.type = 0, .elementBytes = 4},
+                       {.type = 1, .elementBytes = 4, .accumulates = true}};
     for (int index = draw(3); index > 0; --index)
       addDimension();
     for (const Launch::Operand &operand : launch.operands) {

@@ -7,9 +7,9 @@
 weft.dim seq
 weft.global parameter @balance : !weft.tensor<f32, [width=70]>
 // CHECK: weft.global parameter @w : !weft.tensor<f32, [width=70, inner=20], i4 along [-2]>{{$}}
-weft.global parameter @w : !weight {weft.stored = #weft.storage<i4 along [-2]>, weft.balance = @balance}
-weft.global parameter @v : !weight {weft.stored = #weft.storage<i8 along [-2]>, weft.balance = @balance}
-weft.global parameter @h : !weight {weft.stored = #weft.storage<f16>}
+weft.global parameter @w {weft.stored = #weft.storage<i4 along [-2]>, weft.balance = @balance} : !weight
+weft.global parameter @v {weft.stored = #weft.storage<i8 along [-2]>, weft.balance = @balance} : !weight
+weft.global parameter @h {weft.stored = #weft.storage<f16>} : !weight
 
 // CHECK-LABEL: func.func @matmuls_share_their_bytes
 // CHECK:         %[[BALANCE:.+]] = weft.load @balance
@@ -47,7 +47,7 @@ func.func @halves_meet_reals(%x: !rows) -> !out {
 // -----
 
 !weight = !weft.tensor<f32, [width=70, inner=20]>
-weft.global parameter @w : !weight {weft.stored = #weft.storage<i8 along [-2]>}
+weft.global parameter @w {weft.stored = #weft.storage<i8 along [-2]>} : !weight
 
 func.func @stores(%new: !weight) {
   // expected-error @+1 {{cannot change 'w', which is quantised}}

@@ -39,6 +39,7 @@ public:
     frame.inputs = {tags.data()};
     frame.outputs = {cubes.data(), positions.data()};
     frame.loads = frame.stores = {table.data()};
+    frame.loadStarts = frame.storeStarts = {{}};
   }
 
   mlir::MLIRContext context;

@@ -15,6 +15,13 @@ ENCODERS = {
     "F16": lambda value: struct.pack("<e", value),
     "BF16": lambda value: struct.pack("<f", value)[2:],
 }
+DECODERS = {
+    "F32": lambda data: struct.iter_unpack("<f", data),
+    "F16": lambda data: struct.iter_unpack("<e", data),
+    "BF16": lambda data: (
+        struct.unpack("<f", b"\0\0" + h) for (h,) in struct.iter_unpack("2s", data)
+    ),
+}
 
 
 def write(folder: Path, config: str, tensors: list[str]) -> None:
@@ -40,9 +47,9 @@ def show(folder: Path) -> None:
     header = json.loads(contents[8:end])
     del header["__metadata__"]
     for name, entry in sorted(header.items()):
-        count = math.prod(entry["shape"])
-        values = struct.unpack_from(f"<{count}f", contents, end + entry["data_offsets"][0])
-        print(name, entry["dtype"], entry["shape"], *(f"{value:g}" for value in values))
+        first, last = entry["data_offsets"]
+        values = DECODERS[entry["dtype"]](contents[end + first : end + last])
+        print(name, entry["dtype"], entry["shape"], *(f"{value:g}" for (value,) in values))
 
 
 if __name__ == "__main__":
