@@ -147,8 +147,10 @@ struct Narrow : impl::NarrowPassBase<Narrow> {
       return;
     SymbolTable symbols(module);
     for (func::FuncOp function : module.getOps<func::FuncOp>())
-      if (failed(FunctionNarrower(function, symbols).run()))
-        return signalPassFailure();
+      if (failed(FunctionNarrower(function, symbols).run())) {
+        signalPassFailure();
+        return;
+      }
     for (GlobalOp global : narrow) {
       global.setType(
           storedAs(global.getType(), cast<StorageAttr>(global->removeAttr(kStoredAttr))));

@@ -15,9 +15,9 @@ public:
   TensorBuilder &getBuilder() { return inside; }
   mlir::Value passIn(mlir::Value value);
 
-  /// From now on the keys are those at `rows` of `parts[index]`. The parts make up all the keys.
-  void takeKeys(llvm::ArrayRef<DimAttr> parts, size_t index, mlir::Value rows);
-  /// `whole` without the queries' dimension, and with those of `rows` in place of the keys'.
+  /// From now on the keys are those at `chosenRows` of `allParts[chosen]`.
+  void takeKeys(llvm::ArrayRef<DimAttr> allParts, size_t chosen, mlir::Value chosenRows);
+  /// `whole` without the queries' dimension, and with those of the rows in place of the keys'.
   mlir::Value of(mlir::Value whole);
 
   /// Returns the kernel's results.

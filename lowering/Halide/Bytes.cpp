@@ -129,7 +129,7 @@ ir::Stmt lowerBlock(const ir::Store *store, const ir::Load *first, int lanes) {
   Expr sum = combineAll(VectorReduce::Add, bits, lanes) -
              Expr(std::bit_cast<uint32_t>(kRounder) * uint32_t{kBlock});
   // An infinite peak gives NaN.
-  Real scale = peak * (1 / kLargest) + (peak - peak);
+  Real scale = peak * (1 / kLargest) + peak * 0.0F;
   append(QuantizedRow::kActivationQuads, reinterpret<int32_t>(scale.expr));
   append(QuantizedRow::kActivationQuads + 1, reinterpret<int32_t>(Expr(0U) - (sum << 7)));
   return let.around(ir::Block::make(stores));

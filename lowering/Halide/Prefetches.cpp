@@ -56,9 +56,9 @@ Expr prefetchLine(const Expr &address, Cache into) {
 }
 
 Stmt prefetchLines(const Expr &address, int lines, Cache into) {
-  std::vector<Stmt> steps;
+  std::vector<Stmt> steps(lines);
   for (int line = 0; line < lines; ++line)
-    steps.push_back(ir::Evaluate::make(prefetchLine(address + line * kCacheLineBytes, into)));
+    steps[line] = ir::Evaluate::make(prefetchLine(address + line * kCacheLineBytes, into));
   return ir::Block::make(steps);
 }
 

@@ -280,8 +280,9 @@ Storage wholeStorage(const Func &buffer, TensorType type, const Tile &tile) {
 
 void emitPack(mlir::Value source, const Storage &packed, const Elements &elements) {
   if (packed.getType().isQuantized())
-    return emitQuantizedPack(elements.storageOf(source), packed, elements.getTile());
-  Packer(source, pairedDim(elements.getTile(), packed.getType()), elements).writePanels(packed);
+    emitQuantizedPack(elements.storageOf(source), packed, elements.getTile());
+  else
+    Packer(source, pairedDim(elements.getTile(), packed.getType()), elements).writePanels(packed);
 }
 
 Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &elements) {

@@ -10,7 +10,7 @@ namespace weft::halide {
 void emitQuantize(mlir::Value source, const Storage &blocks, const Elements &elements);
 
 /// Interleaves the tile's rows of quantised weights into panels.
-void emitQuantizedPack(const Storage &rows, const Storage &packed, const Tile &tile);
+void emitQuantizedPack(const Storage &rows, const Storage &packed, const Tile &whole);
 
 /// As `emitProduct`, for a matmul that `isInteger`.
 Expr emitIntegerProduct(const Product &product, const LoopNest &nest, const Elements &elements);

@@ -5,6 +5,21 @@
 
 namespace weft::runtime {
 
+/// `starts` is empty unless the operand is a memory.
+static bool anyElement(const float *elements, const Launch &launch, const Launch::Operand &operand,
+                       Starts starts, const Extents &extents, bool (*isFault)(float)) {
+  if (starts.empty())
+    return std::any_of(
+        elements, elements + extents.elements(operand.type) * (operand.inParts ? launch.parts : 1),
+        isFault);
+  for (int example = 0; example < extents.examples(); ++example)
+    if (std::ranges::any_of(
+            std::span(elements + starts[example], extents.elements(operand.type, example)),
+            isFault))
+      return true;
+  return false;
+}
+
 void NanFinder::check(const Program &program, const Launch &launch, std::span<void *const> buffers,
                       std::span<const Starts> starts, const Extents &extents, const Frame &frame) {
   auto isPacked = [&](size_t index) {
@@ -16,19 +31,10 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
   };
   // A packed tensor has padding that nothing writes, so it is judged by what went into it. So is a
   // narrow one.
-  auto holds = [&](size_t index, auto isFault) {
-    const Launch::Operand &operand = launch.operands[index];
-    auto holdsIn = [&](int64_t first, int64_t count) {
-      return isReal(index) && !isPacked(index) &&
-             std::ranges::any_of(
-                 std::span(static_cast<const float *>(buffers[index]) + first, count), isFault);
-    };
-    if (starts.empty() || starts[index].empty())
-      return holdsIn(0, extents.elements(operand.type) * (operand.inParts ? launch.parts : 1));
-    for (int example = 0; example < extents.examples(); ++example)
-      if (holdsIn(starts[index][example], extents.elements(operand.type, example)))
-        return true;
-    return false;
+  auto holds = [&](size_t index, bool (*isFault)(float)) {
+    return isReal(index) && !isPacked(index) &&
+           anyElement(static_cast<const float *>(buffers[index]), launch, launch.operands[index],
+                      starts.empty() ? Starts() : starts[index], extents, isFault);
   };
   auto isSpoilt = [&](size_t index) {
     return holds(index, [](float value) { return !std::isfinite(value); });
