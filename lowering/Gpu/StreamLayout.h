@@ -3,6 +3,7 @@
 #include "lowering/Gpu/View.h"
 #include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Stream.h"
+#include "lowering/Target.h"
 
 namespace weft::gpu {
 
