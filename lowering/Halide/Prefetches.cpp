@@ -17,6 +17,7 @@ using runtime::kCacheLineBytes, runtime::kPrefetchLines;
 constexpr int kWorkBetweenPrefetches = 192;
 /// Enough lines are then under way to hide how long memory takes, and few enough to stay cached.
 constexpr int kRowsAhead = 8, kMostLinesOfRow = 4;
+constexpr size_t kMostAccessesOfCopy = 16;
 
 /// As LLVM numbers them.
 enum class Cache : uint8_t { First = 3, Second = 2 };
@@ -119,7 +120,7 @@ private:
 /// foresee rows that lie far apart, and has few of them under way at once.
 Stmt prefetchLaterRows(const ir::For *loop, llvm::ArrayRef<Access> accesses) {
   std::vector<Stmt> steps = {ir::Evaluate::make(0)};
-  if (TurnSurvey(loop).hasRegisterSum)
+  if (TurnSurvey(loop).hasRegisterSum || accesses.size() > kMostAccessesOfCopy)
     return steps.front();
   Expr later = ir::Variable::make(Halide::Int(32), loop->name) + kRowsAhead;
   for (const Access &access : accesses) {

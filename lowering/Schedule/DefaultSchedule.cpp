@@ -224,8 +224,10 @@ private:
     int64_t held = machine.cacheBytes / 6 / nominalElements(product.summed) / registers.columns;
     int64_t together =
         std::max<int64_t>(std::min({wanted, held, kMostProductColumns / registers.columns}), 1);
-    if (product.row && !product.row.isStatic())
+    if (product.row && !product.row.isStatic()) {
       registers.oneRowPanels = oneRowPanels(registers, together);
+      together -= together % registers.oneRowPanels;
+    }
     registers.applyTo(product.wide->getOwner());
     tileBlock(columns, together * registers.columns, registers.columns);
     if (product.row)
