@@ -115,9 +115,11 @@ private:
         .unroll(half)
         .unroll(within);
     inVectors(table);
-    return [table = table, point = point](const Expr &atQuad, const Expr &atHalf) mutable -> Expr {
+    return [table = table, point = point, last = quads - 1](const Expr &atQuad,
+                                                            const Expr &atHalf) mutable -> Expr {
       point[1] = atHalf;
-      point[2] = atQuad;
+      // Halide does not see that the last block may be short.
+      point[2] = Halide::unsafe_promise_clamped(atQuad, 0, last);
       return table(point);
     };
   }

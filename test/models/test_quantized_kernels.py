@@ -52,13 +52,13 @@ def by_rows(results):
     ]
 
 
-def assert_matches_interpreter(program: Program, sizes: Sizes) -> None:
+def assert_matches_interpreter(program: Program, sizes: Sizes, tolerance: float = 2e-5) -> None:
     interpreted = program_for(program.weights, "interpret")
     examples = [*sizes.draw_examples(LENGTHS), extreme_example(sizes)]
     expected = by_rows(interpreted.call("single", examples))
     for batch in [1, 5]:
         found = by_rows(program.call("single", examples, f"--batch={batch}"))
-        assert_all_agree(found, expected, 2e-5)
+        assert_all_agree(found, expected, tolerance)
     inputs = [{"x": example["x"]} for example in examples[:-1] if example["x"]]
     assert_all_agree(
         program.call("chained", inputs), interpreted.call("chained", inputs), ONE_LEVEL
@@ -86,7 +86,7 @@ def folders(tmp_path_factory):
 @pytest.mark.parametrize(
     ("cpu", "kind"),
     [
-        quick_if((cpu, kind) in [("avx2", "int4"), ("avx512vnni", "int8")], cpu, kind)
+        quick_if((cpu, kind) in [("avx2", "int4"), ("avx512vnni", "int4")], cpu, kind)
         for cpu in NEEDS
         for kind in ["int8", "int4", "bf16"]
     ],
@@ -94,10 +94,12 @@ def folders(tmp_path_factory):
 def test_every_cpu_agrees_with_the_interpreter(cpu, kind, folders):
     if NEEDS[cpu] not in CPU_FLAGS:
         pytest.skip(f"this CPU lacks {NEEDS[cpu]}")
-    assert_matches_interpreter(build(folders(kind), "--cpu", cpu), Sizes())
+    # Without a fused multiply-add, a product may be rounded onto a tie.
+    tolerance = ONE_LEVEL if cpu == "sse4" else 2e-5
+    assert_matches_interpreter(build(folders(kind), "--cpu", cpu), Sizes(), tolerance)
 
 
-@pytest.mark.parametrize("seed", [quick_if(seed < 3, seed) for seed in range(24)])
+@pytest.mark.parametrize("seed", [quick_if(seed in [1, 2, 6], seed) for seed in range(24)])
 def test_awkward_sizes_agree_with_the_interpreter(seed, tmp_path):
     sizes = awkward_sizes(seed)
     weights = sizes.quantize(tmp_path, ["int8", "int4", "bf16"][seed % 3], "--no-calibration")
