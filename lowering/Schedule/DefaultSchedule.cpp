@@ -34,6 +34,8 @@ constexpr int64_t kManyGradientTiles = 8;
 constexpr int64_t kStripRows = 48, kAttentionTerms = 128, kBackwardKeys = 1152;
 /// Memory is fastest when read at several places at once. More panels would leave too few tiles.
 constexpr int64_t kPanelsOfOneRow = 4, kFewestTilesOfTurn = 4;
+/// Fewer elements of each key would be too few cache lines for memory to deliver quickly.
+constexpr int64_t kShortestRunOfCache = 192;
 /// Each has a logit for every word in scratch memory.
 constexpr int64_t kLogitRows = 24;
 constexpr int64_t kSummedParts = 16, kGradientParts = 4;
@@ -307,6 +309,19 @@ private:
                              nominalElements(subtract(withoutBatch(iterationDims(&op)), leading)));
     int64_t rows = std::max<int64_t>(1, kPlainTileElements / rowElements);
     tile(leading, rows < machine.lanes ? rows : rows / machine.lanes * machine.lanes);
+    tileHeadsOfCache();
+  }
+
+  /// A short KV cache is one block of keys, so its heads are cut too.
+  void tileHeadsOfCache() {
+    auto gathers = kernel.getBody()->getOps<GatherOp>();
+    auto keys = llvm::find_if(gathers, [](GatherOp op) { return op->hasAttr(kAheadAttr); });
+    if (keys == gathers.end())
+      return;
+    Dims row = intersect(withoutBatch(dimsOf(*keys)), dimsOf((*keys).getSource()));
+    int64_t cuts = std::min(kFewestTilesOfTurn, nominalElements(row) / kShortestRunOfCache);
+    if (cuts > 1 && row.front().isStatic() && canTileInParallel(kernel, row.front()))
+      tile(row.front(), llvm::divideCeilSigned(row.front().getSize(), cuts));
   }
 
   int64_t countFixedTiles() const {
