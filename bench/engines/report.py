@@ -21,7 +21,7 @@ from bench.report import (
     speed_cells,
     table,
 )
-from bench.verdicts import Record, share_of_machine
+from bench.verdicts import Record, peers_that_ran, share_of_machine
 
 ENGINE_COLOURS = {
     "onnx": COLOURS["onnx"],
@@ -104,14 +104,14 @@ def format_engines(summary: Record) -> str:
 
 def headline_row(workload: Workload, result: Record) -> list[str]:
     verdict, weft = result["verdict"], result["weft"]
-    peer = result["peers"][verdict["against"]]
+    leanest = min(side["peak_mib"] for side in peers_that_ran(result))
     missed = [what for what in ("speed", "memory", "quality") if verdict[what] == "missed"]
     return [
         workload.title,
         describe_speed(workload, result, weft),
         f"{verdict['ratio']:.2f} times",
         PEERS[verdict["against"]].title,
-        f"{weft['peak_mib']:,.0f} and {peer['peak_mib']:,.0f}",
+        f"{weft['peak_mib']:,.0f} and {leanest:,.0f}",
         ", ".join(missed) or "none",
     ]
 
@@ -125,7 +125,14 @@ def format_headline(summary: Record) -> str:
         f"{', '.join(others)} and {last}, each in f32 and int8. A decoder's is against llama.cpp "
         "at the same bits, with or without flash attention, whichever is faster."
     )
-    headings = ["Workload", "Weft", "Speed", "Against", "Peak MiB of each", "Targets missed"]
+    headings = [
+        "Workload",
+        "Weft",
+        "Speed",
+        "Against",
+        "Peak MiB, and the leanest peer's",
+        "Targets missed",
+    ]
     rows = [headline_row(*row) for row in rows_of(summary)]
     return "\n".join([textwrap.fill(lead, 120), "", *table(headings, rows)]).strip()
 

@@ -162,7 +162,7 @@ def test_a_run_of_the_engines_rewrites_only_their_part_of_the_docs(summary, docs
     assert format_engines(summary) in (docs / PAGE).read_text()
     assert (
         "| SmolLM2-135M, int4: decoding after 8 tokens | 128 tokens/s | 1.60 times "
-        "| llama.cpp Q4_0 | 115 and 120 | memory |"
+        "| llama.cpp Q4_0 | 115 and 110 | memory |"
     ) in (docs / "README.md").read_text()
     assert [(docs / chart).exists() for chart in (ENGINES_CHART, CHART)] == [True, False]
 
