@@ -87,10 +87,10 @@ def figure_row(figure: Record) -> list[str]:
     ]
 
 
-def failures(summary: Record) -> list[str]:
+def failures(results: Record, titles: dict[str, str]) -> list[str]:
     return [
-        f"- `{name}`: {TITLES[peer]} failed, and the verdicts leave it out: {side['failure']}"
-        for name, result in summary["workloads"].items()
+        f"- `{name}`: {titles[peer]} failed, and the verdicts leave it out: {side['failure']}"
+        for name, result in results.items()
         for peer, side in result["peers"].items()
         if "failure" in side
     ]
@@ -119,7 +119,9 @@ def format_report(summary: Record) -> str:
     lines += table(
         ["Figure", "Measured", "Target", "Verdict"], list(map(figure_row, summary["figures"]))
     )
-    lines += failures(summary) + not_measured(summary, lambda name: name not in ENGINE_ROWS)
+    lines += failures(summary["workloads"], TITLES) + not_measured(
+        summary, lambda name: name not in ENGINE_ROWS
+    )
     return "\n".join(lines).strip()
 
 

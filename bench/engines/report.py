@@ -17,6 +17,7 @@ from bench.report import (
     describe_side,
     describe_versions,
     emphasize,
+    failures,
     not_measured,
     speed_cells,
     table,
@@ -80,15 +81,6 @@ def targets_row(workload: Workload, result: Record) -> list[str]:
     return [name, ratio, against, share, limit, speed, mib, memory, *quality]
 
 
-def failures(summary: Record) -> list[str]:
-    return [
-        f"- `{name}`: {PEERS[peer].title} failed, and the verdicts leave it out: {side['failure']}"
-        for name, result in summary["engines"].items()
-        for peer, side in result["peers"].items()
-        if "failure" in side
-    ]
-
-
 def format_engines(summary: Record) -> str:
     rows = rows_of(summary)
     lines = [f"{describe_machine(summary, 'int8')}.", describe_versions(summary["engine_versions"])]
@@ -98,7 +90,9 @@ def format_engines(summary: Record) -> str:
     headings = ["Measured (target)", "Ratio", "Against", "Share", "Of", "Speed", "Peak MiB"]
     headings += ["Memory", "Measure of quality", "Quality"]
     lines += ["", *times_tables(rows), *table(headings, [targets_row(*row) for row in rows])]
-    lines += failures(summary) + not_measured(summary, lambda name: name in ENGINE_ROWS)
+    lines += failures(
+        summary["engines"], {name: peer.title for name, peer in PEERS.items()}
+    ) + not_measured(summary, lambda name: name in ENGINE_ROWS)
     return "\n".join(lines).strip()
 
 

@@ -5,6 +5,7 @@
 #include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Interfaces/Hiding.h"
+#include "dialect/Transforms/AffineIndex.h"
 
 #include <deque>
 

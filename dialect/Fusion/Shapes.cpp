@@ -58,12 +58,6 @@ bool isComparedWithItsExtreme(Operation *op) {
   });
 }
 
-bool dependsOnPositionsAlone(Value value) {
-  Operation *op = value.getDefiningOp();
-  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
-         llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
-}
-
 bool isInAttention(Operation *op) {
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
   return kernel ? kernel.getStripAttr() != nullptr : op->getParentOp()->hasAttr(kAttentionAttr);

@@ -19,9 +19,6 @@ bool isComparedWithItsExtreme(mlir::Operation *op);
 /// The number of elements, taking a typical size for each dimension that has none yet.
 int64_t nominalElements(llvm::ArrayRef<DimAttr> dims);
 
-/// Whether `value` comes from positions, sizes and constants by elementwise ops.
-bool dependsOnPositionsAlone(mlir::Value value);
-
 /// Whether `op` is inside an attention kernel, which is never taken apart.
 bool isInAttention(mlir::Operation *op);
 

@@ -68,4 +68,10 @@ private:
 
 std::optional<int64_t> slopeAlong(Value index, DimAttr dim) { return SlopeAnalysis(dim).of(index); }
 
+bool dependsOnPositionsAlone(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
+         llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
+}
+
 } // namespace weft

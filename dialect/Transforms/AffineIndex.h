@@ -11,4 +11,7 @@ namespace weft {
 /// constants.
 std::optional<int64_t> slopeAlong(mlir::Value index, DimAttr dim);
 
+/// Whether `value` comes from positions, sizes and constants by elementwise ops.
+bool dependsOnPositionsAlone(mlir::Value value);
+
 } // namespace weft

@@ -1,16 +1,11 @@
 #include "dialect/Transforms/OneQuery.h"
 
 #include "dialect/IR/Rewriting.h"
+#include "dialect/Transforms/AffineIndex.h"
 
 using namespace mlir;
 
 namespace weft {
-
-static bool followsFromSizes(Value value) {
-  Operation *op = value.getDefiningOp();
-  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
-         llvm::all_of(op->getOperands(), followsFromSizes);
-}
 
 /// Such a tensor may be too large to store for all queries.
 static bool isOverPairs(Value value) {
@@ -61,7 +56,7 @@ Value OneQuery::build(Value whole) {
     return inside.broadcast(piece, sliced(dimsOf(whole)));
   }
   bool hasKey = typeOf(whole).has(key);
-  if ((hasKey || followsFromSizes(whole)) && canRepeat(producer))
+  if ((hasKey || dependsOnPositionsAlone(whole)) && canRepeat(producer))
     return repeat(inside, producer, std::bind_front(&OneQuery::of, this),
                   std::bind_front(&OneQuery::passIn, this));
   if (!hasKey && isOverPairs(whole))

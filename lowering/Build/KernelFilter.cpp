@@ -1,6 +1,7 @@
 #include "lowering/Build/KernelFilter.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/AffineIndex.h"
 
 #include "llvm/Support/Path.h"
 

@@ -1,4 +1,5 @@
 #include "dialect/IR/Rewriting.h"
+#include "dialect/IR/SizeFormula.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "lowering/Passes.h"
 
@@ -16,11 +17,7 @@ constexpr int kBlock = QuantizedRow::kActivationBlock;
 /// A fixed dimension, which is declared if it is new.
 DimAttr declare(ModuleOp module, StringRef name, int64_t size) {
   auto dim = DimAttr::get(module.getContext(), (name + "." + Twine(size)).str(), size);
-  if (llvm::none_of(module.getOps<DimOp>(), [&](DimOp op) { return op.getDim() == dim; })) {
-    OpBuilder builder = OpBuilder::atBlockBegin(module.getBody());
-    DimOp::create(builder, module.getLoc(), dim, nullptr, nullptr, nullptr);
-  }
-  return dim;
+  return declareOnce(module, module.getLoc(), dim).getDim();
 }
 
 Value quotient(ScalarBuilder s, Value value, int64_t divisor) {

@@ -1,6 +1,7 @@
 #include "lowering/Gpu/Sweeps.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/AffineIndex.h"
 #include "lowering/Schedule/BlockSchedule.h"
 
 using namespace mlir;

@@ -25,16 +25,14 @@ void addSharingRows(mlir::Operation *op, const Elements &elements, LoopNest::Blo
         !weft::includes(dimsOf(factor), reducedDims(op)))
       continue;
     DimAttr dim = subtract(dimsOf(terms), dimsOf(factor)).front();
-    if (!dim.isStatic() || dim == block.vectorDim || dim.getSize() > kWidestVector ||
-        !elements.getTile()[dim].isMultipleOf(
-            static_cast<int>(std::max<int64_t>(dim.getSize(), 1))))
+    if (!dim.isStatic() || dim == block.vectorDim || dim.getSize() < 2 ||
+        dim.getSize() > kWidestVector ||
+        !elements.getTile()[dim].isMultipleOf(static_cast<int>(dim.getSize())))
       continue;
     int64_t blocks = llvm::divideCeilSigned(dim.getSize(), kMostRows);
-    if (dim.getSize() > 1) {
-      block.unrolled = true;
-      block.rowDim = dim;
-      block.rows = static_cast<int>(llvm::divideCeilSigned(dim.getSize(), blocks));
-    }
+    block.unrolled = true;
+    block.rowDim = dim;
+    block.rows = static_cast<int>(llvm::divideCeilSigned(dim.getSize(), blocks));
   }
 }
 

@@ -4,6 +4,7 @@
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Ops/Softmax.h"
+#include "dialect/Transforms/AffineIndex.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
