@@ -138,6 +138,8 @@ def AssignSlotsPass : Pass<"weft-assign-slots", "mlir::func::FuncOp"> {
     Buffers whose size is computed have slots of their own, which grow at each `host.subset`. So one
     that is in use there takes no other tenant before the next.
   }];
+  let options = [Option<"arena", "arena", "bool", "false",
+                        "Whether the other buffers get a slot each, which a CPU's engine places by its size in the call">];
 }
 
 #endif

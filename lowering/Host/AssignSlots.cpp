@@ -1,10 +1,11 @@
 #include "lowering/Host/AssignSlots.h"
 
 #include "dialect/Fusion/Shapes.h"
-#include "lowering/Host/HostOps.h"
+#include "lowering/Host/Lifetimes.h"
 #include "lowering/Passes.h"
 
 #include <cmath>
+#include <map>
 
 using namespace mlir;
 
@@ -50,30 +51,22 @@ struct Room {
 
 class SlotAssigner {
 public:
-  void assignIn(Block &block) {
-    DenseMap<Value, Operation *> lastUsers;
-    auto forEachOwnBuffer = [&](Operation &op, auto visit) {
-      op.walk([&](Operation *user) {
-        for (Value operand : llvm::concat<Value>(user->getOperands(), user->getResults()))
-          if (auto alloc = operand.getDefiningOp<AllocOp>(); alloc && alloc->getBlock() == &block)
-            visit(alloc);
-      });
-    };
-    for (Operation &op : block)
-      forEachOwnBuffer(op, [&](AllocOp alloc) { lastUsers[alloc] = &op; });
-    for (Operation &op : block) {
-      if (auto alloc = dyn_cast<AllocOp>(op))
-        alloc.setSlot(acquire(Room(alloc)));
-      else if (isa<SubsetOp>(op))
+  void assignIn(func::FuncOp function, bool hasArena) {
+    Lifetimes lifetimes(function);
+    std::multimap<int, uint32_t> slotsByEnd;
+    function.walk([&](Operation *op) {
+      for (; !slotsByEnd.empty() && slotsByEnd.begin()->first < lifetimes.positionOf(op);
+           slotsByEnd.erase(slotsByEnd.begin()))
+        release(slotsByEnd.begin()->second);
+      if (isa<SubsetOp>(op))
         resizeVacantSlots();
-      for (Region &region : op.getRegions())
-        for (Block &inner : region)
-          assignIn(inner);
-      forEachOwnBuffer(op, [&](AllocOp alloc) {
-        if (lastUsers.lookup(alloc) == &op && lastUsers.erase(alloc))
-          release(alloc.getSlot().value());
-      });
-    }
+      auto alloc = dyn_cast<AllocOp>(op);
+      if (!alloc)
+        return;
+      alloc.setSlot(acquire(Room(alloc)));
+      if (!hasArena || alloc.getSize())
+        slotsByEnd.emplace(lifetimes.endOf(alloc), alloc.getSlot().value());
+    });
   }
 
 private:
@@ -118,14 +111,16 @@ private:
 };
 
 struct AssignSlots : impl::AssignSlotsPassBase<AssignSlots> {
-  void runOnOperation() override { assignSlots(getOperation()); }
+  using AssignSlotsPassBase::AssignSlotsPassBase;
+
+  void runOnOperation() override { assignSlots(getOperation(), arena); }
 };
 
 } // namespace
 
-void assignSlots(func::FuncOp function) {
+void assignSlots(func::FuncOp function, bool hasArena) {
   if (!function.isExternal())
-    SlotAssigner().assignIn(function.front());
+    SlotAssigner().assignIn(function, hasArena);
 }
 
 } // namespace host

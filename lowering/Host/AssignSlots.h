@@ -5,6 +5,6 @@
 namespace weft::host {
 
 /// What `weft-assign-slots` does.
-void assignSlots(mlir::func::FuncOp function);
+void assignSlots(mlir::func::FuncOp function, bool hasArena);
 
 } // namespace weft::host

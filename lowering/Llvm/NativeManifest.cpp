@@ -3,6 +3,7 @@
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Gpu/Library.h"
 #include "lowering/Host/BufferTable.h"
+#include "lowering/Host/Lifetimes.h"
 
 namespace weft {
 
@@ -167,10 +168,16 @@ Object NativeManifest::describe(mlir::func::FuncOp function) {
   }
   for (host::LiteralOp literal : table.literals)
     literals.push_back(literal.getValue());
+  host::Lifetimes lifetimes(function);
   for (const auto &slot : table.slots)
-    for (AllocOp tenant : slot)
-      if (!tenant.getSize())
-        rooms.push_back(describe(tenant));
+    for (AllocOp tenant : slot) {
+      if (tenant.getSize())
+        continue;
+      Object room = describe(tenant);
+      room["first"] = lifetimes.positionOf(tenant);
+      room["last"] = lifetimes.endOf(tenant);
+      rooms.push_back(std::move(room));
+    }
   return Object{{"launches", std::move(steps)}, {"literals", std::move(literals)},
                 {"slots", table.slots.size()},  {"rooms", std::move(rooms)},
                 {"last_uses", lastUses},        {"subsets", describeSubsets(function)}};

@@ -53,7 +53,8 @@ public:
       addLoop(*loop);
     else
       addBody();
-    host::assignSlots(planned);
+    auto isOnGpu = [](KernelOp kernel) { return BlockSchedule::of(kernel).has_value(); };
+    host::assignSlots(planned, /*hasArena=*/llvm::none_of(function.getOps<KernelOp>(), isOnGpu));
   }
 
 private:

@@ -1,7 +1,7 @@
 #include "lowering/Report/Measurement.h"
 
 #include "dialect/IR/SourceNames.h"
-#include "lowering/Host/BufferTable.h"
+#include "lowering/Host/Lifetimes.h"
 #include "lowering/Schedule/Apply.h"
 #include "lowering/Schedule/Describe.h"
 
@@ -44,13 +44,19 @@ public:
     return total * static_cast<double>(copies) * kMibPerElement;
   }
 
-  double arenaMib(const host::BufferTable &table) const {
-    double total = 0;
-    for (const auto &slot : table.slots)
-      total += *llvm::max_element(llvm::map_to_vector(slot, [&](host::AllocOp tenant) {
-        return mibOf(tenant.getTensor(), tenant.getCopies());
-      }));
-    return total;
+  /// The most that is live at once.
+  double arenaMib(func::FuncOp function) const {
+    host::Lifetimes lifetimes(function);
+    std::map<int, double> changes;
+    for (host::AllocOp alloc : host::opsIn<host::AllocOp>(function)) {
+      double mib = mibOf(alloc.getTensor(), alloc.getCopies());
+      changes[lifetimes.positionOf(alloc)] += mib;
+      changes[lifetimes.endOf(alloc) + 1] -= mib;
+    }
+    double live = 0, most = 0;
+    for (double change : llvm::make_second_range(changes))
+      most = std::max(most, live += change);
+    return most;
   }
 
 private:
@@ -86,7 +92,7 @@ private:
   };
 
   void addFunction(func::FuncOp function) {
-    result.arenaMib = std::max(result.arenaMib, sizes.arenaMib(host::BufferTable(function)));
+    result.arenaMib = std::max(result.arenaMib, sizes.arenaMib(function));
     DenseMap<Value, Tenant> tenants;
     for (host::LaunchOp launch : host::opsIn<host::LaunchOp>(function)) {
       size_t kernel = kernelOf(launch), now = result.memory.size();

@@ -4,19 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 
 namespace weft::runtime {
 
-namespace {
-
-/// Slots of like size would otherwise start at the same place in a page, and share cache sets.
-constexpr size_t kGapBetweenSlots = 3 * Buffer::kAlignment;
-
-} // namespace
-
 NativeEngine::NativeEngine(const Variants &variants)
-    : PlanEngine(variants.chosen()), variants(variants) {}
+    : PlanEngine(variants.chosen()), variants(variants), layouts(program.functions.size()) {}
 
 std::optional<CodeSummary> NativeEngine::describeCode() const {
   return CodeSummary{.precision = program.precision,
@@ -27,14 +19,15 @@ std::optional<CodeSummary> NativeEngine::describeCode() const {
 void NativeEngine::setThreads(int threads) { pool = std::make_unique<ThreadPool>(threads); }
 
 void NativeEngine::placeSlots() {
-  slotBytes.assign(native().slots, 0);
-  for (NativeFunction::Room room : native().rooms)
-    slotBytes[room.slot] = std::max(slotBytes[room.slot], bytesOf(room));
-  for (size_t &bytes : slotBytes)
-    bytes = (bytes + kGapBetweenSlots) / Buffer::kAlignment * Buffer::kAlignment;
-  char *next = static_cast<char *>(arena.reserve(std::reduce(slotBytes.begin(), slotBytes.end())));
-  for (size_t slot = 0; slot < slotBytes.size(); next += slotBytes[slot++])
-    slots()[slot] = next;
+  const std::vector<NativeFunction::Room> &rooms = native().rooms;
+  roomBytes.clear();
+  for (const NativeFunction::Room &room : rooms)
+    roomBytes.push_back(bytesOf(room));
+  ArenaLayout &layout = layouts[running];
+  layout.fit(rooms, roomBytes);
+  char *start = static_cast<char *>(arena.reserve(layout.totalBytes()));
+  for (size_t room = 0; room < rooms.size(); ++room)
+    slots()[rooms[room].slot] = start + layout.offsetOf(room);
 }
 
 void NativeEngine::copyPointersOfFrame() {

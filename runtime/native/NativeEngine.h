@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/Buffer.h"
+#include "runtime/native/Arena.h"
 #include "runtime/native/NanFinder.h"
 #include "runtime/native/PlanEngine.h"
 #include "runtime/native/Variants.h"
@@ -41,6 +42,8 @@ private:
   std::vector<std::string_view> readOnce;
   std::unique_ptr<ThreadPool> pool = std::make_unique<ThreadPool>(1);
   Buffer arena;
+  /// By function.
+  std::vector<ArenaLayout> layouts;
   /// By slot: those whose size a call computes lie outside the arena, so that each can grow alone.
   std::vector<Buffer> computedSlots;
   NanFinder nanFinder;
@@ -48,7 +51,7 @@ private:
   const std::vector<int> *finishedStores = nullptr;
   /// Inputs, outputs, loads, stores, literals, then slots.
   std::vector<void *> table;
-  std::vector<size_t> slotBytes;
+  std::vector<size_t> roomBytes;
   std::vector<void *> buffers;
 };
 

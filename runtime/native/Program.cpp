@@ -54,8 +54,11 @@ Launch parseLaunch(const json &entry) {
 std::vector<NativeFunction::Room> parseRooms(const json &entry) {
   std::vector<NativeFunction::Room> rooms;
   for (const json &room : entry.at("rooms"))
-    rooms.push_back(
-        {.slot = room.at("slot"), .type = room.at("type"), .copies = room.at("copies")});
+    rooms.push_back({.slot = room.at("slot"),
+                     .type = room.at("type"),
+                     .copies = room.at("copies"),
+                     .first = room.value("first", 0),
+                     .last = room.value("last", 0)});
   return rooms;
 }
 

@@ -71,6 +71,8 @@ struct NativeFunction {
   /// A slot must hold so many copies of a type.
   struct Room {
     int slot = 0, type = 0, copies = 1;
+    /// It is live from one position in the function to another, both included.
+    int first = 0, last = 0;
   };
   struct Subset {
     DimId dim = 0;

@@ -1,4 +1,5 @@
 // RUN: weft-opt %s --weft-assign-slots | FileCheck %s
+// RUN: weft-opt %s --weft-assign-slots=arena | FileCheck %s --check-prefix=ARENA
 
 !rows = !weft.tensor<f32, [batch, seq, width=8]>
 !few = !weft.tensor<f32, [batch, rare, width=8]>
@@ -11,6 +12,10 @@
 // CHECK:         host.alloc slot 1
 // CHECK:         host.alloc slot 0
 // CHECK:         host.alloc slot 2 : !weft.tensor<f32, []>
+// ARENA-LABEL: func.func @a_slot_is_vacant_after_its_last_use
+// ARENA:         host.alloc slot 0
+// ARENA:         host.alloc slot 1
+// ARENA:         host.alloc slot 2 : !weft.tensor<f32, [batch, seq, width=8]>
 func.func @a_slot_is_vacant_after_its_last_use() {
   %a = host.alloc : !rows
   %b = host.alloc : !rows

@@ -1,5 +1,6 @@
 weft_add_tool(weft-runtime-tests
   Allocations.cpp
+  ArenaTest.cpp
   BenchTest.cpp
   DeviceTest.cpp
   GridTest.cpp
