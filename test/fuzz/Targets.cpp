@@ -6,6 +6,7 @@
 #include "runtime/data/TaggedFiles.h"
 #include "runtime/io/JsonExamples.h"
 #include "runtime/supervised/Squad.h"
+#include "runtime/weights/Narrow.h"
 #include "runtime/weights/Safetensors.h"
 #include "test/cuda/ptx/Fault.h"
 #include "test/cuda/ptx/Parser.h"
@@ -87,6 +88,19 @@ void readTensors(const std::string &path) {
   });
 }
 
+/// A config's `storage`, whose own bytes then stand for the rows.
+void readStorage(const std::string &path) {
+  allowRefusal([&] {
+    std::string bytes = readFile(path);
+    for (const auto &[name, storage] : parseStorage(parseJson(bytes, path), path))
+      if (isQuantized(storage.type) && storage.paddedBytes() <= std::ssize(bytes)) {
+        faultOfRows(storage, std::string_view(bytes).substr(0, storage.paddedBytes()));
+        storage.rowStarts();
+        storage.rowOffsets();
+      }
+  });
+}
+
 void readTokenizer(const std::string &path) {
   allowRefusal([&] {
     std::string bytes = readFile(path);
@@ -111,11 +125,8 @@ void readPtx(const std::string &path) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   using namespace weft::runtime;
   static const std::map<std::string, void (*)(const std::string &)> kTargets = {
-      {"source", readSource},
-      {"data", readData},
-      {"ptx", readPtx},
-      {"tensors", readTensors},
-      {"tokenizer", readTokenizer}};
+      {"source", readSource},   {"data", readData},       {"ptx", readPtx},
+      {"storage", readStorage}, {"tensors", readTensors}, {"tokenizer", readTokenizer}};
   const char *name = std::getenv("WEFT_FUZZ");
   // Emptying the old file would make some file systems wait for the disk.
   std::filesystem::remove("input.weft");

@@ -116,6 +116,12 @@ def tensors() -> list[bytes]:
     return [safetensors.numpy.save(arrays, {"format": "weft", "version": "1"})]
 
 
+def storage() -> list[bytes]:
+    rows = {"shape": [2, 3, 5], "along": [0, 2], "balance": "balance/a"}
+    kinds = [{"a": rows | {"type": kind}, "b": {"type": "bf16"}} for kind in ("int8", "int4")]
+    return [json.dumps(kind).ljust(1024).encode() for kind in kinds]
+
+
 def ptx() -> list[bytes]:
     """Each statement of the stand-in's own tests, in a kernel of its own."""
     tests = "".join(path.read_text() for path in sorted(ROOT.glob("test/cuda/tests/*.cpp")))
@@ -127,7 +133,7 @@ def ptx() -> list[bytes]:
 if __name__ == "__main__":
     data = [text.encode() for text in DATA]
     seeds = {"source": sources(), "data": data, "tensors": tensors(), "tokenizer": tokenizers()}
-    seeds["ptx"] = ptx()
+    seeds |= {"storage": storage(), "ptx": ptx()}
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1]) / target / "corpus"
         folder.mkdir(parents=True, exist_ok=True)
