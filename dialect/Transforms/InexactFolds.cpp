@@ -1,3 +1,4 @@
+#include "dialect/IR/Rewriting.h"
 #include "dialect/IR/ScalarBuilder.h"
 #include "dialect/Transforms/Patterns.h"
 
@@ -15,10 +16,25 @@ static LogicalResult dropZeroTerm(Op op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// Any other reciprocal would make some whole quotients, such as 41 / 41, fall short.
-static LogicalResult multiplyByExactInverse(arith::DivFOp op, PatternRewriter &rewriter) {
-  APFloat divisor(0.0F), inverse(0.0F);
-  if (!matchPattern(op.getRhs(), m_ConstantFloat(&divisor)) || !divisor.getExactInverse(&inverse))
+/// Whether only softmaxes read `tensor`, perhaps after biases are added to it.
+static bool isScores(Value tensor) {
+  return llvm::all_of(tensor.getUses(), [](OpOperand &use) {
+    if (auto map = dyn_cast<MapOp>(use.getOwner()))
+      return isSum(map) && isScores(map);
+    return isa<SoftmaxOp, AttentionOp>(use.getOwner()) && use.getOperandNumber() == 0;
+  });
+}
+
+/// An inexact reciprocal makes some whole quotients, such as 41 / 41, fall short. A softmax cannot
+/// show that, and a division would cost as much as the matmul of its scores.
+static LogicalResult multiplyByInverse(arith::DivFOp op, PatternRewriter &rewriter) {
+  APFloat divisor(0.0F);
+  if (!matchPattern(op.getRhs(), m_ConstantFloat(&divisor)))
+    return rewriter.notifyMatchFailure(op, "the divisor is no constant");
+  APFloat inverse = APFloat(1.0F) / divisor;
+  auto map = dyn_cast<MapOp>(op->getParentOp());
+  bool scalesScores = map && yieldedBy(map) == op && inverse.isNormal() && isScores(map);
+  if (!scalesScores && !divisor.getExactInverse(nullptr))
     return rewriter.notifyMatchFailure(op, "the divisor is no power of 2");
   ScalarBuilder s(rewriter, op.getLoc());
   rewriter.replaceOp(op, s.mul(op.getLhs(), s.real(inverse.convertToFloat())));
@@ -53,7 +69,7 @@ static LogicalResult expandSmallPower(math::PowFOp op, PatternRewriter &rewriter
 void populateInexactFoldPatterns(RewritePatternSet &patterns) {
   patterns.add(dropZeroTerm<arith::AddFOp>);
   patterns.add(dropZeroTerm<arith::SubFOp>);
-  patterns.add(multiplyByExactInverse);
+  patterns.add(multiplyByInverse);
   patterns.add(expandSmallPower);
 }
 

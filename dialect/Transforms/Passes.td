@@ -37,7 +37,7 @@ def Simplify : Weft_Pass<"simplify"> {
     driver, in turn with MLIR's CSE, until nothing changes. Constants, sizes of fixed dimensions and
     broadcasts fold into the elementwise ops that read them, and each of those is computed over its
     inputs' dimensions alone. Beyond what `--canonicalize` does, a real division by a power of 2
-    becomes a multiplication, and so does a small power.
+    becomes a multiplication, as do a small power and the division of a softmax's scores by any constant.
 
     An elementwise op whose only user is another of the same dimensions merges into it. So does a
     smaller one that yields integers or booleans, unless it reads the positions or size of a

@@ -1,5 +1,6 @@
 #include "lowering/Build/ExtraPasses.h"
 
+#include "dialect/IR/Attributes.h"
 #include "lowering/Build/PassSequence.h"
 #include "lowering/Build/Timing.h"
 

@@ -215,7 +215,7 @@ private:
     });
     std::array ends = {code.let(leastOf(0)), code.let(leastOf(1))};
     bool hasWarps = block.target.backend == Backend::Cuda;
-    combineAcross(block, ends, block.all.size - (hasWarps ? kWarp : 1),
+    combineAcross(block, ends, block.all.size - (hasWarps ? kWarpThreads : 1),
                   [](const Expr &a, const Expr &b) { return Halide::min(a, b); });
     if (hasWarps)
       for (Expr &end : ends)

@@ -45,19 +45,25 @@ public:
       emit(writer);
   }
 
-  /// Of a tile's only matmul. An attention's are busy prefetching for each other, and count as 0.
-  Expr countMultiplyAdds() {
+  /// Only a tile with one matmul counts its multiply-adds. An attention's are busy prefetching for
+  /// each other.
+  TileWork measureWork(int lanes) {
+    TileWork work{lanes, tile.termsAtOnce(), Expr(int64_t{0}), Halide::Internal::const_true()};
     auto products =
         llvm::filter_to_vector(llvm::to_vector(routine.getOps<ContractOp>()),
                                [](ContractOp op) { return RegisterTile::of(op).has_value(); });
     Schedule schedule = Schedule::of(routine);
     if (products.size() != 1 || schedule.band || schedule.keys)
-      return Expr(int64_t{0});
-    Expr count = Expr(int64_t{1});
+      return work;
+    work.multiplyAdds = Expr(int64_t{1});
     for (DimAttr dim : iterationDims(products.front()))
-      count *= tile[dim].extent;
-    std::optional<Product> product = Product::match(products.front());
-    return product && product->isInteger() ? count / QuantizedRow::kBytesInWord : count;
+      work.multiplyAdds *= tile[dim].extent;
+    if (std::optional<Product> product = Product::match(products.front());
+        product && product->isInteger())
+      work.multiplyAdds /= QuantizedRow::kBytesInWord;
+    if (RegisterTile registers = *RegisterTile::of(products.front()); registers.oneRowPanels > 0)
+      work.hasRegisterTiles = tile[registers.row].size != 1;
+    return work;
   }
 
   const Tile &getTile() const { return tile; }
@@ -206,8 +212,8 @@ llvm::Error weft::compileRoutine(const Routine &routine, const Target &target, K
     halide::unrollMarkedLoops(pipeline);
     halide::hoistInvariantLoads(pipeline);
     if (Schedule::of(routine.function.get()).prefetchKib > 0)
-      halide::prefetchInProducts(pipeline, static_cast<int>(target.machine.lanes),
-                                 tile.termsAtOnce(), emitter.countMultiplyAdds());
+      halide::prefetchInProducts(pipeline,
+                                 emitter.measureWork(static_cast<int>(target.machine.lanes)));
     return halide::emitModule(pipeline.compile_to_module(emitter.arguments,
                                                          target.symbolOf(routine.name),
                                                          halide::halideTarget(target.cpu),

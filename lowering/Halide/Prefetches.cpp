@@ -142,7 +142,7 @@ public:
       : pause(kWorkBetweenPrefetches * lanes), termsAtOnce(termsAtOnce) {}
 
   /// The next tile's pieces are spread over this one, since a prefetch waits if many are under way.
-  Stmt inRoutine(const Stmt &routine, const Expr &multiplyAdds) {
+  Stmt inRoutine(const Stmt &routine, const TileWork &work) {
     std::string list = ir::unique_name("pieces");
     auto entry = [&](const Expr &index) {
       return ir::Load::make(Halide::Int(64), list, Halide::cast<int32_t>(index), {}, {},
@@ -156,10 +156,12 @@ public:
     prefetch = ir::IfThenElse::make(taken.get() < count, take, wait.set(Halide::Int(64).max()));
     Stmt body = taken.startingAt(0, wait.startingAt(0, mutate(routine)));
     // An eighth of the time is left to the epilogue's rows.
-    Expr pauses = max(multiplyAdds / pause * 7 / 8 / max(count, 1), 1);
-    return ir::LetStmt::make(
-        list, ir::Call::make(Halide::Handle(), "weft_next_pieces", {}, ir::Call::Extern),
-        spacing.startingAt(pauses * pause, body));
+    Expr pauses = max(work.multiplyAdds / pause * 7 / 8 / max(count, 1), 1);
+    return ir::LetStmt::make(list,
+                             ir::Call::make(Halide::Handle(), "weft_next_pieces",
+                                            {Halide::cast<int32_t>(work.hasRegisterTiles)},
+                                            ir::Call::Extern),
+                             spacing.startingAt(pauses * pause, body));
   }
 
 private:
@@ -266,17 +268,15 @@ private:
 
 class PrefetchPass : public ir::IRMutator {
 public:
-  PrefetchPass(int lanes, int termsAtOnce, Expr multiplyAdds)
-      : lanes(lanes), termsAtOnce(termsAtOnce), multiplyAdds(std::move(multiplyAdds)) {}
+  explicit PrefetchPass(TileWork work) : work(std::move(work)) {}
 
   using IRMutator::mutate;
   Stmt mutate(const Stmt &routine) override {
-    return Prefetcher(lanes, termsAtOnce).inRoutine(routine, multiplyAdds);
+    return Prefetcher(work.lanes, work.termsAtOnce).inRoutine(routine, work);
   }
 
 private:
-  int lanes, termsAtOnce;
-  Expr multiplyAdds;
+  TileWork work;
 };
 
 } // namespace
@@ -289,9 +289,8 @@ void lowerPrefetching(Halide::Pipeline &pipeline) {
   pipeline.add_custom_lowering_pass(new PrefetchingLowering);
 }
 
-void prefetchInProducts(Halide::Pipeline &pipeline, int lanes, int termsAtOnce,
-                        const Expr &multiplyAdds) {
-  pipeline.add_custom_lowering_pass(new PrefetchPass(lanes, termsAtOnce, multiplyAdds));
+void prefetchInProducts(Halide::Pipeline &pipeline, const TileWork &work) {
+  pipeline.add_custom_lowering_pass(new PrefetchPass(work));
 }
 
 } // namespace weft::halide

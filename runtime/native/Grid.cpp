@@ -308,7 +308,10 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
 
 } // namespace weft::runtime
 
-const uintptr_t *weft_next_pieces() {
+const uintptr_t *weft_next_pieces(int32_t wanted) {
+  static constexpr uintptr_t kNone = 0;
+  if (!wanted)
+    return &kNone;
   weft::runtime::Walker &walker = weft::runtime::walkerOfThread;
   walker.grid->listNextPieces(walker);
   return walker.pieces.data();

@@ -36,6 +36,7 @@ bool weft_next_step(void *call, int32_t until, const weft::runtime::Feed *feeds,
 
 /// For a compiled kernel that prefetches: what this thread's next tile needs and this one does not,
 /// in pieces of `kPrefetchLines` cache lines. Their count comes first, and then their addresses.
-const uintptr_t *weft_next_pieces();
+/// The list is empty unless it is `wanted`.
+const uintptr_t *weft_next_pieces(int32_t wanted);
 }
 // NOLINTEND(readability-identifier-naming, modernize-avoid-c-arrays)

@@ -124,7 +124,7 @@ TEST(Grids, ListForPrefetchingWhatTheNextTileHasAndThisOneLacks) {
       }
       EXPECT_EQ(missed.size(), 0) << seed;
 
-      const uintptr_t *list = weft_next_pieces();
+      const uintptr_t *list = weft_next_pieces(/*wanted=*/1);
       pieces.assign(list + 1, list + 1 + *list);
       allPieces += std::ssize(pieces);
       isFirst = false;
@@ -138,7 +138,9 @@ TEST(Grids, ListNoMoreThanTheScheduleAllows) {
   for (int seed = 0; seed < kSeeds; ++seed) {
     RandomGrid grid(seed);
     grid.launch.prefetchBytes = 3 * kPieceBytes;
-    grid.run(1, [&](std::span<const int32_t>) { EXPECT_LE(*weft_next_pieces(), 3) << seed; });
+    grid.run(1, [&](std::span<const int32_t>) {
+      EXPECT_LE(*weft_next_pieces(/*wanted=*/1), 3) << seed;
+    });
   }
 }
 

@@ -103,6 +103,20 @@ func.func @division_by_a_fixed_size(%x: !row, %unused: !row) -> !row {
   return %y : !row
 }
 
+// CHECK-LABEL: func.func @scores_are_scaled_by_a_reciprocal
+// CHECK:         %[[FIFTH:.+]] = arith.constant 2.000000e-01
+// CHECK-NEXT:    arith.mulf %{{.+}}, %[[FIFTH]]
+func.func @scores_are_scaled_by_a_reciprocal(%x: !row) -> !row {
+  %scores = weft.map(%x) : (!row) -> !row {
+  ^bb0(%e: f32):
+    %five = arith.constant 5.0 : f32
+    %y = arith.divf %e, %five : f32
+    weft.yield %y : f32
+  }
+  %weights = weft.softmax %scores over width=3 : (!row) -> !row
+  return %weights : !row
+}
+
 // CHECK-LABEL: func.func @a_broadcast_is_never_computed_on
 // CHECK-SAME:    (%[[X:[a-z0-9]+]]: {{.*}}, %[[BIAS:[a-z0-9]+]]:
 // CHECK-NEXT:    %[[SMALL:.+]] = weft.map(%[[BIAS]]) {{.*}} -> !weft.tensor<f32, [width=3]>
