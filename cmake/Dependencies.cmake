@@ -18,6 +18,11 @@ set_target_properties(Halide PROPERTIES
   IMPORTED_LOCATION ${WEFT_HALIDE_LIBRARY}
   INTERFACE_INCLUDE_DIRECTORIES ${WEFT_HALIDE_ROOT}/include)
 
+# Debian has no Arrow, and its makers' wheel has the C++ libraries and their headers.
+find_path(WEFT_ARROW_ROOT libparquet.so.2700 HINTS ${PROJECT_SOURCE_DIR}/.deps/pyarrow
+          PATH_SUFFIXES pyarrow DOC "The unpacked wheel of pyarrow 27" REQUIRED)
+set(WEFT_ARROW_LIBRARIES ${WEFT_ARROW_ROOT}/libparquet.so.2700 ${WEFT_ARROW_ROOT}/libarrow.so.2700)
+
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)

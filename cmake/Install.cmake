@@ -38,13 +38,14 @@ weft_link_in_build(${PROJECT_SOURCE_DIR}/build/arm64/lib lib/weft/arm64)
 weft_link_in_build(${PROJECT_SOURCE_DIR}/.deps/arm64 lib/weft/arm64-sysroot)
 
 set_target_properties(weft PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/weft;${LLVM_LIBRARY_DIR}")
-install(TARGETS weft)
+set_target_properties(weft-parquet PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/weft")
+install(TARGETS weft weft-parquet)
 install(TARGETS WeftCommands WeftCore WeftData WeftGpu WeftIo WeftLibrary WeftNative WeftOpenCl
                 WeftPredict WeftProgram WeftText WeftTrain DESTINATION lib/weft)
 if(TARGET WeftCuda)
   install(TARGETS WeftCuda DESTINATION lib/weft)
 endif()
-install(FILES ${WEFT_HALIDE_LIBRARY} DESTINATION lib/weft)
+install(FILES ${WEFT_HALIDE_LIBRARY} ${WEFT_ARROW_LIBRARIES} DESTINATION lib/weft)
 foreach(autoscheduler adams2019 li2018 mullapudi2016)
   install(FILES ${WEFT_HALIDE_ROOT}/lib64/libautoschedule_${autoscheduler}.so DESTINATION lib/weft)
 endforeach()
@@ -54,6 +55,8 @@ install(DIRECTORY docs DESTINATION share/doc/weft)
 # The terms of others' code that the installed files contain.
 install(FILES ${WEFT_HALIDE_ROOT}/../halide-21.0.0.dist-info/licenses/LICENSE.txt
         DESTINATION share/doc/weft/licenses RENAME halide)
+install(DIRECTORY ${WEFT_ARROW_ROOT}/../pyarrow-27.0.0.dist-info/licenses/
+        DESTINATION share/doc/weft/licenses/arrow)
 foreach(package libcli11-dev libfmt-dev libpcre2-dev libutf8proc-dev nlohmann-json3-dev)
   file(REAL_PATH /usr/share/doc/${package}/copyright terms)
   install(FILES ${terms} DESTINATION share/doc/weft/licenses RENAME ${package})

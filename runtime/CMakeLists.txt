@@ -17,6 +17,7 @@ weft_add_layer(WeftCore SOURCES
   Manifest.cpp
   session/Batch.cpp
   session/Mirror.cpp
+  session/Options.cpp
   session/Outputs.cpp
   session/PagedRows.cpp
   session/Pages.cpp
@@ -36,9 +37,15 @@ target_link_libraries(WeftCore PUBLIC
   fmt::fmt-header-only nlohmann_json::nlohmann_json ZLIB::ZLIB ${WEFT_UTF8PROC_LIBRARY})
 
 weft_add_layer(WeftIo USES WeftCore SOURCES
+  images/Image.cpp
+  images/Jpeg.cpp
+  images/Png.cpp
+  images/Resize.cpp
   io/JsonExamples.cpp
   io/JsonRecords.cpp
   io/Lines.cpp
+  io/Npy.cpp
+  io/Parquet.cpp
   io/TextFile.cpp
   io/TextReader.cpp
   pictures/Heatmaps.cpp
@@ -54,6 +61,10 @@ weft_add_layer(WeftIo USES WeftCore SOURCES
   weights/StoredTokenizer.cpp
   weights/Vocabulary.cpp
   weights/Weights.cpp)
+
+# Their loops over pixels should be vectorised, and round alike on every CPU.
+set_source_files_properties(images/Image.cpp images/Resize.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 
 weft_add_layer(WeftText USES WeftIo SOURCES
   tokens/AddedTokens.cpp
@@ -100,6 +111,22 @@ weft_add_layer(WeftData USES WeftText SOURCES
   data/SpareCells.cpp
   data/Table.cpp
   data/TaggedFiles.cpp
+  fields/Cell.cpp
+  fields/Conversations.cpp
+  fields/Expansion.cpp
+  fields/FieldCodec.cpp
+  fields/FieldSet.cpp
+  fields/Images.cpp
+  fields/Labels.cpp
+  fields/Numbers.cpp
+  fields/RecordSet.cpp
+  fields/Texts.cpp
+  fields/Words.cpp
+  records/Binder.cpp
+  records/Delimited.cpp
+  records/Folders.cpp
+  records/Keyed.cpp
+  records/Sources.cpp
   stages/Layout.cpp
   stages/MaskPieces.cpp
   stages/MaskWords.cpp
@@ -109,15 +136,16 @@ weft_add_layer(WeftData USES WeftText SOURCES
   stages/SamplePermutation.cpp
   stages/Sentences.cpp
   stages/Stages.cpp
+  stages/StoredLabels.cpp
   stages/Stream.cpp
   stages/Text.cpp
+  stages/TokenFacts.cpp
   supervised/Answers.cpp
   supervised/Choices.cpp
   supervised/PieceStage.cpp
   supervised/Questions.cpp
   supervised/Records.cpp
   supervised/Squad.cpp
-  supervised/Tables.cpp
   supervised/TaggedWords.cpp
   supervised/Words.cpp)
 
@@ -158,14 +186,16 @@ weft_add_layer(WeftPredict USES WeftData SOURCES
   generate/TextTask.cpp
   predict/Annotation.cpp
   predict/Annotator.cpp
+  predict/AnswerWriter.cpp
+  predict/Answers.cpp
   predict/Choices.cpp
   predict/Drawing.cpp
+  predict/Fields.cpp
   predict/Input.cpp
   predict/PredictQueue.cpp
   predict/Predictor.cpp
   predict/Predictors.cpp
   predict/Questions.cpp
-  predict/Tables.cpp
   predict/TaggedWords.cpp
   predict/WordSplitter.cpp)
 
@@ -182,7 +212,6 @@ weft_add_layer(WeftCommands USES WeftPredict WeftTrain SOURCES
   commands/Predict.cpp
   commands/Profile.cpp
   commands/Synthetic.cpp
-  commands/TaskOptions.cpp
   commands/Tokenize.cpp
   commands/Train.cpp)
 # Optimising CLI11 takes half a minute and gains nothing.

@@ -116,7 +116,7 @@ private:
     return {json.at("name"), parseTensorType(manifest, json.at("type")),
             parseEnum<Port::Source>(json.value("source", "caller"),
                                     {"caller", "example_key", "seed_key", "step", "steps",
-                                     "plateaus", "share", "option"}),
+                                     "plateaus", "share", "option", "position"}),
             dims.optional(json, "range")};
   }
 
@@ -187,7 +187,8 @@ private:
             json.at("default"),
             optionalMember<double>(json, "least"),
             optionalMember<double>(json, "most"),
-            member(json, "choices")};
+            member(json, "choices"),
+            "--" + name};
   }
 
   Task parseTask(const Json &json) const {
@@ -202,12 +203,15 @@ private:
     task.trains = json.contains("evaluate");
     for (const auto &[name, option] : member(json, "options").items())
       task.options.push_back(parseOption(name, option));
+    if (auto rate = std::ranges::find(task.options, "--optimizer.rate", &TaskOption::port);
+        rate != task.options.end() && !json["options"].contains("rate"))
+      rate->flag = "--rate";
     task.accumulate = functions.optional(json, "accumulate");
     task.predict = functions.optional(json, "predict");
     for (const auto &[name, kind] : member(json, "metrics").items())
-      task.metrics[name] =
-          parseEnum<MetricKind>(kind, {"mean", "perplexity", "ratio", "pearson", "spearman",
-                                       "matthews", "f1", "span_f1", "exact_match", "answer_f1"});
+      task.metrics[name] = parseEnum<MetricKind>(
+          kind, {"mean", "perplexity", "ratio", "pearson", "spearman", "matthews", "f1", "span_f1",
+                 "exact_match", "answer_f1", "micro_f1", "macro_f1", "set_match"});
     task.epochs = json.value("epochs", task.epochs);
     if (json.contains("keep"))
       task.keep = {json["keep"].at("metric"), json["keep"].at("highest")};

@@ -71,7 +71,17 @@ struct Global {
 
 /// An input or output of a function.
 struct Port {
-  enum class Source : uint8_t { Caller, ExampleKey, SeedKey, Step, Steps, Plateaus, Share, Option };
+  enum class Source : uint8_t {
+    Caller,
+    ExampleKey,
+    SeedKey,
+    Step,
+    Steps,
+    Plateaus,
+    Share,
+    Option,
+    Position
+  };
 
   std::string name;
   TensorType type;
@@ -146,7 +156,11 @@ enum class MetricKind : uint8_t {
   F1,
   SpanF1,
   ExactMatch,
-  AnswerF1
+  AnswerF1,
+  MicroF1,
+  MacroF1,
+  /// The mean of a truth value that follows from a set of labels.
+  SetMatch
 };
 
 /// The figure by which a run chooses its best weights.
@@ -155,7 +169,7 @@ struct Keep {
   bool highest = true;
 };
 
-/// A number that a flag sets for a task's predictions.
+/// A number that a flag sets for a task.
 struct TaskOption {
   std::string flag, help;
   Element element = Element::Real;
@@ -163,6 +177,8 @@ struct TaskOption {
   std::optional<double> least, most;
   /// If any, the value is a position among these.
   std::vector<std::string> choices;
+  /// The name of the input that takes it.
+  std::string port;
 };
 
 struct Task {

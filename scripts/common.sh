@@ -53,19 +53,21 @@ install_packages() {
   apt_get_as_root install --yes --no-install-recommends "${missing[@]}"
 }
 
-install_halide() {
-  [[ ! -e .deps/halide/halide/lib64/libHalide.so ]] || return 0
+# unpack_wheel NAME VERSION: for the C++ library in it.
+unpack_wheel() {
+  [[ ! -e .deps/$1/$1-$2.dist-info ]] || return 0
   install_packages python3-pip ca-certificates
-  say "Installing Halide 21.0.0 from PyPI into .deps/halide"
+  say "Installing $1 $2 from PyPI into .deps/$1"
   "$system_python" -m pip install --quiet --root-user-action=ignore --no-deps --upgrade \
-    --target .deps/halide halide==21.0.0
+    --target ".deps/$1" "$1==$2"
 }
 
 install_build_tools() {
   local packages
   mapfile -t packages < <(awk '/^[a-z]/ {print $2}' cmake/packages.txt)
   install_packages cmake ninja-build "${packages[@]}" "$@"
-  install_halide
+  unpack_wheel halide 21.0.0
+  unpack_wheel pyarrow 27.0.0
 }
 
 install_python_environment() {

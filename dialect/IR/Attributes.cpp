@@ -53,9 +53,9 @@ bool isManifest(Attribute value) { return isa<DictionaryAttr>(value) && hasJsonF
 
 bool isSource(Attribute value) {
   auto text = dyn_cast<StringAttr>(value);
-  return text && llvm::is_contained(
-                     {"example_key", "seed_key", "step", "steps", "plateaus", "share", "option"},
-                     text.getValue());
+  return text && llvm::is_contained({"example_key", "seed_key", "step", "steps", "plateaus",
+                                     "share", "option", "position"},
+                                    text.getValue());
 }
 
 bool isExtraPasses(Attribute value) {
@@ -228,8 +228,8 @@ constexpr AttributeRule kRulesOfOps[] = {
 constexpr AttributeRule kRulesOfPorts[] = {
     {kNameAttr, "a string", is<StringAttr>, on<FuncOp>},
     {kRangeAttr, "a dimension", is<StringAttr, DimAttr>, on<FuncOp>},
-    {kSourceAttr, "example_key, seed_key, step, steps, plateaus, share or option", isSource,
-     on<FuncOp>},
+    {kSourceAttr, "example_key, seed_key, step, steps, plateaus, share, option or position",
+     isSource, on<FuncOp>},
     {kValuesAttr, "an array", is<ArrayAttr>, on<FuncOp>},
     {kSeedAttr, "an integer", is<IntegerAttr>, on<FuncOp>},
     {kUntilAttr, kUnit, is<UnitAttr>, on<FuncOp>},

@@ -12,6 +12,8 @@ static std::string spellDimension(const DimensionTable &table, DimAttr dim) {
   switch (dimension.kind) {
   case Dimension::Kind::PerExample:
     return start + "  # a size for each example";
+  case Dimension::Kind::Computed:
+    return start + "  # its size follows from others";
   case Dimension::Kind::Learned:
     return start + " = learned";
   case Dimension::Kind::Memory:

@@ -1,4 +1,5 @@
 #include "frontend/check/Evaluator.h"
+#include "frontend/check/Sizes.h"
 #include "frontend/emit/Elementwise.h"
 #include "frontend/syntax/NameCheck.h"
 
@@ -18,8 +19,9 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
               {"string", {}, nullptr},
               {"fresh", {}, nullptr},
               {"config", {"key", "missing?", "null?"}, nullptr}};
-  for (auto group : {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, sequenceBuiltins,
-                     fieldBuiltins, recipeBuiltins, trainingBuiltins, metricBuiltins})
+  for (auto group :
+       {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, listBuiltins, sequenceBuiltins,
+        fieldBuiltins, recipeBuiltins, trainingBuiltins, metricBuiltins})
     llvm::append_range(builtins, group());
   builtinScope = &makeScope(Scope::Kind::File, nullptr);
   for (const Builtin &builtin : builtins)
@@ -135,6 +137,8 @@ Dimension Evaluator::defineDimension(Name name, const Expr &expr, Scope &scope) 
     return result;
   }
 
+  if (std::optional<Dimension> computed = findComputedDimension(*this, expr, scope))
+    return *computed;
   Operand size{Nothing(), expr.range};
   if (expr.isOperator("-") || expr.isOperator("+")) {
     Operand sides[] = {evaluate(expr.operands[0], scope), evaluate(expr.operands[1], scope)};

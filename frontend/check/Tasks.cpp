@@ -45,9 +45,12 @@ public:
       evaluator.bind(scope, slot.name, addInput(evaluator, slot, file), /*fixed=*/false);
     expectSizedInputs(evaluator, task.arguments, file);
     evaluator.execute(task.body, scope);
-    if (evaluating() && labels)
-      exposeGuess();
+    if (evaluating())
+      for (mlir::Value field : labels)
+        exposeGuess(field);
     mlir::func::FuncOp function = emitter.finish();
+    if (evaluating())
+      markReportsOfSets(function);
     if (emitter.purpose == Purpose::Train)
       function->setAttr(kDifferentiateAttr, builder.getStringAttr("loss"));
     // After an error, a missing part may be only its consequence.
@@ -155,25 +158,53 @@ private:
     const Expr &label = labelled.operands[0];
     Term term = emitter.read(evaluator.evaluate(labelled.operands[1], scope));
     mlir::Value value = emitter.materialize(term, term.element);
-    emitter.addOutput({label.text, label.range}, value, emitter.rangeOf(term));
+    emitter.addOutput({label.text, label.range}, value, rangeOfPrediction(term));
     if (mlir::Value basis = emitBasis(emitter, value, label.range))
       emitter.addOutput({builder.getStringAttr(label.text + ".basis"), label.range}, basis);
   }
 
   /// Shows the runtime what the labels are compared with, so that it can make an unseen one wrong.
-  void exposeGuess() {
-    for (mlir::Operation *user : labels.getUsers()) {
+  void exposeGuess(mlir::Value field) {
+    for (mlir::Operation *user : field.getUsers()) {
       if (!llvm::isa<MapOp>(user) || user->getNumOperands() != 2 ||
           elementOf(typeOf(user->getResult(0)).getElementType()) != Element::Bool)
         continue;
-      mlir::Value other = user->getOperand(user->getOperand(0) == labels ? 1 : 0);
-      if (other.getDefiningOp() && other.getType() == labels.getType()) {
+      mlir::Value other = user->getOperand(user->getOperand(0) == field ? 1 : 0);
+      if (!emitter.inputName({Tensor{other}, context.here}) && other.getType() == field.getType()) {
         Range range = task.names[0].range;
-        llvm::StringRef name = emitter.inputName({Tensor{labels}, range});
+        llvm::StringRef name = emitter.inputName({Tensor{field}, range});
         emitter.addOutput({builder.getStringAttr(name + ".guess"), range}, other);
         return;
       }
     }
+  }
+
+  /// A truth value that follows from a set of labels is false if training never saw one of those.
+  void markReportsOfSets(mlir::func::FuncOp function) {
+    auto isBool = [](mlir::Value value) { return typeOf(value).getElementType().isInteger(1); };
+    llvm::DenseSet<mlir::Value> ofSets;
+    for (mlir::Value input : function.getArguments())
+      if (isBool(input) && dimsOf(input).size() == 1 && dimsOf(input)[0].isLearned())
+        ofSets.insert(input);
+    for (mlir::Operation &op : function.front())
+      if (llvm::any_of(op.getOperands(), [&](mlir::Value input) { return ofSets.contains(input); }))
+        ofSets.insert_range(op.getResults());
+    for (auto [index, result] : llvm::enumerate(function.front().getTerminator()->getOperands()))
+      if (ofSets.contains(result) && isBool(result) && dimsOf(result).empty())
+        emitter.metrics.set(function.getResultAttrOfType<mlir::StringAttr>(index, kNameAttr),
+                            builder.getStringAttr("set_match"));
+  }
+
+  /// The bounds of a fixed dimension do not name it, so tokens are told by having just its range.
+  DimAttr rangeOfPrediction(const Term &term) const {
+    if (DimAttr range = emitter.rangeOf(term); range || term.element != Element::Int)
+      return range;
+    for (DimAttr vocab : vocabularies)
+      if (term.bounds.atLeast(0) != Proof::None &&
+          term.bounds.atMost(vocab.getSize() - 1) != Proof::None &&
+          term.bounds.atMost(vocab.getSize() - 2) == Proof::None)
+        return vocab;
+    return nullptr;
   }
 
   void again(const Expr &labelled, Scope &scope) {
@@ -262,6 +293,8 @@ private:
   mlir::Attribute describeArgument(const Operand &argument) {
     if (const auto *dim = argument.as<DimAttr>())
       return *dim;
+    if (argument.as<ListPtr>())
+      return builder.getStringAttr(spell(context.expectDims(argument)));
     if (std::optional<Setting> constant = toSetting(argument.value))
       return toAttribute(builder, *constant);
     return builder.getDictionaryAttr(builder.getNamedAttr("field", expectField(argument)));
@@ -270,7 +303,7 @@ private:
   /// `dim seq, vocab = learned` makes both learned, which is easily missed.
   void expectNotLearned(const Stmt &stage, const Slot &result, mlir::Value field) {
     for (DimAttr dim : dimsOf(field))
-      if (dim.isLearned())
+      if (dim.isLearned() && typeOf(field).getElementType().isInteger(32))
         context.fail(Fault::Task, context.dims[dim].name.range,
                      llvm::formatv("'{0}' is learned, but each example gives it a size of its own; "
                                    "declare it alone, as 'dim {0}'",
@@ -278,6 +311,14 @@ private:
                      {{context.here, llvm::formatv("the '{0}' of '{1}' run over it",
                                                    result.name.text, stage.name())
                                          .str()}});
+  }
+
+  /// The second result named `tokens` is the input `tokens_2`.
+  llvm::StringRef freshName(llvm::StringRef name) {
+    std::string fresh = name.str();
+    for (int count = 2; fieldTypes.contains(fresh); ++count)
+      fresh = name.str() + "_" + std::to_string(count);
+    return builder.getStringAttr(fresh);
   }
 
   std::optional<Value> callStage(const Stmt &stage, Scope &scope) override {
@@ -290,20 +331,25 @@ private:
       arguments.set(slot.name.text,
                     describeArgument({scope.bindings[slot.name.text].value, context.here}));
     List fields;
+    std::vector<llvm::StringRef> inputs;
     for (const Slot &slot : stage.results) {
+      Slot input = slot;
+      input.name.text = inputs.emplace_back(freshName(slot.name.text));
+      Tensor field = addInput(evaluator, input, scope);
+      fieldTypes[input.name.text] = typeOf(field.value);
       fields.names.push_back(slot.name.text);
-      Tensor field = addInput(evaluator, slot, scope);
-      fieldTypes[slot.name.text] = typeOf(field.value);
       fields.items.emplace_back(field);
       expectNotLearned(stage, slot, field.value);
-      if (DimAttr range = emitter.rangeOf(emitter.read({field, context.here}));
-          stages.empty() && fields.items.size() > 1 && range && range.isLearned())
-        labels = field.value;
+      DimAttr range = evaluator.annotation(*slot.type, scope).positionsOf;
+      if (range && range.isLearned() && llvm::is_contained({"label", "tags"}, slot.name.text))
+        labels.push_back(field.value);
+      if (range && range.isStatic() && slot.name.text == "tokens")
+        vocabularies.push_back(range);
     }
     mlir::NamedAttrList call;
     call.set("stage", builder.getStringAttr(stage.name()));
     call.set("arguments", arguments.getDictionary(builder.getContext()));
-    call.set("results", builder.getStrArrayAttr(fields.names));
+    call.set("results", builder.getStrArrayAttr(inputs));
     stages.push_back(call.getDictionary(builder.getContext()));
     return makeResults(std::move(fields));
   }
@@ -315,8 +361,9 @@ private:
   mlir::Builder builder;
   std::map<Kind, Range> said;
   const Stmt *kept = nullptr;
-  /// The result of the first stage that holds labels, if any does.
-  mlir::Value labels;
+  /// The results of stages that hold labels, and the fixed dimensions of those that hold tokens.
+  std::vector<mlir::Value> labels;
+  Dims vocabularies;
   std::vector<mlir::Attribute> stages;
   llvm::StringMap<TensorType> fieldTypes;
   mlir::NamedAttrList description;

@@ -33,6 +33,7 @@ struct Builtin {
 std::vector<Builtin> elementwiseBuiltins();
 std::vector<Builtin> shapeBuiltins();
 std::vector<Builtin> reductionBuiltins();
+std::vector<Builtin> listBuiltins();
 std::vector<Builtin> sequenceBuiltins();
 std::vector<Builtin> fieldBuiltins();
 std::vector<Builtin> trainingBuiltins();

@@ -11,19 +11,42 @@ using Kind = Dimension::Kind;
 static bool repeats(const Dimension &earlier, Name name, const Dimension &later) {
   return later.kind != Kind::Subset && earlier.name.text.data() == name.text.data() &&
          earlier.kind == later.kind && earlier.limit == later.limit &&
-         earlier.parts == later.parts &&
+         earlier.parts == later.parts && earlier.bounds == later.bounds &&
          (later.kind != Kind::Formula ||
           (earlier.start == later.start && earlier.size == later.size));
 }
 
+/// Those that its formula reads.
+static Dims formulaSources(const Dimension &dimension) {
+  Dims sources;
+  auto add = [&](const Linear &size) {
+    for (DimAttr source : llvm::make_first_range(size.terms))
+      sources = unite(sources, source);
+  };
+  if (dimension.kind == Kind::Formula)
+    add(dimension.size);
+  for (const Quotient &bound : dimension.bounds)
+    add(bound.dividend);
+  return sources;
+}
+
 static int64_t sizeCode(const Dimension &dimension) {
-  if (dimension.kind != Kind::Formula)
+  if (dimension.kind != Kind::Formula && dimension.kind != Kind::Computed)
     return dimension.kind == Kind::Learned ? DimAttr::kLearned : DimAttr::kPerExample;
-  if (dimension.size.isConstant())
+  if (dimension.kind == Kind::Formula && dimension.size.isConstant())
     return dimension.size.constant;
-  bool varies =
-      llvm::any_of(dimension.size.terms, [](auto term) { return term.first.isPerExample(); });
+  bool varies = llvm::any_of(formulaSources(dimension), std::mem_fn(&DimAttr::isPerExample));
   return varies ? DimAttr::kPerExample : DimAttr::kLearned;
+}
+
+Dims DimensionTable::rootsOf(DimAttr dim) const {
+  const Dimension &dimension = (*this)[dim];
+  if (dimension.kind != Kind::Formula && dimension.kind != Kind::Computed)
+    return {dimension.attr};
+  Dims roots;
+  for (DimAttr source : formulaSources(dimension))
+    roots = unite(roots, rootsOf(source));
+  return roots;
 }
 
 DimAttr DimensionTable::declare(Name name, Dimension dimension) {
@@ -49,15 +72,23 @@ void DimensionTable::emit(mlir::OpBuilder &builder) const {
   for (const Dimension &dimension : dimensions) {
     auto op = DimOp::create(builder, locate(&context, dimension.name.range), dimension.attr,
                             nullptr, nullptr, nullptr);
-    if (dimension.kind != Kind::Formula || dimension.size.isConstant())
+    Dims sources = formulaSources(dimension);
+    if (sources.empty() && dimension.bounds.empty())
       continue;
-    Dims sources;
-    mlir::AffineExpr size = builder.getAffineConstantExpr(dimension.size.constant);
-    for (auto [source, factor] : dimension.size.terms) {
-      size = size + builder.getAffineDimExpr(sources.size()) * factor;
-      sources.push_back(source);
+    llvm::SmallVector<mlir::AffineExpr> sizes;
+    for (const auto &[dividend, divisor] :
+         dimension.bounds.empty() ? std::vector<Quotient>{{dimension.size}} : dimension.bounds) {
+      // The IR rounds up.
+      mlir::AffineExpr size = builder.getAffineConstantExpr(dividend.constant - divisor + 1);
+      for (auto [source, factor] : dividend.terms)
+        size =
+            size + builder.getAffineDimExpr(llvm::find(sources, source) - sources.begin()) * factor;
+      sizes.push_back(divisor == 1
+                          ? size
+                          : mlir::getAffineBinaryOpExpr(mlir::AffineExprKind::CeilDiv, size,
+                                                        builder.getAffineConstantExpr(divisor)));
     }
-    op.setFormula(mlir::AffineMap::get(sources.size(), 0, size));
+    op.setFormula(mlir::AffineMap::get(sources.size(), 0, sizes, &context));
     op.setSourcesAttr(toArray(&context, sources));
   }
 }

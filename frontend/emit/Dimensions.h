@@ -11,9 +11,17 @@
 
 namespace weft::frontend {
 
+/// Rounded down.
+struct Quotient {
+  Linear dividend;
+  int64_t divisor = 1;
+
+  bool operator==(const Quotient &) const = default;
+};
+
 /// A range of integers. The IR knows only its size, and counts from 0.
 struct Dimension {
-  enum class Kind : uint8_t { Formula, PerExample, Learned, Memory, Subset };
+  enum class Kind : uint8_t { Formula, PerExample, Learned, Memory, Subset, Computed };
 
   Kind kind = Kind::Formula;
   Linear start, size;
@@ -23,6 +31,8 @@ struct Dimension {
   int64_t limit = 0;
   /// Of a subset: the dimension that it has some positions of.
   DimAttr whole;
+  /// Of a computed one: its size is the least of these, and at least 0.
+  std::vector<Quotient> bounds;
   Name name;
   DimAttr attr;
 
@@ -39,6 +49,8 @@ public:
   DimAttr declare(Name name, Dimension dimension);
   /// A copy has the entry of its original.
   const Dimension &operator[](DimAttr dim) const { return *byName.lookup(dim.getBaseName()); }
+  /// The dimensions that inputs, memories, subsets or data size, and from which its size follows.
+  Dims rootsOf(DimAttr dim) const;
   /// Creates every `weft.dim`.
   void emit(mlir::OpBuilder &builder) const;
 

@@ -47,7 +47,7 @@ void Emitter::expectSized(llvm::ArrayRef<DimAttr> dims, Range range) {
   for (DimAttr dim : dims) {
     if (!dim.isPerExample())
       continue;
-    for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms)) {
+    for (DimAttr source : context.dims.rootsOf(dim)) {
       const Dimension &given = context.dims[source];
       bool carried = given.kind == Dimension::Kind::Memory && seesExamples();
       if (source.isPerExample() && !carried && !llvm::is_contained(sized, source))
@@ -279,6 +279,14 @@ mlir::Value Emitter::addArgument(llvm::StringRef name, TensorType type) {
   return function.front().addArgument(type, context.location());
 }
 
+mlir::Value Emitter::namedPosition(DimAttr dim, llvm::StringRef name) {
+  size_t before = argumentAttrs.size();
+  mlir::Value position = supplied("position", (dim.getBaseName() + "=" + name).str());
+  if (argumentAttrs.size() > before)
+    argumentAttrs.back().set(kRangeAttr, context.dims[dim].attr);
+  return position;
+}
+
 Tensor Emitter::addInput(Name name, Element element, llvm::ArrayRef<DimAttr> dims, DimAttr range) {
   context.claimSymbol((function.getName() + "(" + name.text + ")").str(), context.here);
   for (DimAttr dim : dims)
@@ -380,10 +388,7 @@ void Emitter::findTrained() {
 /// The dimensions whose sizes the ops depend on.
 Dims Emitter::sizesInUse() {
   Dims used;
-  auto note = [&](DimAttr dim) {
-    for (DimAttr source : llvm::make_first_range(context.dims[dim].size.terms))
-      used = unite(used, source);
-  };
+  auto note = [&](DimAttr dim) { used = unite(used, context.dims.rootsOf(dim)); };
   for (mlir::Operation &op : function.front()) {
     if (auto size = llvm::dyn_cast<SizeOp>(op))
       note(size.getDim());
@@ -399,6 +404,10 @@ Dims Emitter::sizesInUse() {
 void Emitter::dropUnusedInputs() {
   mlir::Block &body = function.front();
   Dims used = sizesInUse();
+  for (auto [input, attrs] : llvm::zip_equal(body.getArguments(), argumentAttrs))
+    if (auto range = llvm::dyn_cast_if_present<DimAttr>(attrs.get(kRangeAttr));
+        range && !input.use_empty())
+      used = unite(used, context.dims.rootsOf(range));
   for (unsigned index : llvm::reverse(llvm::seq(body.getNumArguments()))) {
     mlir::BlockArgument input = body.getArgument(index);
     auto isSizedWithout = [&](DimAttr dim) {

@@ -60,6 +60,9 @@ public:
   mlir::Value supplied(llvm::StringRef source, llvm::StringRef name = "",
                        Element element = Element::Int);
 
+  /// The runtime looks it up among the names of the positions of `dim`.
+  mlir::Value namedPosition(DimAttr dim, llvm::StringRef name);
+  bool seesExamples() const;
   /// Makes `dim` the positions of its whole at which `chosen` holds.
   void addSubset(DimAttr dim, mlir::Value chosen);
   /// For each position of a subset's whole: 1 more than its place in the subset, or 0.
@@ -109,7 +112,6 @@ private:
   mlir::DictionaryAttr describe(llvm::StringRef name, const Output &output);
   void findTrained();
   void prepare(int64_t operations);
-  bool seesExamples() const;
   mlir::Type scalarType(Element element);
   mlir::TypedAttr constant(const Term &term, Element element);
   mlir::Value addArgument(llvm::StringRef name, TensorType type);

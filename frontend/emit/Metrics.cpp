@@ -38,6 +38,16 @@ Value compareLabels(const Call &call, bool needsSequence) {
 Value labelScore(const Call &call) { return compareLabels(call, /*needsSequence=*/false); }
 Value spanF1(const Call &call) { return compareLabels(call, /*needsSequence=*/true); }
 
+Value setScore(const Call &call) {
+  Emitter &emitter = call.emitter;
+  Term guess = emitter.read(call[0]), gold = emitter.read(call[1]);
+  if (gold.element != Element::Bool || gold.dims().size() != 1 || gold.dims()[0].isPerExample())
+    call.context.mismatch(call[1], "a set of labels, such as bool[class]");
+  if (guess.element != Element::Bool || guess.dims() != gold.dims())
+    call.context.mismatch(call[0], "guesses of the type bool" + spell(gold.dims()));
+  return Metric{call.name, {{"", guess.tensor}, {"gold", gold.tensor}}};
+}
+
 Value answerScore(const Call &call) {
   Metric metric{call.name, {}};
   for (auto [slot, name] : llvm::enumerate(std::array{"", "end", "score", "null"})) {
@@ -61,6 +71,8 @@ std::vector<Builtin> metricBuiltins() {
       {"matthews", {"guess", "gold"}, labelScore},
       {"f1", {"guess", "gold"}, labelScore},
       {"span_f1", {"guess", "gold"}, spanF1},
+      {"micro_f1", {"guess", "gold"}, setScore},
+      {"macro_f1", {"guess", "gold"}, setScore},
       {"exact_match", {"start", "end", "score", "null"}, answerScore},
       {"answer_f1", {"start", "end", "score", "null"}, answerScore},
   };

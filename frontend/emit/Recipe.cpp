@@ -1,6 +1,7 @@
-// What a task says of its parameters, and the options of its predictions.
+// What a task says of its parameters, and its options.
 
 #include "frontend/emit/Builtin.h"
+#include "frontend/emit/Elementwise.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -68,6 +69,15 @@ const std::string &expectFlagName(const Call &call) {
   return name;
 }
 
+Tensor addOption(const Call &call, const std::string &name, const mlir::NamedAttrList &description,
+                 Element element) {
+  mlir::DictionaryAttr described = description.getDictionary(call.context.module.getContext());
+  if (mlir::Attribute earlier = call.context.recipe.options.set(name, described);
+      earlier && earlier != described)
+    call.fail(Fault::Redefinition, "this task has another option named '" + name + "'");
+  return Tensor{call.emitter.supplied("option", "--" + name, element)};
+}
+
 Value option(const Call &call) {
   enum : uint8_t { Flag, Default, Help, Least, Most };
   Context &context = call.context;
@@ -96,13 +106,49 @@ Value option(const Call &call) {
     if (call[slot].isGiven())
       description.set(key, builder.getF64FloatAttr(context.expectNumber(call[slot])));
 
-  if (call.emitter.purpose != Purpose::Predict)
+  Purpose purpose = call.emitter.purpose;
+  if (purpose == Purpose::Declare || purpose == Purpose::Initialize || purpose == Purpose::Entry)
     return usual.value;
-  mlir::DictionaryAttr described = description.getDictionary(builder.getContext());
-  if (mlir::Attribute earlier = context.recipe.options.set(name, described);
-      earlier && earlier != described)
-    call.fail(Fault::Redefinition, "this task has another option named '" + name + "'");
-  return Tensor{call.emitter.supplied("option", "--" + name, element)};
+  return addOption(call, name, description, element);
+}
+
+/// The constant that `rate` is a multiple of, as in `0.01 * 0.5 ** plateaus`, or else 0.
+double factorOf(mlir::Value rate) {
+  auto map = rate.getDefiningOp<MapOp>();
+  mlir::Operation *last =
+      map ? map.getBody()->getTerminator()->getOperand(0).getDefiningOp() : nullptr;
+  if (!llvm::isa_and_present<mlir::arith::MulFOp, mlir::arith::DivFOp>(last))
+    return 0;
+  for (mlir::Value side :
+       last->getOperands().take_front(llvm::isa<mlir::arith::MulFOp>(last) ? 2 : 1)) {
+    if (auto constant = side.getDefiningOp<mlir::arith::ConstantFloatOp>())
+      return constant.value().convertToFloat();
+    if (auto input = llvm::dyn_cast<mlir::BlockArgument>(side))
+      if (double factor = factorOf(map.getInputs()[input.getArgNumber()]); factor != 0)
+        return factor;
+  }
+  return 0;
+}
+
+Value adjustableRate(const Call &call) {
+  constexpr const char *kName = "optimizer.rate";
+  Emitter &emitter = call.emitter;
+  if (emitter.purpose != Purpose::Update)
+    call.fail(Fault::Misplaced, "'adjustable_rate' is known only in an optimiser");
+  Term rate = emitter.read(call[0]);
+  double usual = rate.tensor ? factorOf(rate.tensor) : rate.number;
+  if (usual <= 0 || call.context.recipe.options.get(kName))
+    return call[0].value;
+  mlir::NamedAttrList description;
+  description.set("help", emitter.builder.getStringAttr("The optimiser's learning rate"));
+  description.set("element", emitter.builder.getStringAttr(spell(Element::Real)));
+  description.set("default", emitter.builder.getF64FloatAttr(usual));
+  description.set("least", emitter.builder.getF64FloatAttr(0));
+  Range range = call[0].range;
+  Operand given{addOption(call, kName, description, Element::Real), range};
+  if (!rate.tensor)
+    return given.value;
+  return apply(emitter, "*", {call[0], {apply(emitter, "/", {given, {usual, range}}), range}});
 }
 
 } // namespace
@@ -113,6 +159,7 @@ std::vector<Builtin> recipeBuiltins() {
       {"scale_rate", {"parameters", "factor"}, scaleRate},
       {"turn", {}, turn},
       {"option", {"name", "default", "help", "least?", "most?"}, option},
+      {"adjustable_rate", {"rate"}, adjustableRate},
   };
 }
 

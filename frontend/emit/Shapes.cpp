@@ -67,6 +67,20 @@ Value distinct(const Call &call) {
   return dim;
 }
 
+Value isConstant(const Call &call) { return spellConstant(call[0].value).has_value(); }
+
+Value positionOf(const Call &call) {
+  const auto &name = call.context.expect<std::string>(call[0], "a label's name in quotes");
+  DimAttr dim = call.context.expectDim(call[1]);
+  const Dimension &dimension = call.context.dims[dim];
+  if (dimension.kind != Dimension::Kind::Learned)
+    call.context.mismatch(call[1], "a learned dimension, whose positions have names");
+  if (!call.emitter.seesExamples())
+    call.fail(Fault::Misplaced,
+              "'position_of' is known only in an entry or a task, outside its optimiser");
+  return Tensor{call.emitter.namedPosition(dim, name), dimension.positions()};
+}
+
 Value requireNew(const Call &call) {
   Dims has = dimsIn(call[0]);
   if (call[1].isGiven())
@@ -228,6 +242,8 @@ std::vector<Builtin> shapeBuiltins() {
       {"last", {"dim"}, last},
       {"shape", {"x"}, shape},
       {"distinct", {"dim", "from"}, distinct},
+      {"is_constant", {"x"}, isConstant},
+      {"position_of", {"name", "dim"}, positionOf},
       {"require_new", {"x", "...", "except?"}, requireNew},
       {"broadcast", {"x", "..."}, broadcast},
       {"random", {"..."}, random},

@@ -55,7 +55,10 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
     targets += target.describe() + "\n";
   if (options.autoscheduler)
     targets += options.autoscheduler->describe();
-  Path program = Cache(options.cacheFolder, tools).entry(Cache::kPrograms, {source, targets});
+  // The program looks there for the reader of Parquet.
+  std::string compilerFolder = fs::canonical(options.toolchain.compiler).parent_path();
+  Path program =
+      Cache(options.cacheFolder, tools).entry(Cache::kPrograms, {source, targets, compilerFolder});
   if (Cache::holds(program))
     return program;
 
@@ -64,6 +67,7 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
   std::string manifest = llvm::formatv("{0}", llvm::json::Value(describeProgram(module)));
   for (const auto &[name, parts] : options.toolchain.partTablesFor(manifest))
     host.addSymbolTable(name, parts);
+  host.addText("weft_compiler_folder", compilerFolder);
   Path hostObject = Cache::draftOf(program).concat(".o");
   llvm::FileRemover removeHost(hostObject.string());
   std::vector<Path> objects = {hostObject};

@@ -90,6 +90,11 @@ void HostProgram::addSymbolTable(const std::string &name, ArrayRef<std::string> 
   LLVM::ReturnOp::create(builder, loc, table);
 }
 
+void HostProgram::addText(const std::string &name, std::string text) {
+  OpBuilder builder = OpBuilder::atBlockEnd(host->getBody());
+  defineText(builder, name, std::move(text), LLVM::Linkage::External);
+}
+
 OwningOpRef<ModuleOp> HostProgram::finish() {
   OpBuilder builder = OpBuilder::atBlockEnd(host->getBody());
   Location loc = host->getLoc();

@@ -16,6 +16,8 @@ public:
   void addVariant(mlir::ModuleOp scheduled, const Plan &plan, const Target &target);
   /// Defines `name` as the addresses of `symbols`, which the linker must find, and then null.
   void addSymbolTable(const std::string &name, llvm::ArrayRef<std::string> symbols);
+  /// Defines `name` as a C string.
+  void addText(const std::string &name, std::string text);
   mlir::OwningOpRef<mlir::ModuleOp> finish();
 
 private:

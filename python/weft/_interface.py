@@ -32,6 +32,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "call": [c_void_p, c_char_p, _TENSORS, c_size_t, _RESULTS, c_size_t],
     "backward": [c_void_p, c_char_p, _TENSORS, c_size_t, _RESULTS, c_size_t],
     "step": [c_void_p, c_char_p, c_int32, _TENSORS, c_size_t, POINTER(c_float)],
+    "predict": [c_void_p, POINTER(c_char_p), c_size_t, c_char_p, POINTER(c_char_p)],
     "get_parameter": [c_void_p, c_char_p, _RESULTS],
     "set_parameter": [c_void_p, c_char_p, _TENSORS],
     "get_gradient": [c_void_p, c_char_p, _RESULTS],
@@ -57,8 +58,6 @@ class Interface:
             raise Error(f"{path}: was not made by weft build --library")
         if self.functions.weft_version() > _VERSION:
             raise Error(f"{path}: was made by a newer Weft than this package")
-        for name, arguments in _FALLIBLE.items():
-            self._declare(name, arguments, POINTER(_Failure))
         self._declare("describe", [c_void_p], c_char_p)
         self._declare("close", [c_void_p], None)
         self._declare("free", [c_void_p], None)
@@ -68,6 +67,9 @@ class Interface:
         function.argtypes, function.restype = arguments, result
 
     def invoke(self, name: str, *arguments: object) -> None:
+        if not hasattr(self.functions, f"weft_{name}"):
+            raise Error(f"this library has no weft_{name}; build it again with this Weft")
+        self._declare(name, _FALLIBLE[name], POINTER(_Failure))
         if failure := getattr(self.functions, f"weft_{name}")(*arguments):
             error = error_of(failure[0].code, failure[0].message.decode(errors="replace"))
             self.functions.weft_free(failure)

@@ -1,14 +1,17 @@
 import json
 import os
+import pathlib
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from weft._commands import Flag, Path, Value, as_flags, run, spell
 from weft._compiler import find_compiler
+from weft._errors import Error
 from weft._interface import Interface, Options
 from weft._model import Model
+from weft._records import Records, are_records, as_input, json_lines, parse_lines
 
 _MAIN = """
 import ctypes, os, signal, sys
@@ -18,27 +21,12 @@ sys.exit(ctypes.CDLL(sys.argv[1]).weft_main(len(words), (ctypes.c_char_p * len(w
 """
 
 
-def _is_record(line: str) -> bool:
-    try:
-        return isinstance(json.loads(line), dict)
-    except ValueError:
-        return False
-
-
-def _are_texts(lines: Sequence[str], flags: Mapping[str, Flag]) -> bool:
-    """Whether each is a text, where the flags or JSON objects would make them a file's lines."""
-    return (
-        flags.get("format") in (None, "text", "tokenized")
-        and all(flags.get(column) is None for column in ("text", "pair", "label"))
-        and not (flags.get("format") is None and all(map(_is_record, lines)))
-    )
-
-
 class Library:
     """A compiled model. `compile` and `load` make one.
 
     `train`, `evaluate` and `predict` are its commands. Each runs in a process of its own, and takes
-    the command's flags as keywords: `save_every=100` is `--save-every 100`.
+    the command's flags as keywords: `save_every=100` is `--save-every 100`. `data` and `valid` are
+    paths, or records.
     """
 
     def __init__(self, interface: Interface) -> None:
@@ -57,37 +45,48 @@ class Library:
         folder = None if weights is None else os.fsencode(weights)
         return Model(self._interface, Options(folder, seed, threads, device, carry_memory))
 
-    def train(self, task: str | None = None, **flags: Flag) -> None:
+    def train(self, task: str | None = None, **flags: Flag | Records) -> None:
         sys.stderr.write(self._run("train", task, flags))
 
-    def evaluate(self, task: str | None = None, **flags: Flag) -> dict[str, float]:
+    def evaluate(self, task: str | None = None, **flags: Flag | Records) -> dict[str, float]:
         """A figure that the data leaves undefined is None."""
         figures: dict[str, float] = json.loads(self._run("eval", task, flags | {"json": True}))
         return figures
 
     def predict(
-        self, task: str | None = None, *, lines: str | Iterable[str] | None = None, **flags: Flag
+        self,
+        task: str | None = None,
+        *,
+        lines: str | Iterable[str] | Records = None,
+        **flags: Flag | Records,
     ) -> list[dict[str, Any]]:
-        """`lines` stand in for `data`: a file's text, or texts that each get one result."""
+        """`lines` stand in for `data`: a file's text, or texts or records with a result each."""
         given = ""
-        if isinstance(lines, str):
-            given = lines
-        elif lines is not None:
-            texts = list(map(str, lines))
-            if not texts:
+        if lines is not None:
+            given, flags = as_input(lines, flags)
+            if not given and not isinstance(lines, str):
                 return []
-            if _are_texts(texts, flags):
-                texts, flags = [json.dumps(text) for text in texts], flags | {"quoted": True}
-            given = "".join(f"{text}\n" for text in texts)
-        printed = self._run("predict", task, flags | {"json": True}, given)
-        return [json.loads(line) for line in printed.split("\n") if line]
+        return parse_lines(self._run("predict", task, flags | {"json": True}, given))
 
     def _run(
-        self, command: str, task: str | None, flags: Mapping[str, Flag], given: str = ""
+        self, command: str, task: str | None, flags: Mapping[str, Any], given: str = ""
     ) -> str:
         python = [sys.executable, "-I", "-S", "-c", _MAIN, self._interface.path]
-        words = [command, *([task] if task else []), *as_flags(flags)]
-        return run([*python, *words], [self._interface.descriptor], given)
+        with tempfile.TemporaryDirectory() as folder:
+            files = {
+                name: pathlib.Path(folder, f"{name}.jsonl")
+                for name in ("data", "valid")
+                if are_records(flags.get(name))
+            }
+            for name, path in files.items():
+                with path.open("w") as file:
+                    file.writelines(json_lines(flags[name]))
+            words = [command, *([task] if task else []), *as_flags({**flags, **files})]
+            try:
+                return run([*python, *words], [self._interface.descriptor], given)
+            except Error as error:
+                error.args = (str(error).replace(f"{folder}/", ""),)
+                raise
 
 
 def load(path: Path) -> Library:

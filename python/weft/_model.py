@@ -2,14 +2,15 @@ import json
 import os
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
-from ctypes import byref, c_float, c_void_p
+from collections.abc import Iterable, Mapping, Sequence
+from ctypes import byref, c_char_p, c_float, c_void_p
 from typing import Any, Self, cast, overload
 
-from weft._commands import Path
+from weft._commands import Flag, Path, as_flags
 from weft._dlpack import Array, Input, Tensor, adopt, as_array, view
 from weft._errors import UsageError
 from weft._interface import Interface, Options
+from weft._records import Records, as_input, parse_lines
 
 Example = Mapping[str, Input]
 Arrays = dict[str, Array]
@@ -98,6 +99,28 @@ class Model:
         loss = c_float()
         self._invoke("step", task.encode(), steps, *_views(arrays), byref(loss))
         return loss.value
+
+    def predict(
+        self, lines: str | Iterable[str] | Records, task: str | None = None, **flags: Flag
+    ) -> list[dict[str, Any]]:
+        """A task's predictions for texts or records, one result for each, with these parameters.
+
+        One string is one text. The flags are those of the command `predict`.
+        """
+        given, flags = as_input([lines] if isinstance(lines, str) else lines, flags)
+        if "\0" in given:
+            raise UsageError("a line holds a null character")
+        if not given:
+            return []
+        words = [word.encode() for word in [*([task] if task else []), *as_flags(flags), "--json"]]
+        output = c_char_p()
+        self._invoke(
+            "predict", (c_char_p * len(words))(*words), len(words), given.encode(), byref(output)
+        )
+        try:
+            return parse_lines((output.value or b"").decode())
+        finally:
+            self._interface.functions.weft_free_text(output)
 
     def describe_entry(self, entry: str) -> Description:
         return self._find("entries", entry)

@@ -2,19 +2,25 @@
 
 #include "runtime/commands/Commands.h"
 #include "runtime/support/Json.h"
+#include "runtime/support/PartTable.h"
 
 // clang-format off
 #define WEFT_STAGES(X) \
   X(kTextStage) X(kTwoWayTextStage) X(kStreamStage) \
   X(kPassagesStage) X(kSamplePermutationStage) X(kMaskPiecesStage) \
   X(kMaskWordsStage) X(kConlluStage) X(kConll2003Stage) \
-  X(kLabelledTextStage) X(kSentencesStage) X(kLabelledTableStage) \
-  X(kRatedTableStage) X(kMultipleChoiceStage) X(kTaggedWordsStage) \
+  X(kLabelledTextStage) X(kSentencesStage) X(kTextFieldStage) \
+  X(kChoicesFieldStage) X(kMultipleChoiceStage) X(kTaggedWordsStage) \
   X(kQuestionsStage) X(kPromptsStage) X(kBlanksStage) \
-  X(kLinesStage) X(kDocumentsStage)
+  X(kLinesStage) X(kDocumentsStage) X(kConversationFieldStage) \
+  X(kSubwordsFieldStage) X(kWordsFieldStage) X(kCategoryFieldStage) \
+  X(kLabelFieldStage) X(kLabelsFieldStage) X(kTagsFieldStage) \
+  X(kHeadsFieldStage) X(kNumberFieldStage) X(kRatingFieldStage) \
+  X(kVectorFieldStage) X(kImageFieldStage) X(kTokenNamedStage) \
+  X(kIsSpecialStage)
 #define WEFT_PREDICTORS(X) \
   X(kConlluPredictor) X(kConll2003Predictor) X(kLabelledTextPredictor) \
-  X(kSentencesPredictor) X(kLabelledTablePredictor) X(kRatedTablePredictor) \
+  X(kSentencesPredictor) X(kFieldsPredictor) \
   X(kMultipleChoicePredictor) X(kTaggedWordsPredictor) X(kQuestionsPredictor) \
   X(kPromptsPredictor) X(kBlanksPredictor) X(kLinesPredictor) \
   X(kDocumentsPredictor)
@@ -35,7 +41,10 @@ static bool uses(const Task &task, const StageKind &kind) {
 }
 
 static bool uses(const Task &task, const PredictorKind &kind) {
-  return task.predict && !task.stages.empty() && task.stages.front().name == kind.stage->name;
+  auto opens = [&](const StageKind &stage) {
+    return kind.serves(stage) && stage.name == task.stages.front().name;
+  };
+  return task.predict && !task.stages.empty() && findPart(kLinkedStages, opens);
 }
 
 static bool uses(const Task &task, const TaskCommand &command) {

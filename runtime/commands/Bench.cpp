@@ -2,7 +2,6 @@
 #include "runtime/commands/Fingerprint.h"
 #include "runtime/commands/Profile.h"
 #include "runtime/commands/Synthetic.h"
-#include "runtime/commands/TaskOptions.h"
 #include "runtime/data/ExampleFile.h"
 #include "runtime/session/Predictions.h"
 #include "runtime/session/Sizes.h"
@@ -93,6 +92,9 @@ public:
     chooseFunctions();
     decodes = task && !task->trains && loops(manifest, *task);
     TypicalSizes sizes = parseSizes(session, options.sizes);
+    // Any position takes as long as the right one.
+    for (DimId dim = 0; dim < std::ssize(manifest.dims); ++dim)
+      session.findPositions(dim, [](const std::string &) { return 0; });
     if (!options.weights.empty())
       Weights(options.weights).loadSizes(session);
     if (!options.data.empty())
@@ -199,7 +201,8 @@ private:
       task = &manifest.tasks[chosen];
       functions = trains() ? std::vector{task->gradient, task->update}
                            : std::vector{task->trains ? task->evaluate : *task->predict};
-      session.setOptions(chooseOptions(*task, options));
+      checkOptions(*task, options.taskFlags);
+      session.setOptions(options.taskFlags);
     } else {
       functions = {manifest.entries[chosen - manifest.tasks.size()].function};
     }

@@ -2,7 +2,6 @@
 
 #include "runtime/commands/Commands.h"
 #include "runtime/commands/HelpExamples.h"
-#include "runtime/commands/TaskOptions.h"
 #include "runtime/parallel/Launcher.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Json.h"
@@ -76,6 +75,17 @@ public:
     add("--text", "COLUMN", options.columns.text, "A table's column of text, by heading or number");
     add("--pair", "COLUMN", options.columns.pair, "Its column of second texts");
     add("--label", "COLUMN", options.columns.label, "Its column of labels or ratings");
+    add("--column", "NAME=HEADING", options.columns.renamed,
+        "The data's heading for a column that the task names; may be repeated")
+        ->allow_extra_args(false);
+  }
+  void forms() {
+    CLI::Option *csv = command.add_flag("--csv", options.csv, "Write CSV")->excludes("--json");
+    add("--npy", "NAME", options.npy, "Write this prediction as a NumPy array")
+        ->excludes("--json")
+        ->excludes(csv);
+    toggle("--ids", options.ids,
+           "Leave labels and tokens as numbers; a prompt is then the ids of its tokens");
   }
   void threshold() {
     add("--threshold", "X", options.threshold,
@@ -97,10 +107,19 @@ public:
     toggle("--quoted", options.quoted, "Each line is a JSON string that holds one text");
   }
 
-  /// A model's own flag replaces one of ours, so that no flag that we add can break a model.
-  void optionsOf(const Task &task) {
+  /// In predicting, a model's own flag replaces one of ours, so that no flag that we add can break
+  /// a model. Training keeps its own, since a task's options are often meant for its predictions.
+  void optionsOf(const Manifest &manifest, const Task &task, std::initializer_list<int> functions,
+                 bool replaces) {
     for (const TaskOption &option : task.options) {
-      if (CLI::Option *taken = command.get_option_no_throw(option.flag))
+      if (std::ranges::none_of(
+              functions, [&](int function) { return takesOption(manifest, function, option); }) &&
+          (!replaces || takesOption(manifest, task.update, option)))
+        continue;
+      CLI::Option *taken = command.get_option_no_throw(option.flag);
+      if (taken && !replaces)
+        continue;
+      if (taken)
         command.remove_option(taken);
       std::string help = describeOption(option);
       auto set = [&given = options.taskFlags, flag = option.flag](const std::string &text) {
@@ -181,6 +200,7 @@ void addPredictFlags(Flags &flags, Options &options) {
             formatted("How the text spells a word to fill in (default: {})", options.mask));
   flags.batch("the task's");
   flags.toggle("--json", options.json, "Write JSON Lines, with all that is predicted");
+  flags.forms();
   flags.tokenizer();
   flags.encoding();
   flags.columns();
@@ -189,10 +209,12 @@ void addPredictFlags(Flags &flags, Options &options) {
 
 /// For a task that only predicts, and is a command of its own.
 void addTextFlags(Flags &flags, Options &options) {
-  flags.weights("A run's --out, or an imported folder")->required();
+  flags.weights("A run's --out, or an imported folder");
   flags.data("--data", options.data, "Text (default: standard input)");
   flags.prompts();
   flags.toggle("--json", options.json, "Write JSON Lines");
+  flags.forms();
+  flags.columns();
   flags.batch("the task's");
   flags.seed("Seeds random draws (default: 0)");
   flags.tokenizer();
@@ -300,10 +322,22 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     flags.number("--device", device,
                  "Which GPU to use, as 'info' numbers them (default: 0, or a rank's own)", 0,
                  INT32_MAX);
-    for (const Task &task : manifest.tasks)
-      if (command.task ? command.task == &task
-                       : command.run == runPredict || command.run == runBench)
-        flags.optionsOf(task);
+    for (const Task &task : manifest.tasks) {
+      int predicts = task.predict.value_or(-1);
+      if (command.run == runTrain)
+        flags.optionsOf(manifest, task, {task.gradient, task.update, task.evaluate},
+                        /*replaces=*/false);
+      else if (command.run == runEval)
+        flags.optionsOf(manifest, task, {task.evaluate}, /*replaces=*/false);
+      else if (command.task ? command.task == &task
+                            : command.run == runPredict || command.run == runBench)
+        flags.optionsOf(manifest, task, {predicts}, /*replaces=*/true);
+    }
+    if (command.run == runTrain && !subcommand.get_option_no_throw("--rate"))
+      subcommand
+          .add_option_function<std::string>(
+              "--rate", [&](const std::string &text) { options.taskFlags["--rate"] = text; })
+          ->group("");
   }
   try {
     app.parse(argc, argv);
@@ -319,7 +353,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     if (command.task)
       options.name = command.name;
     Placement place = Placement::find();
-    engine.setThreads(threads ? *threads : place.threads());
+    options.threads = threads ? *threads : place.threads();
+    engine.setThreads(options.threads);
     if (place.isOneOfSeveral() && !device)
       device = deviceOfRank(place, engine);
     if (device)
@@ -332,6 +367,37 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
 }
 
 } // namespace
+
+std::string predictInProcess(Session &session, std::vector<std::string> words,
+                             std::string_view input, const OpenModel &model, int threads) {
+  Options options;
+  CLI::App command;
+  command.set_help_flag();
+  Flags flags(command, options);
+  addPredictFlags(flags, options);
+  for (const char *ofFiles : {"--weights", "--data", "--prompt", "--svg", "--sentence", "--npy"})
+    command.remove_option(command.get_option(ofFiles));
+  for (const Task &task : session.manifest().tasks)
+    flags.optionsOf(session.manifest(), task, {task.predict.value_or(-1)}, /*replaces=*/true);
+  try {
+    std::ranges::reverse(words);
+    command.parse(words);
+  } catch (const CLI::ParseError &error) {
+    fail<UsageError>("{}", error.what());
+  }
+  options.open = model;
+  options.threads = threads;
+  options.input = std::make_shared<std::string>(input);
+  std::string output;
+  captureOutput(&output);
+  auto restore = [](Session *used) {
+    captureOutput(nullptr);
+    used->setOptions({});
+  };
+  std::unique_ptr<Session, decltype(restore)> restorer(&session);
+  runPredict(session, options);
+  return output;
+}
 
 int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
                    const char *const *argv) {

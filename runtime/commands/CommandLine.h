@@ -8,4 +8,11 @@ namespace weft::runtime {
 int runCommandLine(std::string_view manifestJson, Engine &engine, int argc,
                    const char *const *argv);
 
+class Session;
+struct OpenModel;
+
+/// What `predict` with these arguments writes for `input`, with the session's own parameters.
+std::string predictInProcess(Session &session, std::vector<std::string> words,
+                             std::string_view input, const OpenModel &model, int threads);
+
 } // namespace weft::runtime

@@ -9,8 +9,6 @@ namespace weft::runtime {
 struct Options : PredictOptions, TrainOptions {
   std::string grad, labels;
   std::vector<std::string> sizes;
-  /// What was given for the options of tasks, by their flags.
-  std::map<std::string, std::string> taskFlags;
   int show = 0, warmup = 2, repeat = 10;
   bool profile = false, carryMemory = false, fingerprint = false;
 };

@@ -27,6 +27,8 @@ static std::string wrap(std::string text) {
 static int evaluateTask(Session &session, const Options &options) {
   const Manifest &manifest = session.manifest();
   const Task &task = chooseTask(manifest, options.name);
+  checkOptions(task, options.taskFlags);
+  session.setOptions(options.taskFlags);
   requireWeights(manifest, options);
   DataOptions source = dataOptions(manifest, task, options);
   bool isText = needsTokenizer(task, source.source);

@@ -7,10 +7,15 @@ namespace weft::runtime {
 
 void setParameters(Session &session, const CommonOptions &options, Weights::Use use,
                    std::span<const int> functions) {
-  if (options.weights.empty())
+  if (options.open)
+    return;
+  if (options.weights.empty()) {
     initializeParameters(session, options.seed.value_or(0));
-  else
-    Weights(options.weights).load(session, use, functions, options.seed.value_or(0));
+    return;
+  }
+  Weights weights(options.weights);
+  weights.load(session, use, functions, options.seed.value_or(0));
+  session.setStoredOptions(weights.options());
 }
 
 void requireWeights(const Manifest &manifest, const CommonOptions &options) {
@@ -25,12 +30,16 @@ static bool resumes(const CommonOptions &options) {
   return !options.out.empty() && exists(Path(options.out) / kWeightsFile);
 }
 
-static std::shared_ptr<const Vocabularies> findVocabularies(const CommonOptions &options) {
+std::shared_ptr<const Vocabularies> findVocabularies(const CommonOptions &options) {
+  if (options.open)
+    return options.open->vocabularies;
   const std::string &folder = resumes(options) ? options.out : options.weights;
   return folder.empty() ? nullptr : std::make_shared<Vocabularies>(readVocabularies(folder));
 }
 
 static std::shared_ptr<const Tokenizer> findStoredTokenizer(const CommonOptions &options) {
+  if (options.open)
+    return options.open->tokenizer;
   for (Path folder : {resumes(options) ? options.out : "", options.weights, options.out})
     if (auto stored = folder.empty() ? nullptr : Tokenizer::findIn(folder))
       return stored;
@@ -82,7 +91,8 @@ DataOptions dataOptions(const Manifest &manifest, const Task &task, const Common
           .vocabularies = findVocabularies(options),
           .readsMarkers = options.markers,
           .columns = options.columns,
-          .threshold = options.threshold};
+          .threshold = options.threshold,
+          .threads = options.threads};
 }
 
 } // namespace weft::runtime

@@ -6,6 +6,11 @@
 
 namespace weft::runtime {
 
+struct OpenModel {
+  std::shared_ptr<const Tokenizer> tokenizer;
+  std::shared_ptr<const Vocabularies> vocabularies;
+};
+
 /// Where a task's weights and data come from. An empty string or optional was not given.
 struct CommonOptions {
   /// The entry or task.
@@ -17,6 +22,11 @@ struct CommonOptions {
   std::optional<double> threshold;
   ColumnFlags columns;
   bool markers = false;
+  /// What was given for the options of tasks.
+  OptionTexts taskFlags;
+  int threads = 1;
+  /// Set for a model that is already open, and whose parameters stay as they are.
+  std::optional<OpenModel> open;
 };
 
 /// Gives the parameters that `functions` need the values in `--weights`, or else fresh ones.
@@ -28,6 +38,8 @@ void requireWeights(const Manifest &manifest, const CommonOptions &options);
 /// `--tokenizer`, or else the one in `--out` or `--weights`, or else null.
 std::shared_ptr<const Tokenizer> findTokenizer(const Manifest &manifest,
                                                const CommonOptions &options);
+/// Those of `--out` or `--weights`, or else null.
+std::shared_ptr<const Vocabularies> findVocabularies(const CommonOptions &options);
 [[noreturn]] void refuseMissingTokenizer(const CommonOptions &options);
 
 /// `--data` for `task`, with that tokenizer and the stored vocabularies.

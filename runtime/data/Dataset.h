@@ -8,6 +8,8 @@ namespace weft::runtime {
 /// The columns of a table that flags name, each by its heading or its number. Empty if not named.
 struct ColumnFlags {
   std::string text, pair, label;
+  /// Each is `NAME=HEADING`, for a column that the task names.
+  std::vector<std::string> renamed = {};
 };
 
 struct DataOptions {
@@ -26,6 +28,7 @@ struct DataOptions {
   ColumnFlags columns = {};
   /// The score above which a model abstains, for a stage that lets it.
   std::optional<double> threshold = {};
+  int threads = 1;
 };
 
 /// A label that its vocabulary lacks. The batch is filled with label 0 in its place.
@@ -59,6 +62,8 @@ public:
   virtual std::shared_ptr<const Vocabularies> vocabularies() const { return nullptr; }
   /// Those in the batch that was last filled. No guess at one is right.
   virtual std::span<const UnseenLabel> unseenLabels() const { return {}; }
+  /// The same for members of sets, which the batch leaves out.
+  virtual std::span<const UnseenLabel> unseenMembers() const { return {}; }
   /// Null if the batches hold all of it.
   virtual const GroundTruth *groundTruth() const { return nullptr; }
   /// What tells the random draws for one example of a step from all others.

@@ -31,7 +31,7 @@ ExampleSpool::ExampleSpool(std::vector<FieldSlot> slots, const DataOptions &opti
 void ExampleSpool::add(const Example &example) {
   if (files.empty() || files.back() != example.place.file)
     files.push_back(example.place.file);
-  records.add(Record{codes.size(), example.place.line, std::ssize(files) - 1});
+  records.add(Entry{codes.size(), example.place.line, std::ssize(files) - 1});
   for (const std::vector<int32_t> &field : example.fields) {
     codes.add(static_cast<int32_t>(field.size()));
     codes.add(field);
@@ -50,24 +50,42 @@ void ExampleSpool::finish(std::string_view noun, Legend given) {
     notice("{}: examples that lack their text or a label were skipped: {}, the first at {}", source,
            skipped, firstSkipped.text());
   legend = std::move(given);
-  if (legend.labels)
-    legend.labels->finish();
+  settleLabels();
   codes.finish();
   records.finish();
   size = static_cast<int>(std::min<int64_t>(size, records.size()));
-  hash = hashExamples();
+  for (int64_t index = 0; index < records.size(); ++index) {
+    std::vector<std::span<const int32_t>> fields = fieldsOf(index);
+    hash = hashFields(combineHash(hash, fields.front().size()), fields);
+  }
+}
+
+void ExampleSpool::settleLabels() {
+  if (legend.labels)
+    legend.labels->finish();
 }
 
 /// Of the labels' rows, since their codes are others once a resumed run has the vocabulary.
-uint64_t ExampleSpool::hashExamples() const {
-  uint64_t all = 0;
-  for (const int32_t *next = codes.data(); next < codes.data() + codes.size();) {
-    all = combineHash(all, *next);
-    for (const FieldSlot &slot : slots)
-      for (int32_t code : takeField(next))
-        all = combineHash(all, holdsLabels(slot) ? legend.labels->rowOf(code) : code);
-  }
+uint64_t ExampleSpool::hashFields(uint64_t all, Fields fields) const {
+  for (size_t field = 0; field < fields.size(); ++field)
+    for (int32_t code : fields[field])
+      all = combineHash(all, holdsLabels(slots[field]) ? legend.labels->rowOf(code) : code);
   return all;
+}
+
+int ExampleSpool::examplesIn(int64_t step) const {
+  return static_cast<int>(std::min<int64_t>(size, records.size() - step % stepsPerEpoch() * size));
+}
+
+Place ExampleSpool::placeOf(int64_t index) const {
+  return {files[records.data()[index].file], records.data()[index].line};
+}
+
+std::vector<std::span<const int32_t>> ExampleSpool::fieldsOf(int64_t index) const {
+  std::vector<std::span<const int32_t>> fields(slots.size());
+  const int32_t *next = codes.data() + records.data()[index].start;
+  std::ranges::generate(fields, [&] { return takeField(next); });
+  return fields;
 }
 
 std::pair<int64_t, int64_t> ExampleSpool::drawKey(int64_t step, int example) const {
@@ -81,12 +99,12 @@ std::pair<int64_t, int64_t> ExampleSpool::drawKey(int64_t step, int example) con
 void ExampleSpool::fill(int64_t step, Batch &batch) {
   batch.clear();
   unseen.clear();
-  batch.examples =
-      static_cast<int>(std::min<int64_t>(size, records.size() - step % stepsPerEpoch() * size));
+  batch.examples = examplesIn(step);
   for (int example = 0; example < batch.examples; ++example) {
-    const Record &record = records.data()[drawKey(step, example).second];
-    batch.places.push_back({files[record.file], record.line});
-    for (const int32_t *next = codes.data() + record.start; const FieldSlot &slot : slots)
+    int64_t index = drawKey(step, example).second;
+    batch.places.push_back(placeOf(index));
+    for (const int32_t *next = codes.data() + records.data()[index].start;
+         const FieldSlot &slot : slots)
       if (std::span<int32_t> elements = slot.addTo(batch, takeField(next)); holdsLabels(slot))
         decodeLabels(elements, example);
   }

@@ -69,15 +69,24 @@ public:
   std::pair<int64_t, int64_t> drawKey(int64_t step, int example) const override;
   void fill(int64_t step, Batch &batch) override;
 
+protected:
+  using Fields = std::span<const std::span<const int32_t>>;
+
+  int examplesIn(int64_t step) const;
+  Place placeOf(int64_t index) const;
+  std::vector<std::span<const int32_t>> fieldsOf(int64_t index) const;
+  /// `finish` calls the first, and then the second for each example.
+  virtual void settleLabels();
+  virtual uint64_t hashFields(uint64_t all, Fields fields) const;
+
 private:
   /// From `start` on, the codes have each field's length and then its elements.
-  struct Record {
+  struct Entry {
     int64_t start, line, file;
   };
 
   bool holdsLabels(const FieldSlot &slot) const { return legend.labels && &slot == &slots.back(); }
   void decodeLabels(std::span<int32_t> labels, int example);
-  uint64_t hashExamples() const;
 
   std::vector<FieldSlot> slots;
   std::string source;
@@ -86,7 +95,7 @@ private:
   int64_t firstShuffled;
   int size;
   SpooledArray<int32_t> codes;
-  SpooledArray<Record> records;
+  SpooledArray<Entry> records;
   std::vector<std::shared_ptr<const std::string>> files;
   int64_t skipped = 0;
   Place firstSkipped;

@@ -13,37 +13,46 @@ struct HeldRow {
   size_t textBytes, pairBytes, labelBytes, hasPair;
 };
 
-/// How R, NumPy, spreadsheets and databases write a number that is missing.
-bool isMissingNumber(std::string_view label) {
-  std::string word = lowerCase(label);
-  return word == "na" || word == "n/a" || word == "#n/a" || word == "nan" || word == "null";
-}
-
 bool isPlaceholder(std::string_view label) {
   return label == kDash || label == kMinusOne || isMissingNumber(label);
 }
 
 } // namespace
 
-bool Placeholders::isClass(const std::string &placeholder) const {
-  if (request.prefersRating)
+bool isMissingNumber(std::string_view label) {
+  std::string word = lowerCase(label);
+  return word == "na" || word == "n/a" || word == "#n/a" || word == "nan" || word == "null";
+}
+
+bool PlaceholderRule::isClass(const std::string &placeholder) const {
+  if (areRatings)
     return placeholder != kDash;
-  if (isMissingNumber(placeholder) && !request.classes)
+  if (isMissingNumber(placeholder) && !classes)
     return hasName || !hasNumber;
-  if (request.classes)
-    return request.classes->find(placeholder).has_value();
+  if (classes)
+    return classes->find(placeholder).has_value();
   return placeholder == kDash ? hasSign : hasNegative || (hasZeroOrOne && !hasOther);
 }
 
-void Placeholders::add(const TableRow &row) {
-  if (!row.label.empty() && !isPlaceholder(row.label)) {
-    std::optional<double> number = numberIn(row.label);
-    hasSign |= row.label.find_first_not_of("+-/") == std::string::npos;
+bool PlaceholderRule::study(const std::string &label, const Place &place) {
+  if (!label.empty() && !isPlaceholder(label)) {
+    std::optional<double> number = numberIn(label);
+    hasSign |= label.find_first_not_of("+-/") == std::string::npos;
     (number ? hasNumber : hasName) = true;
     hasNegative |= number.value_or(0) < 0;
     (number == 0 || number == 1 ? hasZeroOrOne : hasOther) = true;
   }
-  if (!held && isPlaceholder(row.label) && !request.classes && !request.prefersRating)
+  if (label == kMinusOne && minusOnes++ == 0)
+    firstMinusOne = place;
+  return isPlaceholder(label) && !classes && !areRatings;
+}
+
+bool PlaceholderRule::isMissing(const std::string &label) const {
+  return isPlaceholder(label) && !isClass(label);
+}
+
+void Placeholders::add(const TableRow &row) {
+  if (rule.study(row.label, row.place) && !held)
     held.emplace();
   if (held)
     hold(row);
@@ -52,9 +61,7 @@ void Placeholders::add(const TableRow &row) {
 }
 
 void Placeholders::pass(TableRow row) {
-  if (row.label == kMinusOne && minusOnes++ == 0)
-    firstMinusOne = row.place;
-  if (isPlaceholder(row.label) && !isClass(row.label))
+  if (rule.isMissing(row.label))
     row.label.clear();
   visit(row);
 }
@@ -89,11 +96,15 @@ void Placeholders::passHeld() {
 void Placeholders::finish() {
   if (held)
     passHeld();
-  if (minusOnes == 0 || request.prefersRating)
+  rule.finish();
+}
+
+void PlaceholderRule::finish() const {
+  if (minusOnes == 0 || areRatings)
     return;
   if (!isClass(std::string(kMinusOne)))
     notice("{}: the label -1 is read as no label (uses: {})", firstMinusOne.text(), minusOnes);
-  else if (held && !hasNegative)
+  else if (!classes && !hasNegative)
     notice("{}: beside only 0 or 1, the label -1 is read as a class (uses: {}); if it means no "
            "label, leave it empty",
            firstMinusOne.text(), minusOnes);

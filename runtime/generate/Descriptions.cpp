@@ -1,6 +1,7 @@
 // The predictors of `lines` and `documents`, which write what a task predicts of a text as JSON.
 
 #include "runtime/generate/TextTask.h"
+#include "runtime/predict/AnswerWriter.h"
 #include "runtime/predict/Input.h"
 #include "runtime/session/Outputs.h"
 #include "runtime/support/Json.h"
@@ -12,6 +13,9 @@ namespace {
 void describeLines(Session &session, const Task &task, const PredictOptions &options) {
   TextTask run(session, task, options);
   TextTemplate specials = run.textTemplate();
+  Decoder decoder(session.manifest(), task, nullptr, nullptr);
+  std::unique_ptr<AnswerWriter> table =
+      options.csv || !options.npy.empty() ? AnswerWriter::make(decoder, options) : nullptr;
   run.forEachBatch([&](std::span<const PlacedLine> lines) {
     Batch batch{static_cast<int>(lines.size()), {}, {}};
     std::vector<std::vector<int32_t>> tokens;
@@ -20,10 +24,19 @@ void describeLines(Session &session, const Task &task, const PredictOptions &opt
       run.checkLength(place, tokens.back().size());
       batch.places.push_back(place);
     }
+    std::vector<Answer> answers;
     runPrediction(
-        session, task, std::move(batch), run.moment,
-        [&](const Frame &frame, int row, int) { emitText(run.describe(frame, row, tokens[row])); });
+        session, task, std::move(batch), run.moment, [&](const Frame &frame, int row, int) {
+          if (table)
+            answers.emplace_back(Answer{.place = lines[row].place}).add(run.function, frame, row);
+          else
+            emitText(run.describe(frame, row, tokens[row]));
+        });
+    if (table)
+      table->write(answers);
   });
+  if (table)
+    table->finish();
   run.unknowns.finish();
 }
 
@@ -80,7 +93,7 @@ void describeDocuments(Session &session, const Task &task, const PredictOptions 
 
 } // namespace
 
-const PredictorKind kLinesPredictor = {&kLinesStage, describeLines},
+const PredictorKind kLinesPredictor = {&kLinesStage, describeLines, /*writesTables=*/true},
                     kDocumentsPredictor = {&kDocumentsStage, describeDocuments};
 
 } // namespace weft::runtime

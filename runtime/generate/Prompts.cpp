@@ -5,6 +5,8 @@
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
 
+#include <fmt/ranges.h>
+
 namespace weft::runtime {
 namespace {
 
@@ -57,9 +59,60 @@ int32_t startOfEmptyPrompt(const Tokenizer &tokenizer, const Place &place) {
   fail("{}: the prompt is empty, and the tokenizer has no token that begins a text", place.text());
 }
 
+/// A JSON list, an object with one as `tokens`, or numbers with spaces or commas between them.
+std::vector<int32_t> parseIds(const PlacedLine &line) {
+  std::string text = line.text;
+  if (trimmed(text).starts_with('{'))
+    text = parseJson(text, line.place.text())["tokens"].dump();
+  std::vector<int32_t> ids;
+  for (const std::string &word : splitAtAny(text, "[], \t")) {
+    if (word.empty())
+      continue;
+    double id = isDigits(word) ? numberIn(word).value_or(-1) : -1;
+    if (id < 0 || id > INT32_MAX)
+      fail("{}: expected the ids of tokens, or an object that has them as 'tokens', found '{:.40}'",
+           line.place.text(), word);
+    ids.push_back(static_cast<int32_t>(id));
+  }
+  if (ids.empty())
+    fail("{}: has no ids", line.place.text());
+  return ids;
+}
+
+void addPrompt(const TextTask &run, std::vector<int32_t> tokens, const Place &place, Batch &batch) {
+  run.checkLength(place, tokens.size());
+  tokens.resize(tokens.size() + countArgument(run.stage, "spare", 0));
+  run.addResult(batch, 0, tokens);
+  bool hasEnd = run.tokenizer && !run.tokenizer->endTokens().empty();
+  batch.fields[run.stage.results[1]].add(std::span<const int32_t>())[0] =
+      hasEnd ? run.tokenizer->endTokens().front() : -1;
+  batch.places.push_back(place);
+  ++batch.examples;
+}
+
+/// The prompts are taken as they are, and the new tokens are written up to and with one that ends.
+void continueIds(TextTask &run, std::span<const PlacedLine> lines) {
+  Batch batch;
+  for (const PlacedLine &line : lines)
+    addPrompt(run, parseIds(line), line.place, batch);
+  std::vector<std::vector<int32_t>> added(lines.size());
+  int output = run.findText();
+  runPrediction(run.session, run.task, std::move(batch), run.moment,
+                [&](const Frame &frame, int row, int example) {
+                  for (std::vector<int32_t> &own = added[example];
+                       int32_t piece : outputOf(run.function, frame, output, row))
+                    if (own.empty() || !run.tokenizer ||
+                        std::ranges::count(run.tokenizer->endTokens(), own.back()) == 0)
+                      own.push_back(piece);
+                });
+  for (const std::vector<int32_t> &tokens : added)
+    emit((run.options.json ? Json{{"tokens", tokens}}.dump()
+                           : formatted("{}", fmt::join(tokens, " "))) +
+         "\n");
+}
+
 void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {
   const Tokenizer &tokenizer = *run.tokenizer;
-  const std::vector<int32_t> &ends = tokenizer.endTokens();
   // What would close the text has no place in one that goes on.
   TextTemplate opening{.before = run.textTemplate().before};
   Batch batch;
@@ -68,15 +121,9 @@ void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {
     std::vector<int32_t> tokens = run.encode(text, place);
     texts.emplace_back(tokenizer, tokens);
     tokens = opening.around(tokens);
-    run.checkLength(place, tokens.size());
     if (tokens.empty())
       tokens = {startOfEmptyPrompt(tokenizer, place)};
-    tokens.resize(tokens.size() + countArgument(run.stage, "spare", 0));
-    run.addResult(batch, 0, tokens);
-    batch.fields[run.stage.results[1]].add(std::span<const int32_t>())[0] =
-        ends.empty() ? -1 : ends.front();
-    batch.places.push_back(place);
-    ++batch.examples;
+    addPrompt(run, std::move(tokens), place, batch);
   }
 
   // The first text of a batch is written as it grows.
@@ -106,7 +153,9 @@ void continueBatch(TextTask &run, std::span<const PlacedLine> lines) {
 
 void continuePrompts(Session &session, const Task &task, const PredictOptions &options) {
   TextTask run(session, task, options);
-  run.forEachBatch([&](std::span<const PlacedLine> lines) { continueBatch(run, lines); });
+  run.forEachBatch([&](std::span<const PlacedLine> lines) {
+    (options.ids ? continueIds : continueBatch)(run, lines);
+  });
   run.unknowns.finish();
 }
 

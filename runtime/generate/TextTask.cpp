@@ -15,9 +15,10 @@ TextTask::TextTask(Session &session, const Task &task, const PredictOptions &opt
     fail("the task '{}' can have no stage after '{}'", task.name, stage.name);
   setParameters(session, options, Weights::Use::InPlace, std::array{*task.predict});
   tokenizer = findTokenizer(session.manifest(), options);
-  if (!tokenizer)
+  if (!tokenizer && !options.ids)
     refuseMissingTokenizer(options);
-  checkVocabulary(session.manifest(), stage, *tokenizer);
+  if (tokenizer)
+    checkVocabulary(session.manifest(), stage, *tokenizer);
 }
 
 void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>)> &process) {
@@ -28,21 +29,11 @@ void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>
     moment.firstExample += std::ssize(pending);
     pending.clear();
   };
-  auto add = [&](std::string_view text, const Place &place) {
-    pending.push_back({std::string(text), place});
+  Lines lines(inputOf(options, flush));
+  while (std::optional<std::string_view> line = lines.next()) {
+    pending.push_back({std::string(*line), lines.place()});
     if (std::ssize(pending) == options.batch.value_or(task.batch))
       flush();
-  };
-  Place given{std::make_shared<std::string>("--prompt")};
-  for (const std::string &prompt : options.prompts) {
-    if (++given.line; validUtf8Prefix(prompt) < prompt.size())
-      fail<UsageError>("--prompt: is not UTF-8 text");
-    add(prompt, given);
-  }
-  if (options.prompts.empty()) {
-    Lines lines(inputOf(options, flush));
-    while (std::optional<std::string_view> line = lines.next())
-      add(*line, lines.place());
   }
   flush();
 }

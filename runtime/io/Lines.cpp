@@ -127,6 +127,15 @@ std::vector<std::string> splitAtSpaces(std::string_view text) {
   return words;
 }
 
+std::vector<std::string> splitAtAny(std::string_view text, std::string_view separators) {
+  std::vector<std::string> parts;
+  for (size_t begin = 0, end = 0; begin <= text.size(); begin = end + 1) {
+    end = std::min(text.find_first_of(separators, begin), text.size());
+    parts.emplace_back(trimmed(text.substr(begin, end - begin)));
+  }
+  return parts;
+}
+
 int32_t takeCharacter(std::string_view &text) {
   if (auto byte = static_cast<uint8_t>(text.empty() ? 0x80 : text.front()); byte < 0x80) {
     text.remove_prefix(1);

@@ -60,6 +60,8 @@ bool isDigits(std::string_view text);
 std::optional<double> numberIn(std::string_view text);
 /// The runs of characters between spaces and tabs.
 std::vector<std::string> splitAtSpaces(std::string_view text);
+/// The parts between any of `separators`, each without the spaces around it.
+std::vector<std::string> splitAtAny(std::string_view text, std::string_view separators);
 /// Removes the first character of `text`, which is UTF-8, and returns its code point.
 int32_t takeCharacter(std::string_view &text);
 int64_t countCharacters(std::string_view text);

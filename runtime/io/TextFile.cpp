@@ -26,8 +26,13 @@ static std::shared_ptr<z_stream> makeInflater() {
 }
 
 TextFile::TextFile(const std::string &path, const std::string &encoding,
-                   std::function<void()> beforeWaiting)
+                   std::function<void()> beforeWaiting, const std::string *contents)
     : fileName(path == "-" ? "standard input" : path), beforeWaiting(std::move(beforeWaiting)) {
+  if (contents) {
+    stored = *contents;
+    hasEnded = true;
+    return;
+  }
   if (!encoding.empty()) {
     iconv_t opened = iconv_open("UTF-8", encoding.c_str());
     if (reinterpret_cast<intptr_t>(opened) == -1)
@@ -37,11 +42,18 @@ TextFile::TextFile(const std::string &path, const std::string &encoding,
   file.reset(path == "-" ? fdopen(dup(STDIN_FILENO), "rb") : std::fopen(path.c_str(), "rbe"));
   if (!file)
     failSystem(fileName, "read");
+  if (isWholeParquet(descriptor())) {
+    parquet = std::make_unique<ParquetRows>(descriptor(), fileName);
+    converter.reset();
+    this->beforeWaiting = nullptr;
+  }
 }
 
 bool TextFile::arrivesWithin(int milliseconds) const {
-  pollfd wanted{fileno(file.get()), POLLIN, 0};
-  return hasEnded || poll(&wanted, 1, milliseconds) != 0;
+  if (hasEnded)
+    return true;
+  pollfd wanted{descriptor(), POLLIN, 0};
+  return poll(&wanted, 1, milliseconds) != 0;
 }
 
 bool TextFile::pauses() const {
@@ -55,11 +67,13 @@ bool TextFile::readStored(std::string &bytes) {
     beforeWaiting();
   size_t before = bytes.size();
   bytes.resize(before + kChunkBytes);
-  ssize_t count = TEMP_FAILURE_RETRY(::read(fileno(file.get()), &bytes[before], kChunkBytes));
+  ssize_t count = TEMP_FAILURE_RETRY(::read(descriptor(), &bytes[before], kChunkBytes));
   if (count < 0)
     failSystem(fileName, "read");
   bytes.resize(before + count);
   hasEnded = count == 0;
+  if (hasEnded && parquet)
+    parquet->finish();
   return !hasEnded;
 }
 
@@ -93,8 +107,14 @@ bool TextFile::readUnzipped(std::string &bytes) {
 }
 
 bool TextFile::readRaw(std::string &bytes) {
-  if (std::exchange(atStart, false) && beginsZipped())
-    inflater = makeInflater();
+  if (std::exchange(atStart, false)) {
+    if (beginsZipped())
+      inflater = makeInflater();
+    // Its first page then begins with a control character.
+    else if (stored.starts_with(std::string(kParquetMagic) + '\x15'))
+      fail("{}: is Parquet that is cut off, or comes through a pipe; give the whole file",
+           fileName);
+  }
   if (inflater)
     return readUnzipped(bytes);
   if (stored.empty())

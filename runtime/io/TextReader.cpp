@@ -30,6 +30,8 @@ std::string TextSource::name() const {
 }
 
 std::vector<std::string> TextSource::files() const {
+  if (contents)
+    return paths;
   std::vector<std::string> found;
   for (const std::string &path : paths) {
     size_t before = found.size();
@@ -57,8 +59,9 @@ static size_t findCut(std::string_view text) {
 }
 
 TextReader::TextReader(const TextSource &source)
-    : file(source.paths.front(), source.encoding, source.beforeWaiting), encoding(source.encoding),
-      current{std::make_shared<std::string>(file.name())}, hasQuotes(source.isQuoted) {
+    : file(source.paths.front(), source.encoding, source.beforeWaiting, source.contents.get()),
+      encoding(source.encoding), current{std::make_shared<std::string>(file.name())},
+      hasQuotes(source.isQuoted) {
   if (lookAhead().starts_with(kByteOrderMark))
     position = kByteOrderMark.size();
 }

@@ -22,10 +22,12 @@ struct TextSource {
   std::function<void()> beforeWaiting = nullptr;
   /// Whether each line is a JSON string. It is then one text, whatever it holds or looks like.
   bool isQuoted = false;
+  /// If set, this is the text, and the one path only names it.
+  std::shared_ptr<const std::string> contents = nullptr;
 
   /// One of its files, read in the same way.
   TextSource only(const std::string &file) const {
-    return {{file}, encoding, beforeWaiting, isQuoted};
+    return {{file}, encoding, beforeWaiting, isQuoted, contents};
   }
   /// How messages name all of it.
   std::string name() const;

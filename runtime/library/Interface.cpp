@@ -115,6 +115,24 @@ weft_error *weft_step(weft_model *model, const char *task, int32_t planned_steps
   });
 }
 
+weft_error *weft_predict(weft_model *model, const char *const *arguments, size_t argument_count,
+                         const char *input, char **output) {
+  if (output)
+    *output = nullptr;
+  return withModel(model, [&](Model &self) {
+    required(output, "output");
+    std::vector<std::string> words;
+    for (const char *word : listOf(arguments, argument_count, "arguments"))
+      words.emplace_back(required(word, "arguments"));
+    std::string text = self.predict(std::move(words), required(input, "input"));
+    *output = new char[text.size() + 1]();
+    text.copy(*output, text.size());
+  });
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): it ends the text
+void weft_free_text(char *text) { delete[] text; }
+
 weft_error *weft_get_parameter(weft_model *model, const char *name, DLManagedTensor **value) {
   return withResults(model, value, 1, [&](Model &self, Results results) {
     results.front() = self.getParameter(required(name, "name")).release();

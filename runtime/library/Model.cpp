@@ -1,6 +1,8 @@
 #include "runtime/library/Model.h"
 
+#include "runtime/commands/CommandLine.h"
 #include "runtime/commands/Description.h"
+#include "runtime/data/CommonOptions.h"
 #include "runtime/session/Outputs.h"
 #include "runtime/session/Selection.h"
 #include "runtime/support/Json.h"
@@ -34,10 +36,13 @@ static void expectWide(const Global &parameter, std::string_view done) {
 Model::Model(const weft_options &options)
     : linked(openEngine(options)),
       session(parseManifest(parseJson(linked.manifest, "the manifest")), *linked.engine),
-      seed(options.seed), memory(Memory::carriedIf(options.carry_memory != 0)) {
+      seed(options.seed), memory(Memory::carriedIf(options.carry_memory != 0)),
+      threads(options.threads > 0 ? options.threads : availableThreads()) {
   if (options.weights) {
     Weights weights(options.weights);
     weights.load(session, Weights::Use::InPlace, allFunctions(manifest), seed);
+    storedOptions = weights.options();
+    session.setStoredOptions(storedOptions);
     lexicon = {StoredTokenizer::readIn(options.weights),
                std::make_shared<Vocabularies>(weights.vocabularies())};
   } else if (readsQuantized(manifest)) {
@@ -189,8 +194,18 @@ void Model::save(const Path &folder) {
   Metadata metadata = lexicon.checksums();
   metadata["saved"] = "weft";
   writeVersioned(folder / kWeightsFile, std::move(tensors), std::move(metadata));
-  Config::of(manifest, {}).write(folder / kConfigFile);
+  Config config = Config::of(manifest, {});
+  config.options = storedOptions;
+  config.write(folder / kConfigFile);
   lexicon.saveIn(folder);
+}
+
+std::string Model::predict(std::vector<std::string> words, std::string_view input) {
+  if (!tokenizer && lexicon.tokenizer)
+    tokenizer = std::make_shared<Tokenizer>(lexicon.tokenizer->files(), "the weights' tokenizer");
+  auto vocabularies =
+      lexicon.vocabularies ? lexicon.vocabularies : std::make_shared<const Vocabularies>();
+  return predictInProcess(session, std::move(words), input, {tokenizer, vocabularies}, threads);
 }
 
 void Model::forget() {

@@ -8,6 +8,8 @@
 
 namespace weft::runtime {
 
+class Tokenizer;
+
 /// What a handle of the C interface does. `weft.h` describes each operation.
 class Model {
 public:
@@ -21,6 +23,7 @@ public:
                 std::span<DLManagedTensor *> gradients);
   float step(const std::string &name, int plannedSteps, std::span<const DLTensor> inputs);
 
+  std::string predict(std::vector<std::string> words, std::string_view input);
   OwnedTensor getParameter(const std::string &name);
   void setParameter(const std::string &name, const DLTensor &value);
   OwnedTensor getGradient(const std::string &name);
@@ -46,6 +49,10 @@ private:
   std::optional<int> differentiated;
   /// That of the weights, which are of no use without it.
   Lexicon lexicon;
+  /// Made from the lexicon when text first needs it.
+  std::shared_ptr<const Tokenizer> tokenizer;
+  std::map<std::string, OptionTexts> storedOptions;
+  int threads;
   std::string description;
   Batch batch;
 };

@@ -65,6 +65,12 @@ weft_error *weft_backward(weft_model *model, const char *entry, const DLTensor *
 weft_error *weft_step(weft_model *model, const char *task, int32_t planned_steps,
                       const DLTensor *inputs, size_t input_count, float *loss);
 
+/// The command `predict` on the handle's parameters. `arguments` are its task and flags, and
+/// `input` is the text of a file. `output` receives what it writes; give that to `weft_free_text`.
+weft_error *weft_predict(weft_model *model, const char *const *arguments, size_t argument_count,
+                         const char *input, char **output);
+void weft_free_text(char *text);
+
 weft_error *weft_get_parameter(weft_model *model, const char *name, DLManagedTensor **value);
 weft_error *weft_set_parameter(weft_model *model, const char *name, const DLTensor *value);
 /// The gradient by a parameter, from the last backward pass or step.

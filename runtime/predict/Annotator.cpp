@@ -25,16 +25,16 @@ std::string asJson(const ConlluSentence &sentence, const Prediction &prediction)
 class Annotator {
 public:
   Annotator(Session &session, const Task &task, const PredictOptions &options)
-      : session(session), options(options), task(task), weights(options.weights),
+      : session(session), options(options), task(task),
         source(inputOf(options, [this] { flush(); })),
         batchSize(options.batch.value_or(task.batch)),
-        predictor(session, task, std::make_shared<Vocabularies>(weights.vocabularies()),
+        predictor(session, task, findVocabularies(options),
                   {batchSize, options.channel, options.mask}),
         splitter(predictor.words(), predictor.givesWords() ? options.mask : "") {}
 
   void run() {
     checkDrawing();
-    weights.load(session, Weights::Use::InPlace, std::array{task.predict.value()}, 0);
+    setParameters(session, options, Weights::Use::InPlace, std::array{task.predict.value()});
     readInput(source, options, inputRules(), [&](ConlluSentence sentence, std::string_view) {
       pending.push_back(std::move(sentence));
       if (std::ssize(pending) == batchSize)
@@ -100,7 +100,6 @@ private:
   Session &session;
   const PredictOptions &options;
   const Task &task;
-  Weights weights;
   TextSource source;
   int batchSize;
   Predictor predictor;

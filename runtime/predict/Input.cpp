@@ -164,6 +164,21 @@ std::optional<InputFormat> formatOf(const PredictOptions &options) {
 TextSource inputOf(const PredictOptions &options, std::function<void()> flush) {
   if (options.quoted && formatOf(options) > InputFormat::Tokenized)
     fail<UsageError>("--quoted is for texts, and cannot go with --format {}", options.format);
+  if (options.input)
+    return {{"the input"}, "", nullptr, options.quoted, options.input};
+  if (!options.prompts.empty()) {
+    std::string lines;
+    for (const std::string &prompt : options.prompts) {
+      if (validUtf8Prefix(prompt) < prompt.size())
+        fail<UsageError>("--prompt: is not UTF-8 text");
+      lines += Json(prompt).dump() + '\n';
+    }
+    return {{"--prompt"},
+            "",
+            nullptr,
+            /*isQuoted=*/true,
+            std::make_shared<std::string>(std::move(lines))};
+  }
   return {options.data.empty() ? std::vector<std::string>{"-"} : options.data, options.encoding,
           std::move(flush), options.quoted};
 }

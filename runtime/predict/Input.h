@@ -9,8 +9,8 @@ enum class InputFormat : uint8_t { Text, Tokenized, Conllu, Conll2003, Labelled 
 
 /// `--format`, if it was given.
 std::optional<InputFormat> formatOf(const PredictOptions &options);
-/// `--data`, or else standard input. `flush` answers what has been read, and is called whenever
-/// more has to be waited for.
+/// `--prompt`, `--data`, or else standard input. `flush` answers what has been read, and is called
+/// whenever more has to be waited for.
 TextSource inputOf(const PredictOptions &options, std::function<void()> flush = nullptr);
 
 /// What reading sentences needs to know of a task.

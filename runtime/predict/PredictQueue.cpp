@@ -17,8 +17,7 @@ int32_t Outputs::position(const std::string &name, size_t size, size_t element) 
 }
 
 double Outputs::real(const std::string &name, size_t element) const {
-  auto value = std::bit_cast<float>(fields.at(name)[element]);
-  return numberIn(formatted("{}", value)).value_or(value);
+  return shortestReal(fields.at(name)[element]);
 }
 
 PredictQueue::PredictQueue(Session &session, const Task &task, const PredictOptions &options,
@@ -56,8 +55,9 @@ void PredictQueue::checkOutputs(const Task &task, const std::vector<Known> &know
   std::vector<std::string> predicted = namesOf(function.outputs);
   std::erase_if(predicted, isInternal);
   if (lacksOne || matched < predicted.size())
-    fail("the task '{}' predicts {}; with the stage '{}' it must predict {}", task.name,
-         fmt::join(predicted, ", "), stage.name, fmt::join(expected, ", "));
+    fail("the task '{}' predicts {}; with the stage '{}' it must predict {}; a task with fields "
+         "may predict anything",
+         task.name, fmt::join(predicted, ", "), stage.name, fmt::join(expected, ", "));
 }
 
 void PredictQueue::add(std::span<const FieldSlot> slots, std::span<const Example> examples,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/predict/Answers.h"
 #include "runtime/predict/Predictors.h"
 #include "runtime/supervised/PieceStage.h"
 #include "runtime/support/Json.h"
@@ -8,16 +9,12 @@
 
 namespace weft::runtime {
 
-/// Keeps its keys in the order that they were added.
-using JsonLine = nlohmann::ordered_json;
-
 /// The outputs of a task's `predict` statement for one example.
 struct Outputs {
   std::map<std::string, Ids> fields;
 
   /// Refuses an element that is not below `size`.
   int32_t position(const std::string &name, size_t size, size_t element = 0) const;
-  /// With the digits of a float, which JSON would otherwise lengthen.
   double real(const std::string &name, size_t element = 0) const;
   bool has(const std::string &name) const { return fields.contains(name); }
 };

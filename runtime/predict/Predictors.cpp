@@ -7,7 +7,7 @@ namespace weft::runtime {
 const PredictorKind *findPredictor(const Stage &stage) {
   const StageKind *kind = &kindOf(stage);
   return findPart(kLinkedPredictors,
-                  [&](const PredictorKind &other) { return other.stage == kind; });
+                  [&](const PredictorKind &other) { return other.serves(*kind); });
 }
 
 } // namespace weft::runtime

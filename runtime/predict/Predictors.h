@@ -8,23 +8,33 @@ namespace weft::runtime {
 /// What to predict from, and how to write it.
 struct PredictOptions : CommonOptions {
   std::vector<std::string> prompts;
-  std::string format, svg, mask = "<mask>";
+  /// `npy` names a prediction.
+  std::string format, npy, svg, mask = "<mask>";
   std::optional<int> channel;
   int sentence = 1;
-  bool json = false, conllu = false, quoted = false;
+  /// Text in place of `--data`, from the C interface.
+  std::shared_ptr<const std::string> input;
+  bool csv = false, ids = false, json = false, conllu = false, quoted = false;
 };
 
 /// Runs the `predict` statement of a task that begins with `stage`, and writes its results.
 struct PredictorKind {
+  /// Null for the one of all fields.
   const StageKind *stage;
   void (*run)(Session &, const Task &, const PredictOptions &);
+  /// Whether it takes `--csv` and `--npy`.
+  bool writesTables = false;
+
+  bool serves(const StageKind &kind) const {
+    return stage ? stage == &kind : kind.makeField != nullptr;
+  }
 };
 
 extern "C" {
 extern const PredictorKind kConlluPredictor, kConll2003Predictor, kLabelledTextPredictor,
     kSentencesPredictor;
-extern const PredictorKind kLabelledTablePredictor, kRatedTablePredictor, kMultipleChoicePredictor,
-    kTaggedWordsPredictor, kQuestionsPredictor;
+extern const PredictorKind kFieldsPredictor, kMultipleChoicePredictor, kTaggedWordsPredictor,
+    kQuestionsPredictor;
 extern const PredictorKind kPromptsPredictor, kBlanksPredictor, kLinesPredictor,
     kDocumentsPredictor;
 /// The part table of those in this program.

@@ -2,10 +2,13 @@
 
 #include "runtime/supervised/TaggedWords.h"
 #include "runtime/data/TaggedFiles.h"
+#include "runtime/io/JsonExamples.h"
 #include "runtime/predict/Annotation.h"
 #include "runtime/predict/Input.h"
 #include "runtime/predict/PredictQueue.h"
 #include "runtime/support/Messages.h"
+
+#include <numeric>
 
 namespace weft::runtime {
 namespace {
@@ -102,7 +105,15 @@ private:
     line += R"(],"entities":[)";
     for (const Span &span : findSpans(std::vector<std::string_view>(tags.begin(), tags.end()))) {
       entities.open(input.words[span.first].begin, input.words[span.last].end, line);
-      line.append(R"(,"type":)").append(Json(span.type).dump()).append("}");
+      line.append(R"(,"type":)").append(Json(span.type).dump());
+      if (!probabilities.empty()) {
+        auto own = std::span(probabilities).subspan(span.first, span.last + 1 - span.first);
+        line += R"(,"score":)";
+        formatReal(static_cast<float>(std::accumulate(own.begin(), own.end(), 0.0) /
+                                      static_cast<double>(own.size())),
+                   line);
+      }
+      line += '}';
     }
     return line + "]}\n";
   }

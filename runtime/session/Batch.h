@@ -14,8 +14,8 @@ struct Place {
   std::shared_ptr<const std::string> file;
   int64_t line = 0;
 
-  /// "FILE:LINE"
-  std::string text() const { return *file + ":" + std::to_string(line); }
+  /// "FILE:LINE", or the file alone if it has no lines.
+  std::string text() const { return line == 0 ? *file : *file + ":" + std::to_string(line); }
 };
 
 /// One tensor for each example, end to end. A real element is held as the bits of a float.

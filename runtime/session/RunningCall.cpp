@@ -132,9 +132,10 @@ void Session::RunningCall::bindInputs() {
                   elements);
     else
       for (int example = 0; example < (port.type.batched ? frame.examples : 1); ++example)
-        elements[example] = port.source == Port::Source::Option
-                                ? session.options.at(port.name)
-                                : suppliedValue(port.source, moment, example);
+        elements[example] =
+            port.source == Port::Source::Option || port.source == Port::Source::Position
+                ? session.settingOf(function, port)
+                : suppliedValue(port.source, moment, example);
     frame.inputs.push_back(elements);
   }
 }

@@ -5,6 +5,7 @@
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -18,6 +19,45 @@ Session::Session(Manifest manifest, Engine &engine)
     calls[id].outputs.resize(model.functions[id].outputs.size());
   }
   findConstantSizes();
+}
+
+static std::string nameAskedBy(const Port &port) {
+  return port.name.substr(port.name.find('=') + 1);
+}
+
+void Session::findPositions(
+    DimId dim, const std::function<std::optional<int32_t>(const std::string &)> &find) {
+  for (const Function &function : model.functions)
+    for (const Port &port : function.inputs) {
+      if (port.source != Port::Source::Position || port.range != dim)
+        continue;
+      positions.erase(port.name);
+      if (std::optional<int32_t> position = find(nameAskedBy(port)))
+        positions[port.name] = *position;
+    }
+}
+
+int32_t Session::settingOf(int function, const Port &port) const {
+  if (port.source == Port::Source::Position) {
+    auto found = positions.find(port.name);
+    if (found == positions.end())
+      fail("the model asks for the position of '{}' in '{}', which has no such name",
+           nameAskedBy(port), model.dims[port.range.value()].name);
+    return found->second;
+  }
+  const Task &task = *std::ranges::find_if(model.tasks, [&](const Task &one) {
+    return function == one.gradient || function == one.update || function == one.evaluate ||
+           function == one.predict;
+  });
+  const TaskOption &option = *std::ranges::find(task.options, port.name, &TaskOption::port);
+  double value = option.usual;
+  if (auto given = givenOptions.find(option.flag); given != givenOptions.end())
+    value = parseOption(option, given->second);
+  else if (auto run = storedOptions.find(task.name);
+           run != storedOptions.end() && run->second.contains(option.flag))
+    value = parseOption(option, run->second.at(option.flag));
+  return option.element == Element::Real ? std::bit_cast<int32_t>(static_cast<float>(value))
+                                         : static_cast<int32_t>(value);
 }
 
 void Session::findConstantSizes() {

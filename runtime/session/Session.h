@@ -4,13 +4,11 @@
 #include "runtime/session/Batch.h"
 #include "runtime/session/Memory.h"
 #include "runtime/session/Mirror.h"
+#include "runtime/session/Options.h"
 
 #include <functional>
 
 namespace weft::runtime {
-
-/// By their flags. A real is held as the bits of a float.
-using OptionValues = std::map<std::string, int32_t>;
 
 /// Where a call stands in a run. Its random draws depend on nothing else.
 struct Moment {
@@ -63,8 +61,15 @@ public:
   /// The elements in each row of a memory global.
   int64_t rowElementsOf(int global) const;
 
-  /// Must come before any function with an option runs.
-  void setOptions(OptionValues values) { options = std::move(values); }
+  /// An option has the value that was given, or else that of the weights' run, or else its default.
+  void setOptions(OptionTexts given) { givenOptions = std::move(given); }
+  void setStoredOptions(std::map<std::string, OptionTexts> byTask) {
+    storedOptions = std::move(byTask);
+  }
+  /// Sets the inputs that ask for a position of `dim` by its name.
+  void findPositions(DimId dim,
+                     const std::function<std::optional<int32_t>(const std::string &)> &find);
+
   /// Gives every parameter its first value.
   void initialize(uint64_t seed);
   /// Must come before any global with that dimension is used.
@@ -100,6 +105,8 @@ private:
 
   /// The global's own elements, to which a mapped parameter moves.
   Mirror &edit(int global);
+  /// That of an option or a named position. A real is given as the bits of a float.
+  int32_t settingOf(int function, const Port &port) const;
   void findConstantSizes();
   void checkLearnedSizes(const Function &function) const;
   bool isMemory(int global) const { return model.globals[global].role == Global::Role::Memory; }
@@ -108,7 +115,10 @@ private:
   Engine &executor;
   std::vector<Storage> globals;
   std::vector<Call> calls;
-  OptionValues options;
+  OptionTexts givenOptions;
+  std::map<std::string, OptionTexts> storedOptions;
+  /// By the names of their inputs.
+  std::map<std::string, int32_t> positions;
   Memory restarted{Memory::Mode::Off};
   /// Holds the sizes that are the same in every call.
   Frame constants;

@@ -13,6 +13,8 @@ Layout::Layout(const Manifest &manifest, const Stage &stage, const Tokenizer &to
       most(countArgument(stage, "length", 1)) {
   for (const std::string &word : splitAtSpaces(spelling))
     forPair.push_back(parseItem(word, tokenizer));
+  if (forPair.empty())
+    takeTemplate(tokenizer);
   checkItems();
   checkSizes(manifest, stage, tokenizer);
   forOne = withoutB();
@@ -34,6 +36,19 @@ Layout::Item Layout::parseItem(const std::string &word, const Tokenizer &tokeniz
          stageName, word);
   return {Item::Kind::Marker,
           tokenizer.require(name == "sep" ? Marker::Separator : Marker::EndOfText), segment};
+}
+
+void Layout::takeTemplate(const Tokenizer &tokenizer) {
+  const auto &[before, after, segment] = tokenizer.textTemplate();
+  auto add = [&](const TextTemplate::Token &token) {
+    bool isPooled = token.id == tokenizer.find(Marker::Classification) &&
+                    std::ranges::count(forPair, Item::Kind::Pooled, &Item::kind) == 0;
+    forPair.push_back(
+        {isPooled ? Item::Kind::Pooled : Item::Kind::Marker, token.id, token.segment});
+  };
+  std::ranges::for_each(before, add);
+  forPair.push_back({Item::Kind::A, 0, segment});
+  std::ranges::for_each(after, add);
 }
 
 void Layout::checkItems() const {
@@ -75,16 +90,6 @@ size_t Layout::room(bool isPair) const {
     fail(R"(stage '{}': the data has two texts, and the layout "{}" has no B)", stageName,
          spelling);
   return isPair ? most + 2 - forPair.size() : most + 1 - forOne.size();
-}
-
-bool Layout::cut(Ids &a, std::optional<Ids> &b) const {
-  size_t space = room(b.has_value());
-  if (a.size() + (b ? b->size() : 0) <= space)
-    return false;
-  if (b)
-    b->resize(roomForB(b->size(), a.size()));
-  a.resize(space - (b ? b->size() : 0));
-  return true;
 }
 
 size_t Layout::roomForB(size_t wanted, size_t sizeOfA) const {

@@ -15,7 +15,8 @@ struct Sequence {
   int32_t firstOfA = 0;
 };
 
-/// A stage's `layout` and `length`, such as "cls:0 A:0 sep:0 B:1 sep:1" and 128.
+/// A stage's `layout` and `length`, such as "cls:0 A:0 sep:0 B:1 sep:1" and 128. An empty
+/// layout is the tokenizer's own, for one text.
 class Layout {
 public:
   /// Refuses a tokenizer or a length that the model cannot take.
@@ -25,8 +26,6 @@ public:
   bool hasB() const { return forPair.size() > forOne.size(); }
   /// How many tokens of text fit beside the special tokens. Refuses a pair if the layout has no B.
   size_t room(bool isPair) const;
-  /// Drops the last token of the longer text, B's on a tie, until they fit. Says whether it did.
-  bool cut(Ids &a, std::optional<Ids> &b) const;
   /// The most tokens that B may have, up to `wanted`, if A has `sizeOfA`. A may need half the room.
   size_t roomForB(size_t wanted, size_t sizeOfA) const;
   /// The texts must fit.
@@ -41,6 +40,7 @@ private:
   };
 
   Item parseItem(const std::string &word, const Tokenizer &tokenizer) const;
+  void takeTemplate(const Tokenizer &tokenizer);
   void checkItems() const;
   void checkSizes(const Manifest &manifest, const Stage &stage, const Tokenizer &tokenizer) const;
   std::vector<Item> withoutB() const;

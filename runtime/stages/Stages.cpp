@@ -5,32 +5,43 @@
 #include "runtime/support/Messages.h"
 #include "runtime/support/PartTable.h"
 
+#include <fmt/ranges.h>
+
 namespace weft::runtime {
 namespace {
+
+std::vector<const Stage *> allStages(const Task &task) {
+  std::vector<const Stage *> all;
+  all.reserve(task.stages.size());
+  for (const Stage &stage : task.stages)
+    all.push_back(&stage);
+  return all;
+}
 
 /// A first stage's batches, with the fields that the later stages add.
 class Pipeline : public Dataset {
 public:
   Pipeline(const Manifest &manifest, const Task &task, const DataOptions &options)
-      : seed(options.seed) {
-    for (const Stage &stage : std::span(task.stages).subspan(1)) {
-      if (!kindOf(stage).makeSampler)
-        fail("stage '{}' reads the data, so it must come first in '{}'", stage.name, task.name);
-      samplers.push_back(kindOf(stage).makeSampler(stage));
-    }
+      : seed(options.seed), samplers(allStages(task)) {
     const Stage &first = task.stages.front();
-    if (!kindOf(first).open && !kindOf(first).makeSampler)
-      fail("stage '{}' only predicts, so '{}' cannot train on it", first.name, task.name);
-    if (!kindOf(first).open)
+    const StageKind &kind = kindOf(first);
+    for (const Stage &stage : std::span(task.stages).subspan(1)) {
+      if (kindOf(stage).makeField && !kind.makeField)
+        fail("'{}' has the stage '{}', which reads its data, so it can have no fields", task.name,
+             first.name);
+      if (!kindOf(stage).makeSampler && !kindOf(stage).makeField)
+        fail("stage '{}' reads the data, so it must come first in '{}'", stage.name, task.name);
+    }
+    if (kind.makeSampler)
       fail("stage '{}' reads no data, so it cannot come first in '{}'", first.name, task.name);
-    source = kindOf(first).open(manifest, first, options);
+    if (!kind.open && !kind.openFields)
+      fail("stage '{}' only predicts, so '{}' cannot train on it", first.name, task.name);
+    source =
+        kind.open ? kind.open(manifest, first, options) : kind.openFields(manifest, task, options);
     if (std::shared_ptr<const Vocabularies> read = source->vocabularies())
       *names = *read;
-    for (const std::unique_ptr<Sampler> &sampler : samplers) {
-      sampler->claimRows(manifest, *names, options.vocabularies.get());
-      sampler->useTokenizer(
-          (source->corpus() ? source->corpus()->tokenizer() : options.tokenizer).get());
-    }
+    samplers.prepare(manifest, *names, options.vocabularies.get(),
+                     (source->corpus() ? source->corpus()->tokenizer() : options.tokenizer).get());
   }
 
   int batchSize() const override { return source->batchSize(); }
@@ -41,22 +52,18 @@ public:
     return names->empty() ? nullptr : names;
   }
   std::span<const UnseenLabel> unseenLabels() const override { return source->unseenLabels(); }
+  std::span<const UnseenLabel> unseenMembers() const override { return source->unseenMembers(); }
   const GroundTruth *groundTruth() const override { return source->groundTruth(); }
 
   void fill(int64_t step, Batch &batch) override {
     source->fill(step, batch);
-    for (int64_t stage = 1; stage <= std::ssize(samplers); ++stage)
-      for (int example = 0; example < batch.examples; ++example) {
-        auto [major, minor] = source->drawKey(step, example);
-        Random random(seed, Purpose::Stage, {stage, major, minor});
-        samplers[stage - 1]->addExample(batch, example, random);
-      }
+    samplers.addTo(batch, seed, [&](int example) { return source->drawKey(step, example); });
   }
 
 private:
   uint64_t seed;
   std::unique_ptr<Dataset> source;
-  std::vector<std::unique_ptr<Sampler>> samplers;
+  Samplers samplers;
   std::shared_ptr<Vocabularies> names = std::make_shared<Vocabularies>();
 };
 
@@ -70,6 +77,50 @@ const Value &required(const Stage &stage, const std::map<std::string, Value> &ar
 }
 
 } // namespace
+
+Samplers::Samplers(std::span<const Stage *const> stages) {
+  for (const Stage *stage : stages)
+    if (auto *make = kindOf(*stage).makeSampler)
+      samplers.push_back(make(*stage));
+}
+
+void Samplers::prepare(const Manifest &manifest, Vocabularies &vocabularies,
+                       const Vocabularies *stored, const Tokenizer *tokenizer) {
+  for (const std::unique_ptr<Sampler> &sampler : samplers) {
+    sampler->claimRows(manifest, vocabularies, stored);
+    sampler->useTokenizer(tokenizer);
+  }
+}
+
+void Samplers::addTo(Batch &batch, uint64_t seed,
+                     const std::function<std::pair<int64_t, int64_t>(int)> &drawKey) {
+  for (int64_t stage = 1; stage <= std::ssize(samplers); ++stage)
+    for (int example = 0; example < batch.examples; ++example) {
+      auto [major, minor] = drawKey(example);
+      Random random(seed, Purpose::Stage, {stage, major, minor});
+      samplers[stage - 1]->addExample(batch, example, random);
+    }
+}
+
+std::vector<const Stage *> neededStages(const Manifest &manifest, const Task &task,
+                                        std::span<const int> functions, bool withSamplers) {
+  std::set<std::string> read;
+  for (int function : functions)
+    for (const Port &port :
+         function < 0 ? std::span<const Port>() : manifest.functions[function].inputs)
+      read.insert(port.name);
+  std::vector<const Stage *> needed;
+  for (auto stage = task.stages.rbegin(); stage != task.stages.rend(); ++stage) {
+    if (!(withSamplers && kindOf(*stage).makeSampler) &&
+        std::ranges::none_of(stage->results,
+                             [&](const std::string &result) { return read.contains(result); }))
+      continue;
+    needed.insert(needed.begin(), &*stage);
+    for (const auto &[argument, field] : stage->fields)
+      read.insert(field);
+  }
+  return needed;
+}
 
 static const StageKind *findKind(const Stage &stage) {
   const StageKind *kind =
@@ -114,6 +165,11 @@ bool holdsText(const Task &task, const TextSource &source) {
     Path extension = (path.extension() == ".gz" ? path.stem() : path).extension();
     return extension == ".jsonl" || extension == ".json";
   };
+  // Fields that name their columns read any JSON as records.
+  if (auto column = task.stages.front().constants.find("column");
+      column != task.stages.front().constants.end() && column->second != Constant(std::string()) &&
+      kindOf(task.stages.front()).makeField)
+    return true;
   std::vector<std::string> files = source.files();
   if (const Stage &stage = task.stages.front();
       readsJson(stage) &&
@@ -180,6 +236,20 @@ const std::string &textArgument(const Stage &stage, const std::string &name) {
   if (!text)
     fail("stage '{}': '{}' must be a string", stage.name, name);
   return *text;
+}
+
+bool truthArgument(const Stage &stage, const std::string &name) {
+  auto found = stage.constants.find(name);
+  return found != stage.constants.end() && found->second == Constant(true);
+}
+
+size_t choiceArgument(const Stage &stage, const std::string &name,
+                      std::span<const std::string_view> choices) {
+  auto found = std::ranges::find(choices, textArgument(stage, name));
+  if (found == choices.end())
+    fail(R"(stage '{}': '{}' must be "{}", not "{}")", stage.name, name,
+         fmt::join(choices, R"(" or ")"), textArgument(stage, name));
+  return found - choices.begin();
 }
 
 DimId dimArgument(const Stage &stage, const std::string &name) {

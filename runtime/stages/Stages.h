@@ -17,11 +17,29 @@ public:
   virtual void addExample(Batch &batch, int example, Random &random) = 0;
 };
 
+/// Those of some stages, in their order.
+class Samplers {
+public:
+  explicit Samplers(std::span<const Stage *const> stages);
+
+  void prepare(const Manifest &manifest, Vocabularies &vocabularies, const Vocabularies *stored,
+               const Tokenizer *tokenizer);
+  /// `drawKey` is as `Dataset`'s, for an example of the batch.
+  void addTo(Batch &batch, uint64_t seed,
+             const std::function<std::pair<int64_t, int64_t>(int)> &drawKey);
+
+private:
+  std::vector<std::unique_ptr<Sampler>> samplers;
+};
+
+class FieldCodec;
+struct FieldContext;
+
 /// The sizes that per-example dimensions usually have.
 using TypicalSizes = std::map<DimId, int64_t>;
 
-/// What the runtime knows of one kind of stage. A task's first stage opens the data, and the others
-/// sample. A kind that does neither is for tasks that only predict.
+/// What the runtime knows of one kind of stage. A task's first stage opens the data, or its fields
+/// do together, and the others sample. A kind that does neither is for tasks that only predict.
 struct StageKind {
   std::string_view name;
   size_t results;
@@ -33,14 +51,22 @@ struct StageKind {
   bool needsTokenizer = false;
   /// Whether JSON is a form of its data. If not, JSON always holds finished examples.
   bool readsJson = false;
+  /// A field has these two. The caller owns the codec.
+  FieldCodec *(*makeField)(const Stage &, FieldContext &) = nullptr;
+  std::unique_ptr<Dataset> (*openFields)(const Manifest &, const Task &,
+                                         const DataOptions &) = nullptr;
 };
 
 extern "C" {
 extern const StageKind kTextStage, kTwoWayTextStage, kStreamStage, kPassagesStage;
 extern const StageKind kSamplePermutationStage, kMaskPiecesStage, kMaskWordsStage;
 extern const StageKind kConlluStage, kConll2003Stage, kLabelledTextStage, kSentencesStage;
-extern const StageKind kLabelledTableStage, kRatedTableStage, kMultipleChoiceStage,
-    kTaggedWordsStage, kQuestionsStage;
+extern const StageKind kMultipleChoiceStage, kTaggedWordsStage, kQuestionsStage;
+extern const StageKind kTextFieldStage, kChoicesFieldStage, kConversationFieldStage,
+    kSubwordsFieldStage, kWordsFieldStage, kCategoryFieldStage, kLabelFieldStage, kLabelsFieldStage,
+    kTagsFieldStage, kHeadsFieldStage, kNumberFieldStage, kRatingFieldStage, kVectorFieldStage,
+    kImageFieldStage;
+extern const StageKind kTokenNamedStage, kIsSpecialStage;
 extern const StageKind kPromptsStage, kBlanksStage, kLinesStage, kDocumentsStage;
 /// The part table of those in this program.
 extern const StageKind *const kLinkedStages[];
@@ -59,6 +85,9 @@ std::unique_ptr<Dataset> openDataset(const Manifest &manifest, const Task &task,
 
 std::unique_ptr<Dataset> openStages(const Manifest &manifest, const Task &task,
                                     const DataOptions &options);
+/// Those whose results reach one of `functions`, which may be -1, or `withSamplers` any sampler.
+std::vector<const Stage *> neededStages(const Manifest &manifest, const Task &task,
+                                        std::span<const int> functions, bool withSamplers);
 TypicalSizes typicalSizes(const Task &task);
 
 /// A stage's arguments. One that is missing or out of its bounds is refused.
@@ -67,6 +96,11 @@ int countArgument(const Stage &stage, const std::string &name, int least,
 double positiveArgument(const Stage &stage, const std::string &name, double fallback);
 double shareArgument(const Stage &stage, const std::string &name, double fallback);
 const std::string &textArgument(const Stage &stage, const std::string &name);
+/// False if the stage has no such argument.
+bool truthArgument(const Stage &stage, const std::string &name);
+/// A position among `choices`.
+size_t choiceArgument(const Stage &stage, const std::string &name,
+                      std::span<const std::string_view> choices);
 DimId dimArgument(const Stage &stage, const std::string &name);
 /// The name of a dimension that is learned.
 const std::string &learnedArgument(const Manifest &manifest, const Stage &stage,

@@ -1,5 +1,6 @@
 #include "runtime/supervised/PieceStage.h"
 
+#include "runtime/stages/StoredLabels.h"
 #include "runtime/support/Messages.h"
 
 namespace weft::runtime {
@@ -17,32 +18,14 @@ std::unique_ptr<ExampleSpool> PieceStage::makeSpool() const {
 }
 
 std::shared_ptr<const Vocabulary> PieceStage::storedLabels(const std::string &argument) const {
-  const std::string &dim = learnedArgument(manifest, stage, argument);
-  if (options.vocabularies && options.vocabularies->contains(dim))
-    return {options.vocabularies, &options.vocabularies->at(dim)};
-  int64_t size = manifest.dims[dimArgument(stage, argument)].size;
-  if (options.isTraining || !options.vocabularies)
-    return nullptr;
-  if (size == 0)
-    fail("the weights have no labels for '{}', since their head is fresh; train it first", dim);
-  auto numbers = std::make_shared<Vocabulary>();
-  while (numbers->size() < size)
-    numbers->add(std::to_string(numbers->size()));
-  return numbers;
+  return runtime::storedLabels(manifest, stage, argument, options);
 }
 
 ExampleSpool::Legend PieceStage::makeLegend(const std::string &argument,
                                             bool isOnePerExample) const {
-  const std::string &dim = learnedArgument(manifest, stage, argument);
   auto all =
       std::make_shared<Vocabularies>(options.vocabularies ? *options.vocabularies : Vocabularies());
-  DataOptions known = options;
-  if (std::shared_ptr<const Vocabulary> stored = storedLabels(argument)) {
-    (*all)[dim] = *stored;
-    known.vocabularies = all;
-  }
-  return {all, std::make_shared<LabelEncoder>((*all)[dim], dim, known,
-                                              LabelEncoder::Rules{isOnePerExample, true})};
+  return {all, makeLabelEncoder(manifest, stage, argument, options, all, isOnePerExample)};
 }
 
 void PieceStage::noticeLong(std::string_view things, std::string_view treated) const {

@@ -17,8 +17,6 @@ public:
   std::unique_ptr<ExampleSpool> makeSpool() const;
   /// The legend of a stage whose last result holds positions of its dimension `argument`.
   ExampleSpool::Legend makeLegend(const std::string &argument, bool isOnePerExample) const;
-  /// The labels of that dimension that came with the weights, or null. Those of a head that came
-  /// without names are their numbers.
   std::shared_ptr<const Vocabulary> storedLabels(const std::string &argument) const;
   /// Says that `tooLong` of `things` were `treated`, if any were, and counts the unknown texts.
   void noticeLong(std::string_view things, std::string_view treated) const;

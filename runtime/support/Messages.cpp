@@ -53,13 +53,20 @@ size_t validUtf8Prefix(std::string_view text) {
   return valid;
 }
 
+static thread_local std::string *captured = nullptr;
+
+void captureOutput(std::string *text) { captured = text; }
+
 void emit(std::string_view text) {
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+  if (captured)
+    captured->append(text);
+  else if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
+           std::fflush(stdout) != 0)
     failSystem("standard output", "write");
 }
 
 void emitText(std::string_view text) {
-  if (!isatty(STDOUT_FILENO)) {
+  if (captured || !isatty(STDOUT_FILENO)) {
     emit(text);
     return;
   }

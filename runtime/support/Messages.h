@@ -43,6 +43,8 @@ void emit(std::string_view text);
 /// The same for users' text. A terminal is not sent its control characters, but a file keeps them.
 void emitText(std::string_view text);
 
+/// While `text` is not null, this thread's output is appended to it instead.
+void captureOutput(std::string *text);
 /// Writes one line to standard error.
 void tell(std::string_view line);
 /// Of several ranks, only one tells of what they all find.

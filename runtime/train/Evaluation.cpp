@@ -34,7 +34,9 @@ static std::string showPassage(const Show &show, const Tokenizer &tokenizer, con
 }
 
 bool needsTokenizer(const Task &task, const TextSource &source) {
-  return holdsText(task, source) && kindOf(task.stages.front()).needsTokenizer;
+  return holdsText(task, source) && std::ranges::any_of(task.stages, [](const Stage &stage) {
+           return kindOf(stage).needsTokenizer;
+         });
 }
 
 Evaluation evaluate(Session &session, const Task &task, Dataset &data, uint64_t seed,

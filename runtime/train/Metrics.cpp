@@ -39,7 +39,8 @@ protected:
     std::vector<UnseenLabel> found;
     for (const UnseenLabel &label : data.unseenLabels())
       if (auto input = std::ranges::find(function.inputs, label.field, &Port::name);
-          input != function.inputs.end() && input->type.dims == function.outputs[other].type.dims)
+          input != function.inputs.end() && input->type.dims == function.outputs[other].type.dims &&
+          input->range == function.outputs[other].range)
         found.push_back(label);
     return found;
   }
@@ -249,6 +250,66 @@ private:
   SpanCounts spans;
 };
 
+class SetTally : public Tally {
+public:
+  SetTally(const Source &source, bool isMacro) : Tally(source), isMacro(isMacro) {}
+
+  void add(const Frame &frame) override {
+    for (int example = 0; example < frame.examples; ++example) {
+      std::span<const int32_t> guesses = outputOf(function, frame, output, example),
+                               answers = outputOf(function, frame, part("gold"), example);
+      byLabel.resize(guesses.size());
+      for (size_t label = 0; label < guesses.size(); ++label) {
+        byLabel[label].guessed += guesses[label];
+        byLabel[label].gold += answers[label];
+        byLabel[label].right += guesses[label] & answers[label];
+      }
+    }
+    for (const UnseenLabel &label : data.unseenMembers())
+      if (auto input = std::ranges::find(function.inputs, label.field, &Port::name);
+          input != function.inputs.end() && input->type.dims == function.outputs[output].type.dims)
+        ++unseen[std::string(label.name)];
+  }
+
+  void report(Report &report) const override {
+    SpanCounts all;
+    Mean ofLabels{.count = std::ssize(unseen)};
+    for (const auto &[label, uses] : unseen)
+      all.gold += uses;
+    for (const SpanCounts &label : byLabel) {
+      all = {all.guessed + label.guessed, all.gold + label.gold, all.right + label.right};
+      ofLabels.sum += label.f1();
+      ofLabels.count += label.guessed + label.gold > 0;
+    }
+    if (ofLabels.count == 0)
+      report.addUndefined(name, "no label is guessed or right");
+    else
+      report.add(name, isMacro ? ofLabels.value() : all.f1());
+  }
+
+private:
+  bool isMacro;
+  std::vector<SpanCounts> byLabel;
+  std::map<std::string, int64_t> unseen;
+};
+
+class SetMatchTally : public Tally {
+public:
+  using Tally::Tally;
+
+  void add(const Frame &frame) override {
+    for (int example = 0; example < frame.examples; ++example)
+      mean.add(Element::Bool,
+               outputOf(function, frame, output, example)[0] &&
+                   std::ranges::count(data.unseenMembers(), example, &UnseenLabel::example) == 0);
+  }
+
+  void report(Report &report) const override { report.add(name, mean.value()); }
+
+private:
+  Mean mean;
+};
+
 class AnswerTally : public Tally {
 public:
   AnswerTally(const Source &source, AnswerKey::Measure measure) : Tally(source), measure(measure) {}
@@ -304,6 +365,11 @@ std::unique_ptr<Tally> makeTally(MetricKind kind, const Tally::Source &source) {
     return std::make_unique<LabelTally>(source, kind == MetricKind::F1);
   case MetricKind::SpanF1:
     return std::make_unique<SpanTally>(source);
+  case MetricKind::MicroF1:
+  case MetricKind::MacroF1:
+    return std::make_unique<SetTally>(source, kind == MetricKind::MacroF1);
+  case MetricKind::SetMatch:
+    return std::make_unique<SetMatchTally>(source);
   case MetricKind::ExactMatch:
   case MetricKind::AnswerF1:
     return std::make_unique<AnswerTally>(source, kind == MetricKind::ExactMatch ? matchExactly

@@ -161,8 +161,8 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &tas
 
   Weights weights(folder);
   if (!config || !weights.file().metadata().contains("step"))
-    fail("{}: holds weights that are not a run's; give it as --weights and choose another --out",
-         folder.string());
+    fail("{}: holds weights that are not a run's; {}choose another --out", folder.string(),
+         config && config->hasQuantized() ? "" : "give it as --weights and ");
   checkModel(manifest, task);
 
   // An edit may have added parameters, which this task then does not read.
@@ -256,6 +256,11 @@ void RunFolder::checkIdentity(const RunIdentity &identity) const {
     if (before[key] != now[key])
       fail("{}: holds a run with {} {}, not {}; repeat its command or choose another --out",
            folder.string(), key, before[key], now[key]);
+  if (OptionTexts stored = Config(*config).options[identity.task]; stored != identity.options)
+    fail("{}: holds a run with {}; repeat its command, or choose another --out, with --weights {} "
+         "to start from its weights",
+         folder.string(), stored.empty() ? "the default options" : spellOptions(stored),
+         folder.string());
   if (before["data"] != now["data"])
     fail("{}: holds a run on other data, or with another tokenizer; choose another --out",
          folder.string());
@@ -295,6 +300,8 @@ void RunFolder::save(Session &session, const PackedMemory &memory, const RunIden
   if (step > 0 && own.fingerprints.empty())
     own.fingerprints = config->fingerprints;
   own.isPending = step == 0;
+  if (!identity.options.empty())
+    own.options[identity.task] = identity.options;
   writeConfig(own);
   if (step == 0)
     lexicon.saveIn(folder);

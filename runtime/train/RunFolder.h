@@ -17,6 +17,8 @@ struct RunIdentity {
   uint64_t data = 0;
   /// The figure and the held-out data that choose the best weights; empty if the last are kept.
   std::string contest;
+  /// Those that differ from their defaults.
+  OptionTexts options = {};
 };
 
 /// The `--out` of a training run, which no other run can open while this exists.

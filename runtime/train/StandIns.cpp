@@ -68,14 +68,11 @@ std::pair<size_t, size_t> elementsOfLabel(const Function &function, const Frame 
   return {0, elementCount(function.outputs[output].type, frame, label.example)};
 }
 
-void chooseStandIns(Session &session, const Task &task, std::span<const UnseenLabel> unseen,
-                    const Moment &moment, Batch &batch) {
+static void chooseForField(Session &session, const Task &task, const Port &input,
+                           std::span<const UnseenLabel> unseen, const Moment &moment,
+                           Batch &batch) {
   const Function &function = session.manifest().functions[task.evaluate];
-  auto input = unseen.empty() ? function.inputs.end()
-                              : std::ranges::find(function.inputs, unseen[0].field, &Port::name);
-  if (input == function.inputs.end() || !input->range)
-    return;
-  bool hasOwnLoss = isShapedLike(function, findOutput(function, "loss"), input->name);
+  bool hasOwnLoss = isShapedLike(function, findOutput(function, "loss"), input.name);
   std::vector<std::vector<UnseenLabel>> rounds;
   for (size_t index = 0, round = 0; index < unseen.size(); ++index) {
     bool sharesLoss =
@@ -85,8 +82,19 @@ void chooseStandIns(Session &session, const Task &task, std::span<const UnseenLa
     rounds[round].push_back(unseen[index]);
   }
   for (const std::vector<UnseenLabel> &labels : rounds)
-    chooseTogether(session, task, labels, session.manifest().dims[*input->range].size, moment,
+    chooseTogether(session, task, labels, session.manifest().dims[input.range.value()].size, moment,
                    batch);
+}
+
+void chooseStandIns(Session &session, const Task &task, std::span<const UnseenLabel> unseen,
+                    const Moment &moment, Batch &batch) {
+  for (const Port &input : session.manifest().functions[task.evaluate].inputs) {
+    std::vector<UnseenLabel> own;
+    std::ranges::copy_if(unseen, std::back_inserter(own),
+                         [&](const UnseenLabel &label) { return label.field == input.name; });
+    if (input.range && !own.empty())
+      chooseForField(session, task, input, own, moment, batch);
+  }
 }
 
 } // namespace weft::runtime

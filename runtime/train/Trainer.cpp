@@ -28,6 +28,8 @@ public:
         task(chooseTask(manifest, options.name)), ranks(ranks) {}
 
   int run() {
+    OptionTexts changed = changedOptions(task, options.taskFlags);
+    session.setOptions(changed);
     expectLeadersProgram(ranks, session, task);
     PackedMemory memory;
     // Faults in the weights show before the slow work on the text.
@@ -37,6 +39,7 @@ public:
     ranks.follow(standing);
     followLearnedSizes(ranks, session);
     openData();
+    identity.options = changed;
     moment = {identity.seed, savedStep, plannedSteps()};
     expectLeadersPlan();
     if (folder)
@@ -101,6 +104,7 @@ private:
                              "{}, {} --valid",
                              task.name, identity.seed, identity.batch, moment.steps,
                              plan.accumulate, plan.saveEvery, plan.valid.empty() ? "no" : "a"));
+    expectAsLeader(ranks, "options", spellOptions(identity.options));
     expectAsLeader(ranks, "data and tokenizer", formatted("digest {:016x}", identity.data));
   }
 

@@ -117,6 +117,7 @@ void setLearnedSizes(Session &session, const Vocabularies &vocabularies) {
       fail("'{}' has size {}, but its vocabulary has {} names", dim.name, dim.size,
            found->second.size());
     session.setLearnedSize(id, found->second.size());
+    session.findPositions(id, [&](const std::string &name) { return found->second.find(name); });
   }
 }
 

@@ -90,10 +90,11 @@ Config Config::read(const Path &path) {
             json.value("fingerprints", Metadata()),
             json.value("pending", false),
             parseStorage(json["storage"], path),
-            json.value("quantized", "")};
+            json.value("quantized", ""),
+            json.value("options", std::map<std::string, OptionTexts>())};
   } catch (const Json::type_error &) {
     fail("{}: expected a name in 'model', plain values in 'settings', names in 'fresh' and strings "
-         "in 'fingerprints'",
+         "in 'fingerprints' and 'options'",
          path.string());
   }
 }
@@ -110,6 +111,8 @@ void Config::write(const Path &path) const {
     json["storage"] = toJson(storage);
   if (!quantizedTo.empty())
     json["quantized"] = quantizedTo;
+  if (!options.empty())
+    json["options"] = options;
   writeVersionedJson(path, std::move(json), storage.empty() ? kWideVersion : kNarrowVersion);
 }
 
@@ -259,8 +262,8 @@ void Weights::checkStorage(const Session &session) const {
            folder(), name, nameOf(theirs.type), nameOf(ours.type),
            isQuantized(theirs.type) ? "" : ", or give the weights that it was built for");
     if (theirs.along != ours.along || theirs.balance != ours.balance)
-      fail("{0}: '{1}' is quantised in another way than this program was built for; build with "
-           "--config {0}",
+      fail("{0}: '{1}' is quantised in another way than this program was built for, as with or "
+           "without calibration; build with --config {0}",
            folder(), name);
     if (isQuantized(theirs.type) &&
         (tensor.dtype != dtypeOf(theirs.type) || std::ssize(tensor.bytes) != theirs.paddedBytes()))
@@ -284,7 +287,8 @@ void Weights::checkValues(const StoredTensor &tensor) const {
     fault = faultOfRows(storage, tensor.bytes);
   tensor.release();
   if (!fault.empty())
-    fail("{}: tensor '{}' is damaged: {}; copy the folder again, or repeat 'weft quantize'",
+    fail("{}: tensor '{}' is damaged: {}; copy the folder again, or remove it and repeat 'weft "
+         "quantize'",
          tensors->path().string(), tensor.name, fault);
 }
 

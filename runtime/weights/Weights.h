@@ -23,6 +23,8 @@ struct Config {
   StorageByName storage = {};
   /// The `--to` of the `weft quantize` that made the weights, if one did.
   std::string quantizedTo = {};
+  /// By task: the options that its run gave other values than their defaults.
+  std::map<std::string, OptionTexts> options = {};
 
   /// Whether any parameter is in int8 or int4.
   bool hasQuantized() const;
@@ -47,6 +49,7 @@ public:
 
   const Safetensors &file() const { return *tensors; }
   const Vocabularies &vocabularies() const { return names; }
+  std::map<std::string, OptionTexts> options() const { return config.value_or(Config()).options; }
   bool isFresh(const std::string &parameter) const {
     return config && config->fresh.contains(parameter);
   }

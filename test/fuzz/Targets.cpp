@@ -4,7 +4,10 @@
 #include "frontend/ScheduleFile.h"
 #include "runtime/data/Corpus.h"
 #include "runtime/data/TaggedFiles.h"
+#include "runtime/fields/Cell.h"
+#include "runtime/images/Resize.h"
 #include "runtime/io/JsonExamples.h"
+#include "runtime/io/Npy.h"
 #include "runtime/supervised/Squad.h"
 #include "runtime/weights/Narrow.h"
 #include "runtime/weights/Safetensors.h"
@@ -69,6 +72,20 @@ void readData(const std::string &path) {
   allowRefusal([&] { readTables(source, {{.flags = {"2", "", "1"}}}, ignore); });
   allowRefusal(
       [&] { readTables(source, {{.needsLabel = false}, TableRequest::Bare::Texts}, ignore); });
+  auto readCells = [](const Record &record) {
+    for (size_t column = 0; column < record.values.size(); ++column)
+      allowRefusal([&] {
+        for (const Cell &item : Cell(record, column).items(",;"))
+          allowRefusal([&] { item.number(); });
+      });
+  };
+  using Role = Column::Role;
+  for (const RecordRequest &request : std::initializer_list<RecordRequest>{
+           {{{"text|tokens", Role::Text}, {"label", Role::Label}}},
+           {{{"words", Role::Words}, {"upos", Role::Tags}}, /*tagsWords=*/true},
+           {{{"text + s*"}, {"1, 2"}}},
+           {{{"text", Role::Text}}}})
+    allowRefusal([&] { readRecords(source, request, readCells); });
   allowRefusal([&] { readExamples(source); });
   allowRefusal([&] { readSentences(source); });
   allowRefusal([&] {
@@ -101,6 +118,20 @@ void readStorage(const std::string &path) {
   });
 }
 
+void readArray(const std::string &path) {
+  allowRefusal([&] {
+    NpyFile array(path);
+    array.row(array.rows() - 1);
+  });
+}
+
+void readImage(const std::string &path) {
+  allowRefusal([&] {
+    std::string bytes = readFile(path);
+    resized(withChannels(decodeImage(bytes), 3, 0), {5, 1, 3}, {40, 0, 40}, Filter::Lanczos);
+  });
+}
+
 void readTokenizer(const std::string &path) {
   allowRefusal([&] {
     std::string bytes = readFile(path);
@@ -125,8 +156,10 @@ void readPtx(const std::string &path) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   using namespace weft::runtime;
   static const std::map<std::string, void (*)(const std::string &)> kTargets = {
-      {"source", readSource},   {"data", readData},       {"ptx", readPtx},
-      {"storage", readStorage}, {"tensors", readTensors}, {"tokenizer", readTokenizer}};
+      {"source", readSource},   {"data", readData},
+      {"array", readArray},     {"image", readImage},
+      {"ptx", readPtx},         {"storage", readStorage},
+      {"tensors", readTensors}, {"tokenizer", readTokenizer}};
   const char *name = std::getenv("WEFT_FUZZ");
   // Emptying the old file would make some file systems wait for the disk.
   std::filesystem::remove("input.weft");

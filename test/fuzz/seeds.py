@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 import sentencepiece
+from PIL import Image
 from tokenizers import (
     AddedToken,
     Tokenizer,
@@ -27,6 +28,7 @@ QUESTION = {"id": 1, "question": "Who?", "answers": [{"text": "Zoë", "answer_st
 DATA = [
     'Reviews\n\nid,text,label\r\n1,"a, ""b""\nc",1.0\n',
     '\ufeffsentence1\tsentence2\tscore\n"a\tb\t2,5\n',
+    'text,label,s1\n"[\'a\' \'b\']","[1. nan]","[[1], []]"\n',
     "label;text\n1;é\n",
     "1 a warm film\n0 cold\n",
     '{"text": "Fine.", "label": 1}\n\n{"label": "-", "text": ""}\n',
@@ -116,6 +118,25 @@ def tensors() -> list[bytes]:
     return [safetensors.numpy.save(arrays, {"format": "weft", "version": "1"})]
 
 
+def arrays() -> list[bytes]:
+    def saved(array) -> bytes:
+        file = io.BytesIO()
+        np.save(file, array)
+        return file.getvalue()
+
+    return [saved(each) for each in (np.ones((2, 3), ">f2").T, np.arange(3), np.array(["é", "ab"]))]
+
+
+def images() -> list[bytes]:
+    def saved(mode: str, kind: str) -> bytes:
+        file, exif = io.BytesIO(), Image.Exif()
+        exif[0x112] = 6
+        Image.new(mode, (3, 2)).save(file, kind, exif=exif)
+        return file.getvalue()
+
+    return [saved("CMYK", "JPEG"), saved("L", "JPEG"), saved("RGBA", "PNG"), saved("P", "PNG")]
+
+
 def storage() -> list[bytes]:
     rows = {"shape": [2, 3, 5], "along": [0, 2], "balance": "balance/a"}
     kinds = [{"a": rows | {"type": kind}, "b": {"type": "bf16"}} for kind in ("int8", "int4")]
@@ -133,7 +154,7 @@ def ptx() -> list[bytes]:
 if __name__ == "__main__":
     data = [text.encode() for text in DATA]
     seeds = {"source": sources(), "data": data, "tensors": tensors(), "tokenizer": tokenizers()}
-    seeds |= {"storage": storage(), "ptx": ptx()}
+    seeds |= {"array": arrays(), "image": images(), "storage": storage(), "ptx": ptx()}
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1]) / target / "corpus"
         folder.mkdir(parents=True, exist_ok=True)

@@ -49,6 +49,19 @@ def exams() -> str:
     )
 
 
+def stories() -> str:
+    """In the form of SWAG. Every ending is right for one story."""
+    endings = [rhyme for _, rhyme in RHYMES]
+    header = (
+        ",video-id,sent1,sent2," + "".join(f"ending{n}," for n in range(len(endings))) + "label\n"
+    )
+    return header + "".join(
+        f"0,clip,the {word},it is,{','.join(order)},{order.index(rhyme)}\n"
+        for word, rhyme in RHYMES
+        for order in itertools.permutations(endings)
+    )
+
+
 def squad(rows: list[tuple[str, str, str]]) -> str:
     def paragraph(number, context, question, answer):
         answers = [{"text": answer, "answer_start": context.find(answer)}] if answer else []
@@ -178,6 +191,15 @@ def test_xlnet_chooses(tune):
     output = chooser.predict(as_lines(asked))
     assert re.findall(r"\b[A-D]\b", output) == ["B", "D"]
     assert_exports(chooser, "choice")
+
+
+def test_xlnet_picks_endings_from_a_table_in_the_form_of_swag(tune):
+    chooser = tune("xlnet_swag", "swag", "train.csv", stories())
+    assert chooser.evaluate()["accuracy"] == 1
+    rows = stories().splitlines()
+    unlabelled = "".join(row.rpartition(",")[0] + "\n" for row in rows)
+    answers = chooser.predict(unlabelled, "--csv").splitlines()
+    assert [row.partition(",")[0] for row in answers] == [row.rpartition(",")[2] for row in rows]
 
 
 def test_xlnet_tags(tune):

@@ -162,6 +162,14 @@ def test_no_weights_are_lost(int8, tmp_path):
     assert list(read_weights(other)) == ["a"]
 
 
+def test_a_run_that_has_lost_its_settings_is_refused(tmp_path):
+    run = tmp_path / "run"
+    shutil.copytree(ROOT / "test/fixtures/1/run", run)
+    (run / "config.json").unlink()
+    command = [WEFT, "quantize", ROOT / "test/fixtures/1/model.weft", run, "--to=int8"]
+    assert "has lost its config.json" in refusal(*command, "-o", tmp_path / "out")
+
+
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
 def test_an_import_keeps_16_bits_and_exports_them(dtype, tmp_path):
     model = tiny("llama", WIDER).to(dtype)

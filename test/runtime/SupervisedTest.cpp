@@ -27,8 +27,9 @@ protected:
 
   Stage stageOf(const std::string &name) const {
     const std::map<std::string, Texts> results = {
-        {"labelled_table", {"tokens", "segments", "pooled", "label"}},
-        {"rated_table", {"tokens", "segments", "pooled", "rating"}},
+        {"text_field", {"tokens", "segments", "pooled"}},
+        {"label_field", {"label"}},
+        {"rating_field", {"rating"}},
         {"multiple_choice", {"tokens", "segments", "owners", "pooled", "answer"}},
         {"tagged_words", {"tokens", "segments", "starts", "tags"}},
         {"questions", {"tokens", "segments", "pooled", "allowed", "start", "end", "unanswerable"}}};
@@ -36,7 +37,9 @@ protected:
             {{"layout", layout},
              {"length", length},
              {"stride", stride},
-             {"column", "upos"},
+             {"column", name == "tagged_words" ? "upos" : ""},
+             {"pair", ""},
+             {"cut", cut},
              {"option_length", int64_t{128}},
              {"question_length", int64_t{64}}},
             {{"seq", 0}, {"vocab", 1}, {"class", 2}, {"tag", 2}, {"choice", 3}},
@@ -46,8 +49,14 @@ protected:
 
   /// Leaves the first step in `batch`, and what it says on standard error in `notes`.
   std::unique_ptr<Dataset> open(const std::string &name, const std::string &text) {
-    Task task;
-    task.stages = {stageOf(name)};
+    task = {};
+    if (name.ends_with("_table")) {
+      task.stages = {stageOf("text_field"),
+                     stageOf(name == "rated_table" ? "rating_field" : "label_field")};
+      manifest.functions = {{.inputs = {{.name = "tokens"}, {.name = task.stages[1].results[0]}}}};
+    } else {
+      task.stages = {stageOf(name)};
+    }
     options.source.paths = {write("in", text)};
     CapturedNotes capture(notes);
     std::unique_ptr<Dataset> data = openStages(manifest, task, options);
@@ -76,8 +85,9 @@ protected:
   }
 
   Manifest manifest;
+  Task task;
   DataOptions options{{}, 100, 0, nullptr};
-  std::string layout = kMarkersFirst, notes;
+  std::string layout = kMarkersFirst, cut = "end", notes;
   int64_t length = 32, stride = 2;
   Batch batch;
 };
@@ -96,7 +106,7 @@ TEST_F(Supervised, ALayoutPlacesMarkersSegmentsAndThePooledPosition) {
   EXPECT_EQ(laidOut("cls:0 A:0 sep:0 B:0 sep:0", one), "[CLS] a b [SEP] / 0 0 0 0 / 0");
   EXPECT_EQ(laidOut("A:0", one), "a b / 0 0 / 1");
   EXPECT_TRUE(refuses([&] { laidOut("A:0", two); }, "the data has two texts"));
-  for (const char *bad : {"", "A", "A:", "A:-1", "A:0 pad:0", "A:0 A:1", "B:0", "A:0 cls:0 cls:1"})
+  for (const char *bad : {"A", "A:", "A:-1", "A:0 pad:0", "A:0 A:1", "B:0", "A:0 cls:0 cls:1"})
     EXPECT_TRUE(refuses([&] { laidOut(bad, one); }, "its layout")) << bad;
 }
 
@@ -116,17 +126,31 @@ TEST_F(Supervised, SizesThatTheModelCannotTakeAreRefusedAtOnce) {
 
 TEST_F(Supervised, ALongPairLosesTheLastPieceOfItsLongerSideAndOfBOnATie) {
   for (length = 5; length < 12; ++length) {
-    Layout own(manifest, stageOf("labelled_table"), *options.tokenizer);
     for (size_t sizes = 0; sizes < 100; ++sizes) {
       size_t first = 1 + sizes / 10, second = 1 + sizes % 10;
-      Ids a(first);
-      std::optional<Ids> b = Ids(second);
-      EXPECT_EQ(own.cut(a, b), first + second > own.room(true));
-      while (first + second > own.room(true))
+      open("labelled_table", "text1,text2,label\n" + joinWords(Texts(first, "a")) + "," +
+                                 joinWords(Texts(second, "b")) + ",1\n");
+      while (std::cmp_greater(first + second + 3, length))
         --(first > second ? first : second);
-      EXPECT_EQ(std::pair(a.size(), b.value().size()), std::pair(first, second));
+      EXPECT_EQ(field("tokens")[0], "[CLS] " + joinWords(Texts(first, "a")) + " [SEP] " +
+                                        joinWords(Texts(second, "b")) + " [SEP]");
     }
   }
+}
+
+TEST_F(Supervised, TheRuleForCuttingSaysWhichTextLosesWhichEnd) {
+  length = 7;
+  auto cutBy = [&](const char *rule) {
+    cut = rule;
+    open("labelled_table", "text1,text2,label\na b c,c d e,1\n");
+    return field("tokens")[0];
+  };
+  EXPECT_EQ(cutBy("end"), "[CLS] a b [SEP] c d [SEP]");
+  EXPECT_EQ(cutBy("start"), "[CLS] b c [SEP] d e [SEP]");
+  EXPECT_EQ(cutBy("first"), "[CLS] a [SEP] c d e [SEP]");
+  EXPECT_EQ(cutBy("second"), "[CLS] a b c [SEP] c [SEP]");
+  EXPECT_TRUE(refuses([&] { cutBy("never"); }, "in:2: column 'text': has 6 tokens, and 4 fit"));
+  EXPECT_TRUE(refuses([&] { cutBy("middle"); }, R"('cut' must be "end" or)"));
 }
 
 TEST_F(Supervised, TextThatSpellsASpecialTokenStaysText) {
@@ -199,7 +223,7 @@ TEST_F(Supervised, ARatingHasADecimalCommaOnlyBetweenSemicolons) {
        {"text,score\na,\"2,5\"\n", "text\tscore\na\t2,5\n", "text,score\na,2,5\n"})
     EXPECT_TRUE(refuses([&] { open("rated_table", text); }, "decimal comma"));
   for (const char *text : {"nan a\n", "1e99 a\n", "2x a\n"})
-    EXPECT_TRUE(refuses([&] { open("rated_table", text); }, "is not a number"));
+    EXPECT_TRUE(refuses([&] { open("rated_table", text); }, "expected a number"));
 }
 
 TEST_F(Supervised, EachOptionHasASequenceOfItsOwn) {

@@ -60,7 +60,7 @@ ConvertedFolder::ConvertedFolder(Path weights, std::string command)
   if (holdsEarlier && metadata.contains(kTensorsKey) &&
       metadata[kTensorsKey] != checksumOfTensors(runtime::Safetensors(this->weights)))
     runtime::fail("{}: was edited since an earlier {} wrote it, so it is left as it is; choose "
-                  "another -o",
+                  "another -o, or remove the folder",
                   this->weights.string(), this->command);
   if (!holdsEarlier || !metadata.contains(kRecordKey))
     return;

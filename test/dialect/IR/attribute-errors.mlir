@@ -10,7 +10,7 @@ func.func private @f(!weft.tensor<i32, []> {weft.range = 9})
 
 // -----
 
-// expected-error @+1 {{expected 'weft.source' to be example_key, seed_key, step, steps, plateaus, share or option, found "clock"}}
+// expected-error @+1 {{expected 'weft.source' to be example_key, seed_key, step, steps, plateaus, share, option or position, found "clock"}}
 func.func private @f(!weft.tensor<i32, []> {weft.source = "clock"})
 
 // -----

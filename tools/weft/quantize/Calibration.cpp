@@ -3,7 +3,6 @@
 #include "dialect/IR/DeadCode.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "runtime/commands/Synthetic.h"
-#include "runtime/commands/TaskOptions.h"
 #include "runtime/session/Sizes.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/Pruning.h"
@@ -89,9 +88,6 @@ runtime::TypicalSizes randomSizes(const runtime::Manifest &manifest,
 
 void runOnRandomInputs(runtime::Session &session, int function, Meter &meter) {
   const runtime::Manifest &manifest = session.manifest();
-  for (const runtime::Task &task : manifest.tasks)
-    if (task.predict == function)
-      session.setOptions(chooseOptions(task, {}));
   runtime::Random random(0, runtime::Purpose::SyntheticInput);
   runtime::Memory memory(runtime::Memory::Mode::Off);
   const runtime::Function &signature = manifest.functions[function];

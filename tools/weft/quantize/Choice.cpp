@@ -84,8 +84,12 @@ runtime::StorageByName chooseStorage(const runtime::Safetensors &file, const Wei
   for (const auto &[name, tensor] : file.tensors()) {
     ParameterStorage one = chooser.choose(tensor, to);
     for (const KeepRule &rule : rules)
-      if (matchesPattern(rule.pattern, name))
+      if (matchesPattern(rule.pattern, name)) {
         one = rule.type ? chooser.choose(tensor, *rule.type) : Chooser::asItIs(tensor);
+        if (rule.type && one.type != *rule.type && rule.pattern == name)
+          runtime::notice("--keep: '{}' is not stored as {}, since it is small or feeds no matmul",
+                          name, nameOf(*rule.type));
+      }
     if (one.type != StoredType::Word)
       storage[name] = std::move(one);
   }

@@ -26,6 +26,8 @@ void checkPaths(const Request &request, const Path &folder) {
     runtime::fail<runtime::UsageError>("quantize needs the model's source, and not its IR");
   if (!is_directory(folder))
     runtime::fail("{}: expected the folder of a run or an import", folder.string());
+  if (exists(Path(request.output)) && !is_directory(Path(request.output)))
+    runtime::fail("{}: is a file, and the result is a folder; choose another -o", request.output);
   if (std::error_code missing; equivalent(folder, request.output, missing))
     runtime::fail<runtime::UsageError>(
         "-o {} is the folder to convert, whose weights could not be had back; choose another",
@@ -116,6 +118,9 @@ int quantizeWeights(Request request, const QuantizeFlags &flags) {
   weights.refuseQuantized("would lose accuracy twice; give those that they were made from");
   if (exists(configFile))
     request.source.configFolder = folder;
+  else if (weights.file().metadata().contains("step") || weights.isOfImport())
+    runtime::fail("{}: has lost its {}, which has the model's settings; put that back",
+                  folder.string(), runtime::kConfigFile);
   LoadedModel model(request);
   if (!model.module)
     return 1;

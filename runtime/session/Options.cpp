@@ -1,8 +1,8 @@
-#include "runtime/commands/TaskOptions.h"
+#include "runtime/session/Options.h"
 
 #include "runtime/support/Messages.h"
 
-#include <bit>
+#include <algorithm>
 #include <cfloat>
 #include <charconv>
 #include <cmath>
@@ -18,7 +18,7 @@ static std::string describeValues(const TaskOption &option) {
   return option.most ? formatted("{} up to {}", text, *option.most) : text;
 }
 
-static double parseOption(const TaskOption &option, const std::string &text) {
+double parseOption(const TaskOption &option, const std::string &text) {
   if (option.element == Element::Bool)
     return text == "true";
   double value = NAN;
@@ -35,27 +35,44 @@ static double parseOption(const TaskOption &option, const std::string &text) {
   return value;
 }
 
-OptionValues chooseOptions(const Task &task, const Options &options) {
-  OptionValues values;
-  for (const TaskOption &option : task.options) {
-    auto given = options.taskFlags.find(option.flag);
-    double value =
-        given == options.taskFlags.end() ? option.usual : parseOption(option, given->second);
-    values[option.flag] = option.element == Element::Real
-                              ? std::bit_cast<int32_t>(static_cast<float>(value))
-                              : static_cast<int32_t>(value);
+void checkOptions(const Task &task, const OptionTexts &given) { changedOptions(task, given); }
+
+OptionTexts changedOptions(const Task &task, const OptionTexts &given) {
+  OptionTexts changed;
+  for (const auto &[flag, text] : given) {
+    auto option = std::ranges::find(task.options, flag, &TaskOption::flag);
+    if (option == task.options.end())
+      fail<UsageError>("{} is no option of the task '{}'{}", flag, task.name,
+                       flag == "--rate" ? "; its optimiser would have to call adjustable_rate"
+                                        : "");
+    double value = parseOption(*option, text);
+    bool isReal = option->element == Element::Real;
+    if (isReal ? static_cast<float>(value) != static_cast<float>(option->usual)
+               : value != option->usual)
+      changed[flag] = option->element == Element::Bool || !option->choices.empty()
+                          ? text
+                          : formatted("{}", value);
   }
-  for (const auto &[flag, text] : options.taskFlags)
-    if (!values.contains(flag))
-      fail<UsageError>("{} is no option of the task '{}'", flag, task.name);
-  return values;
+  return changed;
+}
+
+bool takesOption(const Manifest &manifest, int function, const TaskOption &option) {
+  return function >= 0 &&
+         std::ranges::count(manifest.functions[function].inputs, option.port, &Port::name) > 0;
+}
+
+std::string spellOptions(const OptionTexts &options) {
+  std::string all;
+  for (const auto &[flag, text] : options)
+    appendFormatted(all, "{}{} {}", all.empty() ? "" : " ", flag, text);
+  return all;
 }
 
 std::string describeOption(const TaskOption &option) {
   if (option.element == Element::Bool)
     return option.help;
   if (option.choices.empty())
-    return formatted("{} (default: {})", option.help, option.usual);
+    return formatted("{} (default: {:.7g})", option.help, option.usual);
   return formatted("{}: {} (default: {})", option.help, describeValues(option),
                    option.choices.front());
 }
