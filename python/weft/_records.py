@@ -49,20 +49,20 @@ def _plain(value: Any) -> Any:
     return None if type(value).__name__ in ("NAType", "NaTType") else str(value)
 
 
-def _rows(records: Records) -> Iterable[Any]:
+def _rows(records: Any) -> Iterable[Any]:
     if hasattr(records, "itertuples"):
         names = list(records.columns)
         return (
             dict(zip(names, row, strict=True)) for row in records.itertuples(index=False, name=None)
         )
     if hasattr(records, "iter_rows"):
-        return iter(records.iter_rows(named=True))
+        return (row for row in records.iter_rows(named=True))
     if hasattr(records, "to_batches"):
         return (row for batch in records.to_batches() for row in batch.to_pylist())
     if isinstance(records, Mapping):
         keys = ", ".join(map(str, records))
         raise UsageError(f"expected records, found a mapping of {keys}; give one split, or a frame")
-    return iter(records)
+    return (row for row in records)
 
 
 def are_records(data: object) -> bool:
@@ -96,8 +96,8 @@ def _are_texts(lines: Sequence[str], flags: Mapping[str, Flag]) -> bool:
 
 
 def as_input(
-    lines: str | Iterable[str] | Records, flags: Mapping[str, Flag]
-) -> tuple[str, dict[str, Flag]]:
+    lines: str | Iterable[str] | Records, flags: Mapping[str, Any]
+) -> tuple[str, dict[str, Any]]:
     """The text that `predict` reads for these, and its flags."""
     if isinstance(lines, str):
         return lines, dict(flags)
