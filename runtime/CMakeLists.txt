@@ -41,6 +41,7 @@ weft_add_layer(WeftIo USES WeftCore SOURCES
   images/Jpeg.cpp
   images/Png.cpp
   images/Resize.cpp
+  io/Base64.cpp
   io/JsonExamples.cpp
   io/JsonRecords.cpp
   io/Lines.cpp

@@ -18,7 +18,7 @@ public:
     Operand operand{value, range};
     if (dims.empty())
       return emitter.read(operand);
-    const ListPtr *list = operand.as<ListPtr>();
+    const auto *list = operand.as<ListPtr>();
     if (!list || std::ssize((*list)->items) != dims.front().getSize())
       context.mismatch(operand, llvm::formatv("a list of {0} items, one for each position of {1}",
                                               dims.front().getSize(), spell(dims.front())));

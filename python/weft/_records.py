@@ -95,20 +95,24 @@ def _are_texts(lines: Sequence[str], flags: Mapping[str, Flag]) -> bool:
     )
 
 
+def _as_text(value: Any) -> str:
+    """A missing one is empty, and a list of ids is JSON."""
+    return "" if value is None else (json.dumps(value) if isinstance(value, list) else str(value))
+
+
 def as_input(
     lines: str | Iterable[str] | Records, flags: Mapping[str, Any]
 ) -> tuple[str, dict[str, Any]]:
     """The text that `predict` reads for these, and its flags."""
     if isinstance(lines, str):
         return lines, dict(flags)
+    if isinstance(lines, Mapping):
+        raise UsageError("expected texts or records, found one mapping; put a record in a list")
     is_table = any(hasattr(lines, method) for method in ("itertuples", "iter_rows", "to_batches"))
     items = list(_rows(lines)) if is_table else list(lines)
     if items and isinstance(items[0], Mapping):
         return "".join(json_lines(items)), dict(flags)
-    texts = [
-        json.dumps(_plain(item)) if flags.get("ids") and not isinstance(item, str) else str(item)
-        for item in items
-    ]
+    texts = [_as_text(_plain(item)) for item in items]
     if _are_texts(texts, flags):
         return "".join(f"{json.dumps(text)}\n" for text in texts), {**flags, "quoted": True}
     return "".join(f"{text}\n" for text in texts), dict(flags)

@@ -27,6 +27,14 @@ Number parseNumber(const std::string &flag, const std::string &text, Number leas
   return value;
 }
 
+/// The first task that begins with it, or null.
+const Task *findTaskOn(const Manifest &manifest, std::string_view stage) {
+  auto found = std::ranges::find_if(manifest.tasks, [&](const Task &task) {
+    return !task.stages.empty() && task.stages.front().name == stage;
+  });
+  return found == manifest.tasks.end() ? nullptr : &*found;
+}
+
 /// Declares the flags of one command.
 class Flags {
 public:
@@ -87,7 +95,10 @@ public:
     toggle("--ids", options.ids,
            "Leave labels and tokens as numbers; a prompt is then the ids of its tokens");
   }
-  void threshold() {
+  /// In any other model it would pass for a threshold of labels.
+  void thresholdFor(const Manifest &manifest) {
+    if (!findTaskOn(manifest, "questions"))
+      return;
     add("--threshold", "X", options.threshold,
         "Give no answer to a question whose null score is higher (default: 0)")
         ->check([](const std::string &text) {
@@ -181,7 +192,6 @@ void addEvalFlags(Flags &flags, Options &options) {
   flags.tokenizer();
   flags.encoding();
   flags.columns();
-  flags.threshold();
 }
 
 void addPredictFlags(Flags &flags, Options &options) {
@@ -204,7 +214,6 @@ void addPredictFlags(Flags &flags, Options &options) {
   flags.tokenizer();
   flags.encoding();
   flags.columns();
-  flags.threshold();
 }
 
 /// For a task that only predicts, and is a command of its own.
@@ -282,7 +291,7 @@ std::vector<Command> commandsOf(const Manifest &manifest) {
   std::vector<Command> commands = {
       Command{"train", "Train a task, or resume its run", addTrainFlags, runTrain},
       Command{"eval", "Measure a task's loss and metrics on held-out data", addEvalFlags, runEval},
-      Command{"predict", "Tag, label or fill in sentences", addPredictFlags, runPredict},
+      Command{"predict", "Write what a task predicts for each record", addPredictFlags, runPredict},
       Command{"tokenize", "Print the tokens of each line of a text", addTokenizeFlags, runTokenize},
       Command{"call", "Run an entry on examples given as JSON Lines", addCallFlags, runCall},
       Command{"bench", "Time an entry, or a task's training step", addBenchFlags, runBench},
@@ -317,6 +326,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     subcommand.footer(examplesOfCommand(manifest, app.get_name(), command.name));
     Flags flags(subcommand, options);
     command.addFlags(flags, options);
+    if (command.run == runEval || command.name == "predict")
+      flags.thresholdFor(manifest);
     flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
                  kMaxThreads);
     flags.number("--device", device,
@@ -375,6 +386,7 @@ std::string predictInProcess(Session &session, std::vector<std::string> words,
   command.set_help_flag();
   Flags flags(command, options);
   addPredictFlags(flags, options);
+  flags.thresholdFor(session.manifest());
   for (const char *ofFiles : {"--weights", "--data", "--prompt", "--svg", "--sentence", "--npy"})
     command.remove_option(command.get_option(ofFiles));
   for (const Task &task : session.manifest().tasks)

@@ -139,6 +139,7 @@ bool CellReader::next(Cells &cells, Place &place) {
   if (!line)
     return false;
   place = lines.place();
+  isLineBlank = line->find_first_not_of(' ') == std::string_view::npos;
   cells = !quotesAll && isPlainRow(*line) ? splitAtTabs(*line) : readQuoted(*line, place);
   while (cells.size() > width && isBlank(cells.back()))
     cells.pop_back();

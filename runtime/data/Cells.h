@@ -27,6 +27,8 @@ public:
   /// Returns false at the end. A short row is padded with empty cells, and a long one loses those
   /// at its end.
   bool next(Cells &cells, Place &place);
+  /// Whether that row had neither a separator nor a quote.
+  bool wasBlank() const { return isLineBlank; }
 
 private:
   bool isPlainRow(std::string_view line);
@@ -35,7 +37,7 @@ private:
   Lines &lines;
   char separator;
   size_t width;
-  bool quotesAll;
+  bool quotesAll, isLineBlank = false;
 };
 
 } // namespace weft::runtime

@@ -47,8 +47,8 @@ public:
       add(opening, false);
       add(context.unknowns.ids(tokenizer, content, message.place()), isAnswer);
       // A model must learn to end its answer, but not what follows the token that does.
-      auto last = std::find_if(closing.rbegin(), closing.rend(),
-                               [&](int32_t id) { return tokenizer.isSpecial(id); });
+      auto last = std::ranges::find_if(closing.rbegin(), closing.rend(),
+                                       [&](int32_t id) { return tokenizer.isSpecial(id); });
       size_t learned = last == closing.rend() ? closing.size() : closing.rend() - last;
       add(std::span(closing).first(learned), isAnswer);
       add(std::span(closing).subspan(learned), false);

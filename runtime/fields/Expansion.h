@@ -17,7 +17,7 @@ public:
     std::vector<std::span<const int32_t>> codes;
   };
 
-  Expansion(const FieldSet &fields, std::vector<Coded> examples);
+  Expansion(const FieldSet &fields, std::vector<Coded> coded);
   ~Expansion() { next = examples.size(); }
 
   /// Replaces the examples of `batch`.

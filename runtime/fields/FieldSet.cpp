@@ -51,7 +51,7 @@ void FieldSet::applyFlags(std::span<const std::unique_ptr<FieldCodec>> all) cons
   const ColumnFlags &flags = context.options.columns;
   bindFirst("--text", flags.text, {Role::Text, Role::Words});
   bindFirst("--pair", flags.pair, {Role::Pair});
-  bindFirst("--label", flags.label, {Role::Label, Role::Rating, Role::Tags});
+  bindFirst("--label", flags.label, {Role::Label, Role::Labels, Role::Rating, Role::Tags});
   for (const std::string &flag : flags.renamed) {
     size_t equals = std::min(flag.find('='), flag.size());
     std::vector<std::string> names;

@@ -1,5 +1,6 @@
 #include "runtime/fields/FieldCodec.h"
 #include "runtime/images/Resize.h"
+#include "runtime/io/Base64.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Output.h"
 
@@ -9,25 +10,6 @@
 
 namespace weft::runtime {
 namespace {
-
-std::optional<std::string> fromBase64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::array<int8_t, 256> values{};
-  values.fill(-1);
-  for (int8_t value = 0; char digit : kDigits)
-    values[digit] = value++;
-  std::string bytes;
-  uint32_t bits = 0, count = 0;
-  for (unsigned char digit : text.substr(0, text.find('='))) {
-    if (values[digit] < 0)
-      return std::nullopt;
-    bits = bits << 6 | values[digit];
-    if ((count += 6) >= 8)
-      bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
-}
 
 /// An image until its batch is made: a file's path, a file's bytes, or pixels.
 struct StoredImage {
@@ -174,7 +156,7 @@ private:
     if (size_t start = held.find(kEncoding);
         held.starts_with("data:") && start != std::string::npos) {
       std::optional<std::string> bytes =
-          fromBase64(std::string_view(held).substr(start + kEncoding.size()));
+          decodeBase64(std::string_view(held).substr(start + kEncoding.size()));
       if (!bytes)
         cell.refuse("its data is not base64");
       return {StoredImage::Kind::FileBytes, held = std::move(*bytes)};

@@ -98,7 +98,7 @@ private:
 class LabelsField : public PositionsField {
 public:
   LabelsField(const Stage &stage, FieldContext &context)
-      : PositionsField(stage, context, Column::Role::Other, "class", /*isScalar=*/false),
+      : PositionsField(stage, context, Column::Role::Labels, "class", /*isScalar=*/false),
         separators(textArgument(stage, "separators")) {
     if (dim.kind == Dim::Kind::PerExample)
       fail("stage '{}': '{}' must be learned, or have a fixed size", stage.name, dim.name);
@@ -238,7 +238,13 @@ public:
       ++word;
     }
     // A part of a tree is no tree.
+    tooLong += kept < items.size();
     return kept == items.size();
+  }
+  void finish() override {
+    if (tooLong > 0)
+      notice("{}: sentences that were cut off have no whole tree, and are among those skipped: {}",
+             context.options.source.name(), tooLong);
   }
 };
 

@@ -14,7 +14,7 @@ Decoded decodeAny(std::string_view file, bool withPixels) {
     return decodeJpeg(file, withPixels);
   if (file.starts_with("\x89PNG"))
     return decodePng(file, withPixels);
-  fail("is not a JPEG or a PNG; convert it to one");
+  fail("{}", file.empty() ? "is empty" : "is not a JPEG or a PNG; convert it to one");
 }
 
 /// From 1, for upright, to 8.

@@ -23,6 +23,7 @@ public:
     samplers.prepare(session.manifest(), *fields.context.vocabularies, data.vocabularies.get(),
                      data.tokenizer.get());
     RecordRequest &request = fields.request;
+    request.keepsEmptyRows = true;
     request.columns.push_back({"id", Column::Role::Id, /*isOptional=*/true});
     request.usual.bare = options.format.empty()     ? TableRequest::Bare::Texts
                          : options.format == "text" ? TableRequest::Bare::OnlyTexts
@@ -81,6 +82,7 @@ private:
 
   void predict() {
     std::vector<Expansion::Coded> coded;
+    coded.reserve(examples.size());
     for (const auto &[answer, example] : examples)
       coded.push_back({example.place, {example.fields.begin(), example.fields.end()}});
     Batch batch;

@@ -116,7 +116,9 @@ void refuseOtherFlags(const Task &task, const PredictOptions &options,
   if (!options.svg.empty() || options.channel)
     fail<UsageError>("--svg and --channel are for heads, and the task '{}' predicts none",
                      task.name);
-  if (options.conllu && (options.json || std::ranges::count(formats, "conllu") == 0))
+  if (options.conllu && std::ranges::count(formats, "conllu") == 0)
+    fail<UsageError>("--conllu is for tagged words, and the task '{}' cannot write it", task.name);
+  if (options.conllu && options.json)
     fail<UsageError>("--conllu is for tagged words, and cannot go with --json");
   if (!options.format.empty() && std::ranges::count(formats, options.format) == 0)
     fail<UsageError>("--format: the task '{}' takes {}", task.name,

@@ -48,7 +48,7 @@ bool RecordRequest::needsOnly(std::initializer_list<Column::Role> roles) const {
   });
 }
 
-Binder::Binder(const RecordRequest &request, Cells headings, bool hasOrder)
+Binder::Binder(const RecordRequest &request, const Cells &headings, bool hasOrder)
     : hasOrder(hasOrder), taken(headings.size()) {
   for (const std::string &heading : headings)
     keys.push_back(headingKey(names.emplace_back(trimmedCell(heading))));

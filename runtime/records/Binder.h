@@ -8,7 +8,7 @@ namespace weft::runtime {
 class Binder {
 public:
   /// If the columns have an order, a number stands for the one at that place.
-  Binder(const RecordRequest &request, Cells headings, bool hasOrder);
+  Binder(const RecordRequest &request, const Cells &headings, bool hasOrder);
 
   /// Whether it has all that are not optional.
   bool isComplete() const { return lacking.empty(); }

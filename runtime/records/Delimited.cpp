@@ -93,7 +93,8 @@ bool readDelimited(Lines &lines, const RecordRequest &request, bool mayBeOther,
            place.text(), cells.size(), header.width(),
            header.separator == '\t' ? "a tab" : formatted("'{}'", header.separator));
     std::ranges::transform(cells, cells.begin(), trimmedCell);
-    if (!std::ranges::all_of(cells, &std::string::empty) &&
+    if ((!std::ranges::all_of(cells, &std::string::empty) ||
+         (request.keepsEmptyRows && !reader.wasBlank())) &&
         !(hasHeader && cells == binder.headings()))
       visit(binder.read(place, [&](size_t position) { return Json(cells[position]); }));
   }

@@ -65,6 +65,11 @@ bool readFilesAsRecords(const TextSource &source, const RecordRequest &request,
        {Role::Label, "folder"},
        {Role::Id, "file"}});
   binder.shape->areFiles = true;
+  if (request.find(Role::Label) &&
+      std::ranges::all_of(files, [&](const Path &file) { return classOf(source, file).empty(); }))
+    fail("{}: has no folder for each class, so its images have no labels; give the folder that "
+         "holds those",
+         source.name());
   std::vector<std::string> others;
   for (const std::string &file : files) {
     if (!isRecord(file) || classOf(source, file) == "__MACOSX") {

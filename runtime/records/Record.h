@@ -10,7 +10,7 @@ namespace weft::runtime {
 /// What a field asks of the data.
 struct Column {
   /// Formats that have no headings go by this.
-  enum class Role : uint8_t { Text, Pair, Words, Tags, Image, Label, Rating, Id, Other };
+  enum class Role : uint8_t { Text, Pair, Words, Tags, Image, Label, Labels, Rating, Id, Other };
 
   /// As the task names it. Empty for the usual one of its role.
   std::string name;
@@ -60,6 +60,8 @@ struct RecordRequest {
   std::vector<Column> columns;
   /// Whether the task tags words, though this command may not ask for the tags.
   bool tagsWords = false;
+  /// Whether a row of empty cells is a record, as it must be where results are matched by place.
+  bool keepsEmptyRows = false;
   /// What `readTables` takes beside the columns. Its `bare` also holds for named ones.
   TableRequest usual = {};
 

@@ -110,12 +110,13 @@ std::vector<const Stage *> neededStages(const Manifest &manifest, const Task &ta
          function < 0 ? std::span<const Port>() : manifest.functions[function].inputs)
       read.insert(port.name);
   std::vector<const Stage *> needed;
-  for (auto stage = task.stages.rbegin(); stage != task.stages.rend(); ++stage) {
+  for (size_t left = task.stages.size(); left > 0;) {
+    const Stage *stage = &task.stages[--left];
     if (!(withSamplers && kindOf(*stage).makeSampler) &&
         std::ranges::none_of(stage->results,
                              [&](const std::string &result) { return read.contains(result); }))
       continue;
-    needed.insert(needed.begin(), &*stage);
+    needed.insert(needed.begin(), stage);
     for (const auto &[argument, field] : stage->fields)
       read.insert(field);
   }

@@ -1,28 +1,11 @@
 #include "runtime/tokens/CharacterMap.h"
 
+#include "runtime/io/Base64.h"
+
 #include <cstring>
 
 namespace weft::runtime {
 namespace {
-
-std::optional<std::string> decodeBase64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  uint32_t bits = 0, count = 0;
-  for (char digit : text.substr(0, text.find_last_not_of('=') + 1)) {
-    size_t value = kDigits.find(digit);
-    if (value == std::string_view::npos)
-      return std::nullopt;
-    bits = bits << 6 | value;
-    count += 6;
-    if (count >= 8) {
-      count -= 8;
-      bytes += static_cast<char>(bits >> count);
-    }
-  }
-  return bytes;
-}
 
 // The fields of a unit, as the Darts-clone library packs them.
 constexpr uint32_t kIsValue = 1U << 31, kLabel = kIsValue | 0xffU, kHasValue = 1U << 8,

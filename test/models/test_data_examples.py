@@ -136,6 +136,11 @@ def test_several_labels_are_learned_from_a_csv_or_in_python_and_predicted_in_pro
         assert model.predict(frame[:3], margin=1e3)[0]["labels"] == []
         model.set_parameter("head.bias", np.full(3, 1e3))
         assert model.predict("today")[0]["labels"] == ["food", "sport", "travel"]
+        assert model.predict([None, np.nan]) == [{}, {}]
+        with pytest.raises(weft.UsageError, match="one mapping"):
+            model.predict({"text": "today"})
+        with pytest.raises(weft.UsageError, match="--threshold"):
+            model.predict("today", threshold=0.5)
         with pytest.raises(weft.UsageError, match="--no-such"):
             model.predict("today", no_such=1)
 

@@ -186,6 +186,13 @@ def test_incomplete_records_are_skipped_in_training_and_keep_their_row_in_predic
     np.testing.assert_array_equal(np.load(io.BytesIO(array.stdout)), [[np.nan, np.nan], [1, 2.5]])
 
 
+def test_a_row_of_empty_cells_keeps_its_place_in_predictions(tmp_path):
+    task = reader(tmp_path, "", 'x = number_field("x")\npredict x: x', loss="x")
+    task.train(task.write("train.csv", "x\n1\n"))
+    for rows in ['x\n1\n""\n\n3\n', "x,y\n1,\n,\n\n3,\n"]:
+        assert task.predict(task.write("gaps.csv", rows)) == [{"x": 1}, {}, {"x": 3}]
+
+
 def test_text_in_a_csv_stays_text(tmp_path):
     names = ["=1+1", "+x", "@a", "-1", "-a", 'a,"b"', "two\nlines"]
     task = reader(

@@ -10,7 +10,7 @@ namespace {
 using Rooms = std::vector<NativeFunction::Room>;
 
 TEST(Arena, TensorsThatAreLiveTogetherLieApartAtEverySize) {
-  std::mt19937 random(7);
+  std::mt19937 random; // NOLINT(bugprone-random-generator-seed): a failure must repeat
   for (int trial = 0; trial < 50; ++trial) {
     Rooms rooms(1 + random() % 40);
     for (NativeFunction::Room &room : rooms) {
