@@ -33,15 +33,11 @@ void ArenaLayout::fit(std::span<const NativeFunction::Room> rooms, std::span<con
 
 /// The largest first, each in the lowest gap that holds it.
 void ArenaLayout::place(std::span<const NativeFunction::Room> rooms) {
-  std::vector<size_t> order(rooms.size());
+  order.resize(rooms.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t room) { return std::pair(~capacities[room], room); });
 
-  struct Placed {
-    size_t offset, end;
-    int first, last;
-  };
-  std::vector<Placed> byOffset;
+  byOffset.clear();
   offsets.resize(rooms.size());
   total = 0;
   for (size_t room : order) {

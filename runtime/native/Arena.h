@@ -14,10 +14,18 @@ public:
   size_t totalBytes() const { return total; }
 
 private:
+  struct Placed {
+    size_t offset, end;
+    int first, last;
+  };
+
   void place(std::span<const NativeFunction::Room> rooms);
 
   std::vector<size_t> capacities, offsets;
   size_t total = 0;
+  /// Kept between calls of `place`, so that a decode loop allocates nothing for it.
+  std::vector<size_t> order;
+  std::vector<Placed> byOffset;
 };
 
 } // namespace weft::runtime

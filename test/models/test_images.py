@@ -156,7 +156,7 @@ FRAME = JPEG.index(b"\xff\xc0") + 5
         pytest.param(JPEG[:-400], "is a damaged JPEG", id="cut-jpeg"),
         pytest.param(saved(photo(97, 61), "PNG")[:-400], "is a PNG that is cut off", id="cut-png"),
         pytest.param(saved(photo(9, 14), "GIF"), "is not a JPEG or a PNG", id="gif"),
-        pytest.param(b"", "is not a JPEG or a PNG", id="empty"),
+        pytest.param(b"", "is empty", id="empty"),
         pytest.param(
             png_of_size(50000, 50000), "has 50000 by 50000 pixels, and the limit", id="huge-png"
         ),
