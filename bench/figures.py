@@ -1,15 +1,17 @@
-"""The benchmarks that compare Weft with itself, or with a fixed limit."""
+"""The benchmarks that compare Weft with itself, with a fixed limit or with one peer."""
 
 import shutil
 import statistics
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from bench import workshop
+from bench.adapters import chat, lora
 from bench.contests import Contest
+from bench.figure import Figure, ratio
 from bench.machine import has_bf16
 from bench.processes import BenchmarkError, Command, Cost, Skipped, run
 from bench.turns import Settings, WeftSide, take_turns
@@ -23,30 +25,6 @@ PROPORTIONAL = 10.5
 SAME = 1.1
 LINES_OF_DOCUMENT, LINES_OF_CORPUS = 64, 4000
 RANK_STEPS = 16
-
-
-@dataclass(frozen=True)
-class Figure:
-    name: str
-    value: float
-    unit: str = "times"
-    basis: str = ""
-    """The measurements behind a ratio."""
-    least: float | None = None
-    most: float | None = None
-
-
-def ratio(
-    name: str,
-    over: float,
-    under: float,
-    unit: str,
-    least: float | None = None,
-    most: float | None = None,
-) -> Figure:
-    digits = 1 if unit == "s" else 0
-    basis = f"{over:,.{digits}f} over {under:,.{digits}f} {unit}"
-    return Figure(name, over / under, basis=basis, least=least, most=most)
 
 
 def prepared(name: str, settings: Settings) -> Workload:
@@ -234,5 +212,5 @@ def bf16(settings: Settings) -> Iterator[Figure]:
 
 FIGURES = {
     figures.__name__: figures
-    for figures in (threads, ranks, compiling, start, growth, streaming, bf16)
+    for figures in (threads, ranks, compiling, start, growth, streaming, bf16, lora, chat)
 }

@@ -25,12 +25,17 @@ endfunction()
 
 weft_provide(share/weft
   cmake/packages.txt examples frontend/stdlib runtime/library/weft.h tools/weft/checkpoints.py
-  tools/weft/template tools/weft/transformers.json)
+  tools/weft/chat_templates.py tools/weft/template tools/weft/transformers.json)
 weft_provide(lib/weft ${WEFT_PCRE2_LIBRARY} ${WEFT_UTF8PROC_LIBRARY})
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(WeftConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 weft_provide(lib/cmake/Weft cmake/WeftConfig.cmake ${PROJECT_BINARY_DIR}/WeftConfigVersion.cmake)
+
+# A wheel depends on these packages instead.
+if(EXISTS ${PROJECT_SOURCE_DIR}/.deps/hub/python AND NOT SKBUILD)
+  weft_provide(lib/weft .deps/hub/python)
+endif()
 
 # Only a checkout has these.
 weft_link_in_build(${PROJECT_SOURCE_DIR}/.deps/venv lib/weft/venv)

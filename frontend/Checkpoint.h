@@ -19,6 +19,14 @@ struct ForeignConfig {
   std::map<std::string, std::optional<Setting>> values;
 };
 
+/// What a file's own `checkpoint` block says before it runs.
+struct CheckpointClaims {
+  /// The types and classes of transformers after `fits`.
+  std::set<std::string> fits;
+  /// Its other names and strings, among which are the keys that it reads.
+  std::set<std::string> words;
+};
+
 /// One of the sizes whose product is the length of a stored axis.
 struct StoredFactor {
   /// The parameter's axis, if this is one.

@@ -44,4 +44,17 @@ std::optional<Model> compileForImport(mlir::MLIRContext &context, const SourceOp
   return std::nullopt;
 }
 
+CheckpointClaims claimsOf(const SourceOptions &options) {
+  Diagnostics diagnostics;
+  Modules modules(options, diagnostics);
+  CheckpointClaims claims;
+  diagnostics.passes([&] { claims = readClaims(modules.main()); });
+  return claims;
+}
+
+bool acceptsConfig(mlir::MLIRContext &context, const SourceOptions &options,
+                   const ForeignConfig &config) {
+  return Compilation(context, options, &config).declare();
+}
+
 } // namespace weft::frontend

@@ -35,4 +35,10 @@ std::optional<Model> compileSource(mlir::MLIRContext &context, const SourceOptio
 std::optional<Model> compileForImport(mlir::MLIRContext &context, const SourceOptions &options,
                                       const ForeignConfig &config);
 
+/// These two print nothing. A file that has faults claims and accepts nothing.
+CheckpointClaims claimsOf(const SourceOptions &options);
+/// Whether the model's `checkpoint` block raises no objection to `config`.
+bool acceptsConfig(mlir::MLIRContext &context, const SourceOptions &options,
+                   const ForeignConfig &config);
+
 } // namespace weft::frontend

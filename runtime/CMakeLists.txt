@@ -52,6 +52,7 @@ weft_add_layer(WeftIo USES WeftCore SOURCES
   pictures/Heatmaps.cpp
   pictures/LossCurve.cpp
   pictures/Svg.cpp
+  weights/Base.cpp
   weights/CheckRecord.cpp
   weights/Finite.cpp
   weights/Lexicon.cpp
@@ -70,14 +71,17 @@ set_source_files_properties(images/Image.cpp images/Resize.cpp PROPERTIES
 weft_add_layer(WeftText USES WeftIo SOURCES
   tokens/AddedTokens.cpp
   tokens/CharacterMap.cpp
+  tokens/ChatFormat.cpp
   tokens/Component.cpp
   tokens/JsonTokenizer.cpp
   tokens/Normalizer.cpp
   tokens/Pattern.cpp
   tokens/PieceModel.cpp
   tokens/PostProcessor.cpp
+  tokens/PreTokenizer.cpp
   tokens/SentencePiece.cpp
   tokens/SentencePieceLibrary.cpp
+  tokens/Spelling.cpp
   tokens/Tokenizer.cpp
   tokens/TokenizerConfig.cpp
   tokens/UnigramCutter.cpp
@@ -181,8 +185,12 @@ set_source_files_properties(parallel/Collectives.cpp PROPERTIES
   COMPILE_OPTIONS -O3 SKIP_PRECOMPILE_HEADERS ON)
 
 weft_add_layer(WeftPredict USES WeftData SOURCES
+  generate/Beams.cpp
   generate/Blanks.cpp
+  generate/Chat.cpp
+  generate/Continuation.cpp
   generate/Descriptions.cpp
+  generate/Generator.cpp
   generate/Prompts.cpp
   generate/TextTask.cpp
   predict/Annotation.cpp

@@ -75,6 +75,11 @@ public:
     manifest.tasks = parseList(json, "tasks", &Parser::parseTask);
     manifest.computations = parseList(json, "computations", &Parser::parseComputation);
     manifest.chosenSettings = member(json, "chosen").get<std::set<std::string>>();
+    if (json.contains("adapter")) {
+      manifest.adapter = parseAdapter(json["adapter"]);
+      manifest.initializeAdapter = functions.optional(json["adapter"], "initialize");
+    }
+    manifest.isNamesake = json.value("namesake", false);
   }
 
   Manifest take() { return std::move(manifest); }
@@ -207,6 +212,7 @@ private:
         rate != task.options.end() && !json["options"].contains("rate"))
       rate->flag = "--rate";
     task.accumulate = functions.optional(json, "accumulate");
+    task.adapts = json.value("adapts", false);
     task.predict = functions.optional(json, "predict");
     for (const auto &[name, kind] : member(json, "metrics").items())
       task.metrics[name] = parseEnum<MetricKind>(
@@ -232,6 +238,11 @@ bool Subset::sizes(const TensorType &type) const {
 
 const Subset &Function::subsetOf(DimId dim) const {
   return *std::ranges::find(subsets, dim, &Subset::dim);
+}
+
+Adapter parseAdapter(const Json &json) {
+  return {json.at("rank"), json.at("alpha"), json.at("inputs"),
+          json.value("trained", std::set<std::string>())};
 }
 
 Manifest parseManifest(const Json &json) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/support/Adapter.h"
 #include "runtime/support/Constant.h"
 #include "runtime/support/StoredType.h"
 
@@ -202,7 +203,15 @@ struct Task {
   std::vector<TaskOption> options = {};
   /// The function that adds to each gradient the global of the same parameter that it also loads.
   std::optional<int> accumulate = {};
+  /// Whether it trains an adapter on frozen weights.
+  bool adapts = false;
 };
+
+/// Whether its decode steps write a text for each prompt.
+inline bool writesTexts(const Task &task) {
+  return !task.stages.empty() &&
+         (task.stages.front().name == "prompts" || task.stages.front().name == "sources");
+}
 
 /// A part of the model's source on which results depend.
 struct Computation {
@@ -234,7 +243,15 @@ struct Manifest {
   std::vector<Computation> computations = {};
   /// The settings that `-D` gave, and those whose values follow from them.
   std::set<std::string> chosenSettings = {};
+  std::optional<Adapter> adapter = {};
+  /// The function that stores the first values of its factors.
+  std::optional<int> initializeAdapter = {};
+  /// Whether its source has the name of a model that comes with Weft, and another text.
+  bool isNamesake = false;
 };
+
+/// Throws as JSON's conversions do.
+Adapter parseAdapter(const nlohmann::json &json);
 
 Manifest parseManifest(const nlohmann::json &json);
 TensorType parseTensorType(const Manifest &manifest, const nlohmann::json &json);

@@ -62,12 +62,24 @@ unpack_wheel() {
     --target ".deps/$1" "$1==$2"
 }
 
+# What an import by name needs. An installation takes it along.
+install_hub_client() {
+  local packages
+  mapfile -t packages < <(grep -E '^(huggingface_hub|Jinja2)==' scripts/requirements.txt)
+  [[ ! -e .deps/hub/python/${packages[0]/==/-}.dist-info ]] || return 0
+  install_packages python3-pip ca-certificates
+  say "Installing ${packages[*]} from PyPI into .deps/hub"
+  "$system_python" -m pip install --quiet --root-user-action=ignore --no-compile --upgrade \
+    --constraint scripts/requirements.txt --target .deps/hub/python "${packages[@]}"
+}
+
 install_build_tools() {
   local packages
   mapfile -t packages < <(awk '/^[a-z]/ {print $2}' cmake/packages.txt)
   install_packages cmake ninja-build "${packages[@]}" "$@"
   unpack_wheel halide 21.0.0
   unpack_wheel pyarrow 27.0.0
+  install_hub_client
 }
 
 install_python_environment() {

@@ -18,23 +18,46 @@ bool packs(Operation *op) {
   return isa<PackOp>(op) || (map && isBroadcast(map) && !map.getType().isPlain());
 }
 
+/// Whether `op` packs a parameter, and keeps the size of its elements.
+bool packsAsStored(Operation *op) {
+  auto load = packs(op) ? skipRenames(op->getOperand(0)).getDefiningOp<LoadOp>() : nullptr;
+  return load && load.getType().getStored() == typeOf(op->getResult(0)).getStored();
+}
+
+/// The gradient functions of the tasks that train an adapter, with their update functions.
+DenseMap<Attribute, StringAttr> findAdapting(ModuleOp module) {
+  DenseMap<Attribute, StringAttr> functions;
+  auto interface = module->getAttrOfType<DictionaryAttr>(kInterfaceAttr);
+  if (auto tasks = interface ? interface.getAs<ArrayAttr>("tasks") : nullptr)
+    for (auto task : tasks.getAsRange<DictionaryAttr>())
+      if (task.contains("adapts") && task.contains("gradient"))
+        functions[task.get("gradient")] = task.getAs<StringAttr>("update");
+  return functions;
+}
+
 class Hoister {
 public:
-  explicit Hoister(ModuleOp module) : symbols(module) {}
+  explicit Hoister(ModuleOp module) : symbols(module), adapting(findAdapting(module)) {}
 
   void hoistFrom(func::FuncOp function) {
     auto storesOnlyMemory = [&](StoreOp store) {
       return roleOf(store.getGlobal()) == Role::Memory;
     };
-    if (!llvm::all_of(function.getOps<StoreOp>(), storesOnlyMemory))
+    // An adapter's base is the same in every step.
+    DenseSet<StringRef> trained;
+    if (StringAttr update = adapting.lookup(function.getSymNameAttr()))
+      for (StoreOp store : symbols.lookup<func::FuncOp>(update).getOps<StoreOp>())
+        trained.insert(store.getGlobal());
+    else if (!llvm::all_of(function.getOps<StoreOp>(), storesOnlyMemory))
       return;
-    DenseSet<Value> constant = findConstant(function);
+    DenseSet<Value> constant = findConstant(function, trained);
     auto isConstant = [&](Operation *op) {
       return op->getNumResults() == 1 && constant.contains(op->getResult(0));
     };
     auto hoisted =
         llvm::filter_to_vector(llvm::make_pointer_range(function.front()), [&](Operation *op) {
-          return isConstant(op) && (isa<ContractOp>(op) || packs(op)) &&
+          return isConstant(op) &&
+                 (trained.empty() ? isa<ContractOp>(op) || packs(op) : packsAsStored(op)) &&
                  !llvm::all_of(op->getUsers(), isConstant);
         });
     if (hoisted.empty())
@@ -75,12 +98,13 @@ private:
   }
 
   /// The values that are the same in every call, until the weights or a learned size change.
-  DenseSet<Value> findConstant(func::FuncOp function) {
+  DenseSet<Value> findConstant(func::FuncOp function, const DenseSet<StringRef> &trained) {
     DenseSet<Value> constant;
     for (Operation &op : function.front()) {
       auto load = dyn_cast<LoadOp>(op);
       if (op.getNumResults() == 1 && !isa<KernelOp>(op) && !typeOf(op.getResult(0)).isBatched() &&
-          (!load || roleOf(load.getGlobal()) == Role::Parameter) &&
+          (!load ||
+           (roleOf(load.getGlobal()) == Role::Parameter && !trained.contains(load.getGlobal()))) &&
           llvm::all_of(op.getOperands(), [&](Value operand) { return constant.contains(operand); }))
         constant.insert(op.getResult(0));
     }
@@ -120,6 +144,7 @@ private:
   }
 
   SymbolTable symbols;
+  DenseMap<Attribute, StringAttr> adapting;
   DenseMap<std::tuple<Attribute, Type, Type>, StringAttr> derived;
 };
 

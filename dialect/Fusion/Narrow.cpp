@@ -40,6 +40,16 @@ OpOperand *findActivations(OpOperand &use) {
   return product->tall;
 }
 
+/// Whether a balance can scale the result of `user` in place of its weights: a lookup's rows, or
+/// the gradient by a matmul's input.
+bool keepsRows(Operation *user, ArrayRef<DimAttr> row) {
+  if (auto gather = dyn_cast<GatherOp>(user))
+    return intersect(toDims(gather.getDims()), row).empty();
+  return isa<ContractOp>(user) && weft::includes(dimsOf(user->getResult(0)), row) &&
+         llvm::count_if(user->getOperands(),
+                        [](Value each) { return typeOf(each).isQuantized(); }) == 1;
+}
+
 class FunctionNarrower {
 public:
   FunctionNarrower(func::FuncOp function, SymbolTable &symbols)
@@ -112,19 +122,18 @@ private:
     Dims row = typeOf(weights).getQuantizedDims();
     for (OpOperand *use : llvm::to_vector(llvm::make_pointer_range(weights.getUses()))) {
       Operation *user = use->getOwner();
-      auto gather = dyn_cast<GatherOp>(user);
       OpOperand *activations = findActivations(*use);
       if (isa<RenameOp>(user)) {
         adaptReaders(user->getResult(0), balance);
       } else if (activations && fromInputs.contains(activations->get())) {
         quantize(*activations, balance, row);
-      } else if (balance && gather && intersect(toDims(gather.getDims()), row).empty()) {
-        TensorBuilder t(gather);
-        Value rows = t.getBuilder().clone(*gather)->getResult(0);
+      } else if (balance && keepsRows(user, row)) {
+        TensorBuilder t(user);
+        Value rows = t.getBuilder().clone(*user)->getResult(0);
         Value whole = balanced(t, rows, balance, row);
-        if (fromInputs.erase(gather))
+        if (fromInputs.erase(user->getResult(0)))
           fromInputs.insert(whole);
-        replaceOp(gather, whole);
+        replaceOp(user, whole);
       } else {
         TensorBuilder t(user);
         use->set(balanced(t, weights, balance, row));

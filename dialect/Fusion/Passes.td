@@ -23,7 +23,8 @@ def NarrowPass : Pass<"weft-narrow", "mlir::ModuleOp"> {
     reads such weights as the reals that they stand for.
 
     Weights stand for their product with their `weft.balance`, if they have one. Such a matmul
-    multiplies its other operand by that instead, before it is quantised.
+    multiplies its other operand by that instead, before it is quantised. A lookup of rows, and a
+    matmul that sums across them, multiply their result.
   }];
 }
 
@@ -62,7 +63,7 @@ def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
     In a function `f` that neither computes gradients nor changes parameters, a packed tensor or a
     matmul that depends on no example becomes a derived global. A new function `f.prepare` stores
     it, and `f` names that function in `weft.prepare`. Training packs in every step, since every
-    step has new weights.
+    step has new weights, but for the frozen base of an adapter.
   }];
   let dependentDialects = ["mlir::func::FuncDialect"];
 }

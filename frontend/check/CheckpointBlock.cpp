@@ -70,13 +70,17 @@ private:
     return context.expect<std::string>(evaluator.evaluate(expr, scope), "a name in quotes");
   }
 
+  std::string keyIn(const Expr &label, Scope &scope) {
+    return label.kind == Expr::Kind::String ? text(label, scope) : label.text.str();
+  }
+
   void execute(const Stmt &stmt, Scope &scope) override {
     if (stmt.kind == Kind::Setting)
       set(stmt, scope);
     else if (stmt.kind == Kind::Mapping)
       map(stmt, scope);
     else if (stmt.kind == Kind::Export)
-      exportKey(stmt.values[0].operands[0].text,
+      exportKey(keyIn(stmt.values[0].operands[0], scope),
                 evaluator.evaluate(stmt.values[0].operands[1], scope));
     else if (stmt.kind == Kind::Labels)
       nameLabels(stmt.values[0], scope);
@@ -84,6 +88,9 @@ private:
       result.tensors.prefix = exportedPrefix = text(stmt.values[0], scope);
     else if (stmt.kind == Kind::Tokenizer)
       result.tensors.tokenizer = text(stmt.values[0], scope);
+    else if (stmt.kind == Kind::Fits)
+      for (const Expr &item : stmt.values)
+        text(item, scope);
     else
       for (const Expr &item : stmt.values)
         ignore(item, scope);
@@ -265,6 +272,18 @@ private:
 };
 
 } // namespace
+
+CheckpointClaims readClaims(const Module &module) {
+  CheckpointClaims claims;
+  for (const Stmt &block : module.statements)
+    for (const Stmt &stmt :
+         block.kind == Kind::Checkpoint ? llvm::ArrayRef(block.body) : llvm::ArrayRef<Stmt>())
+      stmt.walkScope([&](const Stmt &inner) {
+        for (const Expr &value : inner.values)
+          collectWords(value, inner.kind == Kind::Fits ? claims.fits : claims.words);
+      });
+  return claims;
+}
 
 std::optional<CheckpointBlock> readCheckpointBlocks(Evaluator &evaluator,
                                                     const ForeignConfig *config) {

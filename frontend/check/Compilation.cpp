@@ -20,7 +20,7 @@ bool Compilation::declare() {
 bool Compilation::compile(const std::map<std::string, Setting> &imported) {
   return diagnostics.passes([&] {
     runDeclarations(imported);
-    emitProgram(evaluator, modules.main(), options.only);
+    emitProgram(evaluator, modules.main(), options);
     if (diagnostics.count() == 0)
       describeOrigin();
   });

@@ -75,7 +75,11 @@ void Evaluator::use(const Stmt &stmt, Scope &scope) {
 }
 
 Value Evaluator::asSetting(Name name, const Value &fallback, const Scope &scope) {
-  if (scope.kind != Scope::Kind::File || name.range.file->inLibrary)
+  // A file of the library that has a checkpoint block is a part of the model.
+  auto isCheckpoint = [](const Stmt &stmt) { return stmt.kind == Stmt::Kind::Checkpoint; };
+  if (scope.kind != Scope::Kind::File ||
+      (name.range.file->inLibrary &&
+       llvm::none_of(modules.holding(name.range).statements, isCheckpoint)))
     return settings.findInTask(name).value_or(fallback);
   return settings.declare(context, name, fallback);
 }

@@ -89,6 +89,22 @@ mlir::DictionaryAttr emitEntry(Evaluator &evaluator, Closure closure) {
   return description.getDictionary(function.getContext());
 }
 
+std::vector<std::string> findMentioned(const Module &main, const SourceOptions &options) {
+  std::vector<std::string> names;
+  for (const std::string &word : options.mentioned) {
+    auto isNamed = [&](const Stmt *stmt) {
+      return (stmt->kind == Stmt::Kind::Task || stmt->kind == Stmt::Kind::Entry) &&
+             stmt->name() == word;
+    };
+    Binding binding = main.scope->bindings.lookup(word);
+    const auto *closure = std::get_if<Closure>(&binding.value);
+    if (llvm::any_of(main.directives, isNamed) ||
+        (closure && closure->scope == main.scope && isNamed(closure->declaration)))
+      names.push_back(word);
+  }
+  return names;
+}
+
 void emitDeclarations(Context &context) {
   auto isDifferentiated = [](mlir::Operation &op) { return op.hasAttr(kDifferentiateAttr); };
   if (llvm::any_of(*context.module.getBody(), isDifferentiated))
@@ -123,8 +139,10 @@ void expectSizedInputs(Evaluator &evaluator, llvm::ArrayRef<Slot> inputs, Scope 
   }
 }
 
-void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::string> only) {
+void emitProgram(Evaluator &evaluator, const Module &main, const SourceOptions &options) {
   Context &context = evaluator.context;
+  std::vector<std::string> only =
+      options.only.empty() ? findMentioned(main, options) : options.only;
   std::vector<mlir::Attribute> entries, tasks;
   std::vector<llvm::StringRef> offered;
   auto isWanted = [&](const Stmt &stmt) {
@@ -135,6 +153,7 @@ void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::s
     return false;
   };
   attempt([&] { emitInitializer(evaluator, main); });
+  context.adaptation.begin(options.adapter);
   for (const Binding &binding : llvm::make_second_range(main.scope->bindings))
     if (const auto *closure = std::get_if<Closure>(&binding.value);
         closure && closure->declaration->kind == Stmt::Kind::Entry &&
@@ -148,6 +167,8 @@ void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::s
     if (!llvm::is_contained(offered, name) && context.diagnostics.count() == 0)
       throw DefineError(printable("--only: the model has no entry or task named '" + name +
                                   "'; it has " + llvm::join(offered, ", ")));
+  mlir::DictionaryAttr adapter;
+  attempt([&] { adapter = context.adaptation.finish(); });
   emitDeclarations(context);
 
   mlir::Builder builder(context.module);
@@ -160,6 +181,8 @@ void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::s
   interface.set("settings", settings.getDictionary(builder.getContext()));
   if (!limits.empty())
     interface.set("limits", limits.getDictionary(builder.getContext()));
+  if (adapter)
+    interface.set("adapter", adapter);
   interface.set("initialize", builder.getStringAttr(kInitialize));
   interface.set("entries", builder.getArrayAttr(entries));
   interface.set("tasks", builder.getArrayAttr(tasks));

@@ -7,7 +7,7 @@ namespace weft::frontend {
 /// Emits the functions of a model whose declarations have run, with its dimensions, its globals and
 /// the `weft.interface` that describes them.
 /// If `only` has names, other entries and tasks are left out.
-void emitProgram(Evaluator &evaluator, const Module &main, llvm::ArrayRef<std::string> only);
+void emitProgram(Evaluator &evaluator, const Module &main, const SourceOptions &options);
 
 /// Emits the functions of a task, and gives its entry in the manifest.
 mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &file);

@@ -10,7 +10,7 @@
 
 namespace weft::frontend {
 
-static constexpr int64_t kNewestConfigVersion = 2;
+static constexpr int64_t kNewestConfigVersion = 3;
 
 Value toValue(const Setting &setting) {
   return std::visit([](const auto &value) { return Value(value); }, setting);

@@ -387,6 +387,8 @@ mlir::DictionaryAttr emitTask(Evaluator &evaluator, const Stmt &task, Scope &fil
     description = TaskRun(evaluator, task, Purpose::Predict).run(file);
   }
   mlir::MLIRContext *mlirContext = context.module.getContext();
+  if (context.adaptation.coversTask())
+    description.set("adapts", mlir::BoolAttr::get(mlirContext, true));
   if (!context.recipe.options.empty())
     description.set("options", context.recipe.options.getDictionary(mlirContext));
   return description.getDictionary(mlirContext);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "frontend/Diagnostics.h"
+#include "frontend/emit/Adaptation.h"
 #include "frontend/emit/Value.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -25,6 +26,8 @@ struct Recipe {
   std::vector<Global *> trained;
   /// By the names of their flags.
   mlir::NamedAttrList options;
+  /// Whether it has called `adapt`.
+  bool adapts = false;
 };
 
 /// What all functions of a model share while it is elaborated, and where elaboration stands.
@@ -77,6 +80,7 @@ public:
   /// The entries and tasks that are not emitted.
   std::vector<std::string> leftOut;
   Recipe recipe;
+  Adaptation adaptation{*this};
 
   Range here;
   std::vector<Frame> frames;

@@ -438,10 +438,18 @@ mlir::DictionaryAttr Emitter::describe(llvm::StringRef name, const Output &outpu
   return attrs.getDictionary(builder.getContext());
 }
 
+void Emitter::replace(mlir::Value value, mlir::Value replacement) {
+  value.replaceAllUsesExcept(replacement, replacement.getDefiningOp());
+  for (Output &output : llvm::make_second_range(outputs))
+    if (output.value == value)
+      output.value = replacement;
+}
+
 mlir::func::FuncOp Emitter::finish() {
   checkMemories();
   auto results = llvm::map_to_vector(llvm::make_second_range(outputs), std::mem_fn(&Output::value));
   mlir::func::ReturnOp::create(builder, function.getLoc(), results);
+  context.adaptation.applyTo(*this, function);
   if (purpose == Purpose::Train)
     findTrained();
   // Whoever asks for a prediction lacks the answers that the rest of the task reads.

@@ -82,6 +82,8 @@ public:
   void addLoopEnd(mlir::Value done, Range range);
   void addNextInput(Name input, mlir::Value value);
   void addMetric(Name name, const Metric &metric);
+  /// `replacement` may itself read `value`.
+  void replace(mlir::Value value, mlir::Value replacement);
   mlir::func::FuncOp finish();
 
   Context &context;

@@ -1,4 +1,4 @@
-// Built-ins that take a dimension's positions in order: tensor literals and running sums.
+// Built-ins that go by a dimension's positions: tensor literals, running sums and scatters.
 
 #include "frontend/emit/Builtin.h"
 #include "frontend/emit/Elementwise.h"
@@ -90,12 +90,33 @@ Value runningSum(const Call &call) {
   return Tensor{emitter.materialize(emitter.read(sums), element, term.dims())};
 }
 
+Value scatter(const Call &call) {
+  enum Slot : uint8_t { Updates, Index, Onto, Over };
+  Emitter &emitter = call.emitter;
+  Context &context = call.context;
+  Term updates = emitter.read(call[Updates]), index = emitter.read(call[Index]);
+  DimAttr onto = context.expectDim(call[Onto]);
+  if (context.dims[onto].whole || context.dims[onto].start != 0)
+    context.mismatch(call[Onto], "a dimension that starts at 0 and is no subset");
+  Dims all = unite(index.dims(), updates.dims()), over = context.expectDims(call[Over]);
+  for (DimAttr dim : over)
+    context.expectHas(call[Index], all, dim, call[Over].range);
+  Dims kept = subtract(all, over);
+  if (llvm::is_contained(kept, onto))
+    call.fail(Fault::RepeatedDimension, "the result would run over " + spell(onto) + " twice");
+  return Tensor{emitter.create<ScatterAddOp>(
+      emitter.tensorType(Element::Real, defaultLayout(unite(kept, onto))),
+      emitter.materialize(updates, Element::Real, defaultLayout(all)),
+      emitter.builder.getArrayAttr({onto}), emitter.materialize(index, Element::Int))};
+}
+
 } // namespace
 
 std::vector<Builtin> listBuiltins() {
   return {
       {"tensor", {"items", "dim", "..."}, tensorLiteral},
       {"cumsum", {"x", "over"}, runningSum},
+      {"scatter", {"x", "index", "onto", "over"}, scatter},
   };
 }
 

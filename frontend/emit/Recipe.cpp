@@ -54,6 +54,32 @@ Value scaleRate(const Call &call) {
   return Nothing();
 }
 
+Value adapt(const Call &call) {
+  enum Slot : uint8_t { First, Rank, Alpha, Also };
+  Context &context = call.context;
+  namedParameters(call, {});
+  auto addPatterns = [&](const Operand &given, std::vector<std::string> &patterns) {
+    const auto *list = given.as<ListPtr>();
+    for (const Value &item : list ? llvm::ArrayRef((*list)->items) : llvm::ArrayRef(given.value))
+      patterns.push_back(
+          context.expect<std::string>({item, given.range}, "a parameter's name in quotes"));
+  };
+  AdapterOptions wanted;
+  addPatterns(call[First], wanted.patterns);
+  for (const Operand &more : call.rest)
+    addPatterns(more, wanted.patterns);
+  if (call[Also].isGiven())
+    addPatterns(call[Also], wanted.also);
+  if (call[Rank].isGiven())
+    wanted.rank = context.expectCount(call[Rank], 1);
+  if (call[Alpha].isGiven())
+    wanted.alpha = context.expectNumber(call[Alpha]);
+  if (wanted.alpha.value_or(1) <= 0)
+    context.mismatch(call[Alpha], "a positive number");
+  context.adaptation.ask(wanted, context.here);
+  return Nothing();
+}
+
 Value turn(const Call &call) {
   if (call.emitter.purpose != Purpose::Predict)
     return int64_t{0};
@@ -159,6 +185,7 @@ std::vector<Builtin> recipeBuiltins() {
       {"scale_rate", {"parameters", "factor"}, scaleRate},
       {"turn", {}, turn},
       {"option", {"name", "default", "help", "least?", "most?"}, option},
+      {"adapt", {"name", "...", "rank?", "alpha?", "also?"}, adapt},
       {"adjustable_rate", {"rate"}, adjustableRate},
   };
 }

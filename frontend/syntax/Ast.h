@@ -117,6 +117,7 @@ struct Stmt {
     Prefix,     // prefix values[0]
     Ignore,     // ignore values
     Tokenizer,  // tokenizer values[0]
+    Fits,       // fits values
   };
 
   Kind kind = Kind::Evaluate;

@@ -66,6 +66,7 @@ constexpr Opener kOpeners[] = {
     {"labels", Kind::Labels, InCheckpoint},
     {"prefix", Kind::Prefix, InCheckpoint},
     {"ignore", Kind::Ignore, InCheckpoint},
+    {"fits", Kind::Fits, InCheckpoint},
     {"tokenizer", Kind::Tokenizer, InCheckpoint},
 };
 
@@ -233,6 +234,7 @@ private:
       break;
     case Kind::Return:
     case Kind::Ignore:
+    case Kind::Fits:
       do
         stmt.values.push_back(parseExpression());
       while (accept(","));
@@ -248,8 +250,13 @@ private:
       stmt.values.push_back(parseLabel());
       stmt.values.push_back(parseLabel());
       break;
-    case Kind::Limit:
     case Kind::Export:
+      if (peek().kind == Token::Kind::String) {
+        stmt.values.push_back(parseQuotedKey());
+        break;
+      }
+      [[fallthrough]];
+    case Kind::Limit:
     case Kind::Labels:
     case Kind::Report:
     case Kind::Predict:
@@ -293,6 +300,18 @@ private:
     label.range = name.range;
     label.text = name.text;
     return label;
+  }
+
+  /// `"a.b": value`
+  Expr parseQuotedKey() {
+    Expr labelled;
+    labelled.kind = Expr::Kind::Labelled;
+    labelled.operands.push_back(parseExpression());
+    expect(":");
+    labelled.operands.push_back(parseExpression());
+    labelled.range = labelled.operands[0].range;
+    labelled.range.end = labelled.operands[1].range.end;
+    return labelled;
   }
 
   std::vector<Name> parseNames() {
@@ -434,8 +453,10 @@ private:
     return stmt;
   }
 
-  /// A setting is told from a tensor by its `config(...)`.
+  /// A tensor's line begins with its name or with `fresh`, and reads no config.
   bool followsSetting() const {
+    if (peek().kind != Token::Kind::String && peek().text() != "fresh")
+      return true;
     for (size_t ahead = 0; ahead == 0 || !peek(ahead).startsLine; ++ahead)
       if (peek(ahead).text() == "config")
         return true;

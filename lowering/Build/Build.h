@@ -34,6 +34,8 @@ struct BuildOptions {
   unsigned jobs = 1;
   /// In place of Weft's own schedules.
   std::optional<AutoschedulerOptions> autoscheduler;
+  /// Is told how many of the jobs that compile kernels are done, and how many there are.
+  std::function<void(size_t, size_t)> progress = {};
 };
 
 /// A fault of the compiler's, as opposed to one in the model or the machine.

@@ -124,10 +124,17 @@ std::vector<Path> compileRoutines(ArrayRef<Routine> routines, const Target &targ
       jobs[turn % count].routines.push_back(&routines[index]);
       jobs[turn % count].files.push_back(files[index]);
     }
+    size_t done = 0;
+    if (options.progress && count > 0)
+      options.progress(done, count);
     return runInChildren(
         count, options.jobs,
         [&](size_t job) { return compile(jobs[job], target, options, output); },
-        [&](size_t job, double seconds) { Timing::addPart(jobs[job].describe(), seconds); },
+        [&](size_t job, double seconds) {
+          Timing::addPart(jobs[job].describe(), seconds);
+          if (options.progress)
+            options.progress(++done, count);
+        },
         beside);
   };
   size_t count = missing.size();

@@ -143,6 +143,16 @@ Expr sumOneRow(const LoopNest &nest, const Terms &terms, const Accumulate &accum
   return result;
 }
 
+/// A tile that has every logit of a row reads more weights than any cache would keep.
+bool fitsScratch(const Tile &tile, TensorType weights) {
+  constexpr double kMostElements = 1 << 20;
+  double elements = 1;
+  for (DimAttr dim : weights.getDims())
+    elements *=
+        static_cast<double>(Halide::Internal::as_const_int(tile[dim].capacity).value_or(INT32_MAX));
+  return elements <= kMostElements;
+}
+
 /// Several blocks of rows repay widening the tile's weights once, into scratch memory.
 Expr widenedColumn(const Storage &panels, llvm::ArrayRef<DimAttr> summed, const LoopNest &nest,
                    const Terms &terms) {
@@ -318,7 +328,7 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
                     : before + terms.over(row * factors);
     };
   };
-  bool widens = panels.getType().isHalf() && !stretches &&
+  bool widens = panels.getType().isHalf() && !stretches && fitsScratch(tile, panels.getType()) &&
                 !Halide::Internal::is_const_one(nest.turnsOf(nest.blockOfRows()));
   Accumulate accumulate =
       accumulateWith(widens ? widenedColumn(panels, summed, nest, terms) : column);

@@ -17,13 +17,13 @@
   X(kLabelFieldStage) X(kLabelsFieldStage) X(kTagsFieldStage) \
   X(kHeadsFieldStage) X(kNumberFieldStage) X(kRatingFieldStage) \
   X(kVectorFieldStage) X(kImageFieldStage) X(kTokenNamedStage) \
-  X(kIsSpecialStage)
+  X(kIsSpecialStage)          X(kSourcesStage)
 #define WEFT_PREDICTORS(X) \
   X(kConlluPredictor) X(kConll2003Predictor) X(kLabelledTextPredictor) \
   X(kSentencesPredictor) X(kFieldsPredictor) \
   X(kMultipleChoicePredictor) X(kTaggedWordsPredictor) X(kQuestionsPredictor) \
   X(kPromptsPredictor) X(kBlanksPredictor) X(kLinesPredictor) \
-  X(kDocumentsPredictor)
+  X(kDocumentsPredictor)      X(kSourcesPredictor)
 #define WEFT_COMMANDS(X) X(kTrainCommand) X(kEvalCommand) X(kPredictCommand)
 // clang-format on
 

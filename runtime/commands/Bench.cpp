@@ -99,7 +99,8 @@ public:
       Weights(options.weights).loadSizes(session);
     if (!options.data.empty())
       openData();
-    setParameters(session, options, trains() ? Weights::Use::Copy : Weights::Use::InPlace,
+    setParameters(session, options,
+                  trains() && !task->adapts ? Weights::Use::Copy : Weights::Use::InPlace,
                   functions);
     prepareInputs(std::move(sizes));
   }
@@ -150,11 +151,22 @@ private:
     Clock::time_point start = Clock::now();
     Moment first = moment;
     first.outputsCanWait = trains() && !options.fingerprint;
-    lastCall = &session.run(functions.front(), batch, memory, first);
+    double flops = 0;
+    int count = trains() ? usualMicroBatches(session, *task, batch, 1) : 1;
+    for (int index = 0; index < count; ++index) {
+      if (count > 1)
+        microBatch.takeSlice(batch, index * batch.examples / count,
+                             (index + 1) * batch.examples / count);
+      if (index > 0)
+        flops += session.countFlops(functions.front());
+      lastCall = &session.run(functions.front(), count > 1 ? microBatch : batch, memory, first);
+      if (index > 0)
+        session.run(task->accumulate.value(), moment);
+    }
     notice(functions.front(), *lastCall, moment);
     if (trains())
       notice(task->update, session.run(task->update, moment), moment);
-    Work work{.milliseconds = millisecondsSince(start), .tokens = countTokens(batch)};
+    Work work{millisecondsSince(start), flops, countTokens(batch)};
     for (int function : functions)
       work.flops += session.countFlops(function);
     return work;
@@ -251,7 +263,7 @@ private:
   /// What one step runs.
   std::vector<int> functions;
   std::unique_ptr<Dataset> data;
-  Batch batch;
+  Batch batch, microBatch;
   Memory memory{Memory::Mode::Off};
   bool decodes = false;
   const Frame *lastCall = nullptr;

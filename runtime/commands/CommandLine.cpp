@@ -118,6 +118,11 @@ public:
     toggle("--quoted", options.quoted, "Each line is a JSON string that holds one text");
   }
 
+  void stops() {
+    add("--stop", "TEXT", options.stops, "End a text where this comes; may be repeated")
+        ->allow_extra_args(false);
+  }
+
   /// In predicting, a model's own flag replaces one of ours, so that no flag that we add can break
   /// a model. Training keeps its own, since a task's options are often meant for its predictions.
   void optionsOf(const Manifest &manifest, const Task &task, std::initializer_list<int> functions,
@@ -230,6 +235,20 @@ void addTextFlags(Flags &flags, Options &options) {
   flags.encoding();
 }
 
+void addChatFlags(Flags &flags, Options &options) {
+  flags.weights("A run's --out, or an imported folder");
+  flags.data("--data", options.data, "The user's messages, one a line (default: standard input)");
+  flags.prompts();
+  flags.add("--system", "TEXT", options.system, "The system's message, in place of the template's")
+      ->check([](const std::string &text) {
+        return validUtf8Prefix(text) < text.size() ? "is not UTF-8 text" : "";
+      });
+  flags.toggle("--json", options.json, "Write each answer as a line of JSON");
+  flags.seed("Seeds random draws (default: 0)");
+  flags.tokenizer();
+  flags.encoding();
+}
+
 void addTokenizeFlags(Flags &flags, Options &options) {
   flags.data("--data", options.data, "A text a line (default: standard input)");
   flags.weights("A run's --out, or an imported folder");
@@ -300,6 +319,10 @@ std::vector<Command> commandsOf(const Manifest &manifest) {
     if (!task.trains && std::ranges::count(commands, task.name, &Command::name) == 0)
       commands.push_back(
           {task.name, "Short for 'predict " + task.name + "'", addTextFlags, runPredict, &task});
+  if (const Task *task = findTaskOn(manifest, "prompts");
+      task && std::ranges::count(commands, "chat", &Command::name) == 0)
+    commands.push_back({"chat", "Hold a conversation, through '" + task->name + "'", addChatFlags,
+                        runPredict, task});
   return commands;
 }
 
@@ -311,6 +334,26 @@ std::optional<int> deviceOfRank(const Placement &place, const Engine &engine) {
   int index = place.device(static_cast<int>(visible.size()));
   notice("rank {} is using device {}, {}", place.rank, index, visible[index]);
   return index;
+}
+
+void addTaskOptions(Flags &flags, const Command &command, const Manifest &manifest) {
+  for (const Task &task : manifest.tasks) {
+    int predicts = task.predict.value_or(-1);
+    if (command.run == runTrain)
+      flags.optionsOf(manifest, task, {task.gradient, task.update, task.evaluate},
+                      /*replaces=*/false);
+    else if (command.run == runEval)
+      flags.optionsOf(manifest, task, {task.evaluate}, /*replaces=*/false);
+    else if (command.task ? command.task == &task
+                          : command.run == runPredict || command.run == runBench)
+      flags.optionsOf(manifest, task, {predicts}, /*replaces=*/true);
+  }
+}
+
+void checkCommand(std::string_view word, std::span<const Command> commands) {
+  if (!word.starts_with('-') && std::ranges::count(commands, word, &Command::name) == 0)
+    fail<UsageError>("this model has no command '{:.40}'; it has {}", word,
+                     fmt::join(commands | std::views::transform(&Command::name), ", "));
 }
 
 int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *argv) {
@@ -328,28 +371,24 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     command.addFlags(flags, options);
     if (command.run == runEval || command.name == "predict")
       flags.thresholdFor(manifest);
+    if (command.task
+            ? writesTexts(*command.task)
+            : command.run == runPredict && std::ranges::any_of(manifest.tasks, writesTexts))
+      flags.stops();
     flags.number("--threads", threads, "Threads to use (default: all that this process may)", 1,
                  kMaxThreads);
     flags.number("--device", device,
                  "Which GPU to use, as 'info' numbers them (default: 0, or a rank's own)", 0,
                  INT32_MAX);
-    for (const Task &task : manifest.tasks) {
-      int predicts = task.predict.value_or(-1);
-      if (command.run == runTrain)
-        flags.optionsOf(manifest, task, {task.gradient, task.update, task.evaluate},
-                        /*replaces=*/false);
-      else if (command.run == runEval)
-        flags.optionsOf(manifest, task, {task.evaluate}, /*replaces=*/false);
-      else if (command.task ? command.task == &task
-                            : command.run == runPredict || command.run == runBench)
-        flags.optionsOf(manifest, task, {predicts}, /*replaces=*/true);
-    }
+    addTaskOptions(flags, command, manifest);
     if (command.run == runTrain && !subcommand.get_option_no_throw("--rate"))
       subcommand
           .add_option_function<std::string>(
               "--rate", [&](const std::string &text) { options.taskFlags["--rate"] = text; })
           ->group("");
   }
+  if (argc > 1)
+    checkCommand(argv[1], commands);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success &help) {
@@ -362,7 +401,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
     if (!app.got_subcommand(command.name))
       continue;
     if (command.task)
-      options.name = command.name;
+      options.name = command.task->name;
+    options.chats = command.addFlags == addChatFlags;
     Placement place = Placement::find();
     options.threads = threads ? *threads : place.threads();
     engine.setThreads(options.threads);
@@ -387,6 +427,7 @@ std::string predictInProcess(Session &session, std::vector<std::string> words,
   Flags flags(command, options);
   addPredictFlags(flags, options);
   flags.thresholdFor(session.manifest());
+  flags.stops();
   for (const char *ofFiles : {"--weights", "--data", "--prompt", "--svg", "--sentence", "--npy"})
     command.remove_option(command.get_option(ofFiles));
   for (const Task &task : session.manifest().tasks)

@@ -17,7 +17,7 @@ struct HelpExample {
 const char *inputOfPrediction(const Task &task) {
   if (task.stages.empty())
     return "--data inputs.jsonl";
-  return task.stages.front().name == "prompts" ? "--prompt 'Some text'" : "--data TEXT";
+  return writesTexts(task) ? "--prompt 'Some text'" : "--data TEXT";
 }
 
 /// Only of what this model can do.
@@ -40,6 +40,8 @@ std::vector<HelpExample> helpExamples(const Manifest &manifest) {
     examples.push_back({"predict", task.name + " " + flags, task.trains});
     if (!task.trains)
       examples.push_back({task.name, flags, true});
+    if (!task.stages.empty() && task.stages.front().name == "prompts")
+      examples.push_back({"chat", "--weights run --system 'Be brief.'"});
   }
   if (!manifest.entries.empty()) {
     const std::string &name = manifest.entries[0].name;

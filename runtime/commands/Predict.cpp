@@ -71,7 +71,7 @@ static int predictTask(Session &session, const Options &options) {
     fail<UsageError>(
         "--csv and --npy are for tasks with fields, inputs or lines, and '{}' has the stage '{}'",
         task.name, task.stages.front().name);
-  if (options.ids && !hasFields && predictor->stage->name != "prompts")
+  if (options.ids && !hasFields && !writesTexts(task))
     fail<UsageError>("--ids is for tasks with fields or prompts, and '{}' has the stage '{}'",
                      task.name, task.stages.front().name);
   if (task.trains && !hasFields && !options.prompts.empty())

@@ -8,7 +8,7 @@ namespace weft::runtime {
 static std::string describePieces(const Tokenizer &tokenizer, std::string_view text) {
   std::vector<int32_t> ids;
   Json names = Json::array(), offsets = Json::array();
-  for (Piece piece : tokenizer.encode(text)) {
+  for (Piece piece : tokenizer.encodeStrictly(text)) {
     ids.push_back(piece.id);
     names.push_back(tokenizer.nameOf(piece.id));
     offsets.push_back({piece.begin, piece.end});

@@ -83,6 +83,9 @@ public:
 
 /// The elements of the largest field, which is how many tokens a step is said to have.
 int64_t countTokens(const Batch &batch);
+/// How many micro-batches each of `ranks` makes of its part, unless `--accumulate` says. An
+/// adapter's gradients cost next to nothing to add, so on a CPU its activations are kept small.
+int usualMicroBatches(const Session &session, const Task &task, const Batch &batch, int ranks);
 
 /// Sizes the learned dimensions of `session` by the vocabularies of `data`.
 void setLearnedSizes(Session &session, const Dataset &data);

@@ -288,7 +288,8 @@ private:
       spare.drop(cells, place);
       if (cells.size() == 1)
         lone.add(rowOf(cells, shape.columns, place));
-      else if (countFilled(cells) > 0 && !(shape.hasHeader() && cells == shape.cells))
+      else if (countFilled(cells) > 0 &&
+               !(shape.hasHeader() && cells.size() > 1 && cells == shape.cells))
         visit(rowOf(cells, shape.columns, place));
     }
     spare.finish();

@@ -108,6 +108,12 @@ std::string onOneLine(std::string text) {
   return text;
 }
 
+std::string withEach(std::string text, std::string_view sought, std::string_view replacement) {
+  for (size_t at = 0; (at = text.find(sought, at)) != std::string::npos; at += replacement.size())
+    text.replace(at, sought.size(), replacement);
+  return text;
+}
+
 bool isDigits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }

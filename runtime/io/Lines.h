@@ -55,6 +55,7 @@ std::string_view trimmed(std::string_view text);
 std::string withPlainSpaces(std::string_view text);
 /// With a space for each line break.
 std::string onOneLine(std::string text);
+std::string withEach(std::string text, std::string_view sought, std::string_view replacement);
 bool isDigits(std::string_view text);
 /// The finite number that is all of `text`, if it is one.
 std::optional<double> numberIn(std::string_view text);

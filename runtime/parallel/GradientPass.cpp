@@ -8,7 +8,7 @@ GradientPass::GradientPass(Session &session, const Task &task, Ranks &ranks, Sli
     : session(session), task(task), function(session.manifest().functions[task.gradient]),
       lossOutput(findOutput(function, "loss")), ranks(ranks), slices(slices),
       sums(session, task.gradient, ranks) {
-  if (slices.own().size() == 1)
+  if (!task.accumulate)
     return;
   const Manifest &manifest = session.manifest();
   const Function &adder = manifest.functions[task.accumulate.value()];

@@ -38,6 +38,14 @@ Slices::Slices(Ranks &ranks, int batch, int perRank, bool carriesMemory)
                       Memory::carriedIf(carriesMemory)});
 }
 
+void Slices::divideAgain(int count) {
+  if (std::cmp_equal(std::min(count, batch), perRank))
+    return;
+  Slices other(ranks, batch, count, /*carriesMemory=*/false);
+  perRank = other.perRank;
+  slices = std::move(other.slices);
+}
+
 void Slices::scatterMemory(const Session &session, PackedMemory whole) {
   if (slices.front().memory.mode == Memory::Mode::Off)
     return;

@@ -20,6 +20,9 @@ class Slices {
 public:
   Slices(Ranks &ranks, int batch, int perRank, bool carriesMemory);
 
+  /// For a run with no memory, whose batches may each be divided in their own way.
+  void divideAgain(int count);
+
   bool isWholeBatch() const { return slices.size() == 1; }
   std::span<Slice> own() { return std::span(slices).subspan(ranks.index() * perRank, perRank); }
 

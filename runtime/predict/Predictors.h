@@ -7,14 +7,16 @@ namespace weft::runtime {
 
 /// What to predict from, and how to write it.
 struct PredictOptions : CommonOptions {
-  std::vector<std::string> prompts;
+  std::vector<std::string> prompts, stops;
+  /// The first message of a chat.
+  std::optional<std::string> system;
   /// `npy` names a prediction.
   std::string format, npy, svg, mask = "<mask>";
   std::optional<int> channel;
   int sentence = 1;
   /// Text in place of `--data`, from the C interface.
   std::shared_ptr<const std::string> input;
-  bool csv = false, ids = false, json = false, conllu = false, quoted = false;
+  bool csv = false, ids = false, json = false, conllu = false, quoted = false, chats = false;
 };
 
 /// Runs the `predict` statement of a task that begins with `stage`, and writes its results.
@@ -35,7 +37,7 @@ extern const PredictorKind kConlluPredictor, kConll2003Predictor, kLabelledTextP
     kSentencesPredictor;
 extern const PredictorKind kFieldsPredictor, kMultipleChoicePredictor, kTaggedWordsPredictor,
     kQuestionsPredictor;
-extern const PredictorKind kPromptsPredictor, kBlanksPredictor, kLinesPredictor,
+extern const PredictorKind kPromptsPredictor, kSourcesPredictor, kBlanksPredictor, kLinesPredictor,
     kDocumentsPredictor;
 /// The part table of those in this program.
 extern const PredictorKind *const kLinkedPredictors[];

@@ -95,7 +95,7 @@ bool readDelimited(Lines &lines, const RecordRequest &request, bool mayBeOther,
     std::ranges::transform(cells, cells.begin(), trimmedCell);
     if ((!std::ranges::all_of(cells, &std::string::empty) ||
          (request.keepsEmptyRows && !reader.wasBlank())) &&
-        !(hasHeader && cells == binder.headings()))
+        !(hasHeader && cells.size() > 1 && cells == binder.headings()))
       visit(binder.read(place, [&](size_t position) { return Json(cells[position]); }));
   }
   return true;

@@ -103,6 +103,27 @@ void PagedRows::keep(std::span<const int> examples) {
   filled = std::min(filled, kept);
 }
 
+void PagedRows::fork(int from, int to, int64_t differing) {
+  filled = std::max<size_t>(filled, to + 1);
+  sequences.resize(std::max(sequences.size(), filled));
+  Sequence &source = sequences[from], &target = sequences[to];
+  if (target.rows != source.rows) {
+    std::vector<int32_t> added(sequences.size());
+    differing = added[to] = source.rows;
+    target.first = target.rows = 0;
+    makeRoom(static_cast<int>(sequences.size()), added);
+    target.rows = source.rows;
+  }
+  int64_t shared = std::max<int64_t>(source.rows - differing, 0);
+  size_t bytes = bytesOf(source.rows - shared);
+  if (bytes > 0 && device)
+    device->copy(block.data(), bytesOf(target.roomStart + target.first + shared), block.data(),
+                 bytesOf(source.roomStart + source.first + shared), bytes);
+  else if (bytes > 0)
+    std::memcpy(target.pages.data() + bytesOf(target.first + shared),
+                source.pages.data() + bytesOf(source.first + shared), bytes);
+}
+
 void PagedRows::clear() {
   for (Sequence &sequence : sequences)
     sequence.first = sequence.rows = 0;

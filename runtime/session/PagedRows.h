@@ -39,6 +39,11 @@ public:
 
   /// Frees all examples but these, which are in order and become the batch. No row moves.
   void keep(std::span<const int> examples);
+  /// Gives the example `to`, which may be a new one, the rows of `from`. If it has as many, only
+  /// the last `differing` are copied.
+  void fork(int from, int to, int64_t differing);
+  /// Leaves an example its first `rows`.
+  void truncate(int example, int32_t rows) { sequences[example].rows = rows; }
   /// Forgets the rows, and keeps their room.
   void clear();
 

@@ -6,14 +6,12 @@
 #include <numeric>
 
 namespace weft::runtime {
-namespace {
 
 /// Ends a task whose condition never comes true.
 constexpr int64_t kMaxSteps = 1 << 20;
 
-/// Fills `next` with the inputs of the following step, for the `rows` that have one.
-void feed(const Function &function, const Frame &frame, std::span<const Feed> feeds,
-          const Batch &batch, std::span<const int> rows, Batch &next) {
+void feedNextStep(const Function &function, const Frame &frame, std::span<const Feed> feeds,
+                  const Batch &batch, std::span<const int> rows, Batch &next) {
   next.clear();
   next.examples = static_cast<int>(rows.size());
   for (int row : batch.places.empty() ? std::span<const int>() : rows)
@@ -36,12 +34,11 @@ void feed(const Function &function, const Frame &frame, std::span<const Feed> fe
   }
 }
 
-} // namespace
-
 void runPrediction(Session &session, const Task &task, Batch batch, const Moment &moment,
-                   const PredictionVisitor &visit) {
+                   const PredictionVisitor &visit, const DecodeControl &control) {
   const Function &function = session.manifest().functions[task.predict.value()];
-  Memory &memory = session.restartMemory(task.carryMemory && function.loops);
+  Memory &memory =
+      control.memory ? *control.memory : session.restartMemory(task.carryMemory && function.loops);
   std::vector<int> examples(batch.examples), going;
   std::iota(examples.begin(), examples.end(), 0);
   auto deliver = [&](const Frame &frame) {
@@ -61,7 +58,8 @@ void runPrediction(Session &session, const Task &task, Batch batch, const Moment
     deliver(frame);
     going.clear();
     for (int row = 0; row < batch.examples; ++row) {
-      if (!outputOf(function, frame, until, row).front()) {
+      if (!outputOf(function, frame, until, row).front() &&
+          !(control.isDone && control.isDone(examples[row]))) {
         examples[going.size()] = examples[row];
         going.push_back(row);
       }
@@ -71,7 +69,7 @@ void runPrediction(Session &session, const Task &task, Batch batch, const Moment
     examples.resize(going.size());
     if (std::ssize(going) < batch.examples)
       memory.keep(going);
-    feed(function, frame, feeds, batch, going, spare);
+    feedNextStep(function, frame, feeds, batch, going, spare);
     std::swap(batch, spare);
     now.examples = examples;
     if (++now.step == kMaxSteps)

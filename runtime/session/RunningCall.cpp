@@ -92,17 +92,14 @@ void Session::RunningCall::beginStep() {
   findSizes(model, signature, *batch, memory, frame);
   for (DimId id = 0; id < std::ssize(model.dims); ++id) {
     if (int32_t size = frame.sizes[id].front();
-        grows(model, model.dims[id]) && size != model.dims[id].size) {
+        grows(model, model.dims[id]) && size != model.dims[id].size)
       session.setLearnedSize(id, size);
-      ++session.parameterVersion;
-    }
   }
   bindInputs();
   frame.outputs.resize(signature.outputs.size());
   for (size_t index = 0; index < signature.outputs.size(); ++index)
     bindOutput(index);
-  if (signature.prepare &&
-      session.calls[*signature.prepare].parameterVersion != session.parameterVersion)
+  if (signature.prepare && !session.isPrepared(*signature.prepare))
     session.run(*signature.prepare, moment);
   // Stores come first: one moves a mapped parameter or a memory, and its load must follow it.
   frame.stores.resize(signature.stores.size());

@@ -65,7 +65,8 @@ void Session::findConstantSizes() {
 }
 
 void Session::setLearnedSize(DimId dim, int64_t size) {
-  model.dims[dim].size = size;
+  if (std::exchange(model.dims[dim].size, size) != size)
+    sizeVersion = ++parameterVersion;
   findConstantSizes();
 }
 
@@ -86,7 +87,7 @@ Mirror &Session::edit(int global) {
   if (std::shared_ptr<const void> mapping = std::exchange(storage.mapping, nullptr))
     std::memcpy(storage.elements.write(), mapping.get(), bytesOf(global));
   if (model.globals[global].role == Global::Role::Parameter)
-    ++parameterVersion;
+    storage.version = ++parameterVersion;
   return storage.elements;
 }
 
@@ -107,8 +108,7 @@ std::span<float> Session::write(int global) {
 }
 
 void Session::map(int parameter, std::shared_ptr<const void> elements) {
-  globals[parameter] = {Mirror(), std::move(elements)};
-  ++parameterVersion;
+  globals[parameter] = {Mirror(), std::move(elements), ++parameterVersion};
   // A device cannot read the file.
   if (executor.deviceMemory())
     edit(parameter);
@@ -126,6 +126,20 @@ void Session::checkLearnedSizes(const Function &function) const {
 void Session::initialize(uint64_t seed) {
   if (model.initialize)
     run(*model.initialize, {.seed = seed});
+  initializeAdapter(seed);
+}
+
+void Session::initializeAdapter(uint64_t seed) {
+  if (model.initializeAdapter)
+    run(*model.initializeAdapter, {.seed = seed});
+}
+
+bool Session::isPrepared(int function) const {
+  int64_t version = calls[function].parameterVersion;
+  return version == parameterVersion ||
+         (version >= sizeVersion &&
+          std::ranges::all_of(model.functions[function].loads,
+                              [&](int global) { return globals[global].version <= version; }));
 }
 
 const Frame &Session::run(int function, const Moment &moment) {

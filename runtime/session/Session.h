@@ -72,6 +72,8 @@ public:
 
   /// Gives every parameter its first value.
   void initialize(uint64_t seed);
+  /// The same for the factors of an adapter alone.
+  void initializeAdapter(uint64_t seed);
   /// Must come before any global with that dimension is used.
   void setLearnedSize(DimId dim, int64_t size);
 
@@ -91,6 +93,8 @@ private:
   struct Storage {
     Mirror elements;
     std::shared_ptr<const void> mapping;
+    /// The value of `parameterVersion` when a parameter last changed.
+    int64_t version = 0;
   };
 
   class RunningCall;
@@ -107,6 +111,8 @@ private:
   Mirror &edit(int global);
   /// That of an option or a named position. A real is given as the bits of a float.
   int32_t settingOf(int function, const Port &port) const;
+  /// Whether what a function that prepares has derived is still right.
+  bool isPrepared(int function) const;
   void findConstantSizes();
   void checkLearnedSizes(const Function &function) const;
   bool isMemory(int global) const { return model.globals[global].role == Global::Role::Memory; }
@@ -122,7 +128,8 @@ private:
   Memory restarted{Memory::Mode::Off};
   /// Holds the sizes that are the same in every call.
   Frame constants;
-  int64_t parameterVersion = 0;
+  /// The second is the value of the first when a size last changed.
+  int64_t parameterVersion = 0, sizeVersion = 0;
 };
 
 /// The globals that have `role`.

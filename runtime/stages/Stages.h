@@ -67,7 +67,7 @@ extern const StageKind kTextFieldStage, kChoicesFieldStage, kConversationFieldSt
     kTagsFieldStage, kHeadsFieldStage, kNumberFieldStage, kRatingFieldStage, kVectorFieldStage,
     kImageFieldStage;
 extern const StageKind kTokenNamedStage, kIsSpecialStage;
-extern const StageKind kPromptsStage, kBlanksStage, kLinesStage, kDocumentsStage;
+extern const StageKind kPromptsStage, kSourcesStage, kBlanksStage, kLinesStage, kDocumentsStage;
 /// The part table of those in this program.
 extern const StageKind *const kLinkedStages[];
 }

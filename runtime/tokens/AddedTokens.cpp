@@ -43,6 +43,10 @@ bool isWhiteSpace(int32_t code) {
          *utf8proc_category_string(code) == 'Z';
 }
 
+std::string_view withoutWhiteSpaceAround(std::string_view text) {
+  return stripped(stripped(text, takeCharacter), takeLastCharacter);
+}
+
 AddedToken AddedToken::read(const Component &entry) {
   entry.allowKeys({"id", "content", "special", "normalized", "lstrip", "rstrip", "single_word"});
   bool isSpecial = entry.get("special", false);
@@ -73,15 +77,20 @@ void TokenFinder::add(const AddedToken &token) {
     byFirstByte[static_cast<uint8_t>(token.text.front())].push_back(token);
 }
 
-const AddedToken *TokenFinder::match(std::string_view text) const {
+const AddedToken *TokenFinder::match(std::string_view text, uint32_t at,
+                                     const Permit &permits) const {
   const AddedToken *longest = nullptr;
-  for (const AddedToken &token : byFirstByte[static_cast<uint8_t>(text.front())])
-    if (text.starts_with(token.text) && (!longest || token.text.size() > longest->text.size()))
+  for (const AddedToken &token : byFirstByte[static_cast<uint8_t>(text[at])])
+    if (text.substr(at).starts_with(token.text) &&
+        (!longest || token.text.size() > longest->text.size()) &&
+        (!token.isSpecial ||
+         permits({token.id, at, at + static_cast<uint32_t>(token.text.size())})))
       longest = &token;
   return longest;
 }
 
-std::vector<Piece> TokenFinder::encodeAround(std::string_view text, const Encoder &encode) const {
+std::vector<Piece> TokenFinder::encodeAround(std::string_view text, const Permit &permits,
+                                             const Encoder &encode) const {
   std::vector<Piece> pieces;
   size_t plain = 0;
   auto encodePlain = [&](std::string_view part) {
@@ -90,7 +99,7 @@ std::vector<Piece> TokenFinder::encodeAround(std::string_view text, const Encode
         pieces.push_back({piece.id, offset + piece.begin, offset + piece.end});
   };
   for (size_t at = 0, end = 0; at < text.size(); at = end) {
-    const AddedToken *token = match(text.substr(at));
+    const AddedToken *token = match(text, at, permits);
     end = at + (token ? token->text.size() : 1);
     if (!token || (token->isSingleWord && touchesWord(text.substr(0, at), text.substr(end))))
       continue;

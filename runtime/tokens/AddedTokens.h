@@ -30,18 +30,22 @@ struct AddedToken {
 class TokenFinder {
 public:
   using Encoder = std::function<std::vector<Piece>(std::string_view)>;
+  /// Whether the bytes that a token has may be a special one.
+  using Permit = std::function<bool(Piece)>;
 
   void add(const AddedToken &token);
   /// Has `encode` cut what lies between the tokens.
-  std::vector<Piece> encodeAround(std::string_view text, const Encoder &encode) const;
+  std::vector<Piece> encodeAround(std::string_view text, const Permit &permits,
+                                  const Encoder &encode) const;
 
 private:
-  const AddedToken *match(std::string_view text) const;
+  const AddedToken *match(std::string_view text, uint32_t at, const Permit &permits) const;
 
   std::array<std::vector<AddedToken>, 256> byFirstByte;
 };
 
 /// Unicode's White_Space.
 bool isWhiteSpace(int32_t code);
+std::string_view withoutWhiteSpaceAround(std::string_view text);
 
 } // namespace weft::runtime

@@ -1,6 +1,7 @@
 #include "runtime/tokens/Component.h"
 
 #include "runtime/support/Messages.h"
+#include "runtime/tokens/Pattern.h"
 
 namespace weft::runtime {
 
@@ -39,6 +40,20 @@ void Component::refuse(const std::string &key) const {
 }
 
 void Component::refuseType() const { refuse("type"); }
+
+std::string expressionIn(const Component &component) {
+  Component pattern = component.child("pattern");
+  std::string expression = pattern.get("Regex", literally(pattern.get<std::string>("String", "")));
+  if (expression.empty())
+    component.refuse("pattern");
+  return expression;
+}
+
+std::string prependSchemeOf(const Component &component) {
+  return component.get("add_prefix_space", true)
+             ? component.get<std::string>("prepend_scheme", "always")
+             : "never";
+}
 
 void refuseShape(const std::string &place, const Json::exception &error) {
   std::string_view cause = error.what();

@@ -20,6 +20,7 @@ public:
   /// The objects in the list `key`, which have this one's role.
   std::vector<Component> children(const char *key) const;
 
+  const std::string &fileName() const { return file; }
   bool isNull() const { return json.is_null(); }
   std::string type() const { return get<std::string>("type", ""); }
   /// `fallback` stands for a value that is absent or null.
@@ -46,6 +47,11 @@ private:
   const Json &json;
   std::string file, role;
 };
+
+/// The regular expression for the `pattern` of a `Split` or a `Replace`.
+std::string expressionIn(const Component &component);
+/// Of a `Metaspace`: "always", "first" or "never".
+std::string prependSchemeOf(const Component &component);
 
 /// For a value of the wrong type, or a key that is missing.
 [[noreturn]] void refuseShape(const std::string &place, const Json::exception &error);

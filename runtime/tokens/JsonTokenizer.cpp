@@ -1,49 +1,11 @@
 #include "runtime/tokens/JsonTokenizer.h"
 
 #include "runtime/support/Messages.h"
-#include "runtime/tokens/Pattern.h"
-#include "runtime/tokens/WordCutter.h"
+#include "runtime/tokens/PreTokenizer.h"
+#include "runtime/tokens/Spelling.h"
 
 namespace weft::runtime {
 namespace {
-
-/// How a text falls into the words that no token crosses.
-struct Splitting {
-  std::string expression;
-  bool keepsMatches = true, keepsGaps = false;
-};
-
-Splitting readSplit(const Component &split) {
-  split.allowKeys({"pattern", "behavior", "invert"});
-  auto expression = split.child("pattern").get<std::string>("Regex", "");
-  if (expression.empty())
-    split.refuse("pattern");
-  if (split["behavior"] == "Isolated")
-    return {expression, true, true};
-  split.expect("behavior", "Removed");
-  bool isInverted = split.get("invert", false);
-  return {expression, isInverted, !isInverted};
-}
-
-Splitting readSplitting(const Component &splitter) {
-  // PCRE2's \s has a character that Unicode no longer counts as white space.
-  constexpr std::string_view kSpace = R"(\p{White_Space})", kPunctuation = R"(\p{P}!-/:-@\[-`{-~)";
-  std::string type = splitter.type();
-  if (type == "ByteLevel") {
-    splitter.allowKeys({"add_prefix_space", "trim_offsets", "use_regex"});
-    splitter.expect("use_regex", true);
-    return {formatted(R"('(?:s|t|re|ve|m|ll|d)| ?\p{{L}}+| ?\p{{N}}+| ?[^{0}\p{{L}}\p{{N}}]+)"
-                      "|{0}+(?![^{0}])|{0}+",
-                      kSpace)};
-  }
-  if (type == "BertPreTokenizer")
-    return {formatted("[{0}]|[^{0}{1}]+", kPunctuation, kSpace)};
-  if (type == "WhitespaceSplit")
-    return {formatted("[^{}]+", kSpace)};
-  if (type == "Split")
-    return readSplit(splitter);
-  splitter.refuseType();
-}
 
 /// Files of the first versions leave the type out.
 std::string typeOfModel(const Component &model) {
@@ -58,109 +20,59 @@ std::string typeOfModel(const Component &model) {
 
 class JsonTokenizer : public PieceModel {
 public:
-  JsonTokenizer(const Component &root, std::string name) : file(std::move(name)) {
+  JsonTokenizer(const Component &root, std::string name)
+      : file(std::move(name)), splitter(root.child("pre_tokenizer"), file),
+        spelling(root.child("decoder"), splitter.isByteLevel(), prefixOf(root.child("model"))) {
     // Lengths are the task's to say, so two keys go unread.
     root.allowKeys({"version", "added_tokens", "normalizer", "pre_tokenizer", "model", "decoder",
                     "truncation", "padding", "post_processor"});
     root.expect("version", "1.0");
-    Component splitter = root.child("pre_tokenizer");
-    readModel(root.child("model"), splitter);
-    splitting = readSplitting(splitter);
-    pattern.emplace(splitting.expression, file);
-    addsSpace = splitter.type() == "ByteLevel" && splitter.get("add_prefix_space", true);
+    Component model = root.child("model");
+    PieceIds ids = readVocabulary(model);
     normalizer.add(root.child("normalizer"));
-    readDecoder(root.child("decoder"));
     readTokens(root, file);
-    spellings.resize(names.size());
+    // No text may make a special token, unless it is found as one.
+    std::set<int32_t> specials;
     for (const auto &[id, token] : added)
-      spellings[id] = spellWord(token.text);
+      if (token.isSpecial)
+        specials.insert(id);
+    cutter = makeCutter(typeOfModel(model),
+                        {model, file, ids, unknown, specials, splitter.isByteLevel()});
   }
 
-  std::string spell(int id) const override { return spellings[id]; }
-
+  std::string spell(int id) const override { return spelling.spell(names[id], added.contains(id)); }
   std::string write(int id, bool isFirst) const override {
-    const std::string &text = spellings[id];
-    bool closesUp =
-        closesPunctuation && text.starts_with(' ') &&
-        (text.find_first_of(".?!,") == 1 || text.starts_with(" n't") || text.starts_with(" 'm") ||
-         text.starts_with(" 's") || text.starts_with(" 've") || text.starts_with(" 're"));
-    return PieceModel::write(id, joinsWithSpaces && (isFirst || closesUp));
+    return spelling.write(spell(id), isFirst);
   }
 
 private:
-  void readModel(const Component &model, const Component &splitter) {
-    std::string type = typeOfModel(model);
-    if (!model["vocab"].is_object())
-      fail("{}: its model is {}, and Weft reads BPE, WordPiece and WordLevel from this file", file,
-           model.isNull() ? "missing" : "of the type " + type);
-    for (const auto &[name, id] : model["vocab"].items())
-      setName(wholeNumberIn(id, file), name, model["vocab"].size(), file);
-    auto ids = model["vocab"].get<PieceIds>();
+  static std::string prefixOf(const Component &model) {
+    return typeOfModel(model) == "WordPiece"
+               ? model.get<std::string>("continuing_subword_prefix", "##")
+               : "";
+  }
+
+  PieceIds readVocabulary(const Component &model) {
+    if (!model["vocab"].is_structured())
+      fail("{}: its model has no vocabulary", file);
+    PieceIds ids = idsInVocabulary(model["vocab"], file);
+    for (const auto &[name, id] : ids)
+      setName(id, name, model["vocab"].size(), file);
     if (auto found = ids.find(model.get<std::string>("unk_token", "")); found != ids.end())
       unknown = found->second;
-    if ((type == "BPE") != (splitter.type() == "ByteLevel"))
-      fail("{}: has the model {} with the pre_tokenizer '{}', and Weft implements BPE and "
-           "ByteLevel only together",
-           file, type, splitter.type());
-    CutterSource source{model, file, ids, unknown};
-    if (type == "BPE")
-      cutter = makeMerger(source);
-    else if (type == "WordPiece")
-      cutter = makeMatcher(source);
-    else if (type == "WordLevel")
-      cutter = makeLookup(source);
-    else
-      model.refuseType();
-    isByteLevel = type == "BPE";
-    if (type == "WordPiece")
-      continuation = model.get<std::string>("continuing_subword_prefix", "##");
+    if (int32_t id = model.get("unk_id", -1); id >= 0 && id < std::ssize(names))
+      unknown = id;
+    return ids;
   }
 
-  void readDecoder(const Component &decoder) {
-    std::string type = decoder.type();
-    if (!decoder.isNull() && type != "Fuse" && type != (isByteLevel ? "ByteLevel" : "WordPiece"))
-      decoder.refuseType();
-    decoder.expect("prefix", continuation);
-    joinsWithSpaces = !isByteLevel && type != "Fuse";
-    closesPunctuation = type == "WordPiece" && decoder.get("cleanup", true);
-    for (const std::string &name : names)
-      spellings.push_back(isByteLevel ? bytesOfPiece(name) : spellWord(name));
+  std::vector<Piece> cut(std::string_view text, bool isFirst) const override {
+    return splitter.cut(text, isFirst, *cutter);
   }
 
-  std::string spellWord(const std::string &name) const {
-    if (!continuation.empty() && name.starts_with(continuation))
-      return name.substr(continuation.size());
-    return joinsWithSpaces && name != "\n" ? " " + name : name;
-  }
-
-  std::vector<Piece> cut(std::string_view text) const override {
-    if (addsSpace && !text.starts_with(' ')) {
-      std::vector<Piece> pieces = cut(" " + std::string(text));
-      for (Piece &piece : pieces)
-        piece = {piece.id, std::max(piece.begin, 1U) - 1, piece.end - 1};
-      return pieces;
-    }
-    std::vector<Piece> pieces;
-    size_t done = 0;
-    auto advance = [&](size_t end, bool keeps) {
-      if (keeps && end > done)
-        cutter->cut(text.substr(done, end - done), done, pieces);
-      done = end;
-    };
-    for (std::string_view match : pattern->findAll(text)) {
-      advance(match.begin() - text.begin(), splitting.keepsGaps);
-      advance(match.end() - text.begin(), splitting.keepsMatches);
-    }
-    advance(text.size(), splitting.keepsGaps);
-    return pieces;
-  }
-
-  std::string file, continuation;
-  Splitting splitting;
-  std::optional<Pattern> pattern;
+  std::string file;
+  PreTokenizer splitter;
+  Spelling spelling;
   std::unique_ptr<WordCutter> cutter;
-  std::vector<std::string> spellings;
-  bool isByteLevel = false, addsSpace = false, joinsWithSpaces = false, closesPunctuation = false;
 };
 
 } // namespace

@@ -2,7 +2,9 @@
 
 #include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
+#include "runtime/tokens/AddedTokens.h"
 #include "runtime/tokens/CharacterMap.h"
+#include "runtime/tokens/Pattern.h"
 
 #include <array>
 #include <utf8proc.h>
@@ -24,18 +26,13 @@ TracedText trace(std::string_view text) {
   return characters;
 }
 
-/// A step in which `expand(code, put)` calls `put` for each code point that `code` becomes. The
-/// bytes of one that becomes nothing go to the character before it, as an accent's should.
+/// A step in which `expand(code, put)` calls `put` for each code point that `code` becomes.
 template <typename Expand>
 Normalizer::Step eachCharacter(Expand expand) {
   return [expand](const TracedText &text) {
     TracedText result;
-    for (TracedCharacter from : text) {
-      size_t before = result.size();
+    for (TracedCharacter from : text)
       expand(from.code, [&](int32_t code) { result.push_back({code, from.begin, from.end}); });
-      if (result.size() == before && before > 0)
-        result.back().end = from.end;
-    }
     return result;
   };
 }
@@ -51,29 +48,104 @@ Normalizer::Step dropping(std::string_view category) {
   });
 }
 
-Normalizer::Step decomposing(int options) {
-  return eachCharacter([options](int32_t code, auto put) {
-    std::array<int32_t, 18> parts{};
-    ptrdiff_t count = utf8proc_decompose_char(code, parts.data(), parts.size(),
-                                              static_cast<utf8proc_option_t>(options), nullptr);
-    std::ranges::for_each(std::span(parts).first(count), put);
-  });
-}
+/// A character, and how many of the text before it takes the place of.
+struct Successor {
+  int32_t code, replaced;
+};
 
-/// Unicode's canonical order. The bytes stay where they were, so that offsets never run backwards.
-TracedText orderMarks(const TracedText &text) {
-  TracedText result = text;
-  std::multimap<int, int32_t> run;
-  for (size_t at = 0; at <= text.size(); ++at) {
-    if (int order = at < text.size() ? utf8proc_get_property(text[at].code)->combining_class : 0) {
-      run.emplace(order, text[at].code);
-      continue;
-    }
-    for (size_t next = at - run.size(); const auto &[order, code] : run)
-      result[next++].code = code;
-    run.clear();
+/// As the tokenizers library aligns them: each has the bytes of the first character that it
+/// replaces, or else of the last that was replaced. So offsets never run backwards.
+TracedText aligned(const TracedText &text, std::span<const Successor> successors) {
+  TracedText result;
+  for (size_t next = 0; auto [code, replaced] : successors) {
+    result.push_back(text[replaced > 0 || next == 0 ? next : next - 1]);
+    result.back().code = code;
+    next += replaced;
   }
   return result;
+}
+
+int combiningClassOf(Successor character) {
+  return utf8proc_get_property(character.code)->combining_class;
+}
+
+/// With marks in Unicode's canonical order.
+std::vector<Successor> decomposed(const TracedText &text, bool isCompatible) {
+  auto options =
+      static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (isCompatible ? UTF8PROC_COMPAT : 0));
+  std::vector<Successor> all;
+  for (TracedCharacter character : text) {
+    std::array<int32_t, 18> parts{};
+    ptrdiff_t count =
+        utf8proc_decompose_char(character.code, parts.data(), parts.size(), options, nullptr);
+    for (ptrdiff_t part = 0; part < count; ++part)
+      all.push_back({parts[part], part == 0});
+  }
+  std::multimap<int, Successor> run;
+  for (size_t at = 0; at <= all.size(); ++at) {
+    if (int order = at < all.size() ? combiningClassOf(all[at]) : 0) {
+      run.emplace(order, all[at]);
+      continue;
+    }
+    for (size_t next = at - run.size(); const auto &[order, mark] : run)
+      all[next++] = mark;
+    run.clear();
+  }
+  return all;
+}
+
+std::vector<Successor> composed(std::span<const Successor> parts) {
+  // No earlier character joins the one before it.
+  constexpr int32_t kFirstMark = 0x300;
+  std::vector<Successor> all;
+  std::optional<size_t> starter;
+  for (Successor part : parts) {
+    if (starter && part.code >= kFirstMark &&
+        (*starter + 1 == all.size() || combiningClassOf(all.back()) < combiningClassOf(part))) {
+      std::array pair = {all[*starter].code, part.code};
+      if (utf8proc_normalize_utf32(
+              pair.data(), pair.size(),
+              static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE)) == 1) {
+        all[*starter] = {pair[0], all[*starter].replaced + part.replaced};
+        continue;
+      }
+    }
+    if (combiningClassOf(part) == 0)
+      starter = all.size();
+    all.push_back(part);
+  }
+  return all;
+}
+
+/// `form` is NFC, NFD, NFKC or NFKD.
+Normalizer::Step inForm(std::string_view form) {
+  return [isCompatible = form.starts_with("NFK"),
+          composes = form.ends_with('C')](const TracedText &text) {
+    std::vector<Successor> parts = decomposed(text, isCompatible);
+    return aligned(text, composes ? composed(parts) : parts);
+  };
+}
+
+Normalizer::Step prepending(const Component &normalizer) {
+  return [prefix = trace(normalizer.get<std::string>("prepend", ""))](const TracedText &text) {
+    TracedText result;
+    for (TracedCharacter character : text.empty() ? text : prefix)
+      result.push_back({character.code, text.front().begin, text.front().end});
+    result.insert(result.end(), text.begin(), text.end());
+    return result;
+  };
+}
+
+Normalizer::Step stripping(const Component &normalizer) {
+  return [left = normalizer.get("strip_left", true),
+          right = normalizer.get("strip_right", true)](const TracedText &text) {
+    std::span rest = text;
+    while (left && !rest.empty() && isWhiteSpace(rest.front().code))
+      rest = rest.subspan(1);
+    while (right && !rest.empty() && isWhiteSpace(rest.back().code))
+      rest = rest.first(rest.size() - 1);
+    return TracedText(rest.begin(), rest.end());
+  };
 }
 
 Normalizer::Step lowercasing() {
@@ -111,24 +183,25 @@ Normalizer::Step spacingIdeographs() {
   });
 }
 
+/// What replaces a match has the bytes of its last character.
 Normalizer::Step replacing(const Component &normalizer) {
-  TracedText pattern = trace(normalizer.child("pattern").get<std::string>("String", ""));
-  if (pattern.empty())
-    normalizer.refuse("pattern");
-  return [pattern,
+  return [pattern = Pattern(expressionIn(normalizer), normalizer.fileName()),
           content = trace(normalizer.get<std::string>("content", ""))](const TracedText &text) {
+    NormalizedText bytes(text);
     TracedText result;
-    for (std::span rest = text; !rest.empty();) {
-      std::span head = rest.first(std::min(rest.size(), pattern.size()));
-      bool matches =
-          std::ranges::equal(head, pattern, {}, &TracedCharacter::code, &TracedCharacter::code);
-      if (matches)
-        for (TracedCharacter character : content)
-          result.push_back({character.code, head.front().begin, head.back().end});
-      else
-        result.push_back(rest.front());
-      rest = rest.subspan(matches ? head.size() : 1);
+    auto next = text.begin();
+    const char *done = bytes.text().begin();
+    auto skipTo = [&](const char *end) {
+      return std::exchange(next, next + countCharacters({std::exchange(done, end), end}));
+    };
+    for (std::string_view match : pattern.findAll(bytes.text())) {
+      auto first = skipTo(match.begin());
+      result.insert(result.end(), first, next);
+      skipTo(match.end());
+      for (TracedCharacter character : content)
+        result.push_back({character.code, next[-1].begin, next[-1].end});
     }
+    result.insert(result.end(), next, text.end());
     return result;
   };
 }
@@ -155,8 +228,10 @@ Normalizer::Step mapping(const Component &normalizer) {
       std::optional<std::string_view> found = table.find(bytes);
       if (!found || bytes.size() > kLongestWhole)
         return false;
-      for (TracedCharacter character : trace(*found))
-        result.push_back({character.code, part.front().begin, part.back().end});
+      for (size_t at = 0; TracedCharacter character : trace(*found)) {
+        TracedCharacter old = part[std::min(at++, part.size() - 1)];
+        result.push_back({character.code, old.begin, old.end});
+      }
       return true;
     };
     for (std::span rest = text; !rest.empty();)
@@ -200,9 +275,12 @@ void Normalizer::add(const Component &normalizer) {
       add(step);
   } else if (type == "BertNormalizer") {
     addBertSteps(normalizer);
-  } else if (type == "NFD" || type == "NFKD") {
-    steps.push_back(decomposing(UTF8PROC_DECOMPOSE | (type == "NFKD" ? UTF8PROC_COMPAT : 0)));
-    steps.emplace_back(orderMarks);
+  } else if (type == "NFC" || type == "NFD" || type == "NFKC" || type == "NFKD") {
+    steps.push_back(inForm(type));
+  } else if (type == "Prepend") {
+    steps.push_back(prepending(normalizer));
+  } else if (type == "Strip") {
+    steps.push_back(stripping(normalizer));
   } else if (type == "StripAccents") {
     steps.push_back(dropping("M"));
   } else if (type == "Lowercase") {
@@ -224,7 +302,7 @@ void Normalizer::addBertSteps(const Component &normalizer) {
   if (normalizer.get("handle_chinese_chars", true))
     steps.push_back(spacingIdeographs());
   if (normalizer.get("strip_accents", lowercases))
-    steps.insert(steps.end(), {decomposing(UTF8PROC_DECOMPOSE), orderMarks, dropping("Mn")});
+    steps.insert(steps.end(), {inForm("NFD"), dropping("Mn")});
   if (lowercases)
     steps.push_back(lowercasing());
 }

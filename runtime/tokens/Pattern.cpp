@@ -9,7 +9,26 @@
 
 namespace weft::runtime {
 
-Pattern::Pattern(const std::string &expression, std::string place) : place(std::move(place)) {
+/// PCRE2's \s has a character that Unicode no longer counts as white space.
+static std::string withUnicodeSpaces(std::string_view expression) {
+  std::string result;
+  for (size_t at = 0; at < expression.size();) {
+    std::string_view next = expression.substr(at, expression[at] == '\\' ? 2 : 1);
+    result += next == "\\s" ? "\\p{White_Space}" : (next == "\\S" ? "\\P{White_Space}" : next);
+    at += next.size();
+  }
+  return result;
+}
+
+std::string literally(std::string_view text) {
+  std::string expression;
+  for (char byte : text)
+    expression.append(std::ispunct(static_cast<uint8_t>(byte)) ? "\\" : "") += byte;
+  return expression;
+}
+
+Pattern::Pattern(const std::string &given, std::string place) : place(std::move(place)) {
+  std::string expression = withUnicodeSpaces(given);
   int error = 0;
   size_t offset = 0;
   code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(expression.data()), expression.size(),

@@ -12,7 +12,7 @@ namespace weft::runtime {
 class Pattern {
 public:
   /// `place` begins its messages.
-  Pattern(const std::string &expression, std::string place);
+  Pattern(const std::string &given, std::string place);
 
   /// The matches that are not empty, from left to right. `text` must be valid UTF-8.
   std::vector<std::string_view> findAll(std::string_view text) const;
@@ -23,5 +23,8 @@ private:
   std::string place;
   std::shared_ptr<pcre2_real_code_8> code;
 };
+
+/// An expression that matches just this text.
+std::string literally(std::string_view text);
 
 } // namespace weft::runtime

@@ -5,12 +5,19 @@
 
 namespace weft::runtime {
 
-std::vector<Piece> PieceModel::encode(std::string_view text, bool findsSpecial) const {
-  const Finders &finders = findsSpecial ? all : plain;
-  return finders.raw.encodeAround(text, [&](std::string_view part) {
+std::vector<Piece> PieceModel::encode(std::string_view text,
+                                      const TokenFinder::Permit &permits) const {
+  return raw.encodeAround(text, permits, [&](std::string_view part) {
     NormalizedText normal = normalizer.apply(part);
-    return normal.traceBack(finders.normalized.encodeAround(
-        normal.text(), [&](std::string_view rest) { return cut(rest); }));
+    auto start = static_cast<uint32_t>(part.begin() - text.begin());
+    auto permitsNormal = [&](Piece piece) {
+      Piece traced = normal.traceBack({piece}).front();
+      return permits({piece.id, start + traced.begin, start + traced.end});
+    };
+    return normal.traceBack(
+        normalized.encodeAround(normal.text(), permitsNormal, [&](std::string_view rest) {
+          return cut(rest, start == 0 && rest.begin() == normal.text().begin());
+        }));
   });
 }
 
@@ -33,10 +40,7 @@ void PieceModel::readTokens(const Component &root, const std::string &file) {
   for (auto [id, token] : added) {
     if (token.isNormalized)
       token.text = normalizer.apply(token.text).text();
-    auto finder = token.isNormalized ? &Finders::normalized : &Finders::raw;
-    (all.*finder).add(token);
-    if (!token.isSpecial)
-      (plain.*finder).add(token);
+    (token.isNormalized ? normalized : raw).add(token);
   }
   textTemplate = readPostProcessor(root.child("post_processor"));
   for (int32_t id : textTemplate.around({}))

@@ -11,7 +11,7 @@ public:
   virtual ~PieceModel() = default;
 
   /// Finds the added tokens, normalises the rest and cuts it.
-  std::vector<Piece> encode(std::string_view text, bool findsSpecial) const;
+  std::vector<Piece> encode(std::string_view text, const TokenFinder::Permit &permits) const;
   virtual std::string spell(int id) const = 0;
   /// A token as `decode` writes it.
   virtual std::string write(int id, bool isFirst) const {
@@ -26,8 +26,8 @@ public:
   TextTemplate textTemplate;
 
 protected:
-  /// Cuts normalised text that has no added token.
-  virtual std::vector<Piece> cut(std::string_view text) const = 0;
+  /// Cuts normalised text that has no added token. `isFirst` says that nothing comes before it.
+  virtual std::vector<Piece> cut(std::string_view text, bool isFirst) const = 0;
   /// Refuses an id that lies far beyond `vocabularySize`.
   void setName(int64_t id, const std::string &name, size_t vocabularySize, const std::string &file);
   /// Reads `added_tokens` and `post_processor`, once the names and the normalizer are there.
@@ -36,12 +36,8 @@ protected:
   Normalizer normalizer;
 
 private:
-  struct Finders {
-    TokenFinder raw, normalized;
-  };
-
-  /// Without the special tokens, and with them.
-  Finders plain, all;
+  /// Those that are looked for before the normalizer, and after it.
+  TokenFinder raw, normalized;
 };
 
 } // namespace weft::runtime

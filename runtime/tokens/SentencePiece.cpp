@@ -111,13 +111,11 @@ public:
       return " " + text;
     if (processor.IsByte(id))
       return {static_cast<char>(std::stoi(text.substr(1), nullptr, 16))};
-    for (size_t at = 0; (at = text.find(kWordMark, at)) != std::string::npos;)
-      text.replace(at, kWordMark.size(), " ");
-    return text;
+    return withEach(std::move(text), kWordMark, " ");
   }
 
 private:
-  std::vector<Piece> cut(std::string_view text) const override {
+  std::vector<Piece> cut(std::string_view text, bool /*isFirst*/) const override {
     if (imported)
       return imported->cut(text);
     sentencepiece::ImmutableSentencePieceText result;

@@ -1,5 +1,6 @@
 #include "runtime/tokens/Tokenizer.h"
 
+#include "runtime/io/Lines.h"
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/JsonTokenizer.h"
 #include "runtime/tokens/SentencePiece.h"
@@ -8,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utf8proc.h>
 
 namespace weft::runtime {
 namespace {
@@ -153,7 +155,28 @@ std::shared_ptr<const Tokenizer> Tokenizer::readingMarkers() const {
 }
 
 std::vector<Piece> Tokenizer::encode(std::string_view text) const {
-  std::vector<Piece> pieces = model->encode(text, findsSpecial);
+  std::vector<Piece> pieces = encodeStrictly(text);
+  for (size_t at = 0; at < pieces.size(); ++at) {
+    uint32_t &end = pieces[at].end;
+    size_t limit = at + 1 < pieces.size() ? pieces[at + 1].begin : text.size();
+    for (std::string_view rest = text.substr(end, limit - std::min<size_t>(end, limit));
+         !rest.empty() && *utf8proc_category_string(takeCharacter(rest)) == 'M';)
+      end = static_cast<uint32_t>(rest.begin() - text.begin());
+  }
+  return pieces;
+}
+
+std::vector<Piece> Tokenizer::encodeFramed(std::string_view text,
+                                           std::span<const std::string_view> quoted) const {
+  return model->encode(text, [&](Piece piece) {
+    auto next = std::ranges::upper_bound(quoted, text.begin() + piece.begin, {},
+                                         [](std::string_view part) { return part.end(); });
+    return findsSpecial || next == quoted.end() || next->begin() >= text.begin() + piece.end;
+  });
+}
+
+std::vector<Piece> Tokenizer::encodeStrictly(std::string_view text) const {
+  std::vector<Piece> pieces = model->encode(text, [&](Piece) { return findsSpecial; });
   for (Piece &piece : pieces)
     if (size_t first = text.substr(0, piece.end).find_first_not_of(kBlanks, piece.begin);
         first != std::string_view::npos)

@@ -66,8 +66,14 @@ public:
   const std::string &name() const { return origin; }
   int size() const { return static_cast<int>(wordStarts.size()); }
 
-  /// `text` is UTF-8. Adds no special tokens.
+  /// `text` is UTF-8. Adds no special tokens. A token also covers the accents after it that the
+  /// normalizer drops.
   std::vector<Piece> encode(std::string_view text) const;
+  /// Without those, as the tokenizers library has it.
+  std::vector<Piece> encodeStrictly(std::string_view text) const;
+  /// Finds special tokens everywhere but in `quoted`, which are parts of `text`, in order.
+  std::vector<Piece> encodeFramed(std::string_view text,
+                                  std::span<const std::string_view> quoted) const;
   /// The ids alone.
   std::vector<int32_t> ids(std::string_view text) const;
   /// Valid UTF-8: bytes that make no character become U+FFFD.

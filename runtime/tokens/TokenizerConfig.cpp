@@ -166,6 +166,13 @@ Json TokenizerConfig::completeTokens(Json &description, PieceIds ids) const {
   for (const char *key : {"model_max_length", "padding_side", "truncation_side", "chat_template"})
     if (Json value = options.value(key, Json()); !value.is_null() && !value.is_number_float())
       rest["options"][key] = value;
+  if (Path file = folder / "chat_template.jinja"; exists(file))
+    rest["options"]["chat_template"] = readFile(file);
+  Json generation = readIfThere("generation_config.json");
+  for (const auto &[key, value] : generation.items())
+    if (!value.is_null() && !key.starts_with('_') && !key.ends_with("_token_id") &&
+        key != "transformers_version")
+      rest["generation"][key] = value;
   return rest;
 }
 
@@ -184,11 +191,7 @@ std::shared_ptr<const Tokenizer> TokenizerConfig::apply(Json description,
       root.child("model").type() == "WordPiece" && !unknown.empty())
     description["model"]["unk_token"] = unknown;
 
-  PieceIds ids;
-  if (const Json &vocab = root.child("model")["vocab"]; vocab.is_object())
-    for (const auto &[text, id] : vocab.items())
-      ids[text] = wholeNumberIn(id, name);
-  Json rest = completeTokens(description, std::move(ids));
+  Json rest = completeTokens(description, idsInVocabulary(root.child("model")["vocab"], name));
   Tokenizer::Files files = {{Tokenizer::kJsonFile, description.dump()}};
   Tokenizer::addFile(files, Tokenizer::kTokensFile, rest);
   return std::make_shared<Tokenizer>(std::move(files), name);

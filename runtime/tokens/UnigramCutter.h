@@ -14,16 +14,16 @@ public:
 
   /// `name` must outlive this. Text never matches a special token.
   void add(std::string_view name, int32_t id, double score, bool isSpecial);
+  /// Cuts at white space first, and marks the start of each word.
   std::vector<Piece> cut(std::string_view text) const;
+  /// The split with the highest score, with offsets into `word`.
+  std::vector<Piece> split(std::string_view word) const;
 
 private:
   struct Entry {
     int32_t id;
     double score;
   };
-
-  /// The split with the highest score, with offsets into `word`.
-  std::vector<Piece> split(std::string_view word) const;
 
   int32_t unknown;
   std::unordered_map<std::string_view, Entry> entries;

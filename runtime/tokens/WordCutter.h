@@ -3,6 +3,7 @@
 #include "runtime/tokens/Component.h"
 #include "runtime/tokens/Tokenizer.h"
 
+#include <set>
 #include <unordered_map>
 
 namespace weft::runtime {
@@ -13,25 +14,28 @@ using PieceIds = std::unordered_map<std::string, int32_t>;
 class WordCutter {
 public:
   virtual ~WordCutter() = default;
-  /// Appends the tokens of `word`, which begins at the byte `offset` of its text.
-  virtual void cut(std::string_view word, uint32_t offset, std::vector<Piece> &pieces) const = 0;
+  /// Appends the tokens of `word`, with offsets into it.
+  virtual void cut(std::string_view word, std::vector<Piece> &pieces) const = 0;
 };
 
-/// What the cutters share. `unknown` is the id of the model's `unk_token`, if it has one.
+/// What the cutters share. `unknown` is the id of the model's unknown token, if it has one.
 struct CutterSource {
   const Component &model;
   const std::string &file;
   const PieceIds &ids;
   std::optional<int32_t> unknown;
+  const std::set<int32_t> &specials;
+  bool isByteLevel;
 };
 
-/// Byte-level BPE: merges the bytes of a word, the pair of the lowest rank first.
-std::unique_ptr<WordCutter> makeMerger(const CutterSource &source);
-/// WordPiece: takes the longest token that matches, again and again.
-std::unique_ptr<WordCutter> makeMatcher(const CutterSource &source);
-/// WordLevel: a word is one token.
-std::unique_ptr<WordCutter> makeLookup(const CutterSource &source);
+/// `type` is BPE, Unigram, WordPiece or WordLevel.
+std::unique_ptr<WordCutter> makeCutter(const std::string &type, const CutterSource &source);
 
+/// A model's `vocab` is an object of ids, or a list of tokens with their scores.
+PieceIds idsInVocabulary(const Json &vocab, const std::string &file);
+
+/// The token that `byte_fallback` has for a byte, such as `<0x0A>`.
+std::string nameOfByte(uint8_t byte);
 /// The bytes that a token of byte-level BPE stands for.
 std::string bytesOfPiece(std::string_view name);
 

@@ -173,6 +173,8 @@ RunFolder::RunFolder(const Path &path, const Manifest &manifest, const Task &tas
         !weights.file().find(name) && unstored.insert(name).second && trained.contains(id))
       fail("{}: has no parameter '{}'", weights.file().path().string(), name);
   leaveOut(manifest, std::move(unstored));
+  if (weights.base())
+    standOn(weights, manifest, task);
   step = countIn(weights.file().metadata(), "step", weights.file().path());
   if (!exists(states.pathOf(step)))
     fail("{0}: holds a run that cannot resume without {1}; put that back, or start a new run from "
@@ -210,6 +212,10 @@ void RunFolder::checkModel(const Manifest &manifest, const Task &task) const {
   if (config->model != manifest.model)
     fail("{}: holds a run of '{}', and this program is '{}'; choose another --out", folder.string(),
          config->model, manifest.model);
+  if (config->adapter != (task.adapts ? manifest.adapter : std::nullopt))
+    fail("{0}: holds a run with {1} adapter; build with --config {0} to resume, or choose another "
+         "--out",
+         folder.string(), config->adapter ? "another" : "no");
   Origin origin = Origin::forTraining(*config, manifest, task);
   if (std::string edited = origin.edited(); !edited.empty())
     fail(
@@ -226,6 +232,14 @@ void RunFolder::checkModel(const Manifest &manifest, const Task &task) const {
 void RunFolder::leaveOut(const Manifest &manifest, std::set<std::string> names) {
   fresh = std::move(names);
   std::erase_if(parameters, [&](int id) { return fresh.contains(manifest.globals[id].name); });
+}
+
+void RunFolder::standOn(const Weights &start, const Manifest &manifest, const Task &task) {
+  std::set<std::string> changed;
+  for (const Store &store : manifest.functions[task.update].stores)
+    changed.insert(manifest.globals[store.global].name);
+  std::set<std::string> left = start.serveAsBase(ofBase, folder, changed);
+  std::erase_if(parameters, [&](int id) { return left.contains(manifest.globals[id].name); });
 }
 
 int64_t RunFolder::savedPlan() const { return countIn(saved, "steps", states.pathOf(step)); }
@@ -272,7 +286,7 @@ void RunFolder::checkIdentity(const RunIdentity &identity) const {
 
 void RunFolder::restore(Session &session, PackedMemory &memory) const {
   const Manifest &manifest = session.manifest();
-  Weights(folder).load(session, Weights::Use::Copy, {}, 0);
+  Weights(folder).load(session, ofBase.base ? Weights::Use::InPlace : Weights::Use::Copy, {}, 0);
   Safetensors state(states.pathOf(step));
   if (standing.hasBestBefore(step))
     restoreGlobals(state, session, parameters, kLatestPrefix);
@@ -300,6 +314,9 @@ void RunFolder::save(Session &session, const PackedMemory &memory, const RunIden
   if (step > 0 && own.fingerprints.empty())
     own.fingerprints = config->fingerprints;
   own.isPending = step == 0;
+  own.base = ofBase.base;
+  own.storage = ofBase.storage;
+  own.quantizedTo = ofBase.quantizedTo;
   if (!identity.options.empty())
     own.options[identity.task] = identity.options;
   writeConfig(own);

@@ -36,6 +36,9 @@ public:
   /// These parameters are not saved, but listed as fresh.
   void leaveOut(const Manifest &manifest, std::set<std::string> names);
 
+  /// For an adapter: the parameters that it does not change are not saved, and `start` is named.
+  void standOn(const Weights &start, const Manifest &manifest, const Task &task);
+
   /// The step of the last checkpoint, or 0.
   int64_t savedStep() const { return step; }
   /// How many steps the run was to have when it was last saved.
@@ -69,6 +72,8 @@ private:
   /// The globals that are saved.
   std::vector<int> parameters, optimizer;
   std::set<std::string> fresh;
+  /// What the config says of an adapter's base.
+  Config ofBase;
   int64_t step = 0, metricsBytes = 0;
   Standing standing;
   Metadata saved;

@@ -55,7 +55,7 @@ public:
     if (folder)
       begin();
     followWeights(ranks, session, task);
-    slices.emplace(ranks, data->batchSize(), plan.accumulate, task.carryMemory);
+    slices.emplace(ranks, data->batchSize(), plan.accumulate.value_or(1), task.carryMemory);
     slices->scatterMemory(session, std::move(memory));
     return train();
   }
@@ -67,8 +67,13 @@ private:
     standing = folder->savedStanding();
     if (savedStep > 0)
       folder->restore(session, memory);
-    else if (!options.weights.empty())
-      start.emplace(options.weights).asStartFor(manifest).loadSizes(session);
+    if (savedStep > 0 || options.weights.empty())
+      return;
+    start.emplace(options.weights);
+    if (!task.adapts)
+      start->refuseQuantized("cannot be trained; start from those that they were made from, and "
+                             "give the result to 'weft quantize'");
+    start->asStartFor(manifest).loadSizes(session);
   }
 
   void openData() {
@@ -103,7 +108,8 @@ private:
                    formatted("task {}, seed {}, batch {}, {} steps, --accumulate {}, --save-every "
                              "{}, {} --valid",
                              task.name, identity.seed, identity.batch, moment.steps,
-                             plan.accumulate, plan.saveEvery, plan.valid.empty() ? "no" : "a"));
+                             plan.accumulate.value_or(1), plan.saveEvery,
+                             plan.valid.empty() ? "no" : "a"));
     expectAsLeader(ranks, "options", spellOptions(identity.options));
     expectAsLeader(ranks, "data and tokenizer", formatted("digest {:016x}", identity.data));
   }
@@ -112,7 +118,8 @@ private:
     std::vector<int> functions = {task.gradient, task.update, task.evaluate,
                                   task.predict.value_or(task.evaluate)};
     if (start)
-      start->load(session, Weights::Use::Copy, functions, identity.seed);
+      start->load(session, task.adapts ? Weights::Use::InPlace : Weights::Use::Copy, functions,
+                  identity.seed);
     else
       session.initialize(identity.seed);
     // A head that this task never reads must not pass for a trained one.
@@ -123,6 +130,8 @@ private:
           !read.contains(id) && (!start || start->isFresh(name)))
         unused.insert(name);
     folder->leaveOut(manifest, std::move(unused));
+    if (start && task.adapts)
+      folder->standOn(*start, manifest, task);
     start.reset();
   }
 
@@ -233,6 +242,9 @@ private:
       for (Slice &slice : slices->own())
         slice.memory.clear();
     data->fill(moment.step, batch);
+    if (int count = usualMicroBatches(session, task, batch, ranks.count());
+        task.adapts && !task.carryMemory && !plan.accumulate)
+      slices->divideAgain(count);
     gradient.run(batch, moment);
     moment.plateaus = standing.plateaus;
     const Frame &frame = session.run(task.update, moment);

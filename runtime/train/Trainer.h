@@ -7,8 +7,8 @@ namespace weft::runtime {
 /// How long a run is, what it is validated on, and how its ranks meet.
 struct TrainOptions {
   std::vector<std::string> valid;
-  std::optional<int> steps, epochs, validSteps;
-  int saveEvery = 500, accumulate = 1, rankTimeout = 60;
+  std::optional<int> steps, epochs, validSteps, accumulate;
+  int saveEvery = 500, rankTimeout = 60;
   std::string interface;
   bool alone = false;
 };

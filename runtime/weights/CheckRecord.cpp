@@ -27,6 +27,12 @@ void CheckRecord::addFile(const File &file, std::time_t now) {
                   status.st_mtim.tv_nsec, status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+void CheckRecord::addFilesOf(const CheckRecord &other) {
+  identities += other.identities;
+  versions += other.versions;
+  hasSettled &= other.hasSettled;
+}
+
 void CheckRecord::checkOnce(std::string_view name, const std::function<void()> &check) const {
   Path folder = recordFolder();
   if (!hasSettled || folder.empty()) {

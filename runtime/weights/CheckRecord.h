@@ -14,6 +14,7 @@ public:
   /// Must come before the check reads the file.
   void addFile(const File &file, std::time_t now = std::time(nullptr));
 
+  void addFilesOf(const CheckRecord &other);
   /// Calls `check`, which throws if it fails, unless these files have passed one of that `name`.
   void checkOnce(std::string_view name, const std::function<void()> &check) const;
 

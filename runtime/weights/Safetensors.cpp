@@ -3,6 +3,7 @@
 #include "runtime/Buffer.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Messages.h"
+#include "runtime/support/Output.h"
 #include "runtime/support/StoredType.h"
 #include "runtime/weights/Finite.h"
 
@@ -247,6 +248,45 @@ void Safetensors::checkOnce(const std::vector<const StoredTensor *> &tensors,
     checkAll();
   else
     record.checkOnce(name, checkAll);
+}
+
+void Safetensors::layOver(std::shared_ptr<const Safetensors> other, const std::string &prefix) {
+  for (auto [name, tensor] : other->byName) {
+    tensor.name = prefix + name;
+    byName.emplace(prefix + name, std::move(tensor));
+  }
+  record.addFilesOf(other->record);
+  below.push_back(std::move(other));
+}
+
+std::string checksumOfTensors(std::span<const StoredTensor> tensors) {
+  Json all = Json::object();
+  for (const StoredTensor &tensor : tensors) {
+    all[tensor.name] = {tensor.dtype, tensor.shape, checksumOf(tensor.bytes)};
+    tensor.release();
+  }
+  return checksumOf(all.dump());
+}
+
+std::string Safetensors::checksum() const {
+  std::vector<StoredTensor> all;
+  all.reserve(byName.size());
+  for (const auto &[name, tensor] : byName)
+    all.push_back(tensor);
+  return checksumOfTensors(all);
+}
+
+bool Safetensors::hasChecksum(const std::string &expected) const {
+  struct Differs : std::exception {};
+  try {
+    record.checkOnce("checksum " + expected, [&] {
+      if (checksum() != expected)
+        throw Differs();
+    });
+    return true;
+  } catch (const Differs &) {
+    return false;
+  }
 }
 
 void writeSafetensors(const Path &path, std::vector<StoredTensor> tensors,

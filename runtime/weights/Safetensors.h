@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -48,6 +49,9 @@ public:
     return std::move(*this);
   }
 
+  /// Also has those tensors of `other` that it lacks, with `prefix` before their names.
+  void layOver(std::shared_ptr<const Safetensors> other, const std::string &prefix = "");
+
   const Path &path() const { return filePath; }
   const Metadata &metadata() const { return notes; }
   const std::map<std::string, StoredTensor> &tensors() const { return byName; }
@@ -62,16 +66,24 @@ public:
   void checkOnce(const std::vector<const StoredTensor *> &tensors,
                  const std::function<void(const StoredTensor &)> &check) const;
 
+  /// Of all its tensors, however a file orders them.
+  std::string checksum() const;
+  /// Whether that is `expected`. If so, the file is read only once while it stays unchanged.
+  bool hasChecksum(const std::string &expected) const;
+
 private:
   void addFile(const Path &path);
   void addShards(const Path &index);
 
   Path filePath;
   std::vector<MappedFile> files;
+  std::vector<std::shared_ptr<const Safetensors>> below;
   CheckRecord record;
   Metadata notes;
   std::map<std::string, StoredTensor> byName;
 };
+
+std::string checksumOfTensors(std::span<const StoredTensor> tensors);
 
 /// Nothing if `contents` are not those of a safetensors file.
 std::optional<Metadata> metadataIn(std::string_view contents);

@@ -14,6 +14,8 @@ constexpr std::string_view kFormat = "weft";
 /// Only weights with a tensor of fewer than 32 bits have the second, so older programs read the
 /// rest.
 constexpr int kWideVersion = 1, kNarrowVersion = 2;
+/// Of a config that has an adapter.
+constexpr int kAdapterVersion = 3;
 constexpr const char *kChecksumsKey = "checksums", *kStorageKey = "storage";
 constexpr size_t kLeastBytesForFile = size_t{128} << 10;
 
@@ -74,6 +76,11 @@ Config Config::of(const Manifest &manifest, std::set<std::string> fresh) {
   Config config{manifest.model, manifest.settings, std::move(fresh)};
   for (const Computation &computation : manifest.computations)
     config.fingerprints[computation.name] = computation.fingerprint;
+  config.isNamesake = manifest.isNamesake;
+  if (std::ranges::any_of(manifest.globals, [&](const Global &global) {
+        return Adapter::isFactor(global.name) && !config.fresh.contains(global.name);
+      }))
+    config.adapter = manifest.adapter;
   return config;
 }
 
@@ -81,17 +88,34 @@ bool Config::hasQuantized() const {
   return std::ranges::any_of(storage, [](const auto &one) { return isQuantized(one.second.type); });
 }
 
-Config Config::read(const Path &path) {
-  Json json = readVersionedJson(path, kNarrowVersion);
+static void readAdapter(const Json &json, const Path &path, Config &config) {
   try {
-    return {json.value("model", ""),
-            parseConstants(json["settings"]),
-            json.value("fresh", std::set<std::string>()),
-            json.value("fingerprints", Metadata()),
-            json.value("pending", false),
-            parseStorage(json["storage"], path),
-            json.value("quantized", ""),
-            json.value("options", std::map<std::string, OptionTexts>())};
+    if (json.contains("adapter"))
+      config.adapter = parseAdapter(json["adapter"]);
+    if (json.contains("base"))
+      config.base = {json["base"].at("path"), json["base"].at("relative_path"),
+                     json["base"].at("checksum")};
+    if (!config.adapter || (config.adapter->rank > 0 && config.adapter->alpha > 0))
+      return;
+  } catch (const Json::exception &) { // NOLINT(bugprone-empty-catch): the message is the same
+  }
+  fail("{}: its 'adapter' or its 'base' is damaged", path.string());
+}
+
+Config Config::read(const Path &path) {
+  Json json = readVersionedJson(path, kAdapterVersion);
+  try {
+    Config config{json.value("model", ""),
+                  parseConstants(json["settings"]),
+                  json.value("fresh", std::set<std::string>()),
+                  json.value("fingerprints", Metadata()),
+                  json.value("pending", false),
+                  parseStorage(json["storage"], path),
+                  json.value("quantized", ""),
+                  json.value("options", std::map<std::string, OptionTexts>())};
+    config.isNamesake = json.value("namesake", false);
+    readAdapter(json, path, config);
+    return config;
   } catch (const Json::type_error &) {
     fail("{}: expected a name in 'model', plain values in 'settings', names in 'fresh' and strings "
          "in 'fingerprints' and 'options'",
@@ -113,10 +137,21 @@ void Config::write(const Path &path) const {
     json["quantized"] = quantizedTo;
   if (!options.empty())
     json["options"] = options;
-  writeVersionedJson(path, std::move(json), storage.empty() ? kWideVersion : kNarrowVersion);
+  if (isNamesake)
+    json["namesake"] = true;
+  if (adapter)
+    json["adapter"] = {{"rank", adapter->rank},
+                       {"alpha", adapter->alpha},
+                       {"inputs", adapter->inputs},
+                       {"trained", adapter->trained}};
+  if (base)
+    json["base"] = {
+        {"path", base->path}, {"relative_path", base->relativePath}, {"checksum", base->checksum}};
+  writeVersionedJson(path, std::move(json),
+                     adapter ? kAdapterVersion : (storage.empty() ? kWideVersion : kNarrowVersion));
 }
 
-Weights::Weights(const Path &path) : names(readVocabularies(path)) {
+Weights::Weights(const Path &path, const Path &movedBase) : names(readVocabularies(path)) {
   bool isFolder = is_directory(path);
   if (isFolder && exists(path / kConfigFile))
     config = Config::read(path / kConfigFile);
@@ -125,10 +160,13 @@ Weights::Weights(const Path &path) : names(readVocabularies(path)) {
       !isFolder && path.filename() == kWeightsFile && is_regular_file(beside) &&
       jsonOutput("", "settings").recognises(readFile(beside)))
     config = Config::read(beside);
-  tensors = std::make_shared<Safetensors>(
+  auto own = std::make_shared<Safetensors>(
       isFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
                : Safetensors(path));
+  tensors = own;
   checkVersion(*tensors);
+  if (config && config->base)
+    openBase(*own, movedBase);
 
   Metadata metadata = tensors->metadata();
   if (metadata.contains(kChecksumsKey)) {
@@ -148,6 +186,8 @@ bool Weights::isOfImport() const {
 
 std::string Weights::trainedTask() const {
   Metadata metadata = tensors->metadata();
+  if (metadata.contains("task"))
+    return metadata["task"];
   Path state = Path(folder()) / ("state-" + metadata["step"] + ".safetensors");
   if (!is_regular_file(state))
     return {};
@@ -171,8 +211,6 @@ bool Weights::isOfEditedSource(const Manifest &manifest) const {
 }
 
 Weights &Weights::asStartFor(const Manifest &manifest) {
-  refuseQuantized("cannot be trained; start from those that they were made from, and give the "
-                  "result to 'weft quantize'");
   isStart = true;
   if (!config || (config->model == manifest.model && !isOfEditedSource(manifest)))
     return *this;
@@ -200,6 +238,7 @@ void Weights::refuse(const Manifest &manifest, const std::string &cause) const {
 void Weights::checkOrigin(const Manifest &manifest, std::span<const int> functions) const {
   if (!config || functions.empty())
     return;
+  checkAdapter(manifest, functions);
   Origin origin = Origin::forUse(*config, manifest, functions);
   // A new run has settings of its own for its task, and an import's are only the model's defaults.
   bool withTasks = !isStart && config->model == manifest.model && !isOfImport();
@@ -294,6 +333,7 @@ void Weights::checkValues(const StoredTensor &tensor) const {
 
 void Weights::loadSizes(Session &session) const {
   const Manifest &manifest = session.manifest();
+  checkAdapter(manifest, {});
   checkStorage(session);
   checkNames(manifest);
   setLearnedSizes(session, names);
@@ -373,7 +413,10 @@ void Weights::load(Session &session, Use use, std::span<const int> functions, ui
   loadSizes(session);
   checkOrigin(manifest, functions);
 
-  if (std::vector<std::string> fresh = findFresh(manifest, functions); !fresh.empty()) {
+  std::vector<std::string> fresh = findFresh(manifest, functions);
+  if (std::erase_if(fresh, Adapter::isFactor) > 0)
+    session.initializeAdapter(seed);
+  if (!fresh.empty()) {
     notice("these parameters have no stored value and start fresh: {}", fmt::join(fresh, ", "));
     session.initialize(seed);
   }

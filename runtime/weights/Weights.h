@@ -9,6 +9,13 @@ namespace weft::runtime {
 
 inline constexpr std::string_view kWeightsFile = "weights.safetensors", kConfigFile = "config.json";
 
+/// The weights that an adapter was trained on, and that its folder leaves out.
+struct Base {
+  /// Where they were, and the same from that folder.
+  std::string path, relativePath, checksum;
+  bool operator==(const Base &other) const = default;
+};
+
 /// What a weights folder's `config.json` says.
 struct Config {
   std::string model;
@@ -25,6 +32,10 @@ struct Config {
   std::string quantizedTo = {};
   /// By task: the options that its run gave other values than their defaults.
   std::map<std::string, OptionTexts> options = {};
+  std::optional<Adapter> adapter = {};
+  std::optional<Base> base = {};
+  /// As `Manifest::isNamesake`.
+  bool isNamesake = false;
 
   /// Whether any parameter is in int8 or int4.
   bool hasQuantized() const;
@@ -45,14 +56,26 @@ public:
     Copy
   };
 
-  explicit Weights(const Path &path);
+  /// An adapter also looks for its base at `movedBase`.
+  explicit Weights(const Path &path, const Path &movedBase = {});
 
   const Safetensors &file() const { return *tensors; }
   const Vocabularies &vocabularies() const { return names; }
   std::map<std::string, OptionTexts> options() const { return config.value_or(Config()).options; }
   bool isFresh(const std::string &parameter) const {
-    return config && config->fresh.contains(parameter);
+    return (config && config->fresh.contains(parameter)) ||
+           (Adapter::isFactor(parameter) && !tensors->find(parameter));
   }
+  /// Null for weights that are whole.
+  const Weights *base() const { return below.get(); }
+  bool isOfBase(const std::string &parameter) const { return ofBase.contains(parameter); }
+  /// Makes `adapted`, which is for the folder `destination`, name these weights as its base, or
+  /// their own base if they have one. Returns the tensors that it can leave out, which are none of
+  /// `changed`.
+  std::set<std::string> serveAsBase(Config &adapted, const Path &destination,
+                                    const std::set<std::string> &changed) const;
+  /// `advice` follows "are an adapter's, and".
+  void refuseAdapter(std::string_view advice) const;
   /// Whether an import made them, or those that they were quantised from.
   bool isOfImport() const;
   /// Empty for weights that are no run's, or have lost their state.
@@ -86,6 +109,10 @@ private:
   void checkStorage(const Session &session) const;
   /// Refuses a tensor that is damaged, or that holds what no kernel takes.
   void checkValues(const StoredTensor &tensor) const;
+  /// Finds the base, and lays `own` over it.
+  void openBase(Safetensors &own, const Path &moved);
+  /// Refuses a program that has another adapter, or whose `functions` would go without this one.
+  void checkAdapter(const Manifest &manifest, std::span<const int> functions) const;
   void checkNames(const Manifest &manifest) const;
   [[noreturn]] void refuse(const Manifest &manifest, const std::string &cause) const;
 
@@ -95,6 +122,8 @@ private:
   /// By the names of the tensors, if the file has them.
   Metadata checksums;
   std::shared_ptr<const Safetensors> tensors;
+  std::shared_ptr<const Weights> below;
+  std::set<std::string> ofBase;
 };
 
 std::vector<int> allFunctions(const Manifest &manifest);

@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers.utils import logging
 
-pytest.register_assert_rewrite("agreement", "foreign", "probes", "programs", "ranks")
+pytest.register_assert_rewrite("agreement", "foreign", "named", "probes", "programs", "ranks")
 
 from cases import Case, odd_case, wide_case  # noqa: E402
 from programs import ROOT, WEFT, Program, run  # noqa: E402

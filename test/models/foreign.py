@@ -2,12 +2,22 @@
 
 from pathlib import Path
 
+import pytest
 import torch
 import transformers
+from huggingface_hub import snapshot_download
 
 from programs import EXAMPLES, WEFT, Argument, Program, run
 
 LABELS = dict(enumerate(["O", "B-LOC", "I-LOC"]))
+
+
+def served(name: str) -> str:
+    try:
+        snapshot_download(name, allow_patterns="config.json")
+    except OSError:
+        pytest.skip(f"the hub does not serve {name} here")
+    return name
 
 
 def randomized(model):

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from bench.chart import COLOURS, PLOT, draw_chart
-from bench.figures import Figure, ratio
+from bench.figure import Figure, ratio
 from bench.peer_side import LONG_STEP_MS, PeerSide
 from bench.peers.serving import measure_error
 from bench.processes import BenchmarkError

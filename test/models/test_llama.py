@@ -21,6 +21,14 @@ SIZES = {
     "num_key_value_heads": 2,
     "rope_parameters": {"rope_type": "default", "rope_theta": 50.0},
 }
+
+
+def scaled(kind, **more):
+    first = {"original_max_position_embeddings": 64} if kind != "linear" else {}
+    parameters = {"rope_type": kind, "rope_theta": 50.0, "factor": 4.0} | first | more
+    return {"rope_parameters": parameters, "head_dim": 16, "max_position_embeddings": 256}
+
+
 VARIANTS = {
     "llama": ("llama", {}),
     "tied": ("llama", {"tie_word_embeddings": True, "num_key_value_heads": 6}),
@@ -29,6 +37,11 @@ VARIANTS = {
     "no-window": ("mistral", {"sliding_window": None, "hidden_act": "gelu"}),
     "qwen2": ("qwen2", {"tie_word_embeddings": True}),
     "qwen3": ("qwen3", {"head_dim": 8, "rms_norm_eps": 0.1}),
+    "windows": ("qwen2", {"use_sliding_window": True, "sliding_window": 3, "max_window_layers": 1}),
+    "linear": ("llama", scaled("linear")),
+    "llama3": ("llama", scaled("llama3", low_freq_factor=1.0, high_freq_factor=4.0)),
+    "yarn": ("qwen3", scaled("yarn")),
+    "own-yarn": ("llama", scaled("yarn", attention_factor=1.3, beta_fast=4.0, truncate=False)),
 }
 
 
@@ -65,8 +78,8 @@ def test_an_export_is_the_same_model(variant, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"rope_parameters": {"rope_type": "linear", "factor": 2, "rope_theta": 50}}, "rope"),
-        ({"use_sliding_window": True, "sliding_window": 3}, "a window in only some layers"),
+        ({"rope_parameters": {"rope_type": "dynamic", "factor": 2, "rope_theta": 50}}, "dynamic"),
+        ({"layer_types": ["sliding_attention", "full_attention"]}, "layer_types must follow"),
         ({"num_key_value_heads": 4}, "a multiple of"),
         ({"model_type": "gemma"}, "its model_type is not"),
     ],

@@ -6,9 +6,8 @@ import shutil
 import pytest
 import torch
 import transformers
-from huggingface_hub import snapshot_download
 
-from foreign import LABELS, imported, logits_of, saved
+from foreign import LABELS, imported, logits_of, saved, served
 from programs import ROOT
 
 pytestmark = pytest.mark.published
@@ -19,14 +18,6 @@ TEXTS = [
     "The United Nations met in Genève on Monday to discuss Côte d Ivoire and the World Bank",
     "Yes",
 ]
-
-
-def served(name: str) -> str:
-    try:
-        snapshot_download(name, allow_patterns="config.json")
-    except OSError:
-        pytest.skip(f"the hub does not serve {name} here")
-    return name
 
 
 def assert_same_logits(name, model, program, entry, encodings):

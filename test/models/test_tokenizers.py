@@ -191,10 +191,9 @@ def test_a_word_of_a_million_letters_is_read(kind, tmp_path):
     ("part", "change", "named"),
     [
         ("normalizer", {"type": "Nmt"}, '"type": "Nmt"'),
-        ("normalizer", {"type": "Replace", "pattern": {"Regex": "a+"}}, '"pattern"'),
-        ("pre_tokenizer", {"use_regex": False}, '"use_regex": false'),
+        ("pre_tokenizer", {"type": "UnicodeScripts"}, '"type": "UnicodeScripts"'),
         ("model", {"dropout": 0.1}, '"dropout": 0.1'),
-        ("model", {"ignore_merges": True}, '"ignore_merges": true'),
+        ("model", {"end_of_word_suffix": "</w>"}, '"end_of_word_suffix": "</w>"'),
         ("model", {"novelty": 1}, '"novelty": 1'),
         ("model", {"merges": ["語語 a"]}, "which the vocabulary lacks"),
         ("model", {"unk_token": 5}, "is not laid out as a tokenizer is"),

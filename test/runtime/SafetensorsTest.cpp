@@ -175,9 +175,9 @@ TEST_F(Tensors, WeightsMustFitTheModel) {
                                        "(vocab is 9 there and 64 here; build with --config"));
   writeWeights({{"v", {2}}});
   EXPECT_TRUE(refuses([&] { load(); }, "has no parameter 'w'"));
-  writeWeights({{"w", {2}}}, {{"version", 3}});
+  writeWeights({{"w", {2}}}, {{"version", 4}});
   EXPECT_TRUE(
-      refuses([&] { load(); }, "has format version 3, and this program reads up to version 2"));
+      refuses([&] { load(); }, "has format version 4, and this program reads up to version 3"));
   writeWeights({{"w", {2}}}, {{"fresh", 1}});
   EXPECT_TRUE(refuses([&] { load(); }, "names in 'fresh'"));
 }

@@ -5,8 +5,9 @@ weft_add_library(WeftDriver
   CrashGuard.cpp IrFile.cpp LinalgExport.cpp PassFlags.cpp
   ModelNumbers.cpp OutputKinds.cpp Pruning.cpp Storage.cpp TiedHead.cpp
   Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp
+  Meter.cpp NamedWeights.cpp ShippedModels.cpp SideFiles.cpp adapters/Merge.cpp adapters/Peft.cpp
   quantize/Balance.cpp quantize/Calibration.cpp quantize/Choice.cpp quantize/Comparison.cpp
-  quantize/Conversion.cpp quantize/LoadedProgram.cpp quantize/Meter.cpp quantize/Quantize.cpp
+  quantize/Conversion.cpp quantize/LoadedProgram.cpp quantize/Quantize.cpp
   quantize/Rounding.cpp quantize/Sample.cpp quantize/Uses.cpp)
 weft_use_mlir(WeftDriver)
 target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftInterpreter WeftLinalg WeftReport WeftRuntime WeftTune)

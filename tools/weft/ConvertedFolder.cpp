@@ -14,23 +14,6 @@ using runtime::Tokenizer;
 
 constexpr const char *kRecordKey = "files", *kTensorsKey = "checksum";
 
-/// The same however a file orders them.
-std::string checksumOfTensors(const ConvertedFolder::Tensors &tensors) {
-  Json all = Json::object();
-  for (const runtime::StoredTensor &tensor : tensors) {
-    all[tensor.name] = {tensor.dtype, tensor.shape, runtime::checksumOf(tensor.bytes)};
-    tensor.release();
-  }
-  return runtime::checksumOf(all.dump());
-}
-
-std::string checksumOfTensors(const runtime::Safetensors &file) {
-  ConvertedFolder::Tensors tensors;
-  for (const auto &[name, tensor] : file.tensors())
-    tensors.push_back(tensor);
-  return checksumOfTensors(tensors);
-}
-
 /// Where no checksums were kept: whether a file is laid out just as Weft writes one of its name.
 bool hasOwnLayout(const std::string &name, std::string_view contents) {
   try {
@@ -58,7 +41,7 @@ ConvertedFolder::ConvertedFolder(Path weights, std::string command)
     runtime::fail("{}: already holds a model that no {} made; choose another -o", folder.string(),
                   this->command);
   if (holdsEarlier && metadata.contains(kTensorsKey) &&
-      metadata[kTensorsKey] != checksumOfTensors(runtime::Safetensors(this->weights)))
+      metadata[kTensorsKey] != runtime::Safetensors(this->weights).checksum())
     runtime::fail("{}: was edited since an earlier {} wrote it, so it is left as it is; choose "
                   "another -o, or remove the folder",
                   this->weights.string(), this->command);
@@ -67,7 +50,7 @@ ConvertedFolder::ConvertedFolder(Path weights, std::string command)
   checksums.emplace();
   Json record = runtime::parseJson(metadata[kRecordKey], this->weights.string());
   for (const auto &[name, checksum] : record.items())
-    if (checksum.is_string() && Path(name).filename() == name)
+    if (checksum.is_string() && Path(name).is_relative() && name.find("..") == std::string::npos)
       (*checksums)[name] = checksum;
 }
 
@@ -105,13 +88,15 @@ void ConvertedFolder::write(const Writer &writeWeights, const Tensors &tensors,
 
   runtime::createFolder(folder);
   metadata[kRecordKey] = record.dump();
-  metadata[kTensorsKey] = checksumOfTensors(tensors);
+  metadata[kTensorsKey] = runtime::checksumOfTensors(tensors);
   writeWeights(weights, tensors, metadata);
   for (const std::string &name : claimed)
-    if (auto file = files.find(name); file != files.end())
+    if (auto file = files.find(name); file != files.end()) {
+      runtime::createFolder((folder / name).parent_path());
       runtime::writeFile(folder / name, file->second);
-    else
+    } else {
       remove(folder / name);
+    }
 }
 
 } // namespace weft::tools

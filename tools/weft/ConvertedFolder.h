@@ -18,7 +18,7 @@ public:
       std::function<void(const runtime::Path &, const Tensors &, const runtime::Metadata &)>;
 
   /// Refuses a folder that holds any other model, or edited weights. `command` is "import",
-  /// "export" or "quantize".
+  /// "export", "merge" or "quantize".
   ConvertedFolder(runtime::Path weights, std::string command);
 
   /// Those beside the tensors of a weights folder. A user's would pass for a part of it.

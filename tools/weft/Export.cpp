@@ -7,9 +7,11 @@
 #include "tools/weft/ConvertedFolder.h"
 #include "tools/weft/ForeignConfig.h"
 #include "tools/weft/ForeignTokenizer.h"
+#include "tools/weft/SideFiles.h"
 #include "tools/weft/StoredView.h"
 #include "tools/weft/TiedHead.h"
 #include "tools/weft/UnreadKeys.h"
+#include "tools/weft/adapters/Peft.h"
 
 namespace weft::tools {
 namespace {
@@ -78,12 +80,16 @@ std::optional<ExportedModel> compileAsExported(mlir::MLIRContext &context,
     fail("{}: this model has no checkpoint block to say how it is exported", source.path);
   std::string described = llvm::formatv("{0}", llvm::json::Value(describeProgram(*model->module)));
   runtime::Manifest manifest = runtime::parseManifest(Json::parse(described));
-  weights.checkOrigin(manifest, runtime::allFunctions(manifest));
+  if (!weights.base())
+    weights.checkOrigin(manifest, runtime::allFunctions(manifest));
 
   Json config = exportedConfig(*model->checkpoint, {});
   std::string task = weights.trainedTask();
   config["finetuning_task"] = task.empty() ? Json() : Json(task);
-  runtime::Metadata metadata = weights.file().metadata();
+  runtime::Metadata metadata = (weights.base() ? *weights.base() : weights).file().metadata();
+  if (task.empty() && metadata.contains("architectures"))
+    config.emplace("architectures",
+                   runtime::parseJson(metadata["architectures"], weights.file().path().string()));
   Json kept = Json::object();
   if (metadata.contains("config"))
     kept = runtime::parseJson(metadata["config"], weights.file().path().string());
@@ -202,11 +208,27 @@ private:
 
 } // namespace
 
+std::optional<frontend::CheckpointTensors> layoutOf(frontend::SourceOptions source,
+                                                    const std::string &folder) {
+  source.configFolder = folder;
+  source.adapter.isOff = true;
+  mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
+  std::optional<ExportedModel> exported =
+      compileAsExported(context, source, runtime::Weights(folder), folder);
+  return exported ? exported->model.checkpoint : std::nullopt;
+}
+
 int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
                      const std::string &output) {
   Path destination = output;
-  ConvertedFolder converted(destination / kForeignWeights, "export");
   runtime::Weights weights(folder);
+  if (weights.base()) {
+    std::optional<frontend::CheckpointTensors> layout = layoutOf(source, folder);
+    return layout ? exportAdapter(*layout, folder, output) : 1;
+  }
+  ConvertedFolder converted(destination / kForeignWeights, "export");
+  weights.refuseAdapter("have no base; give them to 'weft merge' first");
+  source.adapter.isOff = true;
   weights.refuseQuantized(
       "a checkpoint has no form for them; export those that they were made from");
   std::shared_ptr<const Tokenizer> tokenizer = Tokenizer::findIn(folder);
@@ -228,8 +250,17 @@ int exportCheckpoint(frontend::SourceOptions source, const std::string &folder,
   addInherited(config, weights, tokenizer.get());
   Tokenizer::Files files =
       tokenizer ? exportTokenizer(*tokenizer, layout.tokenizer) : Tokenizer::Files();
-  files[kForeignConfig] = config.dump(2) + "\n";
   std::vector<StoredTensor> tensors = assembler.tensors();
+  useOwnNames(config);
+  splitSideFiles(config, tensors, files);
+  if (Json defaults = tokenizer ? tokenizer->ownFile(Tokenizer::kTokensFile)["generation"] : Json();
+      defaults.is_object()) {
+    for (const auto &[key, value] : config.items())
+      if (key.ends_with("_token_id"))
+        defaults[key] = value;
+    files["generation_config.json"] = defaults.dump(2) + "\n";
+  }
+  files[kForeignConfig] = config.dump(2) + "\n";
   // These would pass for the tokenizer of the weights.
   converted.write(runtime::writeSafetensors, tensors, {{"format", "pt"}, {"exported", "weft"}},
                   files, {Tokenizer::kJsonFile, "tokenizer_config.json"});

@@ -66,6 +66,10 @@ void addKeysOfType(Json &config) {
   for (const auto &[alias, key] : aliases.items())
     if (Json value = config.value(alias, Json()); !value.is_null())
       config[key.get<std::string>()] = value;
+  Json names = conventionsOfType(config, "names");
+  for (const auto &[own, usual] : names.items())
+    if (Json value = config.value(own, config.value(usual, Json())); !value.is_null())
+      config[own] = config[usual.get<std::string>()] = value;
   for (const auto &[key, value] : defaults.items())
     config.emplace(key, value);
 }
@@ -92,6 +96,15 @@ frontend::ForeignConfig describeConfig(const runtime::Path &path, Json json) {
   frontend::ForeignConfig config{path, {}};
   addKeys(json, "", config);
   return config;
+}
+
+void useOwnNames(Json &config) {
+  Json names = conventionsOfType(config, "names");
+  for (const auto &[own, usual] : names.items())
+    if (config.contains(usual)) {
+      config[own] = config[usual.get<std::string>()];
+      config.erase(usual.get<std::string>());
+    }
 }
 
 Json defaultsFor(const Json &config) { return conventionsOfType(config, "defaults"); }

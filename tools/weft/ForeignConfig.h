@@ -26,4 +26,7 @@ std::string canonicalKey(const std::string &key);
 /// The object that has these keys.
 runtime::Json nestKeys(const std::map<std::string, frontend::Setting> &keys);
 
+/// Gives the usual keys the names that the config's `model_type` has for them.
+void useOwnNames(runtime::Json &config);
+
 } // namespace weft::tools

@@ -2,8 +2,8 @@
 
 #include "runtime/support/Messages.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/TemporaryFile.h"
 
-#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Regex.h"
 
@@ -11,33 +11,13 @@ namespace weft::tools {
 
 using runtime::fail;
 
-namespace {
-
-class TemporaryFile {
-public:
-  explicit TemporaryFile(llvm::StringRef suffix) {
-    if (std::error_code error = llvm::sys::fs::createTemporaryFile("weft", suffix, name))
-      fail("cannot make a temporary file: {}", error.message());
-    remover.setFile(name);
-  }
-
-  std::string path() const { return name.str().str(); }
-
-private:
-  llvm::SmallString<128> name;
-  llvm::FileRemover remover;
-};
-
-/// `models/bert` is a mistyped folder, not a name on the hub, if there is a folder `models`.
 bool isHubName(const std::string &source) {
   return llvm::Regex("^[A-Za-z0-9][A-Za-z0-9_.-]*(/[A-Za-z0-9_.-]+)?(@.+)?$").match(source) &&
          !exists(Path(source)) && !exists(*Path(source.substr(0, source.find('@'))).begin());
 }
 
-} // namespace
-
-ForeignFolder::ForeignFolder(const std::string &source, std::string python)
-    : python(std::move(python)), folder(source) {
+ForeignFolder::ForeignFolder(std::string name, std::string python)
+    : source(std::move(name)), python(std::move(python)), folder(source) {
   if (isHubName(source))
     folder = runHelper({"download", source});
   if (size_t at = source.find('@');
@@ -65,7 +45,18 @@ std::string ForeignFolder::runHelper(std::vector<std::string> arguments) const {
   return text;
 }
 
+runtime::Json ForeignFolder::describeChat(const std::string &text,
+                                          const runtime::Json &tokens) const {
+  TemporaryFile given("json");
+  runtime::writeFile(given.path(), runtime::Json{{"template", text}, {"tokens", tokens}}.dump());
+  return runtime::parseJson(runHelper({"chat", folder, given.path()}), folder.string());
+}
+
 runtime::Safetensors ForeignFolder::openTensors() const {
+  if (folder != source)
+    runHelper({"weights", source, folder});
+  if (exists(folder / kAdapterConfigFile) && !exists(folder / "config.json"))
+    return runtime::Safetensors(folder / "adapter_model.safetensors");
   auto has = [&](const std::string &name) {
     return exists(folder / name) || exists(folder / (name + ".index.json"));
   };

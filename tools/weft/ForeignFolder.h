@@ -1,25 +1,31 @@
 #pragma once
 
+#include "runtime/support/Json.h"
 #include "runtime/weights/Safetensors.h"
 
 namespace weft::tools {
 
-/// A Hugging Face checkpoint on this machine. The hub's client and PyTorch's loader, which only
-/// some checkpoints need, run in Python.
+inline constexpr const char *kAdapterConfigFile = "adapter_config.json";
+
+/// `models/bert` is a mistyped folder, not a name on the hub, if there is a folder `models`.
+bool isHubName(const std::string &source);
+
+/// A checkpoint of transformers or of PEFT: a folder, or a name on the hub.
 class ForeignFolder {
 public:
-  /// `source` is a folder, or else a name on the hub such as `gpt2` or `owner/model`, perhaps with
-  /// `@revision`.
-  ForeignFolder(const std::string &source, std::string python);
+  /// Downloads all but the weights, which may prove to be of no use.
+  ForeignFolder(std::string name, std::string python);
 
   const runtime::Path &path() const { return folder; }
   runtime::Safetensors openTensors() const;
+  /// Its chat template in the form of a `ChatFormat`. `tokens` spells the special ones by role.
+  runtime::Json describeChat(const std::string &text, const runtime::Json &tokens) const;
 
 private:
-  /// Runs a command of checkpoints.py, and returns what it prints.
+  /// Returns what it printed.
   std::string runHelper(std::vector<std::string> arguments) const;
 
-  std::string python;
+  std::string source, python;
   runtime::Path folder;
 };
 

@@ -64,7 +64,7 @@ public:
       return readWordPieces();
     if (kind == kAnyPieceFile)
       return readPieces(cleanupSteps);
-    return isUnigram(described) ? readDescribedUnigram() : config.apply(described, file);
+    return config.apply(described, file);
   }
 
 private:
@@ -137,7 +137,7 @@ private:
     std::string model = runtime::readFile(file);
     Tokenizer bare({{Tokenizer::kSentencePieceFile, model}}, file);
     if (isUnigram(described) && !keepsIds(bare))
-      return readDescribedUnigram();
+      return config.apply(described, folder / Tokenizer::kJsonFile);
     if (!keepsIds(bare))
       fail("{}: numbers its tokens otherwise than the other files of the tokenizer", file.string());
     if (isUnigram(described))
@@ -169,11 +169,6 @@ private:
     for (int32_t id = 0; id < tokenizer.size(); ++id)
       ids[tokenizer.nameOf(id)] = id;
     return ids;
-  }
-
-  std::shared_ptr<const Tokenizer> readDescribedUnigram() const {
-    Path path = kind == Tokenizer::kJsonFile ? file : folder / Tokenizer::kJsonFile;
-    return finishPieces(encodeUnigram(described, path), normalizersOfUnigram(described, path));
   }
 
   std::shared_ptr<const Tokenizer> finishPieces(const std::string &model,

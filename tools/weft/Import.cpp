@@ -7,9 +7,12 @@
 #include "tools/weft/ForeignConfig.h"
 #include "tools/weft/ForeignFolder.h"
 #include "tools/weft/ForeignTokenizer.h"
+#include "tools/weft/ShippedModels.h"
+#include "tools/weft/SideFiles.h"
 #include "tools/weft/StoredView.h"
 #include "tools/weft/TiedHead.h"
 #include "tools/weft/UnreadKeys.h"
+#include "tools/weft/adapters/Peft.h"
 
 #include <deque>
 
@@ -125,22 +128,53 @@ runtime::Vocabularies readLabels(const Path &path, const runtime::Json &config,
     if (!sizes.contains(dim) || !config.contains(key))
       continue;
     const runtime::Json &names = config[key];
-    for (int64_t row = 0; row < sizes.at(dim); ++row)
-      if (auto name = names.find(std::to_string(row));
-          name == names.end() || !name->is_string() ||
-          vocabularies[dim].add(name->get<std::string>()) != row)
-        fail("{}: '{}' must give a different name to each number from 0 to {}, and does not for {}",
+    for (int64_t row = 0; row < sizes.at(dim); ++row) {
+      auto name = names.find(std::to_string(row));
+      auto takes = [&](const std::string &suffix) {
+        return vocabularies[dim].add(name->get<std::string>() + suffix) == row;
+      };
+      // Two classes may share a name, as ImageNet's cranes do.
+      if (name == names.end() || !name->is_string() ||
+          !(takes("") || takes(fmt::format(" ({})", row))))
+        fail("{}: '{}' must give a name to each number from 0 to {}, and does not for {}",
              path.string(), key, sizes.at(dim) - 1, row);
+    }
   }
   return vocabularies;
 }
 
-/// Weights are of use without their tokenizer, so one that is refused does not stop the import.
-runtime::Tokenizer::Files tokenizerFiles(const Path &folder, const frontend::Model &model) {
+/// With its chat template in the form that a program follows, if it has one that can be.
+runtime::Tokenizer::Files withChatFormat(const runtime::Tokenizer &tokenizer,
+                                         const ForeignFolder &folder) {
+  using runtime::Json;
+  using runtime::Tokenizer;
+  Tokenizer::Files files = tokenizer.files();
+  Json tokens = tokenizer.ownFile(Tokenizer::kTokensFile), spellings = Json::object();
+  Json text = tokens.value("options", Json::object())["chat_template"];
+  for (const Json &named : text.is_array() ? Json(text) : Json())
+    if (named.is_object() && named.value("name", Json()) == "default")
+      text = named.value("template", Json());
+  if (!text.is_string())
+    return files;
+  for (const auto &[role, id] : tokenizer.roles())
+    spellings[role] = tokenizer.nameOf(id);
   try {
-    if (auto tokenizer = importTokenizer(folder, model.checkpoint->tokenizer, model.settings))
-      return tokenizer->files();
-    runtime::notice("{} has no tokenizer, so the weights come without one", folder.string());
+    tokens["chat"] = folder.describeChat(text, spellings);
+    Tokenizer::addFile(files, Tokenizer::kTokensFile, tokens);
+  } catch (const runtime::UserError &error) {
+    runtime::notice("{}; these weights cannot chat", error.what());
+  }
+  return files;
+}
+
+/// Weights are of use without their tokenizer, so one that is refused does not stop the import.
+runtime::Tokenizer::Files tokenizerFiles(const ForeignFolder &folder,
+                                         const frontend::Model &model) {
+  try {
+    if (auto tokenizer =
+            importTokenizer(folder.path(), model.checkpoint->tokenizer, model.settings))
+      return withChatFormat(*tokenizer, folder);
+    runtime::notice("{} has no tokenizer, so the weights come without one", folder.path().string());
   } catch (const runtime::UserError &error) {
     runtime::notice("{}; the weights come without a tokenizer", error.what());
   }
@@ -149,45 +183,71 @@ runtime::Tokenizer::Files tokenizerFiles(const Path &folder, const frontend::Mod
 
 } // namespace
 
-int importCheckpoint(const frontend::SourceOptions &source, const std::string &checkpoint,
-                     const std::string &output, const std::string &python) {
-  Path destination = output;
+int importCheckpoint(ImportRequest request) {
+  constexpr const char *kTensorKeys = "tensors.";
+  frontend::SourceOptions &source = request.source;
+  Path destination = request.output;
   ConvertedFolder converted(destination / runtime::kWeightsFile, "import");
-  ForeignFolder folder(checkpoint, python);
+  ForeignFolder folder(request.checkpoint, request.python);
   Path configPath = folder.path() / "config.json";
-  runtime::Json config = runtime::readJsonObject(configPath);
+  if (exists(folder.path() / kAdapterConfigFile) && !exists(configPath))
+    return importAdapter(request, folder, converted);
+  if (!request.base.empty())
+    fail<runtime::UsageError>("--base is for an adapter, and {} is a whole model",
+                              request.checkpoint);
+  runtime::Json config = readWholeConfig(folder.path());
   frontend::ForeignConfig foreign = describeConfig(configPath, config);
+  if (source.path.empty())
+    source.path = shippedModelFor(foreign);
+  source.adapter.isOff = true;
   mlir::MLIRContext context(mlir::MLIRContext::Threading::DISABLED);
   std::optional<frontend::Model> model = frontend::compileForImport(context, source, foreign);
+  // The tensors wait if they can, so that a config that is refused spares the download.
+  std::optional<Safetensors> opened;
+  if (model && std::ranges::any_of(model->checkpoint->readKeys, [](const std::string &key) {
+        return key.starts_with(kTensorKeys);
+      })) {
+    for (const auto &[name, tensor] : opened.emplace(folder.openTensors()).tensors())
+      foreign.values[kTensorKeys + name] = true;
+    model = frontend::compileForImport(context, source, foreign);
+  }
   if (!model) {
     runtime::notice("while importing the model of {}", foreign.path);
     return 1;
   }
   refuseUnreadKeys(configPath, config, *model);
-  Safetensors file = folder.openTensors();
+  Safetensors &file = opened ? *opened : opened.emplace(folder.openTensors());
+  if (config.contains(runtime::Json::json_pointer("/sentence_transformers/dense")))
+    addModuleTensors(folder.path(), model->checkpoint->readKeys, file);
   refuseUntiedHead(foreign, *model->checkpoint, file);
   Converter converter(file, *model->checkpoint);
   runtime::Vocabularies labels =
       readLabels(configPath, config, *model->checkpoint, converter.learnedSizes);
 
   runtime::Metadata metadata = {{"imported", "huggingface"}};
+  if (isHubName(request.checkpoint))
+    metadata["checkpoint"] = request.checkpoint;
   if (config.contains("architectures"))
     metadata["architectures"] = config["architectures"].dump();
   if (runtime::Json entries = decisiveEntries(config, *model->checkpoint); !entries.empty())
     metadata["config"] = entries.dump();
   converted.write(runtime::writeVersioned, converter.parameters, metadata,
-                  tokenizerFiles(folder.path(), *model), ConvertedFolder::filesOfWeights());
+                  tokenizerFiles(folder, *model), ConvertedFolder::filesOfWeights());
   runtime::writeVocabularies(destination, labels);
   runtime::Config written{model->name, model->settings, converter.fresh};
+  written.isNamesake = isNamesake(*model);
   for (const StoredTensor &tensor : converter.parameters)
     if (runtime::StoredType type = storedTypeOf(tensor); isHalf(type))
       written.storage[tensor.name] = {type};
   written.write(destination / runtime::kConfigFile);
 
-  for (const std::string &name : converter.fresh)
+  // A program that reads one says so itself.
+  for (const std::string &name :
+       request.shownAs.empty() ? converter.fresh : std::set<std::string>())
     runtime::notice("'{}' is fresh: the checkpoint lacks it, so it starts from its initialiser",
                     name);
-  runtime::tell(fmt::format("imported {} parameters into {}", converter.parameters.size(), output));
+  runtime::tell(fmt::format("imported {} parameters into {}", converter.parameters.size(),
+                            request.shownAs.empty() ? request.output : request.shownAs));
   return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/support/Messages.h"
 #include "tools/weft/IrFile.h"
 #include "tools/weft/PassFlags.h"
+#include "tools/weft/ShippedModels.h"
 #include "tools/weft/Storage.h"
 
 using namespace mlir;
@@ -17,8 +18,16 @@ LoadedModel::LoadedModel(const Request &request) {
   context.loadDialect<WeftDialect>();
   context.printOpOnDiagnostic(false);
   bool isIr = isIrFile(request.source.path);
+  frontend::SourceOptions source = request.source;
+  frontend::AdapterOptions &adapter = source.adapter;
+  adapter.stored = storedAdapter(request);
+  if ((isIr || adapter.stored) &&
+      (!adapter.patterns.empty() || !adapter.also.empty() || adapter.rank || adapter.alpha))
+    runtime::fail<runtime::UsageError>("--lora and its kin have no place here, since {}",
+                                       isIr ? "IR has its adapter or its lack of one"
+                                            : source.configFolder + " has an adapter");
   if (!isIr)
-    compile(request.source);
+    compile(source);
   if (module)
     adoptStorage(*module, request);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { report(diagnostic); });
@@ -37,6 +46,11 @@ void LoadedModel::compile(const frontend::SourceOptions &source) {
   if (!model)
     return;
   module = std::move(model->module);
+  if (isNamesake(*model)) {
+    NamedAttrList interface(module.get()->getAttrOfType<DictionaryAttr>(kInterfaceAttr));
+    interface.set("namesake", BoolAttr::get(&context, true));
+    module.get()->setAttr(kInterfaceAttr, interface.getDictionary(&context));
+  }
   files = std::move(model->files);
   listing = std::move(model->listing);
   if (!model->leftOut.empty())

@@ -10,15 +10,20 @@
 #include "tools/weft/FormatFiles.h"
 #include "tools/weft/Import.h"
 #include "tools/weft/Installation.h"
+#include "tools/weft/Meter.h"
+#include "tools/weft/NamedWeights.h"
 #include "tools/weft/NewProject.h"
 #include "tools/weft/PassFlags.h"
 #include "tools/weft/Report.h"
 #include "tools/weft/Schedules.h"
+#include "tools/weft/ShippedModels.h"
 #include "tools/weft/Storage.h"
 #include "tools/weft/TargetFlags.h"
+#include "tools/weft/adapters/Merge.h"
 #include "tools/weft/quantize/Quantize.h"
 
 #include <CLI/CLI.hpp>
+#include <unistd.h>
 
 namespace weft::tools {
 namespace {
@@ -53,6 +58,9 @@ public:
     CLI::App &builder = addCommand("build", "Compile a model into a program", [this] {
       if (request.output.empty() && !request.emit)
         runtime::fail<runtime::UsageError>("build needs -o OUT, or --emit STAGE");
+      if (std::string given = withRevision(request.source.path), weights = followWeights();
+          !weights.empty() && weights != given)
+        runtime::notice("give the program --weights {}", weights);
       if (request.source.configFolder.empty() && !request.weights.empty() &&
           exists(Path(request.weights) / "config.json"))
         request.source.configFolder = request.weights;
@@ -61,6 +69,7 @@ public:
     addBuildFlags(builder);
     builder.add_option("-o,--output", request.output, "The program, or the file for --emit");
     addLibraryFlags(builder);
+    addHubFlags(builder);
     addEmitFlags(builder);
 
     addScheduleFlags(addCommand("schedule", "Print the chosen schedule, as --schedule reads it",
@@ -69,38 +78,21 @@ public:
     addTuneFlags(addCommand("tune", "Search for a faster schedule",
                             [this] { return tuneSchedule(withTarget(), tuneFlags); }));
 
-    CLI::App &importer =
-        addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
-          return importCheckpoint(request.source,
-                                  revision.empty() ? checkpoint : checkpoint + "@" + revision,
-                                  request.output, python);
-        });
-    importer.add_option("CHECKPOINT", checkpoint, "A folder, or a name on the hub")->required();
-    importer.add_option("-o,--output", request.output, "The folder to make")->required();
-    importer.add_option("--revision", revision, "A branch, a tag or a commit of a name on the hub")
-        ->type_name("NAME");
-    importer.add_option("--python", python, "Runs the hub's client and PyTorch's loader")
-        ->capture_default_str();
-
-    CLI::App &exporter =
-        addCommand("export", "Convert a weights folder into a Hugging Face folder",
-                   [this] { return exportCheckpoint(request.source, checkpoint, request.output); });
-    exporter.remove_option(exporter.get_option("--config"));
-    exporter.add_option("DIR", checkpoint, "A run's --out, or an import")->required();
-    exporter.add_option("-o,--output", request.output, "The folder to make")->required();
-
-    addQuantizeFlags(addCommand("quantize", "Store a folder's weights in 16, 8 or 4 bits", [this] {
-      targetFlags.multipliesBytes = true;
-      return quantizeWeights(withTarget(), quantizeFlags);
-    }));
+    addConversions();
 
     addReportFlags(addCommand("report", "Time a model, and show its kernels on an HTML page",
                               [this] { return writeReport(withTarget(), baseline); }));
 
-    addModelArguments(addCommand("run", "Build a model, through the cache, and run it",
-                                 [this] { return run(withTarget()); }));
-    addModelArguments(addCommand("interpret", "Run a model on the float64 reference interpreter",
-                                 [this] { return interpret(request); }));
+    addModelArguments(addCommand("run", "Build a model, through the cache, and run it", [this] {
+      // Help needs no build.
+      bool asksForHelp = request.arguments.empty() || request.arguments.back() == "--help";
+      return followWeightsToRun() && asksForHelp ? interpret(request) : run(withTarget());
+    }));
+    addModelArguments(
+        addCommand("interpret", "Run a model on the float64 reference interpreter", [this] {
+          followWeightsToRun();
+          return interpret(request);
+        }));
 
     addFormatFlags(addAction("fmt", "Lay out models and schedules in the standard way",
                              [this] { return formatFiles(formatFlags); }));
@@ -137,6 +129,115 @@ private:
     return command;
   }
 
+  void addConversions() {
+    CLI::App &importer =
+        addCommand("import", "Convert a Hugging Face checkpoint into a weights folder", [this] {
+          takeSoleArgument(checkpoint, "CHECKPOINT");
+          return importCheckpoint({request.source, withRevision(checkpoint), request.output, "",
+                                   base, python, request.build.cacheFolder});
+        });
+    importer.add_option("CHECKPOINT", checkpoint, "A folder, or a name on the hub");
+    importer.add_option("-o,--output", request.output, "The folder to make")->required();
+    importer.add_option("--base", base, "For an adapter: its weights, if not those that it names")
+        ->type_name("DIR|CHECKPOINT");
+    addHubFlags(importer);
+    addCacheFlag(importer);
+
+    CLI::App &exporter =
+        addCommand("export", "Convert a weights folder into a Hugging Face folder", [this] {
+          takeWeights(checkpoint);
+          return exportCheckpoint(request.source, checkpoint, request.output);
+        });
+    exporter.remove_option(exporter.get_option("--config"));
+    exporter.add_option("DIR", checkpoint, "A run's --out, or an import");
+    exporter.add_option("-o,--output", request.output, "The folder to make")->required();
+
+    addQuantizeFlags(addCommand("quantize", "Store a folder's weights in 16, 8 or 4 bits", [this] {
+      takeWeights(quantizeFlags.input.weights);
+      targetFlags.multipliesBytes = true;
+      withTarget();
+      // It has meters of its own.
+      request.build.progress = nullptr;
+      return quantizeWeights(request, quantizeFlags);
+    }));
+
+    CLI::App &merger = addAction("merge", "Add an adapter into its weights", [this] {
+      return mergeAdapter(checkpoint,
+                          base.empty() ? "" : weightsFor(base, request.build.cacheFolder, python),
+                          request.output);
+    });
+    merger.add_option("DIR", checkpoint, "The adapter's run or import")->required();
+    merger.add_option("-o,--output", request.output, "The folder to make")->required();
+    merger.add_option("--base", base, "Weights to add it to, in place of a quantised base")
+        ->type_name("DIR|CHECKPOINT");
+    addCacheFlag(merger);
+  }
+
+  /// The model's file may be left out before `second`.
+  void takeSoleArgument(std::string &second, const char *name) {
+    if (second.empty() &&
+        (request.source.path.ends_with(".weft") || is_regular_file(Path(request.source.path))))
+      runtime::fail<runtime::UsageError>("{} is required; see --help", name);
+    if (second.empty())
+      second = std::exchange(request.source.path, "");
+  }
+
+  void takeWeights(std::string &folder) {
+    takeSoleArgument(folder, "DIR");
+    if (!request.source.path.empty())
+      return;
+    folder = weightsFor(withRevision(folder), request.build.cacheFolder, python);
+    request.source.path = shippedModelOf(folder);
+  }
+
+  std::string withRevision(const std::string &name) const {
+    return revision.empty() ? name : name + "@" + revision;
+  }
+
+  /// Returns the folder of the weights that stand in for the model's file, if any do.
+  std::string followWeights() {
+    if (!namesWeights(request.source.path)) {
+      if (!revision.empty())
+        runtime::fail<runtime::UsageError>("--revision is for a name on the hub");
+      return "";
+    }
+    request.source.path = withRevision(request.source.path);
+    request.build.progress = meterOfKernels();
+    return takeModelFromWeights(request, python);
+  }
+
+  bool followWeightsToRun() {
+    std::string weights = followWeights();
+    if (!weights.empty())
+      implyWeights(request, weights);
+    return !weights.empty();
+  }
+
+  void addHubFlags(CLI::App &command) {
+    command.add_option("--revision", revision, "A branch, a tag or a commit of a name on the hub")
+        ->type_name("NAME");
+    command.add_option("--python", python, "Runs the hub's client, Jinja and PyTorch's loader")
+        ->capture_default_str();
+  }
+
+  void addAdapterFlags(CLI::App &command) {
+    frontend::AdapterOptions &adapter = request.source.adapter;
+    auto addNames = [&](const char *flag, std::vector<std::string> &names, const char *help) {
+      command.add_option(flag, names, help)
+          ->type_name("NAME,...")
+          ->delimiter(',')
+          ->allow_extra_args(false);
+    };
+    addNames("--lora", adapter.patterns, "Put LoRA on these matrices, and freeze the model");
+    addNames("--lora-also", adapter.also, "Parameters that learn as a whole beside it");
+    command.add_option("--lora-rank", adapter.rank, "Its rank (default: 8)")
+        ->type_name("N")
+        ->check(CLI::Range(1, INT16_MAX));
+    command.add_option("--lora-alpha", adapter.alpha, "Its alpha (default: twice the rank)")
+        ->type_name("X")
+        ->check(CLI::PositiveNumber);
+  }
+
   /// Says what becomes of the arguments after `--`.
   static void explainRest(CLI::App &command, const std::string &text) {
     command.footer("Arguments after -- " + text + "\n\n" + examplesOf(command.get_name()));
@@ -146,7 +247,14 @@ private:
   CLI::App &addCommand(const std::string &name, const std::string &help,
                        const std::function<int()> &body) {
     CLI::App &command = addAction(name, help, body);
-    command.add_option("FILE", request.source.path, "The model")->required();
+    bool mayOmitFile = name == "import" || name == "export" || name == "quantize",
+         takesWeights = name == "build" || name == "run" || name == "interpret";
+    command
+        .add_option("FILE", request.source.path,
+                    mayOmitFile    ? "The model; may be left out if one that comes with Weft fits"
+                    : takesWeights ? "The model, a weights folder, or a checkpoint's folder or name"
+                                   : "The model")
+        ->required();
     command.add_option("-D,--define", request.source.defines, "Override a constant or a size")
         ->type_name("NAME=VALUE")
         ->allow_extra_args(false);
@@ -203,6 +311,7 @@ private:
     command.add_flag("--find-nan", request.findsNan,
                      "Run slowly, and name the source line that first gives a NaN or an infinity");
     addCacheFlag(command);
+    addAdapterFlags(command);
     addAutoschedulerFlags(command);
     addPassFlags(command);
   }
@@ -216,7 +325,8 @@ private:
   void addQuantizeFlags(CLI::App &command) {
     runtime::CommonOptions &input = quantizeFlags.input;
     command.remove_option(command.get_option("--config"));
-    command.add_option("DIR", input.weights, "A run's --out, or an import")->required();
+    command.add_option("DIR", input.weights, "A run's --out, or an import");
+    addHubFlags(command);
     command.add_option("--to", quantizeFlags.to, "How matmuls' weights and tables are stored")
         ->check(CLI::IsMember({"bf16", "int8", "int4"}))
         ->required();
@@ -377,11 +487,14 @@ private:
   void addModelArguments(CLI::App &command) {
     addBuildFlags(command);
     addCommentaryFlags(command);
+    addHubFlags(command);
     explainRest(command, "go to the model: weft " + command.get_name() + " FILE -- --help");
   }
 
   const Request &withTarget() {
     request.build.cacheFolder = writableCacheFolder(request.build.cacheFolder);
+    if (isatty(STDERR_FILENO) && (app.got_subcommand("build") || app.got_subcommand("run")))
+      request.build.progress = meterOfKernels();
     targetFlags.multipliesBytes |= hasQuantizedConfig(request);
     request.build.targets = chooseTargets(targetFlags);
     request.build.toolchain = toolchainFor(request.build.targets.front());
@@ -391,7 +504,7 @@ private:
 
   CLI::App app{"Weft compiles a model into a native program that trains and runs it.", "weft"};
   Request request;
-  std::string baseline, checkpoint, revision, python = defaultPython();
+  std::string base, baseline, checkpoint, revision, python = defaultPython();
   TargetFlags targetFlags;
   AutoschedulerFlags autoscheduler;
   PassFlags passFlags;

@@ -48,16 +48,35 @@ void keepFunctions(ModuleOp module, NameFilter keeps) {
   module->setAttr(kInterfaceAttr, interface.getDictionary(module.getContext()));
 }
 
+llvm::StringSet<> trainedByAdapters(ModuleOp module) {
+  llvm::StringSet<> trained;
+  for (auto task : interfaceOf(module).getAs<ArrayAttr>("tasks").getAsRange<DictionaryAttr>())
+    if (auto update = task.getAs<StringAttr>("update"); update && task.contains("adapts"))
+      for (StoreOp store : module.lookupSymbol<func::FuncOp>(update).getOps<StoreOp>())
+        trained.insert(store.getGlobal());
+  return trained;
+}
+
+bool trainsWholeModel(ModuleOp module) {
+  return llvm::any_of(kOwnerKeys, [&](StringRef owners) {
+    return llvm::any_of(interfaceOf(module).getAs<ArrayAttr>(owners).getAsRange<DictionaryAttr>(),
+                        [](DictionaryAttr owner) {
+                          return owner.contains("gradient") && !owner.contains("adapts");
+                        });
+  });
+}
+
 void removeTraining(ModuleOp module) {
-  llvm::StringSet<> training;
+  llvm::StringSet<> training, trained = trainedByAdapters(module);
   for (StringRef owners : kOwnerKeys)
     for (auto owner : interfaceOf(module).getAs<ArrayAttr>(owners).getAsRange<DictionaryAttr>())
       for (StringRef key : kTrainingKeys)
-        if (auto function = owner.getAs<StringAttr>(key))
+        if (auto function = owner.getAs<StringAttr>(key); function && !owner.contains("adapts"))
           training.insert(function);
   keepFunctions(module, [&](const std::string &name) { return !training.contains(name); });
   for (GlobalOp global : llvm::make_early_inc_range(module.getOps<GlobalOp>()))
-    if (global.getRole() == Role::Gradient || global.getRole() == Role::Optimizer)
+    if ((global.getRole() == Role::Gradient || global.getRole() == Role::Optimizer) &&
+        !trained.contains(global.getOf().value_or("")))
       global.erase();
 }
 

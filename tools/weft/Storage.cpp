@@ -51,7 +51,8 @@ void addBalance(GlobalOp parameter, StringRef name, ArrayRef<DimAttr> row, Symbo
   parameter.setOfAttr(FlatSymbolRefAttr::get(balance));
 }
 
-/// Only those that are joined to a call's own rows are sure to hold activations.
+/// Only those that are joined to a call's own rows are sure to hold activations. One number in a
+/// row saves next to nothing, and may be a token.
 void markMemories(ModuleOp module, StoredType type, bool onlyJoined) {
   DenseSet<Attribute> readOtherwise;
   for (func::FuncOp function : module.getOps<func::FuncOp>())
@@ -60,11 +61,20 @@ void markMemories(ModuleOp module, StoredType type, bool onlyJoined) {
         readOtherwise.insert(recall.getMemoryAttr().getAttr());
   for (GlobalOp global : module.getOps<GlobalOp>())
     if (global.getRole() == Role::Memory && global.getType().getElementType().isF32() &&
-        isHalf(type) && !readOtherwise.contains(global.getSymNameAttr()))
+        isHalf(type) && global.getType().getDims().size() > 1 &&
+        !readOtherwise.contains(global.getSymNameAttr()))
       global->setAttr(kStoredAttr, global.getType().withStored(type).getStorage());
 }
 
 } // namespace
+
+std::optional<runtime::Adapter> storedAdapter(const Request &request) {
+  try {
+    return configOf(request).adapter;
+  } catch (const runtime::UserError &) {
+    return std::nullopt;
+  }
+}
 
 bool hasQuantizedConfig(const Request &request) {
   try {
@@ -111,12 +121,17 @@ void adoptStorage(ModuleOp module, const Request &request) {
         "{} needs real weights, and those in {} are quantised; give those that they were made from",
         flag, request.source.configFolder);
   // A library's caller may set any parameter.
-  bool mayChange = request.library || llvm::any_of(module.getOps(), [](Operation &op) {
-                     return op.hasAttr(kDifferentiateAttr);
-                   });
+  bool mayChange = request.library || trainsWholeModel(module);
   if (flag || (mayChange && config.quantizedTo.empty() && !config.hasQuantized()))
     return;
   removeTraining(module);
+  for (llvm::StringSet<> trained = trainedByAdapters(module); StringRef name : trained.keys())
+    if (auto stored = config.storage.extract(name.str());
+        stored && isQuantized(stored.mapped().type))
+      runtime::fail(
+          "'{0}' is to learn beside the adapter, and is quantised; repeat 'weft quantize' "
+          "with --keep {0}",
+          name.str());
   markStorage(module, config.storage);
 }
 

@@ -16,4 +16,7 @@ void adoptStorage(mlir::ModuleOp module, const Request &request);
 /// Marks the parameters for `weft-narrow`, and declares their balances.
 void markStorage(mlir::ModuleOp module, const runtime::StorageByName &storage);
 
+/// That of the request's `--config`. A config that cannot be read is reported by the frontend.
+std::optional<runtime::Adapter> storedAdapter(const Request &request);
+
 } // namespace weft::tools

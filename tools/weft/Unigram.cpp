@@ -5,10 +5,8 @@
 
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/DataExtractor.h"
-#include "llvm/Support/LEB128.h"
 
 #include <bit>
-#include <set>
 
 namespace weft::tools {
 namespace {
@@ -19,11 +17,11 @@ using runtime::Tokenizer;
 
 // The SentencePiece library keeps its protocol buffers to itself. These are their numbers.
 constexpr int kPiecesField = 1, kTrainerField = 2, kNormalizerField = 3;
-constexpr int kTextField = 1, kScoreField = 2, kKindField = 3;
+constexpr int kScoreField = 2;
 constexpr int kAlgorithmField = 3, kSuffixField = 24, kByteFallbackField = 35;
 constexpr int kTableField = 2, kPrefixField = 3, kCollapseField = 4;
-constexpr uint64_t kNormalKind = 1, kUnknownKind = 2, kControlKind = 3, kUnigramAlgorithm = 1;
-constexpr int kVarintWire = 0, kFixed64Wire = 1, kBytesWire = 2, kFixed32Wire = 5;
+constexpr uint64_t kUnigramAlgorithm = 1;
+constexpr int kVarintWire = 0, kFixed64Wire = 1, kBytesWire = 2;
 
 constexpr const char *kWordMark = "▁";
 
@@ -53,54 +51,11 @@ struct ProtoMessage {
   std::map<uint64_t, std::vector<llvm::StringRef>> bytes;
 };
 
-std::string varint(uint64_t value) {
-  std::array<uint8_t, 10> bytes{};
-  return {bytes.begin(), bytes.begin() + llvm::encodeULEB128(value, bytes.data())};
-}
-
-std::string bytesField(int field, const std::string &bytes) {
-  return varint(field << 3 | kBytesWire) + varint(bytes.size()) + bytes;
-}
-
-std::string encodePiece(const std::string &text, float score, uint64_t kind) {
-  auto bits = std::bit_cast<std::array<char, 4>>(score);
-  return bytesField(kPiecesField, bytesField(kTextField, text) +
-                                      varint(kScoreField << 3 | kFixed32Wire) +
-                                      std::string(bits.begin(), bits.end()) +
-                                      varint(kKindField << 3 | kVarintWire) + varint(kind));
-}
-
 /// The members of a `Sequence`, or else the component alone.
 std::vector<Component> stepsOf(const Component &component, const char *list) {
   if (component.isNull())
     return {};
   return component.type() == "Sequence" ? component.children(list) : std::vector{component};
-}
-
-/// SentencePiece cuts at white space and marks the start of every word, and so must the file.
-void checkSplitting(const Component &splitter) {
-  std::vector<Component> steps = stepsOf(splitter, "pretokenizers");
-  if (steps.size() != 2 || steps[0].type() != "WhitespaceSplit" || steps[1].type() != "Metaspace")
-    splitter.refuse(splitter.type() == "Sequence" ? "pretokenizers" : "type");
-  steps[1].expect("replacement", kWordMark);
-  steps[1].expect("prepend_scheme", "always");
-  steps[1].expect("add_prefix_space", true);
-}
-
-std::string encodePieces(const Component &root) {
-  Component model = root.child("model");
-  model.allowKeys({"vocab", "unk_id", "byte_fallback"});
-  model.expect("byte_fallback", false);
-  std::set<size_t> specials;
-  for (const Json &token : root["added_tokens"])
-    if (token.value("special", false))
-      specials.insert(token.at("id").get<size_t>());
-  std::string encoded;
-  for (size_t id = 0; const Json &piece : model["vocab"]) {
-    uint64_t kind = specials.contains(id) ? kControlKind : kNormalKind;
-    encoded += encodePiece(piece.at(0), piece.at(1), model["unk_id"] == id++ ? kUnknownKind : kind);
-  }
-  return encoded;
 }
 
 Json sequenceOf(const Json &steps) { return {{"type", "Sequence"}, {"normalizers", steps}}; }
@@ -141,19 +96,6 @@ UnigramNormalizers normalizersOfUnigram(const Json &json, const std::string &fil
 Json tableOfUnigram(const std::string &model) {
   ProtoMessage message(model);
   return isPlainUnigram(message) ? describeTable(message) : Json();
-}
-
-std::string encodeUnigram(const Json &json, const std::string &file) {
-  Component root(json, file, "top level");
-  checkSplitting(root.child("pre_tokenizer"));
-  std::vector<char> table;
-  for (const Component &step : stepsOf(root.child("normalizer"), "normalizers"))
-    if (step.type() == "Precompiled" &&
-        llvm::errorToBool(
-            llvm::decodeBase64(step.get<std::string>("precompiled_charsmap", ""), table)))
-      step.refuse("precompiled_charsmap");
-  return encodePieces(root) +
-         bytesField(kNormalizerField, bytesField(kTableField, {table.begin(), table.end()}));
 }
 
 Json describeUnigram(const Tokenizer &tokenizer) {

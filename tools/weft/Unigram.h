@@ -8,8 +8,6 @@
 namespace weft::tools {
 
 bool isUnigram(const runtime::Json &json);
-/// The SentencePiece model with its pieces.
-std::string encodeUnigram(const runtime::Json &json, const std::string &file);
 
 /// Two `Sequence`s of normalizers.
 struct UnigramNormalizers {

@@ -27,8 +27,9 @@ func.func @matmuls_share_their_bytes(%x: !rows) -> (!out, !out) {
 
 // CHECK-LABEL: func.func @a_sum_across_rows_is_in_reals
 // CHECK-NOT:     weft.quantize
-// CHECK:         %[[REALS:.+]] = weft.map
-// CHECK:         weft.contract %arg0, %[[REALS]]
+// CHECK:         %[[W:.+]] = weft.load @w
+// CHECK:         %[[SUMS:.+]] = weft.contract %arg0, %[[W]]
+// CHECK:         weft.map(%[[SUMS]],
 func.func @a_sum_across_rows_is_in_reals(%y: !out) -> !rows {
   %w = weft.load @w : !weight
   %x = weft.contract %y, %w : (!out, !weight) -> !rows

@@ -5,9 +5,9 @@
 #include "runtime/commands/Synthetic.h"
 #include "runtime/session/Sizes.h"
 #include "runtime/support/Messages.h"
+#include "tools/weft/Meter.h"
 #include "tools/weft/Pruning.h"
 #include "tools/weft/quantize/LoadedProgram.h"
-#include "tools/weft/quantize/Meter.h"
 
 using namespace mlir;
 

@@ -3,7 +3,7 @@
 #include "runtime/session/Outputs.h"
 #include "runtime/support/Messages.h"
 #include "runtime/train/Evaluation.h"
-#include "tools/weft/quantize/Meter.h"
+#include "tools/weft/Meter.h"
 
 #include <bit>
 #include <cmath>

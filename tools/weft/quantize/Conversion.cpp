@@ -1,6 +1,6 @@
 #include "tools/weft/quantize/Conversion.h"
 
-#include "tools/weft/quantize/Meter.h"
+#include "tools/weft/Meter.h"
 #include "tools/weft/quantize/Rows.h"
 
 #include <atomic>

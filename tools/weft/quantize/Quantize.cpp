@@ -6,13 +6,13 @@
 #include "tools/weft/ConvertedFolder.h"
 #include "tools/weft/IrFile.h"
 #include "tools/weft/LoadedModel.h"
+#include "tools/weft/Meter.h"
 #include "tools/weft/ModelManifest.h"
 #include "tools/weft/Pruning.h"
 #include "tools/weft/Storage.h"
 #include "tools/weft/quantize/Choice.h"
 #include "tools/weft/quantize/Comparison.h"
 #include "tools/weft/quantize/Conversion.h"
-#include "tools/weft/quantize/Meter.h"
 
 namespace weft::tools {
 namespace {
@@ -46,11 +46,12 @@ runtime::StorageByName halvesOf(const runtime::Safetensors &file) {
 void writeFolder(const ConvertedFolder &destination, const Path &output, const Path &source,
                  const Weights &weights, const Config &config,
                  const std::vector<StoredTensor> &tensors) {
-  runtime::Metadata metadata = {{"quantized", config.quantizedTo}};
+  runtime::Metadata metadata = {{"quantized", config.quantizedTo},
+                                {"quantized_from", weights.file().checksum()}};
   if (weights.isOfImport())
     metadata["of_import"] = "true";
   // These are for an export.
-  for (const char *key : {"architectures", "config"})
+  for (const char *key : {"architectures", "checkpoint", "config", "task"})
     if (auto found = weights.file().metadata().find(key); found != weights.file().metadata().end())
       metadata.insert(*found);
   addChecksums(metadata, tensors, config.storage);
@@ -115,6 +116,8 @@ int quantizeWeights(Request request, const QuantizeFlags &flags) {
   checkPaths(request, folder);
   ConvertedFolder destination(Path(request.output) / runtime::kWeightsFile, "quantize");
   Weights weights(folder);
+  weights.refuseAdapter("only whole ones are quantised; give them to 'weft merge' first");
+  request.source.adapter.isOff = true;
   weights.refuseQuantized("would lose accuracy twice; give those that they were made from");
   if (exists(configFile))
     request.source.configFolder = folder;

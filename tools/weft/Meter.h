@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 
 namespace weft::tools {
@@ -25,5 +26,8 @@ private:
   bool isTerminal;
   Clock::time_point start = Clock::now(), lastShown;
 };
+
+/// For `BuildOptions::progress`.
+std::function<void(size_t, size_t)> meterOfKernels();
 
 } // namespace weft::tools
