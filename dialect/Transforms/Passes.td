@@ -14,7 +14,8 @@ def DeriveMessages : Weft_Pass<"derive-messages"> {
     its pieces are ordered with the beliefs. Where a table's index or a mask is a piecewise-constant
     function of the distance between two dimensions, the factor is cut at each step if that is
     cheaper: one distance becomes a diagonal, a few a band, and the rest a masked contraction. Any
-    other index becomes a one-hot factor if that is cheaper than gathering.
+    other index becomes a one-hot factor if that is cheaper than gathering. A mask that hides only
+    bands becomes the whole sum less those bands, if that is less than half the work.
 
     Each piece gets one tree of contractions, the cheapest for its expected score, and every message
     is a derivative of that tree. Messages that see the same beliefs therefore share contractions.

@@ -33,16 +33,33 @@ Value whereAllowed(TensorBuilder &t, VariableOp variable, Value tensor) {
 }
 
 /// Clears the scores that a factor's mask, or that of one of its variables, hides. A table that is
-/// looked up stays as it is, since a copy for every position could be huge.
+/// looked up stays as it is, since a copy for every position could be huge. For the same reason, a
+/// product that has more lengths among its dimensions than a pair or any belief is cleared part by
+/// part.
 void clearHiddenScores(FactorOp factor, const Finiteness &finiteness) {
   SmallVector<Value> masks = {factor.getPresent()};
   for (Value term : factor.getTerms())
     if (auto variable = term.getDefiningOp<VariableOp>())
       masks.push_back(variable.getAllowed());
   llvm::erase(masks, nullptr);
+  auto isExposed = [&](Value term) {
+    return !masks.empty() && !variableUsedBy(term) && !finiteness.isFinite(term) &&
+           meanfield::findLookups(term).empty();
+  };
+  auto lengthsIn = [](Value term) {
+    return llvm::count_if(dimsOf(term), std::mem_fn(&DimAttr::isPerExample));
+  };
+  int64_t mostLengths = 2;
+  for (Value term : factor.getTerms())
+    if (variableUsedBy(term))
+      mostLengths = std::max(mostLengths, lengthsIn(term));
+  if (llvm::any_of(factor.getTerms(),
+                   [&](Value term) { return isExposed(term) && lengthsIn(term) > mostLengths; })) {
+    TensorBuilder t(factor);
+    factor.getTermsMutable().assign(meanfield::takeScoresApart(t, factor.getTerms()));
+  }
   for (OpOperand &term : factor.getTermsMutable())
-    if (!variableUsedBy(term.get()) && !finiteness.isFinite(term.get()) &&
-        meanfield::findLookups(term.get()).empty())
+    if (isExposed(term.get()))
       for (Value mask : masks)
         term.set(withoutUnseen(factor, term.get(), mask));
 }

@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kWidestBand = 64;
 /// What trimming saves is judged on examples this short, since long ones hardly notice it.
 constexpr double kShortLength = 32;
+constexpr double kLeastGain = 2;
 
 struct Plan {
   std::vector<Piece> pieces;
@@ -138,6 +139,36 @@ private:
       best.keepCheaper(cut(cuts));
     if (!cuts.lookups.empty())
       best.keepCheaper(cut({distance, cuts.lookups, {}, {}}));
+    if (cuts.present)
+      tryAllLessHidden(distance, *cuts.present, best);
+  }
+
+  /// A mask joins two dimensions that the terms keep apart, and so may cost a power of the length.
+  /// If it hides only bands, such as the diagonal, those are subtracted from the sum over all
+  /// pairs.
+  void tryAllLessHidden(Distance distance, const Steps &present, Plan &best) {
+    // A term with an element for each pair may hold anything at the hidden ones.
+    if (llvm::any_of(whole.terms, [&](Value term) {
+          return weft::includes(dimsOf(term), {distance.row, distance.column});
+        }))
+      return;
+    SmallVector<std::pair<int64_t, int64_t>> hidden;
+    for (auto [position, step] : llvm::enumerate(present)) {
+      int64_t end = position + 1 < present.size() ? present[position + 1].first
+                                                  : distance.limits().second + 1;
+      if (!step.value || (step.value == 0 && end - step.first > kWidestBand))
+        return;
+      if (step.value == 0)
+        hidden.emplace_back(step.first, end - step.first);
+    }
+    Plan plan = finish(whole, nullptr);
+    Piece negated = whole;
+    addScore(negated, t.constant(t.getBuilder().getF32FloatAttr(-1), {}));
+    for (auto [first, width] : hidden)
+      plan.add(asBand(negated, nullptr, distance, first, width));
+    // A difference loses digits, which only a large gain repays.
+    if (kLeastGain * plan.cost < best.cost)
+      best = std::move(plan);
   }
 
   Plan cut(const Cuts &cuts) {

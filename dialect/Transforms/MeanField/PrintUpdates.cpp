@@ -26,6 +26,17 @@ unsigned lineOf(Operation *op) {
   return place ? place.getLine() : 0;
 }
 
+/// The dimensions whose sizes multiply into a count of operations.
+using Order = std::multiset<std::string>;
+
+std::string spell(const Order &order) {
+  std::vector<std::string> powers;
+  for (auto name = order.begin(); name != order.end(); name = order.upper_bound(*name))
+    powers.push_back(order.count(*name) == 1 ? *name
+                                             : *name + " ** " + std::to_string(order.count(*name)));
+  return llvm::join(powers, " * ");
+}
+
 class UpdatePrinter {
 public:
   explicit UpdatePrinter(raw_ostream &stream) : stream(stream) {}
@@ -43,7 +54,10 @@ public:
         "\n# The message to {0} at line {1}, from the factor{2} at line{2} {3:$[, ]}\n", variable,
         lineOf(message), lines.size() > 1 ? "s" : "", llvm::make_range(lines.begin(), lines.end()));
     known.clear();
+    orders.clear();
     define(("message(" + variable + ")").str(), describe(derived).phrase, dimsOf(derived));
+    noteOrder(dimsOf(derived));
+    stream << "# Each one costs O(" << llvm::join(llvm::map_range(orders, spell), " + ") << ")\n";
   }
 
   bool printedAny() const { return !printed.empty(); }
@@ -54,6 +68,18 @@ private:
     /// The beliefs that it reads, which its text alone does not tell apart.
     std::set<Operation *> beliefs;
   };
+
+  /// Keeps the orders that no other outgrows.
+  void noteOrder(ArrayRef<DimAttr> dims) {
+    Order order;
+    for (DimAttr dim : dims)
+      order.insert(StringRef(sourceName(dim)).rtrim('\'').str());
+    if (llvm::any_of(orders,
+                     [&](const Order &other) { return std::ranges::includes(other, order); }))
+      return;
+    std::erase_if(orders, [&](const Order &other) { return std::ranges::includes(order, other); });
+    orders.insert(order);
+  }
 
   void define(const std::string &name, const Phrase &phrase, ArrayRef<DimAttr> dims) {
     stream << name << ": " << sourceName(dims) << " = " << phrase.text << "\n";
@@ -95,6 +121,9 @@ private:
       operands.push_back(part.phrase);
       formula.beliefs.merge(part.beliefs);
     }
+    // What reads no belief is computed once for all updates.
+    if (!formula.beliefs.empty())
+      noteOrder(isa<ContractOp>(op) ? alignedDims(op->getOperands()) : Dims(dimsOf(value)));
     formula.phrase = phraseOf(op, operands);
     return formula;
   }
@@ -103,6 +132,7 @@ private:
   std::set<std::pair<std::string, std::vector<unsigned>>> printed;
   std::map<std::pair<std::string, std::set<Operation *>>, std::string> names;
   DenseMap<Value, Formula> known;
+  std::set<Order> orders;
 };
 
 } // namespace
