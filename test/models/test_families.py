@@ -11,7 +11,7 @@ from sentence_transformers import SentenceTransformer
 from sentence_transformers.sentence_transformer import modules
 
 from agreement import assert_agree
-from foreign import LABELS, logits_of, outputs_of, randomized, saved
+from foreign import LABELS, logits_of, outputs_of, randomized, saved, tiny_xlnet
 from named import VOCABULARY, byte_tokenizer, command, refusal, results
 from programs import EXAMPLES, WEFT, call, run
 from tiers import slow
@@ -182,6 +182,24 @@ def test_an_unknown_checkpoint_gets_the_families_and_the_nearest_file(tmp_path):
     for part in ['"gemma"', "bert", "modernbert", "qwen3", "t5", "vit", "xlnet", "llama.weft"]:
         assert part in message
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "labels", "example"),
+    [
+        ("LMHeadModel", 2, "lm"),
+        ("ForSequenceClassification", 2, "classifier"),
+        ("ForSequenceClassification", 1, "regressor"),
+        ("ForTokenClassification", 2, "tagger"),
+        ("ForMultipleChoice", 2, "choice"),
+        ("ForQuestionAnswering", 2, "answers"),
+        ("ForQuestionAnsweringSimple", 2, "answers"),
+    ],
+)
+def test_xlnet_gets_the_file_of_its_head(kind, labels, example, tmp_path):
+    model = tiny_xlnet(getattr(transformers, f"XLNet{kind}"), num_labels=labels)
+    run(WEFT, "import", saved(model, tmp_path), "-o", tmp_path / "weights")
+    assert json.loads((tmp_path / "weights/config.json").read_text())["model"] == f"xlnet_{example}"
 
 
 def test_a_folder_that_changes_is_imported_again(tmp_path):
