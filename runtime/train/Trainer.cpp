@@ -242,9 +242,8 @@ private:
       for (Slice &slice : slices->own())
         slice.memory.clear();
     data->fill(moment.step, batch);
-    if (int count = usualMicroBatches(session, task, batch, ranks.count());
-        task.adapts && !task.carryMemory && !plan.accumulate)
-      slices->divideAgain(count);
+    if (task.adapts && !task.carryMemory && !plan.accumulate)
+      slices->divideAgain(usualMicroBatches(session, task, batch, ranks.count()));
     gradient.run(batch, moment);
     moment.plateaus = standing.plateaus;
     const Frame &frame = session.run(task.update, moment);

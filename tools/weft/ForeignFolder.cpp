@@ -45,6 +45,10 @@ std::string ForeignFolder::runHelper(std::vector<std::string> arguments) const {
   return text;
 }
 
+bool ForeignFolder::holdsAdapter() const {
+  return exists(folder / kAdapterConfigFile) && !exists(folder / "config.json");
+}
+
 runtime::Json ForeignFolder::describeChat(const std::string &text,
                                           const runtime::Json &tokens) const {
   TemporaryFile given("json");
@@ -55,7 +59,7 @@ runtime::Json ForeignFolder::describeChat(const std::string &text,
 runtime::Safetensors ForeignFolder::openTensors() const {
   if (folder != source)
     runHelper({"weights", source, folder});
-  if (exists(folder / kAdapterConfigFile) && !exists(folder / "config.json"))
+  if (holdsAdapter())
     return runtime::Safetensors(folder / "adapter_model.safetensors");
   auto has = [&](const std::string &name) {
     return exists(folder / name) || exists(folder / (name + ".index.json"));

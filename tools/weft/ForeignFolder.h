@@ -17,6 +17,8 @@ public:
   ForeignFolder(std::string name, std::string python);
 
   const runtime::Path &path() const { return folder; }
+  /// Whether it is PEFT's, and has no whole model.
+  bool holdsAdapter() const;
   runtime::Safetensors openTensors() const;
   /// Its chat template in the form of a `ChatFormat`. `tokens` spells the special ones by role.
   runtime::Json describeChat(const std::string &text, const runtime::Json &tokens) const;

@@ -190,7 +190,7 @@ int importCheckpoint(ImportRequest request) {
   ConvertedFolder converted(destination / runtime::kWeightsFile, "import");
   ForeignFolder folder(request.checkpoint, request.python);
   Path configPath = folder.path() / "config.json";
-  if (exists(folder.path() / kAdapterConfigFile) && !exists(configPath))
+  if (folder.holdsAdapter())
     return importAdapter(request, folder, converted);
   if (!request.base.empty())
     fail<runtime::UsageError>("--base is for an adapter, and {} is a whole model",
