@@ -29,7 +29,7 @@ GFLOP = (
 
 def refuse_tiny(settings: Settings) -> None:
     if settings.tiny:
-        raise Skipped("a published model has no tiny form")
+        raise Skipped("it has no tiny form")
 
 
 def lora(settings: Settings) -> Iterator[Figure]:

@@ -14,6 +14,7 @@ from bench.contests import Contest
 from bench.figure import Figure, ratio
 from bench.machine import has_bf16
 from bench.processes import BenchmarkError, Command, Cost, Skipped, run
+from bench.structured import bilstm_crf, mamba, trees
 from bench.turns import Settings, WeftSide, take_turns
 from bench.workloads import ROOT, Model, Workload, find_workload
 from bench.workshop import WEFT
@@ -211,6 +212,9 @@ def bf16(settings: Settings) -> Iterator[Figure]:
 
 
 FIGURES = {
-    figures.__name__: figures
-    for figures in (threads, ranks, compiling, start, growth, streaming, bf16, lora, chat)
+    figures.__name__.replace("_", "-"): figures
+    for figures in (
+        *(threads, ranks, compiling, start, growth, streaming, bf16),
+        *(lora, chat, bilstm_crf, mamba, trees),
+    )
 }

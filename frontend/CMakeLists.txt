@@ -1,9 +1,10 @@
 weft_add_library(WeftFrontend
   Diagnostics.cpp Frontend.cpp ScheduleFile.cpp Listing.cpp Source.cpp
   check/Calls.cpp check/CheckpointBlock.cpp check/Compilation.cpp check/Declarations.cpp
-  check/Expressions.cpp check/Fields.cpp check/Modules.cpp
+  check/Expressions.cpp check/Fields.cpp check/Loop.cpp check/Modules.cpp
   check/Program.cpp check/Settings.cpp check/Sizes.cpp check/Statements.cpp check/Tasks.cpp
-  emit/Adaptation.cpp emit/Basis.cpp
+  emit/Adaptation.cpp emit/Basis.cpp emit/Batch.cpp emit/Derivatives.cpp emit/FactorTable.cpp
+  emit/Inference.cpp emit/Loops.cpp
   emit/Bounds.cpp emit/Context.cpp emit/Dimensions.cpp emit/Elementwise.cpp emit/Emitter.cpp
   emit/Field.cpp emit/Recipe.cpp emit/Subsets.cpp emit/Lists.cpp emit/Metrics.cpp
   emit/Reductions.cpp emit/Sequences.cpp emit/Shapes.cpp emit/Training.cpp emit/Value.cpp

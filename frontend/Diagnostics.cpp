@@ -22,6 +22,7 @@ llvm::StringRef nameOf(Fault fault) {
                                                    "import-cycle",
                                                    "index-range",
                                                    "limit",
+                                                   "loop",
                                                    "mean-field",
                                                    "memory",
                                                    "misplaced",

@@ -22,6 +22,7 @@ enum class Fault : uint8_t {
   ImportCycle,
   IndexRange,
   Limit,
+  Loop,
   MeanField,
   Memory,
   Misplaced,

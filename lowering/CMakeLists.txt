@@ -20,6 +20,7 @@ weft_add_library(WeftLowering
   Llvm/HostProgram.cpp
   Llvm/HostToLlvm.cpp
   Llvm/NativeManifest.cpp
+  Plan/CopyInLoops.cpp
   Plan/Launch.cpp
   Plan/Plan.cpp
   Plan/PrintPlan.cpp

@@ -80,6 +80,17 @@ def RoundActivationsPass : Pass<"weft-round-activations", "mlir::func::FuncOp"> 
                         "What the last dimension of a rounded tensor must be a multiple of">];
 }
 
+def CopyInLoopsPass : Pass<"weft-copy-in-loops", "mlir::func::FuncOp"> {
+  let summary = "Adds the copies that let the kernels of a loop use its tensors where they lie";
+  let description = [{
+    Accepts scheduled kernels, and comes last. In a step, a kernel that goes example by example reads
+    carries and tensors from outside in place, and writes the next carries and the rows of stacks. Any
+    other kernel, such as a matmul over the examples of the step, gets copies. So do the last carries,
+    and what all examples share.
+  }];
+  let options = [Option<"gpu", "gpu", "bool", "false", "Schedule the copies for a GPU">];
+}
+
 def StreamAttentionPass : Pass<"weft-stream-attention", "mlir::func::FuncOp"> {
   let summary = "Makes attention take its keys block by block, with an online softmax";
   let description = [{

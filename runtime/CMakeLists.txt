@@ -206,6 +206,7 @@ weft_add_layer(WeftPredict USES WeftData SOURCES
   predict/Predictors.cpp
   predict/Questions.cpp
   predict/TaggedWords.cpp
+  predict/TreebankWriter.cpp
   predict/WordSplitter.cpp)
 
 weft_add_layer(WeftCommands USES WeftPredict WeftTrain SOURCES

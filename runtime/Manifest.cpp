@@ -103,7 +103,7 @@ private:
 
   Dim parseDim(const Json &json) const {
     return {json.at("name"),
-            parseEnum<Dim::Kind>(json.at("kind"), {"fixed", "learned", "per_example"}),
+            parseEnum<Dim::Kind>(json.at("kind"), {"fixed", "learned", "per_example", "examples"}),
             json.value("size", int64_t{0}),
             parseList(json, "formula", &Parser::parseLinearSize),
             dims.optional(json, "follows"),
@@ -151,7 +151,8 @@ private:
             parseList(json, "stores", &Parser::parseStore),
             functions.optional(json, "prepare"),
             parseList(json, "subsets", &Parser::parseSubset),
-            json.value("loops", false)};
+            json.value("loops", false),
+            json.value("across_batch", false)};
   }
 
   Entry parseEntry(const Json &json) const {

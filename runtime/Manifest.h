@@ -25,7 +25,7 @@ struct LinearSize {
 };
 
 struct Dim {
-  enum class Kind : uint8_t { Fixed, Learned, PerExample };
+  enum class Kind : uint8_t { Fixed, Learned, PerExample, Examples };
 
   std::string name;
   Kind kind = Kind::Fixed;
@@ -118,6 +118,8 @@ struct Function {
   std::vector<Subset> subsets = {};
   /// One call runs decode steps until its examples are done.
   bool loops = false;
+  /// What it gives for one example depends on the others of the call.
+  bool readsAcrossBatch = false;
 
   const Subset &subsetOf(DimId dim) const;
 };

@@ -16,6 +16,7 @@ PAGES = "docs/internals"
 OP_FAMILIES = {
     "ProgramOps.td": "Program",
     "CoreOps.td": "Core",
+    "LoopOps.td": "Loops",
     "SequenceOps.td": "Sequence",
     "MeanFieldOps.td": "Mean field",
     "KernelOps.td": "Kernel",

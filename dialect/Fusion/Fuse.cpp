@@ -1,8 +1,11 @@
 #include "dialect/Fusion/Grouping.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Builders.h"
 #include "dialect/IR/ComputedSizes.h"
+#include "dialect/IR/Loops.h"
 #include "dialect/IR/Rewriting.h"
+#include "dialect/Interfaces/Batching.h"
 
 using namespace mlir;
 
@@ -112,10 +115,40 @@ Attribute conditionOfUsers(Operation *op) {
   return !conditions.empty() && llvm::all_equal(conditions) ? conditions.front() : nullptr;
 }
 
+/// A loop keeps each carry and each stack in a place of its own. The copy that this may take is
+/// cheaper in a kernel that has the value at hand.
+void copyRepeatedResults(EndLoopOp end) {
+  DenseSet<Value> taken;
+  for (OpOperand &use : end->getOpOperands().drop_front()) {
+    Value value = use.get();
+    if (!value.getDefiningOp<LoopOp>() && taken.insert(value).second)
+      continue;
+    OpBuilder builder(end);
+    use.set(buildMap(builder, value.getLoc(), value,
+                     [](OpBuilder &, Location, ValueRange elements) { return elements[0]; }));
+  }
+}
+
+/// Whether a kernel of a loop would need copies, unless it went example by example. A matmul needs
+/// its rows together, and repays them.
+bool gainsByExample(KernelOp kernel, const LoopNesting &nesting) {
+  LoopOp home = nesting.homeOf(kernel.getOperation());
+  auto isKeptByLoop = [&](Value input) {
+    input = skipRenames(input);
+    return isBatched(input) && (nesting.homeOf(input) != home || input.getDefiningOp<LoopOp>());
+  };
+  return home && kernel.getKind() == KernelKind::Plain &&
+         llvm::all_of(kernel.getResults(), isBatched) &&
+         (llvm::any_of(kernel.getOperands(), isKeptByLoop) ||
+          llvm::any_of(kernel->getUsers(), llvm::IsaPred<EndLoopOp>));
+}
+
 struct Fuse : impl::FusePassBase<Fuse> {
   void runOnOperation() override {
     Block &block = getOperation().front();
     ComputedSizes(block).putInRunningOrder();
+    llvm::for_each(block.getOps<EndLoopOp>(), copyRepeatedResults);
+    LoopNesting(block).putInRunningOrder();
     forEachTensorOp<IndexingOpInterface>(getOperation(), [](Operation *op) {
       if (isComparedWithItsExtreme(op))
         op->setAttr(kOnceAttr, UnitAttr::get(op->getContext()));
@@ -146,8 +179,12 @@ struct Fuse : impl::FusePassBase<Fuse> {
     }
     for (Operation *op : llvm::reverse(originals))
       op->erase();
+    LoopNesting nesting(block);
+    nesting.putInRunningOrder();
     for (KernelOp kernel : llvm::reverse(block.getOps<KernelOp>())) {
       kernel.setKind(classify(kernel));
+      if (gainsByExample(kernel, nesting))
+        kernel->setAttr(kByExampleAttr, builder.getUnitAttr());
       if (Attribute condition = conditionOfUsers(kernel))
         kernel->setAttr(kWhenAttr, condition);
     }

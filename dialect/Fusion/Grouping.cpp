@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/ComputedSizes.h"
+#include "dialect/IR/Loops.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Interfaces/Hiding.h"
 #include "dialect/Transforms/AffineIndex.h"
@@ -43,13 +44,22 @@ bool isPerExample(Operation *op) {
   return layout.isPerExample();
 }
 
+/// As `dependsOnPositionsAlone`, where a loop's position is one too.
+bool followsFromPositions(Value value) {
+  Operation *op = value.getDefiningOp();
+  if (auto loop = dyn_cast_if_present<LoopOp>(op))
+    return value == loop.getPosition();
+  return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
+         llvm::all_of(op->getOperands(), followsFromPositions);
+}
+
 bool isPerExampleIndex(Value value) {
   // A mask over one dimension stays stored, or its readers could not run as flat rows.
   bool isPairMask = llvm::count_if(dimsOf(value), std::mem_fn(&DimAttr::isPerExample)) > 1;
   Type element = typeOf(value).getElementType();
   return typeOf(value).isBatched() &&
          (element.isInteger(32) || (element.isInteger(1) && isPairMask)) &&
-         dependsOnPositionsAlone(value);
+         followsFromPositions(value);
 }
 
 /// An op is cheap if computing it again reads far less than reading its result would.
@@ -160,7 +170,8 @@ bool computes(Operation *op) {
 
 class Merger {
 public:
-  Merger(const Grouping &grouping, Block &block) : grouping(grouping), sizes(block) {}
+  Merger(const Grouping &grouping, Block &block)
+      : grouping(grouping), sizes(block), nesting(block) {}
 
   void add(Operation *op) {
     Group *group = start(op);
@@ -350,6 +361,9 @@ private:
   /// What keeps two groups from being one kernel, the most basic thing first.
   MaybeObstacle checkFit(const Group &a, const Group &b) const {
     MaybeObstacle found = a.staysAlone ? a.staysAlone : b.staysAlone;
+    found = found ? found
+                  : obstacleIf(nesting.homeOf(a.ops.front()) != nesting.homeOf(b.ops.front()),
+                               Obstacle::Loop);
     found = found ? found : obstacleIf(isGuard(a) != isGuard(b), Obstacle::Guard);
     found = found ? found : checkReads(a, b);
     found = found ? found : checkReads(b, a);
@@ -406,6 +420,7 @@ private:
 
   const Grouping &grouping;
   ComputedSizes sizes;
+  LoopNesting nesting;
   std::deque<Group> groups;
   DenseMap<Operation *, Group *> groupOf;
   DenseMap<Value, SmallVector<Operation *>> readers;

@@ -24,6 +24,13 @@ bool packsAsStored(Operation *op) {
   return load && load.getType().getStored() == typeOf(op->getResult(0)).getStored();
 }
 
+bool variesWithBatch(Operation *op) {
+  auto size = dyn_cast<SizeOp>(op);
+  return (size && size.getDim().isExamples()) ||
+         llvm::any_of(dimsOf(op->getResult(0)),
+                      [](DimAttr dim) { return dim.isBatch() || dim.isExamples(); });
+}
+
 /// The gradient functions of the tasks that train an adapter, with their update functions.
 DenseMap<Attribute, StringAttr> findAdapting(ModuleOp module) {
   DenseMap<Attribute, StringAttr> functions;
@@ -102,7 +109,7 @@ private:
     DenseSet<Value> constant;
     for (Operation &op : function.front()) {
       auto load = dyn_cast<LoadOp>(op);
-      if (op.getNumResults() == 1 && !isa<KernelOp>(op) && !typeOf(op.getResult(0)).isBatched() &&
+      if (op.getNumResults() == 1 && !isa<KernelOp, LoopOp>(op) && !variesWithBatch(&op) &&
           (!load ||
            (roleOf(load.getGlobal()) == Role::Parameter && !trained.contains(load.getGlobal()))) &&
           llvm::all_of(op.getOperands(), [&](Value operand) { return constant.contains(operand); }))

@@ -16,6 +16,8 @@ static StringRef explain(Obstacle obstacle) {
     return "attention is a kernel of its own";
   case Obstacle::Renamed:
     return "it is read under other names for its dimensions";
+  case Obstacle::Loop:
+    return "one runs in each step of a loop, and the other does not";
   case Obstacle::Packed:
     return "it is packed into panels for a matmul";
   case Obstacle::ProductOperand:

@@ -9,6 +9,7 @@ enum class Obstacle : uint8_t {
   Scheduled,
   Attention,
   Renamed,
+  Loop,
   Packed,
   ProductOperand,
   Gathered,

@@ -98,6 +98,7 @@ RowLayout RowLayout::of(KernelOp kernel) {
   RowLayout layout;
   for (Operation &op : kernel.getBody()->without_terminator())
     layout.add(&op);
+  layout.perExample |= layout.rows && kernel->hasAttr(kByExampleAttr);
   return layout;
 }
 

@@ -178,7 +178,7 @@ struct ShareTables : impl::ShareTablesPassBase<ShareTables> {
   void runOnOperation() override {
     eraseDeadTensors(getOperation());
     for (auto function : getOperation().getOps<func::FuncOp>())
-      if (!function->hasAttr(kDifferentiateAttr))
+      if (!function->hasAttr(kDifferentiateAttr) && function.getOps<GradOp>().empty())
         for (IotaOp iota : llvm::to_vector(function.getOps<IotaOp>()))
           if (std::optional<Table> table = Table::match(iota))
             table->share();

@@ -203,6 +203,8 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kStoredAttr, "a '#weft.storage'", is<StorageAttr>, on<GlobalOp>, faultOfStored},
     {kBalanceAttr, "a global's name", is<FlatSymbolRefAttr>, on<GlobalOp>},
     {kAheadAttr, "an integer", is<IntegerAttr>, on<GatherOp>},
+    {kChunkAttr, "an integer", is<IntegerAttr>, on<LoopOp>},
+    {kByExampleAttr, kUnit, is<UnitAttr>, on<KernelOp>},
     {kWhenAttr, "a dimension", is<DimAttr>, on<KernelOp, AttentionOp>},
     {kWrapsAttr, kUnit, is<UnitAttr>, on<arith::AddIOp, arith::SubIOp, arith::MulIOp>},
     {kGuardAttr, kUnit, is<UnitAttr>, on<MapOp, ReduceOp>},

@@ -89,6 +89,10 @@ inline constexpr llvm::StringLiteral kAheadAttr = "weft.ahead";
 /// On an attention or a kernel: a dimension. Its results are wanted only for the examples in which
 /// that is not empty, so it does not run if there are none.
 inline constexpr llvm::StringLiteral kWhenAttr = "weft.when";
+/// On a loop: how many steps of its linear recurrences run at once, as matmuls.
+inline constexpr llvm::StringLiteral kChunkAttr = "weft.chunk";
+/// On a kernel: it goes example by example, and so can reach tensors where a loop keeps them.
+inline constexpr llvm::StringLiteral kByExampleAttr = "weft.by_example";
 /// On a contraction or a factor: names of dimensions, none summed before an earlier one.
 inline constexpr llvm::StringLiteral kSumOrderAttr = "weft.sum_order";
 /// A `#weft.hints`.

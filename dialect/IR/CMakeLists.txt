@@ -14,12 +14,13 @@ weft_tablegen(WeftInterfacesGenerated OpInterfaces.td
   OpInterfaces.cpp.inc -gen-op-interface-defs)
 
 weft_add_library(WeftIR
-  Attributes.cpp Builders.cpp Checks.cpp ComputedSizes.cpp DeadCode.cpp OpInterfaces.cpp
+  Attributes.cpp Builders.cpp Checks.cpp ComputedSizes.cpp DeadCode.cpp Loops.cpp OpInterfaces.cpp
   Rewriting.cpp SizeFormula.cpp SourceNames.cpp Stages.cpp TensorBuilder.cpp
   WeftDialect.cpp WeftOps.cpp WeftTypes.cpp
   ../Interfaces/BackwardPass.cpp ../Interfaces/Batching.cpp ../Interfaces/Example.cpp
   ../Interfaces/Finiteness.cpp ../Interfaces/Hiding.cpp ../Interfaces/Reference.cpp
   ../Interfaces/Tensor.cpp
+  ../Ops/Across.cpp
   ../Ops/Attention.cpp
   ../Ops/Contract.cpp
   ../Ops/Fills.cpp
@@ -27,6 +28,8 @@ weft_add_library(WeftIR
   ../Ops/Join.cpp
   ../Ops/Kernel.cpp
   ../Ops/LogSumExp.cpp
+  ../Ops/Loop.cpp
+  ../Ops/LoopGradient.cpp
   ../Ops/Map.cpp
   ../Ops/MapGradient.cpp
   ../Ops/MeanField.cpp
@@ -41,6 +44,7 @@ weft_add_library(WeftIR
   ../Ops/ScalarProgram.cpp
   ../Ops/ScatterAdd.cpp
   ../Ops/Softmax.cpp
+  ../Ops/Solve.cpp
   ../Ops/StopGradient.cpp
   ../Ops/Subset.cpp)
 add_dependencies(WeftIR WeftInterfacesGenerated WeftOpsGenerated)

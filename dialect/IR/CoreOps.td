@@ -295,7 +295,7 @@ def Weft_RenameOp : Weft_Op<"rename", [
   let summary = "The same elements in the same layout, under other names of equal size";
   let description = [{
     `result[i, j, ...] = input[i, j, ...]`. This is the one op that pairs dimensions by position,
-    `batch` aside.
+    `batch` aside. It may also pair `batch` with `examples.all`.
 
     1. The result has the input's element type and, `batch` aside, its rank.
     2. Paired dimensions have the same fixed size, are both learned or are both per-example.
@@ -312,6 +312,10 @@ def Weft_RenameOp : Weft_Op<"rename", [
   let arguments = (ins Weft_TensorType:$input);
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
+  let extraClassDeclaration = [{
+    /// Whether it pairs `batch` with the examples.
+    bool regroups();
+  }];
   let hasVerifier = 1;
   let hasFolder = 1;
   let hasCanonicalizeMethod = 1;
@@ -462,6 +466,97 @@ def Weft_StopGradientOp : Weft_Op<"stop_gradient", [
   let arguments = (ins Weft_TensorType:$input);
   let results = (outs Weft_TensorType:$result);
   let assemblyFormat = "$input attr-dict `:` qualified(type($result))";
+}
+
+def Weft_WatchOp : Weft_Op<"watch", [
+    Pure, AllTypesMatch<["input", "result"]>, Weft_Gradient<>, Weft_Finite]> {
+  let summary = "Its input, as something to differentiate by";
+  let description = [{
+    `result = input`. No pass looks through it, so whatever reads the result goes on doing so.
+
+    1. The result has the input's type.
+
+    ```mlir
+    func.func @watched(%x: !weft.tensor<f32, [seq]>) {
+      %y = weft.watch %x : !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend until `weft-expand-grad`.
+  }];
+  let arguments = (ins Weft_RealTensor:$input);
+  let results = (outs Weft_RealTensor:$result);
+  let assemblyFormat = "$input attr-dict `:` qualified(type($result))";
+}
+
+def Weft_GradOp : Weft_Op<"grad", [Pure, AllTypesMatch<["by", "result"]>]> {
+  let summary = "The derivative of the sum of one tensor's elements by another tensor";
+  let description = [{
+    It follows the ops between the two. In a loop's body, the carries count as given.
+
+    1. The result has the type of `by`.
+
+    ```mlir
+    func.func @ones(%x: !weft.tensor<f32, [seq]>) {
+      %watched = weft.watch %x : !weft.tensor<f32, [seq]>
+      %g = weft.grad %watched by %watched
+        : (!weft.tensor<f32, [seq]>, !weft.tensor<f32, [seq]>) -> !weft.tensor<f32, [seq]>
+      return
+    }
+    ```
+
+    Lives from the frontend until `weft-expand-grad`.
+  }];
+  let arguments = (ins Weft_RealTensor:$of, Weft_RealTensor:$by);
+  let results = (outs Weft_RealTensor:$result);
+  let assemblyFormat = "$of `by` $by attr-dict `:` functional-type(operands, $result)";
+}
+
+def Weft_AcrossOp : Weft_Op<"across", [Pure, Weft_Batching, Weft_Finite]> {
+  let summary = "A tensor as every example of the batch has it";
+  let description = [{
+    `result[examples.all: e, ...]` is the input of example `e`. The dimension `examples.all=?` has the
+    size of the call's batch.
+
+    1. The result has that dimension first, and then the input's.
+    2. The input has no per-example dimension.
+
+    ```mlir
+    func.func @keys(%x: !weft.tensor<f32, [width=4]>) {
+      %all = weft.across %x
+        : (!weft.tensor<f32, [width=4]>) -> !weft.tensor<f32, [examples.all=?, width=4]>
+      return
+    }
+    ```
+
+    Lives from the frontend until batching, where it becomes a `weft.rename` of `batch`.
+  }];
+  let arguments = (ins Weft_TensorType:$input);
+  let results = (outs Weft_TensorType:$result);
+  let assemblyFormat = "$input attr-dict `:` functional-type($input, $result)";
+  let hasVerifier = 1;
+}
+
+def Weft_ExampleOp : Weft_Op<"example", [Pure, Weft_Batching, Weft_Finite]> {
+  let summary = "An example's own position in the batch";
+  let description = [{
+    `result` is a position of `examples.all`.
+
+    1. The result is a scalar.
+
+    ```mlir
+    func.func @own() {
+      %own = weft.example : !weft.tensor<i32, []>
+      return
+    }
+    ```
+
+    Lives from the frontend until batching, where it becomes a `weft.rename` of those positions.
+  }];
+  let results = (outs Weft_IntTensor:$result);
+  let assemblyFormat = "attr-dict `:` qualified(type($result))";
+  let hasVerifier = 1;
 }
 
 #endif

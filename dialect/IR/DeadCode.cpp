@@ -1,6 +1,7 @@
 #include "dialect/IR/DeadCode.h"
 
 #include "dialect/IR/ComputedSizes.h"
+#include "dialect/IR/Loops.h"
 #include "dialect/IR/Rewriting.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -89,7 +90,7 @@ static LogicalResult eraseDeadTensorsInside(KernelOp kernel, PatternRewriter &re
 
 /// Where a removal may start. The driver goes on from there to what was read.
 static bool mayLoseSomething(Operation &op) {
-  if (isa<KernelOp>(op) || (op.getNumResults() != 0 && op.use_empty()))
+  if (isa<KernelOp, EndLoopOp>(op) || (op.getNumResults() != 0 && op.use_empty()))
     return true;
   return isa<MapOp>(op) && llvm::any_of(op.getOperands(), [&](Value input) {
            return llvm::count(op.getOperands(), input) > 1;
@@ -104,6 +105,7 @@ static bool eraseUnusedValues(Region &region, RewriterBase::Listener *listener) 
   RewritePatternSet patterns(region.getContext());
   patterns.add(dropUnusedResults, /*benefit=*/2);
   patterns.add(eraseDeadTensorsInside);
+  patterns.add(pruneLoop);
   patterns.add(dropUnusedInputs<MapOp>);
   GreedyRewriteConfig config;
   config.enableFolding(false).setScope(&region).setListener(listener);

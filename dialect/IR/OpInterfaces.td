@@ -69,7 +69,7 @@ def RegionGradientOpInterface : Weft_OpInterface<"RegionGradientOpInterface"> {
     body.
   }];
   let methods = [
-    InterfaceMethod<"Hands `pass` one term for each operand.",
+    InterfaceMethod<"Hands `pass` one term for each operand, or for each value that a loop reads.",
       "::mlir::LogicalResult", "backpropagate", (ins "::weft::BackwardPass &":$pass)>
   ];
 }

@@ -10,6 +10,17 @@ int copyOf(DimAttr dim) {
   return copy;
 }
 
+DimAttr withCopy(DimAttr dim, int copy) {
+  std::string suffix = copy == 0 ? "" : "$" + std::to_string(copy);
+  return DimAttr::get(dim.getContext(), dim.getBaseName().str() + suffix, dim.getSize());
+}
+
+DimAttr copyApartFrom(DimAttr dim, llvm::ArrayRef<DimAttr> taken) {
+  while (llvm::is_contained(taken, dim))
+    dim = withCopy(dim, copyOf(dim) + 1);
+  return dim;
+}
+
 std::string sourceName(DimAttr dim) {
   return dim.getBaseName().split('.').first.str() + std::string(copyOf(dim), '\'');
 }

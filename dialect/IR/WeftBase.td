@@ -50,6 +50,11 @@ def Weft_DimAttr : AttrDef<Weft_Dialect, "Dim"> {
     bool isPerExample() const { return getSize() == kPerExample; }
     bool isLearned() const { return getSize() == kLearned; }
     bool isBatch() const { return getSize() == kBatch; }
+    /// The batch as an ordinary dimension, whose one size each call gives.
+    static DimAttr getExamples(mlir::MLIRContext *context) {
+      return get(context, "examples.all", kLearned);
+    }
+    bool isExamples() const { return getBaseName() == "examples.all"; }
     /// The name of the `weft.dim` that sizes this dimension and all its copies.
     llvm::StringRef getBaseName() const { return getName().split('$').first; }
   }];

@@ -41,6 +41,9 @@ inline bool isDecodeStep(mlir::func::FuncOp function) {
   return DecodeLoop::of(function).has_value();
 }
 
+/// Whether what `function` gives for one example may depend on the others of its batch.
+bool readsAcrossBatch(mlir::func::FuncOp function);
+
 /// The variable that `term` is, or gathers and renames. Null if the term is a score.
 VariableOp variableUsedBy(mlir::Value term);
 

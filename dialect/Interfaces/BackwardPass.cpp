@@ -1,5 +1,6 @@
 #include "dialect/Interfaces/BackwardPass.h"
 
+#include "dialect/IR/Loops.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/IR/TensorBuilder.h"
@@ -17,11 +18,24 @@ LogicalResult BackwardPass::run(Block &block, ArrayRef<Cotangent> seeds) {
 }
 
 SmallVector<Operation *> BackwardPass::findActiveOps(Block &block, ArrayRef<Cotangent> seeds) {
+  // A loop counts as one op, at its end, unless the seeds are inside it.
+  LoopNesting nesting(block);
+  SmallVector<std::pair<Operation *, SmallVector<Value>>> steps;
+  for (Operation &op : block) {
+    auto holds = [&](const Cotangent &seed) {
+      return nesting.isWithin(nesting.homeOf(seed.primal), nesting.homeOf(&op));
+    };
+    auto end = dyn_cast<EndLoopOp>(op);
+    if (!isa<LoopOp>(op) && llvm::any_of(seeds, holds))
+      steps.emplace_back(&op, end ? nesting.readsOf(end.getLoop())
+                                  : SmallVector<Value>(op.getOperands()));
+  }
+
   DenseSet<Value> varying = sources;
   auto varies = [&](Value value) { return varying.contains(value); };
-  for (Operation &op : block)
-    if (!op.hasTrait<StopsGradient>() && llvm::any_of(op.getOperands(), varies))
-      for (Value result : op.getResults())
+  for (const auto &[op, reads] : steps)
+    if (!op->hasTrait<StopsGradient>() && llvm::any_of(reads, varies))
+      for (Value result : op->getResults())
         if (typeOf(result).getElementType().isF32())
           varying.insert(result);
 
@@ -32,11 +46,11 @@ SmallVector<Operation *> BackwardPass::findActiveOps(Block &block, ArrayRef<Cota
   for (const Cotangent &seed : seeds)
     await(seed.primal);
   SmallVector<Operation *> ops;
-  for (Operation &op : llvm::reverse(block))
-    if (llvm::any_of(op.getOperands(), varies) &&
-        llvm::any_of(op.getResults(), [&](Value result) { return isActive(result); })) {
-      ops.push_back(&op);
-      llvm::for_each(op.getOperands(), await);
+  for (const auto &[op, reads] : llvm::reverse(steps))
+    if (llvm::any_of(reads, varies) &&
+        llvm::any_of(op->getResults(), [&](Value result) { return isActive(result); })) {
+      ops.push_back(op);
+      llvm::for_each(reads, await);
     }
   return ops;
 }

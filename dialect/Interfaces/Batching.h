@@ -16,5 +16,6 @@ void batchByOperands(mlir::Operation *op);
 
 /// Batches each op of a block whose arguments have their final types.
 void batchOps(mlir::Block &block);
+void batchOps(mlir::Block::iterator first, mlir::Block::iterator end);
 
 } // namespace weft

@@ -114,7 +114,28 @@ void Finiteness::analyze(Block &block) {
     note(argument, isa<MapOp, KernelOp>(owner)
                        ? intervalOf(owner->getOperand(argument.getArgNumber()))
                        : std::nullopt);
-  for (Operation &op : block.without_terminator()) {
+  // A carry is taken to stay finite, until the end of its loop shows otherwise.
+  DenseSet<Value> spoilt;
+  for (auto next = block.begin(); next != block.without_terminator().end();) {
+    Operation &op = *next++;
+    if (auto loop = dyn_cast<LoopOp>(op)) {
+      note(loop.getPosition(), intervalOf(loop.getPositions()));
+      for (auto [carry, init] : llvm::zip_equal(loop.getCarries(), loop.getInits()))
+        note(carry, isFinite(init) && !spoilt.contains(carry) ? Known(kAnyReal) : std::nullopt);
+      continue;
+    }
+    if (auto end = dyn_cast<EndLoopOp>(op)) {
+      LoopOp loop = end.getLoop();
+      for (auto [carry, value, last] :
+           llvm::zip_equal(loop.getCarries(), end.getNexts(), end.getFinals())) {
+        if (isFinite(carry) && !isFinite(value) && spoilt.insert(carry).second)
+          next = loop->getIterator();
+        note(last, intervalOf(carry));
+      }
+      for (auto [value, stack] : llvm::zip_equal(end.getStacked(), end.getStacks()))
+        note(stack, intervalOf(value));
+      continue;
+    }
     if (isa<MapOp, KernelOp>(op)) {
       Block &body = op.getRegion(0).front();
       analyze(body);

@@ -65,6 +65,8 @@ int64_t Scenario::sizeOf(ModuleOp module, DimAttr dim, int example,
                          const KnownSizes &computed) const {
   if (dim.isStatic())
     return dim.getSize();
+  if (dim.isExamples())
+    return examples;
   StringRef name = dim.getBaseName();
   if (auto found = computed.find({name, example}); found != computed.end())
     return found->second;

@@ -79,7 +79,7 @@ static json::Object describeDim(DimOp op) {
     object["size"] = dim.getSize();
     return object;
   }
-  object["kind"] = dim.isLearned() ? "learned" : "per_example";
+  object["kind"] = dim.isExamples() ? "examples" : (dim.isLearned() ? "learned" : "per_example");
   if (op.getFormula())
     object["formula"] = describeEach(linearSizes(op), [&](const LinearSize &size) {
       return describeLinearSize(size, sourcesOf(op));
@@ -129,6 +129,8 @@ static json::Object describeFunction(func::FuncOp function) {
     object["subsets"] = describeEach(subsets, [](SubsetOp op) { return nameIn(op.getDim()); });
   if (isDecodeStep(function))
     object["loops"] = true;
+  if (readsAcrossBatch(function))
+    object["across_batch"] = true;
   return object;
 }
 

@@ -1,4 +1,5 @@
 #include "dialect/IR/Checks.h"
+#include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/BackwardPass.h"
 #include "dialect/Interfaces/Finiteness.h"
@@ -58,11 +59,15 @@ static bool readsInPlace(GatherOp gather) {
   });
 }
 
-/// What `gather` only broadcasts, if anything: its source, or the index at which it reads
-/// positions.
+/// What `gather` only broadcasts, if anything: its source, what that repeats, or the index at which
+/// it reads positions.
 static Value findPassedOn(GatherOp gather) {
   if (readsInPlace(gather))
     return gather.getSource();
+  if (auto map = gather.getSource().getDefiningOp<MapOp>();
+      map && isBroadcast(map) && !gather.getOrZero() &&
+      intersect(dimsOf(map.getOperand(0)), toDims(gather.getDims())).empty())
+    return map.getOperand(0);
   if (auto iota = gather.getSource().getDefiningOp<IotaOp>(); iota && !gather.getOrZero())
     for (auto [dim, index] : llvm::zip_equal(gather.getDims(), gather.getIndices()))
       if (dim == iota.getDim())

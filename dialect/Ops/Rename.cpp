@@ -15,11 +15,17 @@ Value skipRenames(Value value) {
   return value;
 }
 
+bool RenameOp::regroups() {
+  ArrayRef<DimAttr> from = dimsOf(getInput()), to = dimsOf(*this);
+  return !from.empty() && from.size() == to.size() &&
+         ((from[0].isBatch() && to[0].isExamples()) || (from[0].isExamples() && to[0].isBatch()));
+}
+
 LogicalResult RenameOp::verify() {
   TensorType input = typeOf(getInput());
-  ArrayRef<DimAttr> from = withoutBatch(input.getDims());
-  ArrayRef<DimAttr> to = withoutBatch(getType().getDims());
-  if (from.size() != to.size() || (input.isBatched() && !getType().isBatched()))
+  ArrayRef<DimAttr> from = withoutBatch(input.getDims().drop_front(regroups()));
+  ArrayRef<DimAttr> to = withoutBatch(getType().getDims().drop_front(regroups()));
+  if (from.size() != to.size() || (input.isBatched() && !getType().isBatched() && !regroups()))
     return emitOpError() << "expected a name for each of " << spell(input.getDims()) << ", found "
                          << spell(getType().getDims());
   for (auto [before, after] : llvm::zip_equal(from, to))
@@ -42,6 +48,10 @@ bool RenameOp::isBlockwise(DimAttr /*dim*/) { return false; }
 void RenameOp::evaluate(const Evaluation &e) {
   View input = e.view(getInput());
   View result = e.view(getResult());
+  if (regroups()) {
+    View &shared = getType().isBatched() ? input : result;
+    shared = shared.at(shared.dims.front(), e.example.getIndex());
+  }
   for (auto [from, to] : llvm::zip_equal(input.dims, result.dims))
     if (e.example.size(from) != e.example.size(to))
       e.fail("cannot rename '{0}', of size {1}, to '{2}', of size {3}", from.getName(),
@@ -68,7 +78,7 @@ OpFoldResult RenameOp::fold(FoldAdaptor /*adaptor*/) {
 
 LogicalResult RenameOp::canonicalize(RenameOp op, PatternRewriter &rewriter) {
   Operation *source = op.getInput().getDefiningOp();
-  if (!isa_and_present<IotaOp, ConstantOp>(source))
+  if (!isa_and_present<IotaOp, ConstantOp>(source) || op.regroups())
     return rewriter.notifyMatchFailure(op, "its input cannot be made under other names");
   rewriter.replaceOp(op, TensorBuilder(rewriter, op).cloneWith(source, {}, dimsOf(op)));
   return success();

@@ -1,4 +1,5 @@
 #include "dialect/IR/WeftOps.h"
+#include "dialect/Interfaces/BackwardPass.h"
 #include "dialect/Interfaces/Reference.h"
 
 using namespace mlir;
@@ -14,6 +15,11 @@ void StopGradientOp::interpret(Frame &frame) {
 
 std::optional<Interval> StopGradientOp::inferRange(ArrayRef<Interval> operands) {
   return operands[0];
+}
+
+Value WatchOp::buildGradient(TensorBuilder & /*t*/, unsigned /*operand*/, const Cotangent &result,
+                             const BackwardPass & /*pass*/) {
+  return result.gradient;
 }
 
 } // namespace weft

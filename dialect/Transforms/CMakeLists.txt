@@ -6,9 +6,13 @@ weft_add_library(WeftTransforms
   Autodiff.cpp
   Batch.cpp
   Expand.cpp
+  ExpandGrad.cpp
   ExpandMemory.cpp
   HoistSubsets.cpp
   InexactFolds.cpp
+  Loops/AllSteps.cpp
+  Loops/ChunkLoops.cpp
+  Loops/HoistFromLoops.cpp
   MeanField/DeriveMessages.cpp
   MeanField/Distances.cpp
   MeanField/Independence.cpp

@@ -21,7 +21,7 @@ bool readsExampleLayout(MapOp map) {
 }
 
 bool shouldMerge(MapOp producer, MapOp user) {
-  if (!producer->hasOneUse() || isCheckedBefore(producer, user) ||
+  if (!producer->hasOneUse() || producer->hasAttr(kBeforeLoop) || isCheckedBefore(producer, user) ||
       producer->hasAttr(kGuardAttr) != user->hasAttr(kGuardAttr))
     return false;
   llvm::SmallDenseSet<Value, 16> inputs(llvm::from_range, user.getInputs());

@@ -1,3 +1,5 @@
+#include "dialect/Transforms/OutlineAttention.h"
+
 #include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/TensorBuilder.h"
@@ -170,12 +172,17 @@ struct OutlineAttention : impl::OutlineAttentionBase<OutlineAttention> {
     replaceEach<AttentionOp>(getOperation(), [&](AttentionOp op) {
       if (DimAttr strip = chooseStrip(op, sizes))
         return Outliner(op, strip).outline();
-      TensorBuilder t(op);
-      return buildAttention(t, op, defaultLayout(weightDims(op)), std::identity());
+      return buildStoredAttention(op);
     });
     eraseDeadTensors(getOperation());
   }
 };
 
 } // namespace
+
+Value buildStoredAttention(AttentionOp op) {
+  TensorBuilder t(op);
+  return buildAttention(t, op, defaultLayout(weightDims(op)), std::identity());
+}
+
 } // namespace weft

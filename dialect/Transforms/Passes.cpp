@@ -14,11 +14,15 @@ void buildPreparePipeline(mlir::OpPassManager &manager) {
   manager.addPass(createExpandMemory());
   manager.addPass(createSplitDecoding());
   manager.addPass(createExpandEarly());
+  manager.addPass(createExpandGrad());
+  manager.addPass(createChunkLoops());
   manager.addPass(createSimplify());
   manager.addPass(createOrderContractions());
+  manager.addPass(createHoistFromLoops());
   manager.addPass(createOutlineAttention());
   manager.addPass(createBatch());
   manager.addPass(createAutodiff());
+  manager.addPass(createHoistFromLoops());
   manager.addPass(createExpandLate());
   manager.addPass(createScatterToGather());
   manager.addPass(createSliceBeforeContract());

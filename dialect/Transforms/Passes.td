@@ -76,6 +76,44 @@ def ExpandEarly : Weft_Pass<"expand-early"> {
   }];
 }
 
+def ExpandGrad : Weft_Pass<"expand-grad"> {
+  let summary = "Turns each `weft.grad` into a backward pass of ordinary ops";
+  let description = [{
+    Runs after `weft-expand-early`, and before anything is merged. Its ops can be differentiated
+    again. An attention on the way becomes a softmax and a contraction, and so stores its weights.
+    Leaves no `weft.watch`.
+
+    Fails at a `weft.across` on the way.
+  }];
+}
+
+def ChunkLoops : Weft_Pass<"chunk-loops"> {
+  let summary = "Runs linear recurrences in chunks, as matmuls";
+  let description = [{
+    Accepts IR that is not yet simplified. It takes a loop whose carries are all of the form
+    `decay * carry + update`, and are read only by contractions, where nothing else depends on a carry.
+    Within a chunk, each step then reads the earlier updates as attention would, and a loop over the chunks
+    passes the carries on. Decays are multiplied out, so they may be 0 or negative. None may run over a
+    dimension that a reader sums.
+
+    A loop's `weft.chunk` gives the steps in a chunk. Without one it is 64, if an update is an outer
+    product and the function is no decode step.
+  }];
+}
+
+def HoistFromLoops : Weft_Pass<"hoist-from-loops"> {
+  let summary = "Does for all steps at once what need not be done step by step";
+  let description = [{
+    Runs before and after autodiff.
+
+    - A matmul by weights that depends on no carry runs before the loop.
+    - A carry that only adds up scatters, or matmuls that are larger than their operands, becomes one such
+      op after the loop, on stacks of the operands. That covers the gradients of slices and of weights.
+    - One that adds up sums over the batch keeps a sum for each example instead.
+    - A slice or a position is not stacked again.
+  }];
+}
+
 def OrderContractions : Weft_Pass<"order-contractions"> {
   let summary = "Turns contractions into the cheapest tree of two-factor ones";
   let description = [{

@@ -13,6 +13,8 @@ namespace weft {
 
 namespace {
 
+constexpr int64_t kMostPairedBlocks = 32;
+
 /// An index of known slope along `dim`, at position 0 of it.
 Value atOrigin(TensorBuilder &t, Value index, DimAttr dim, IRMapping &known) {
   if (!typeOf(index).has(dim))
@@ -51,7 +53,15 @@ Value asGather(ScatterAddOp op) {
   // Solving for a short fixed dimension would leave the long one to pair with the target.
   Dims summed = op.getReducedDims();
   summed = unite(llvm::filter_to_vector(summed, std::mem_fn(&DimAttr::isStatic)), summed);
+  // So would solving for the place within a long run of blocks.
+  auto countsBlocksOf = [&](DimAttr k, DimAttr blocks) {
+    return k.isStatic() && (!blocks.isStatic() || blocks.getSize() > kMostPairedBlocks) &&
+           std::abs(slopeAlong(op.getIndices()[0], blocks).value_or(0)) >=
+               std::max<int64_t>(k.getSize(), 2);
+  };
   for (DimAttr k : llvm::reverse(summed)) {
+    if (llvm::any_of(summed, std::bind_front(countsBlocksOf, k)))
+      continue;
     if (k.isBatch() || (k != target && typeOf(op.getUpdates()).has(target)))
       continue;
     if (std::optional<int64_t> slope = slopeAlong(op.getIndices()[0], k);

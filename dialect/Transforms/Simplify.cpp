@@ -1,4 +1,5 @@
 #include "dialect/IR/DeadCode.h"
+#include "dialect/IR/Loops.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/Patterns.h"
 
@@ -106,8 +107,19 @@ struct Simplify : impl::SimplifyBase<Simplify> {
       };
       changed = applyPatterns(body, canonical, isAffected, /*withScalars=*/true);
       // Only once equal ops are one do their numbers of users say what may merge.
-      changed |= mergeMaps && applyPatterns(body, merging, readsUnsharedMap, /*withScalars=*/false);
+      changed |= mergeMaps && merge(body);
     }
+  }
+
+  bool merge(Region &body) const {
+    LoopNesting nesting(body.front());
+    for (Operation *map : body.getOps<MapOp>())
+      if (map->hasOneUse() && nesting.homeOf(*map->user_begin()) != nesting.homeOf(map))
+        map->setAttr(kBeforeLoop, UnitAttr::get(map->getContext()));
+    bool changed = applyPatterns(body, merging, readsUnsharedMap, /*withScalars=*/false);
+    for (MapOp map : body.getOps<MapOp>())
+      map->removeDiscardableAttr(kBeforeLoop);
+    return changed;
   }
 
   FrozenRewritePatternSet canonical, merging;

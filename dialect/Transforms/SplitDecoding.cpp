@@ -191,7 +191,8 @@ struct SplitDecoding : impl::SplitDecodingBase<SplitDecoding> {
     if (module->hasAttr(kFindNanAttr))
       return;
     for (auto function : module.getOps<func::FuncOp>())
-      if (!function.isExternal() && !function->hasAttr(kDifferentiateAttr))
+      if (!function.isExternal() && !function->hasAttr(kDifferentiateAttr) &&
+          function.getOps<GradOp>().empty())
         split(function);
   }
 

@@ -138,6 +138,9 @@ Value Evaluator::callBuiltin(const Builtin &builtin, llvm::ArrayRef<Argument> ar
                                        ? directives->readConfig(invocation)
                                        : std::nullopt)
     return *value;
+  if (builtin.name == "reverse")
+    invocation.fail(Fault::Misplaced,
+                    "'reverse' has a meaning only in a loop, as in 'for t in reverse(seq)'");
   if (builtin.name == "string")
     invocation.fail(Fault::Misplaced,
                     "'string' is only the type of a function's or a stage's argument");
@@ -194,6 +197,7 @@ Value Evaluator::callClosure(Closure closure, llvm::ArrayRef<Argument> arguments
   }
   if (callee.kind != Stmt::Kind::Stage)
     return runFunction(callee, *scope);
+  emitter->expectOutsideLoops("a data stage");
   if (std::optional<Value> fields =
           directives ? directives->callStage(callee, *scope) : std::nullopt)
     return *fields;

@@ -14,14 +14,12 @@ Evaluator::Evaluator(Context &context, Modules &modules, Settings &settings)
     : context(context), modules(modules), settings(settings), emitter(&declarations),
       declarations(context) {
   // These mean something in one construct only, which looks for them by name.
-  builtins = {{"learned", {}, nullptr},
-              {"memory", {"limit?"}, nullptr},
-              {"string", {}, nullptr},
-              {"fresh", {}, nullptr},
-              {"config", {"key", "missing?", "null?"}, nullptr}};
-  for (auto group :
-       {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, listBuiltins, sequenceBuiltins,
-        fieldBuiltins, recipeBuiltins, trainingBuiltins, metricBuiltins})
+  builtins = {{"learned", {}, nullptr},      {"memory", {"limit?"}, nullptr},
+              {"string", {}, nullptr},       {"fresh", {}, nullptr},
+              {"reverse", {"dim"}, nullptr}, {"config", {"key", "missing?", "null?"}, nullptr}};
+  for (auto group : {elementwiseBuiltins, shapeBuiltins, reductionBuiltins, listBuiltins,
+                     sequenceBuiltins, derivativeBuiltins, batchBuiltins, fieldBuiltins,
+                     inferenceBuiltins, recipeBuiltins, trainingBuiltins, metricBuiltins})
     llvm::append_range(builtins, group());
   builtinScope = &makeScope(Scope::Kind::File, nullptr);
   for (const Builtin &builtin : builtins)
@@ -177,6 +175,13 @@ void Evaluator::declareDimension(const Stmt &stmt, Scope &scope) {
   if (!stmt.values.empty())
     dimension = defineDimension(name, stmt.values[0], scope);
   const Linear &size = dimension.size;
+  auto countsExamples = [](const Linear &sum) {
+    return llvm::any_of(llvm::make_first_range(sum.terms), std::mem_fn(&DimAttr::isExamples));
+  };
+  if (countsExamples(size) || llvm::any_of(dimension.bounds, [&](const Quotient &bound) {
+        return countsExamples(bound.dividend);
+      }))
+    context.fail(Fault::BadDimension, name.range, "no dimension can follow from 'examples'");
   bool fits = llvm::isInt<32>(size.constant) && llvm::isInt<32>(dimension.start.constant) &&
               llvm::all_of(size.terms, [](auto term) { return llvm::isInt<32>(term.second); });
   if (dimension.kind == Dimension::Kind::Formula &&
@@ -188,6 +193,7 @@ void Evaluator::declareDimension(const Stmt &stmt, Scope &scope) {
 }
 
 void Evaluator::declareSubset(const Stmt &stmt, Scope &scope) {
+  emitter->expectOutsideLoops("a subset");
   Operand whole = evaluate(stmt.values[0], scope), condition = evaluate(stmt.values[1], scope);
   Dimension dimension;
   dimension.kind = Dimension::Kind::Subset;

@@ -8,6 +8,9 @@
 
 namespace weft::frontend {
 
+class DimensionLoop;
+struct Subscript;
+
 /// The type in a signature: `[seq, width]`, `int[seq]` or `vocab[seq]`.
 struct Annotation {
   Element element = Element::Real;
@@ -64,6 +67,7 @@ public:
   Emitter *emitter;
   Directives *directives = nullptr;
   Observer *observer = nullptr;
+  DimensionLoop *innermostLoop = nullptr;
 
 private:
   // Expressions.cpp
@@ -73,6 +77,7 @@ private:
   Value interpolate(const Expr &string, Scope &scope);
   Value applyOperator(const Expr &expr, Scope &scope);
   Value instantiateMany(const Expr &product, const Operand &first, Scope &scope);
+  std::vector<Subscript> evaluateSubscripts(const Expr &indexed, Scope &scope);
   Value subscript(const Expr &expr, Scope &scope);
   Binding member(const Operand &owner, Name name);
 
@@ -89,10 +94,14 @@ private:
   // Statements.cpp
   std::optional<Operand> executeOne(const Stmt &stmt, Scope &scope);
   std::optional<Operand> loop(const Stmt &stmt, Scope &scope);
+  mlir::StringAttr stageOfAssignment(const Stmt &stmt, const Scope &scope) const;
   void assign(const Stmt &stmt, Scope &scope);
   void update(const Stmt &stmt, Scope &scope);
   void require(const Stmt &stmt, Scope &scope);
   void report(const Expr &labelled, Scope &scope);
+
+  // Loop.cpp
+  void place(const Stmt &stmt, Scope &scope);
 
   // Fields.cpp
   Value runField(const Expr &block, Scope &scope);

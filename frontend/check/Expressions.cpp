@@ -135,10 +135,11 @@ Value Evaluator::instantiateMany(const Expr &product, const Operand &first, Scop
   return makeList(std::move(instances));
 }
 
+static bool isLabelled(const Expr &index) { return index.kind == Expr::Kind::Labelled; }
+
 Value Evaluator::subscript(const Expr &expr, Scope &scope) {
   Operand source = evaluate(expr.operands[0], scope);
   llvm::ArrayRef<Expr> indices = llvm::ArrayRef(expr.operands).drop_front();
-  auto isLabelled = [](const Expr &index) { return index.kind == Expr::Kind::Labelled; };
 
   if (const auto *list = source.as<ListPtr>()) {
     if (indices.size() != 1 || isLabelled(indices[0]) || expr.orZero)
@@ -150,14 +151,19 @@ Value Evaluator::subscript(const Expr &expr, Scope &scope) {
     return (*list)->items[position];
   }
 
+  return index(*emitter, source, evaluateSubscripts(expr, scope), expr.orZero);
+}
+
+std::vector<Subscript> Evaluator::evaluateSubscripts(const Expr &indexed, Scope &scope) {
+  llvm::ArrayRef<Expr> indices = llvm::ArrayRef(indexed.operands).drop_front();
   if (indices.empty() || !llvm::all_of(indices, isLabelled))
-    context.fail(Fault::Arguments, expr.range,
+    context.fail(Fault::Arguments, indexed.range,
                  "a tensor is indexed by name, as in x[dimension: position]");
   std::vector<Subscript> subscripts;
   for (const Expr &labelled : indices)
     subscripts.push_back(
         {evaluate(labelled.operands[0], scope), evaluate(labelled.operands[1], scope)});
-  return index(*emitter, source, subscripts, expr.orZero);
+  return subscripts;
 }
 
 Binding Evaluator::member(const Operand &owner, Name name) {

@@ -14,7 +14,7 @@ static mlir::StringAttr stageOfVariable(const Context &context, const Variable &
 Value Evaluator::runField(const Expr &block, Scope &scope) {
   Scope &members = makeScope(Scope::Kind::Code, &scope);
   members.block = scope.block;
-  members.field = fields.emplace_back(std::make_unique<Field>()).get();
+  members.field = fields.emplace_back(std::make_unique<Field>(emitter->loopDepth())).get();
   scope.captured = true;
   llvm::SaveAndRestore inside(context.field, members.field);
   size_t errors = context.diagnostics.count();
@@ -30,6 +30,7 @@ Field &Evaluator::expectField(const Stmt &stmt) {
   if (!context.field)
     context.fail(Fault::Misplaced, stmt.range,
                  "'" + stmt.range.text() + "' has a meaning only in a mean_field block");
+  context.field->expectOwnLoop(*emitter);
   return *context.field;
 }
 

@@ -1,4 +1,5 @@
 #include "frontend/check/Evaluator.h"
+#include "frontend/check/Loop.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -107,6 +108,9 @@ std::optional<Operand> Evaluator::executeOne(const Stmt &stmt, Scope &scope) {
   case Kind::Assign:
     assign(stmt, scope);
     break;
+  case Kind::Place:
+    place(stmt, scope);
+    break;
   case Kind::Update:
     update(stmt, scope);
     break;
@@ -132,14 +136,31 @@ std::optional<Operand> Evaluator::executeOne(const Stmt &stmt, Scope &scope) {
     report(stmt.values[0], scope);
     break;
   default:
+    emitter->expectOutsideLoops("'" + stmt.range.text() + "'");
     directives->execute(stmt, scope);
   }
   return std::nullopt;
 }
 
 std::optional<Operand> Evaluator::loop(const Stmt &stmt, Scope &scope) {
-  Operand over = evaluate(stmt.values[0], scope);
-  ListPtr list = stmt.kind == Kind::For ? context.expect<ListPtr>(over, "a list") : nullptr;
+  const Expr &range = stmt.values[0];
+  bool reverse = range.kind == Expr::Kind::Call && range.operands.size() == 2 &&
+                 range.operands[0].isName("reverse") && stmt.kind == Kind::For &&
+                 range.operands[1].kind != Expr::Kind::Labelled &&
+                 evaluate(range.operands[0], scope).as<const Builtin *>();
+  Operand over = evaluate(reverse ? range.operands[1] : range, scope);
+  if (stmt.kind == Kind::For && (reverse || over.as<DimAttr>())) {
+    if (context.dims[context.expectDim(over)].whole)
+      context.mismatch(over, "a dimension without gaps");
+    DimensionLoop(*this, stmt, scope).run(*over.as<DimAttr>(), reverse);
+    return std::nullopt;
+  }
+  if (stmt.kind == Kind::Repeat && over.as<Tensor>())
+    context.fail(Fault::TypeMismatch, over.range,
+                 "'repeat' is unrolled, so it needs a constant; 'for t in seq' takes as many steps "
+                 "as a dimension has positions");
+  ListPtr list =
+      stmt.kind == Kind::For ? context.expect<ListPtr>(over, "a list or a dimension") : nullptr;
   int64_t count = list ? std::ssize(list->items) : context.expectCount(over, 0);
   context.spend(count);
   llvm::SaveAndRestore outer(context.site, context.site.enter("loop"));
@@ -162,14 +183,16 @@ void Evaluator::perform(const Expr &call, Scope &scope) {
     context.fail(Fault::TypeMismatch, call.range, "the result of this call is not used");
 }
 
+/// A schedule knows what a statement computes by the first name that it assigns.
+mlir::StringAttr Evaluator::stageOfAssignment(const Stmt &stmt, const Scope &scope) const {
+  if (!context.stage || scope.kind != Scope::Kind::Code || stmt.range.file->inLibrary)
+    return context.stage;
+  return emitter->builder.getStringAttr(context.stage.getValue() + "." + stmt.names[0].text);
+}
+
 void Evaluator::assign(const Stmt &stmt, Scope &scope) {
   const Expr &source = stmt.values[0];
-  // A schedule knows what a statement computes by the first name that it assigns.
-  bool namesStage = context.stage && scope.kind == Scope::Kind::Code && !stmt.range.file->inLibrary;
-  llvm::SaveAndRestore stage(context.stage,
-                             namesStage ? emitter->builder.getStringAttr(context.stage.getValue() +
-                                                                         "." + stmt.names[0].text)
-                                        : context.stage);
+  llvm::SaveAndRestore stage(context.stage, stageOfAssignment(stmt, scope));
   Operand value = evaluate(source, scope);
   std::vector<Value> values{value.value};
   if (value.as<Instance>() && source.kind == Expr::Kind::Call)
@@ -184,8 +207,11 @@ void Evaluator::assign(const Stmt &stmt, Scope &scope) {
 }
 
 void Evaluator::update(const Stmt &stmt, Scope &scope) {
-  if (emitter->purpose != Purpose::Update)
-    context.fail(Fault::Misplaced, stmt.range, "only an optimiser can change a tensor with ':='");
+  if (emitter->purpose != Purpose::Update && emitter->purpose != Purpose::Train)
+    context.fail(
+        Fault::Misplaced, stmt.range,
+        "only an optimiser, or a model under 'if training', can change a tensor with ':='");
+  emitter->expectOutsideLoops("':='");
   constexpr llvm::StringLiteral kExpected = "a parameter or an optimiser's state";
   Operand target = evaluate(stmt.values[0], scope);
   const Global &global = *context.expect<Global *>(target, kExpected);
@@ -204,6 +230,7 @@ void Evaluator::require(const Stmt &stmt, Scope &scope) {
 void Evaluator::report(const Expr &labelled, Scope &scope) {
   if (emitter->purpose != Purpose::Evaluate && emitter->purpose != Purpose::Update)
     return;
+  emitter->expectOutsideLoops("'report'");
   Operand value = evaluate(labelled.operands[1], scope);
   const Expr &label = labelled.operands[0];
   if (const auto *metric = value.as<Metric>(); metric && emitter->purpose == Purpose::Evaluate) {

@@ -16,6 +16,13 @@ bool isChoice(mlir::Value value) {
   return value.getDefiningOp() && !value.getDefiningOp<SubsetOp>() && !holdsReals(value);
 }
 
+/// A loop counts as one op, which a NaN in anything that it reads may have misled.
+llvm::SmallVector<mlir::Value> readsOf(mlir::Operation *op) {
+  if (auto end = llvm::dyn_cast<EndLoopOp>(op))
+    return LoopNesting(*op->getBlock()).readsOf(end.getLoop());
+  return op->getOperands();
+}
+
 /// How `value` was reduced, if it was. With `where:`, a `select` guards against an empty reduction.
 std::optional<Reduction> reductionOf(mlir::Value value) {
   if (auto guard = value.getDefiningOp<MapOp>();
@@ -46,7 +53,7 @@ public:
     reached.insert(choice);
     for (size_t next = 0; next < reached.size(); ++next)
       if (isChoice(reached[next]))
-        reached.insert_range(reached[next].getDefiningOp()->getOperands());
+        reached.insert_range(readsOf(reached[next].getDefiningOp()));
     std::vector<mlir::Value> values;
     for (mlir::Value value : reached)
       if (isChoice(value))
@@ -55,7 +62,7 @@ public:
       return first.getDefiningOp()->isBeforeInBlock(second.getDefiningOp());
     });
     for (mlir::Value value : values)
-      if (mlir::Value basis = within(derive(value.getDefiningOp()), dimsOf(value)))
+      if (mlir::Value basis = within(derive(value), dimsOf(value)))
         bases[value] = basis;
     return bases.lookup(choice);
   }
@@ -124,7 +131,14 @@ private:
   }
 
   /// What `select`, `and` or `or` hides has no part in the result.
-  mlir::Value derive(mlir::Operation *op) {
+  mlir::Value derive(mlir::Value value) {
+    mlir::Operation *op = value.getDefiningOp();
+    if (llvm::isa<EndLoopOp, AcrossOp>(op)) {
+      mlir::Value basis;
+      for (mlir::Value read : readsOf(op))
+        basis = either(basis, within(ofComparison(read), {}));
+      return basis;
+    }
     if (llvm::any_of(op->getOperands(), holdsReals))
       return ofComparison(op->getOperands());
     auto map = llvm::dyn_cast<MapOp>(op);

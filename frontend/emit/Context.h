@@ -68,6 +68,8 @@ public:
   /// `name`, with a number after it if the function has a random variable of that name already.
   std::string nameVariable(llvm::StringRef name);
 
+  /// `range`, or the user's call if that lies in the library.
+  Range inUsersText(Range range) const;
   /// The user's line that is being elaborated, under the name of its stage.
   mlir::Location location() const;
 
@@ -91,8 +93,6 @@ public:
   llvm::StringMap<int> variableNames;
 
 private:
-  Range inUsersText(Range range) const;
-
   llvm::StringMap<Range> symbols;
   llvm::StringMap<Global *> companions;
   int64_t spent = 0;

@@ -68,6 +68,11 @@ DimAttr DimensionTable::declare(Name name, Dimension dimension) {
   return dimensions.back().attr;
 }
 
+DimAttr DimensionTable::declareExamples(Range range) {
+  DimAttr all = DimAttr::getExamples(&context);
+  return declare({all.getName(), range}, {.kind = Kind::Learned});
+}
+
 void DimensionTable::emit(mlir::OpBuilder &builder) const {
   for (const Dimension &dimension : dimensions) {
     auto op = DimOp::create(builder, locate(&context, dimension.name.range), dimension.attr,
@@ -91,11 +96,6 @@ void DimensionTable::emit(mlir::OpBuilder &builder) const {
     op.setFormula(mlir::AffineMap::get(sources.size(), 0, sizes, &context));
     op.setSourcesAttr(toArray(&context, sources));
   }
-}
-
-DimAttr withCopy(DimAttr dim, int copy) {
-  return DimAttr::get(dim.getContext(), dim.getBaseName().str() + "$" + std::to_string(copy),
-                      dim.getSize());
 }
 
 mlir::FileLineColLoc locate(mlir::MLIRContext *context, const Range &range) {

@@ -24,17 +24,17 @@ struct Dimension {
   enum class Kind : uint8_t { Formula, PerExample, Learned, Memory, Subset, Computed };
 
   Kind kind = Kind::Formula;
-  Linear start, size;
+  Linear start = {}, size = {};
   /// Of `a ++ b`.
-  Dims parts;
+  Dims parts = {};
   /// The most rows that a memory keeps, or 0 for all.
   int64_t limit = 0;
   /// Of a subset: the dimension that it has some positions of.
-  DimAttr whole;
+  DimAttr whole = {};
   /// Of a computed one: its size is the least of these, and at least 0.
-  std::vector<Quotient> bounds;
-  Name name;
-  DimAttr attr;
+  std::vector<Quotient> bounds = {};
+  Name name = {};
+  DimAttr attr = {};
 
   Linear last() const { return start + size - 1; }
   Bounds positions() const { return Bounds::between(start, last()); }
@@ -47,6 +47,8 @@ public:
   /// A declaration that runs again with the same result, as in each layer, gives the same
   /// dimension.
   DimAttr declare(Name name, Dimension dimension);
+  /// The batch as a dimension. `range` is where it is first named.
+  DimAttr declareExamples(Range range);
   /// A copy has the entry of its original.
   const Dimension &operator[](DimAttr dim) const { return *byName.lookup(dim.getBaseName()); }
   /// The dimensions that inputs, memories, subsets or data size, and from which its size follows.
@@ -59,9 +61,6 @@ private:
   std::deque<Dimension> dimensions;
   llvm::StringMap<const Dimension *> byName;
 };
-
-/// The number of primes.
-DimAttr withCopy(DimAttr dim, int copy);
 
 /// As the author writes them: `seq'` and `[seq, width]`.
 inline std::string spell(DimAttr dim) { return sourceName(dim); }

@@ -89,6 +89,12 @@ Term Emitter::read(const Operand &operand) {
     tensor = context.expect<Tensor>(operand, "a number or a tensor");
   if (tensor.value.getParentBlock() != builder.getInsertionBlock())
     context.fail(Fault::Task, operand.range, "an optimiser cannot read an example's tensors");
+  if (!canRead(tensor.value))
+    context.fail(
+        Fault::Loop, operand.range,
+        "this is a value of one step of a loop that has ended; give it a first value before "
+        "the loop to carry it, or collect every step's, as in 'rows[seq: t] = row'",
+        {{endedIn.at(tensor.value.getDefiningOp()), "the loop is here"}});
   Element element = elementOf(typeOf(tensor.value).getElementType());
   return {element, tensor.value, 0,
           element == Element::Bool ? Bounds::between(0, 1) : tensor.bounds, operand.range};
@@ -205,7 +211,7 @@ mlir::Value Emitter::uniform(llvm::ArrayRef<DimAttr> dims) {
   if (purpose == Purpose::Update)
     context.fail(Fault::Misplaced, context.here, "an optimiser cannot draw random numbers");
   mlir::Value key = supplied(seesExamples() ? "example_key" : "seed_key");
-  return create<RandomOp>(type, key, context.site.enter("random").hash);
+  return create<RandomOp>(type, keyOfStep(key), context.site.enter("random").hash);
 }
 
 mlir::Value Emitter::supplied(llvm::StringRef source, llvm::StringRef name, Element element) {
@@ -217,6 +223,11 @@ mlir::Value Emitter::supplied(llvm::StringRef source, llvm::StringRef name, Elem
     argumentAttrs.back().set(kSourceAttr, builder.getStringAttr(source));
   }
   return argument;
+}
+
+bool Emitter::canLoad(const Global &global) const {
+  return contents.contains(&global) ||
+         (!global.name.empty() && purpose != Purpose::Initialize && global.role != Role::Memory);
 }
 
 mlir::Value Emitter::load(const Global &global, Range range) {
@@ -233,6 +244,13 @@ mlir::Value Emitter::load(const Global &global, Range range) {
   return contents[&global] = create<LoadOp>(type, global.name);
 }
 
+static void stopGradientOf(mlir::Value loaded) {
+  mlir::OpBuilder builder(loaded.getContext());
+  builder.setInsertionPointAfterValue(loaded);
+  auto constant = StopGradientOp::create(builder, loaded.getLoc(), loaded.getType(), loaded);
+  loaded.replaceAllUsesExcept(constant, constant);
+}
+
 void Emitter::store(const Global &global, const Operand &value) {
   if (auto [first, isNew] = writes.try_emplace(&global, context.here); !isNew)
     context.fail(Fault::Task, context.here, "'" + global.name + "' is updated twice in one step",
@@ -243,11 +261,22 @@ void Emitter::store(const Global &global, const Operand &value) {
                  llvm::formatv("this runs over {0}, but is stored into a tensor over {1}",
                                spell(term.dims()), spell(global.dims)),
                  {{global.range, "its dimensions are declared here"}});
-  contents[&global] = materialize(term, Element::Real, global.dims);
+  mlir::Value stored = materialize(term, Element::Real, global.dims);
+  if (purpose == Purpose::Train) {
+    // What the model itself updates is no weight to learn.
+    if (mlir::Value old = contents.lookup(&global))
+      stopGradientOf(old);
+    stored = create<StopGradientOp>(stored.getType(), stored);
+    if (context.adaptation.coversTask() || context.recipe.adapts)
+      context.fail(Fault::Task, context.here,
+                   "an adapter's run stores only the adapter, so this update would be lost");
+  }
+  contents[&global] = stored;
   create<StoreOp>(global.name, contents[&global]);
 }
 
 void Emitter::noteRemembered(const Global &memory, DimAttr along, int64_t reuse) {
+  expectOutsideLoops("'remember'");
   load(memory, context.here);
   if (auto [first, isNew] = appends.try_emplace(&memory, Append{along, reuse, context.here});
       !isNew)
@@ -370,18 +399,14 @@ void Emitter::findTrained() {
         op && !llvm::isa<StopGradientOp>(op) && typeOf(reached[next]).getElementType().isF32())
       reached.insert_range(op->getOperands());
 
-  mlir::OpBuilder inner(builder.getContext());
   for (Global *parameter : context.parameters()) {
     mlir::Value loaded = contents.lookup(parameter);
-    if (!reached.contains(loaded))
+    if (!reached.contains(loaded) || writes.contains(parameter))
       continue;
-    if (!context.recipe.frozen.contains(parameter)) {
+    if (context.recipe.frozen.contains(parameter))
+      stopGradientOf(loaded);
+    else
       context.recipe.trained.push_back(parameter);
-      continue;
-    }
-    inner.setInsertionPointAfterValue(loaded);
-    auto constant = StopGradientOp::create(inner, loaded.getLoc(), loaded.getType(), loaded);
-    loaded.replaceAllUsesExcept(constant, constant);
   }
 }
 
@@ -446,6 +471,7 @@ void Emitter::replace(mlir::Value value, mlir::Value replacement) {
 }
 
 mlir::func::FuncOp Emitter::finish() {
+  endedIn.clear();
   checkMemories();
   auto results = llvm::map_to_vector(llvm::make_second_range(outputs), std::mem_fn(&Output::value));
   mlir::func::ReturnOp::create(builder, function.getLoc(), results);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "dialect/IR/Builders.h"
+#include "dialect/IR/Loops.h"
 #include "frontend/emit/Context.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -68,6 +69,18 @@ public:
   /// For each position of a subset's whole: 1 more than its place in the subset, or 0.
   mlir::Value placesIn(DimAttr dim);
 
+  /// A loop's ops stand between these two. `abandonLoop` erases them instead.
+  LoopOp beginLoop(DimAttr dim, mlir::ValueRange inits, bool reverse);
+  EndLoopOp endLoop(mlir::ValueRange nexts, llvm::ArrayRef<Stacked> stacked);
+  void abandonLoop();
+  size_t loopDepth() const { return loops.size(); }
+  /// After an error, until only so many are open.
+  void leaveLoops(size_t depth) { loops.truncate(depth); }
+  void expectOutsideLoops(const llvm::Twine &what) const;
+  /// Not if it belongs to another function, or to a step of a loop that has ended.
+  bool canRead(mlir::Value value) const;
+  bool canLoad(const Global &global) const;
+
   void store(const Global &global, const Operand &value);
   /// Notes that a memory is appended to, for the check that those of one dimension stay as long.
   void noteRemembered(const Global &memory, DimAttr along, int64_t reuse);
@@ -108,6 +121,7 @@ private:
     llvm::StringRef feeds = {};
   };
 
+  mlir::Value keyOfStep(mlir::Value key);
   mlir::Value copyCondition(mlir::Value chosen);
   SubsetOp subsetOf(DimAttr dim);
   mlir::Value membersOf(DimAttr dim);
@@ -130,6 +144,10 @@ private:
   llvm::StringMap<mlir::Value> sources;
   llvm::DenseMap<DimAttr, SubsetOp> subsets;
   mlir::IRMapping conditions;
+  /// Those that are open, outermost first.
+  llvm::SmallVector<LoopOp> loops;
+  /// The loop, of those that have ended, that each op ran in.
+  llvm::DenseMap<mlir::Operation *, Range> endedIn;
   llvm::DenseMap<DimAttr, mlir::Value> knownPositions;
   llvm::MapVector<const Global *, mlir::Value> contents;
   llvm::DenseMap<const Global *, Range> writes;

@@ -140,6 +140,7 @@ void Field::addFactor(Emitter &emitter, llvm::function_ref<std::vector<Operand>(
   llvm::SaveAndRestore stating(isStatingFactor, true);
   std::vector<Operand> operands = evaluateTerms();
   Factor factor;
+  factor.range = context.inUsersText(context.here);
   llvm::SmallVector<mlir::Value> terms;
   for (const Operand &operand : operands) {
     VariableOp used = variableUsedBy(
@@ -177,15 +178,31 @@ mlir::Value Field::restate(Emitter &emitter, const Factor &factor) {
   return again;
 }
 
+void Field::expectOwnLoop(Emitter &emitter) const {
+  if (emitter.loopDepth() > loopDepth)
+    emitter.context.fail(
+        Fault::Loop, emitter.context.here,
+        "a loop over a dimension cannot change the mean_field block that it is in; "
+        "'repeat' can, and a whole block can stand in the loop");
+}
+
 Tensor Field::message(Emitter &emitter, Variable &variable) {
+  return {sumMessages(emitter, variable, /*onlyUnary=*/false)};
+}
+
+mlir::Value Field::unaryScores(Emitter &emitter, Variable &variable) {
+  return sumMessages(emitter, variable, /*onlyUnary=*/true);
+}
+
+mlir::Value Field::sumMessages(Emitter &emitter, Variable &variable, bool onlyUnary) {
   mlir::Value zero = readShaped(emitter, variable, {0.0, emitter.context.here});
   llvm::SmallVector<mlir::Value> scores;
   for (const Factor &factor : factors)
-    if (llvm::is_contained(factor.variables, &variable))
+    if (llvm::is_contained(factor.variables, &variable) && (!onlyUnary || factor.countUses() == 1))
       scores.push_back(restate(emitter, factor));
   if (scores.empty())
-    return {zero};
-  return {emitter.create<MessageOp>(zero.getType(), presentOf(emitter, variable), scores)};
+    return zero;
+  return emitter.create<MessageOp>(zero.getType(), presentOf(emitter, variable), scores);
 }
 
 Tensor Field::expectedScore(Emitter &emitter) {
@@ -213,6 +230,7 @@ Tensor Field::freeEnergy(Emitter &emitter) {
 }
 
 void setLogits(Emitter &emitter, Variable &variable, const Operand &logits, const Operand &where) {
+  variable.field->expectOwnLoop(emitter);
   mlir::Value scores = readShaped(emitter, variable, logits);
   mlir::Value belief = softmaxOf(emitter, variable, scores);
   if (mlir::Value chosen = readMask(emitter, where, llvm::ArrayRef(variable.dims).drop_back(),
@@ -230,6 +248,7 @@ void setLogits(Emitter &emitter, Variable &variable, const Operand &logits, cons
 }
 
 void setBelief(Emitter &emitter, Variable &variable, const Operand &belief) {
+  variable.field->expectOwnLoop(emitter);
   variable.belief = readShaped(emitter, variable, belief);
   variable.present = nullptr;
 }

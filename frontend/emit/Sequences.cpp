@@ -135,6 +135,8 @@ Value remember(const Call &call) {
   Term rows = emitter.read(call[1]);
   llvm::ArrayRef<DimAttr> rowDims = llvm::ArrayRef(memory.dims).drop_front();
   Dims along = subtract(rows.dims(), rowDims);
+  if (along.empty() && weft::includes(rows.dims(), rowDims))
+    along.push_back(context.dims.declare({"row", memory.range}, {.size = 1}));
   if (along.size() != 1 || !weft::includes(rows.dims(), rowDims))
     context.fail(Fault::Memory, rows.range,
                  llvm::formatv(

@@ -6,12 +6,6 @@
 namespace weft::frontend {
 namespace {
 
-bool sameRange(Context &context, DimAttr first, DimAttr second) {
-  return first.getBaseName() == second.getBaseName() ||
-         (first.isStatic() && first.getSize() == second.getSize() &&
-          context.dims[first].start == context.dims[second].start);
-}
-
 /// The dimensions of the result, if the subscripts do no more than give axes other names.
 std::optional<Dims> asRenaming(Context &context, llvm::ArrayRef<DimAttr> source,
                                llvm::ArrayRef<Subscript> subscripts) {
@@ -60,11 +54,7 @@ Value shape(const Call &call) {
 }
 
 Value distinct(const Call &call) {
-  DimAttr dim = call.context.expectDim(call[0]);
-  Dims taken = call.context.expectDims(call[1]);
-  while (llvm::is_contained(taken, dim))
-    dim = withCopy(dim, copyOf(dim) + 1);
-  return dim;
+  return copyApartFrom(call.context.expectDim(call[0]), call.context.expectDims(call[1]));
 }
 
 Value isConstant(const Call &call) { return spellConstant(call[0].value).has_value(); }
@@ -147,6 +137,12 @@ Value join(const Call &call) {
 }
 
 } // namespace
+
+bool sameRange(Context &context, DimAttr first, DimAttr second) {
+  return first.getBaseName() == second.getBaseName() ||
+         (first.isStatic() && first.getSize() == second.getSize() &&
+          context.dims[first].start == context.dims[second].start);
+}
 
 Proof expectPositions(Context &context, const Term &index, DimAttr dim, llvm::StringRef advice) {
   const Dimension &dimension = context.dims[dim];

@@ -4,6 +4,8 @@
 
 namespace weft::frontend {
 
+bool sameRange(Context &context, DimAttr first, DimAttr second);
+
 struct Subscript {
   Operand dim, index;
 };

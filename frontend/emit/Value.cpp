@@ -66,6 +66,11 @@ static std::string describeTensor(Element element, llvm::ArrayRef<DimAttr> dims)
   return dims.empty() ? kind + " known only at run time" : kind + " tensor over " + spell(dims);
 }
 
+std::string describeCarried(const Value &value) {
+  std::string type = std::holds_alternative<ListPtr>(value) ? spellType(value) : "";
+  return type.empty() ? describe(value) : "the list " + type;
+}
+
 std::string describe(const Value &value) {
   if (const auto *text = std::get_if<std::string>(&value))
     return "the string \"" + *text + "\"";

@@ -143,6 +143,8 @@ llvm::StringRef spell(Element element);
 std::optional<std::string> spellConstant(const Value &value);
 /// As in a signature, or empty if `value` holds no tensor.
 std::string spellType(const Value &value);
+/// As `describe`, but with the types in a list.
+std::string describeCarried(const Value &value);
 /// Such as "a real tensor over [seq, width]", for messages.
 std::string describe(const Value &value);
 

@@ -57,6 +57,9 @@ bool Digester::executeOne(const Stmt &stmt, Frame &frame, Effects &effects) {
                    stmt.names.size() == 1 ? value : Digest("item").add(position).add(value));
     break;
   }
+  case Kind::Place:
+    frame.assign(stmt.name(), evaluateAll("place", stmt.values, frame));
+    break;
   case Kind::Evaluate:
     if (const Expr &target = stmt.values[0].operands[0];
         trains || !(isWefts(target, "freeze", frame) || isWefts(target, "scale_rate", frame)))

@@ -86,6 +86,7 @@ struct Stmt {
     Task,       // task names[0] { body }
     Checkpoint, // checkpoint huggingface { body }
     Assign,     // names = values[0]
+    Place,      // values[0] = values[1], where the first indexes names[0]
     Update,     // values[0] := values[1]
     Evaluate,   // values[0]
     Return,     // return values

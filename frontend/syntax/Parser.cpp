@@ -423,6 +423,12 @@ private:
     } else if (stmt.values[0].kind == Expr::Kind::Member && accept("=")) {
       stmt.kind = Kind::Believe;
       stmt.values.push_back(parseExpression());
+    } else if (const Expr &target = stmt.values[0];
+               target.kind == Expr::Kind::Index && !target.orZero &&
+               target.operands[0].kind == Expr::Kind::Name && accept("=")) {
+      stmt.kind = Kind::Place;
+      stmt.names = {{target.operands[0].text, target.operands[0].range}};
+      stmt.values.push_back(parseExpression());
     } else if (stmt.values[0].kind != Expr::Kind::Call && peek().kind != Token::Kind::Invalid) {
       fail(Fault::Syntax, stmt.values[0].range,
            stmt.range.text() == "-"

@@ -22,6 +22,7 @@ static void addPreparation(PassManager &passes) {
 static void addKernelPasses(PassManager &passes, const Target &target, bool hasAutoscheduler) {
   if (hasAutoscheduler) {
     buildWholeKernelPipeline(passes);
+    passes.addNestedPass<func::FuncOp>(createCopyInLoopsPass());
     return;
   }
   buildKernelPipeline(passes, target);
@@ -32,6 +33,7 @@ static void addKernelPasses(PassManager &passes, const Target &target, bool hasA
   if (target.precision == Precision::Bf16)
     passes.addNestedPass<func::FuncOp>(
         createRoundActivationsPass({.rowMultiple = target.isGpu() ? 8 : 1}));
+  passes.addNestedPass<func::FuncOp>(createCopyInLoopsPass({.gpu = target.isGpu()}));
 }
 
 Pipeline::Pipeline(MLIRContext *context, const Target *target,

@@ -19,7 +19,7 @@ bool isLowered(Operation *op) {
     return op->getNumOperands() == 2;
   return isa<LoadOp, StoreOp, ConstantOp, LiteralOp, IotaOp, SizeOp, MapOp, ReduceOp, GatherOp,
              ScatterAddOp, RenameOp, KernelOp, PackOp, QuantizeOp, RunningMaxOp, RescaleOp,
-             SubsetOp>(op);
+             SubsetOp, LoopOp, EndLoopOp>(op);
 }
 
 LogicalResult checkEach(auto &&range, auto check) {
@@ -97,7 +97,7 @@ private:
     if (isPrepared && !isLowered(op))
       return op->emitOpError("must be expanded before the stage 'prepared'; add it to earlier IR");
     if (isFused && isa<func::FuncOp>(op->getParentOp()) &&
-        !isa<LoadOp, StoreOp, LiteralOp, RenameOp, KernelOp, SubsetOp>(op))
+        !isa<LoadOp, StoreOp, LiteralOp, RenameOp, KernelOp, SubsetOp, LoopOp, EndLoopOp>(op))
       return op->emitOpError() << "must be in a 'weft.kernel' after '" << kFuse << "'";
     if (failed(checkTypes(op->getLoc(), op->getResultTypes())))
       return failure();

@@ -39,7 +39,7 @@ void padWithRenames(Value value, int64_t paddedDims) {
       padWithRenames(user->getResult(0), paddedDims);
     else if (auto kernel = dyn_cast<KernelOp>(user))
       kernel.getBody()->getArgument(use->getOperandNumber()).setType(value.getType());
-    else if (isa<StoreOp, func::ReturnOp>(user))
+    else if (isa<StoreOp, func::ReturnOp, LoopOp, EndLoopOp>(user))
       use->set(copyAs(value, plain));
   }
 }
@@ -69,7 +69,7 @@ Value alignedCopyOf(Value value, ArrayRef<DimAttr> dims, bool rounded, int64_t r
 bool canPadInPlace(Value value) {
   value = skipRenames(value);
   Operation *op = value.getDefiningOp();
-  return op && typeOf(value).isPlain() && !isa<LoadOp>(op) &&
+  return op && typeOf(value).isPlain() && !isa<LoadOp, LoopOp, EndLoopOp>(op) &&
          (!isa<KernelOp>(op) || computedFor(cast<OpResult>(value)));
 }
 

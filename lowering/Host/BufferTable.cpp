@@ -24,6 +24,7 @@ BufferTable::BufferTable(func::FuncOp function) : literals(opsIn<LiteralOp>(func
 }
 
 std::pair<size_t, size_t> BufferTable::placeOf(Value buffer) const {
+  buffer = wholeOf(buffer);
   if (auto bind = buffer.getDefiningOp<BindOp>())
     return {static_cast<size_t>(bind.getPort()), bind.getIndex()};
   if (auto alloc = buffer.getDefiningOp<AllocOp>())
@@ -39,7 +40,10 @@ int32_t BufferTable::indexOf(Value buffer) const {
 std::string BufferTable::nameOf(Value buffer) const {
   auto [list, index] = placeOf(buffer);
   StringRef own = list == kSlots ? "slot" : "literal";
-  return ((list < kLiterals ? stringifyPort(static_cast<Port>(list)) : own) + Twine(index)).str();
+  auto view = buffer.getDefiningOp<ViewOp>();
+  return ((list < kLiterals ? stringifyPort(static_cast<Port>(list)) : own) + Twine(index) +
+          (view ? "." + stringifyView(view.getKind()).str() : ""))
+      .str();
 }
 
 } // namespace weft::host

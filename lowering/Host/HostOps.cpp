@@ -37,6 +37,21 @@ void BindOp::getAsmResultNames(OpAsmSetValueNameFn setName) {
   setName(getBuffer(), (stringifyPort(getPort()) + Twine(getIndex())).str());
 }
 
+Value wholeOf(Value buffer) {
+  auto view = buffer.getDefiningOp<ViewOp>();
+  return view ? view.getWhole() : buffer;
+}
+
+AdvanceOp advanceOf(Operation *op) {
+  auto loop = dyn_cast<scf::WhileOp>(op);
+  return loop ? dyn_cast<AdvanceOp>(loop.getBeforeBody()->front()) : nullptr;
+}
+
+int loopDepthOf(Operation *op) {
+  Operation *parent = op->getParentOp();
+  return parent ? loopDepthOf(parent) + (advanceOf(parent) ? 1 : 0) : 0;
+}
+
 SmallVector<TensorType> tensorsOf(LaunchOp launch) {
   FunctionType signature = launch.getSignature();
   return llvm::map_to_vector(

@@ -25,6 +25,14 @@ llvm::SmallVector<Op> opsIn(mlir::Operation *root) {
   return found;
 }
 
+/// `buffer`, or the one that it is a view of.
+mlir::Value wholeOf(mlir::Value buffer);
+
+/// Null unless `op` is a loop over a dimension.
+AdvanceOp advanceOf(mlir::Operation *op);
+/// How many of those are around `op`.
+int loopDepthOf(mlir::Operation *op);
+
 /// The tensors in a launch's operands.
 llvm::SmallVector<TensorType> tensorsOf(LaunchOp launch);
 

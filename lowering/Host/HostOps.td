@@ -153,6 +153,54 @@ def Host_SubsetOp : Host_Op<"subset"> {
   }];
 }
 
+def Host_AdvanceOp : Host_Op<"advance"> {
+  let summary = "Starts a loop over a dimension, or its next step, and says whether there is one";
+  let description = [{
+    It is the condition of an `scf.while`, and `positions` is a tensor over the dimension. The launches
+    of a step run on the examples that are long enough to take it. What they allocate holds those
+    examples alone, and in a buffer from outside each keeps its place.
+
+    ```mlir
+    func.func @steps() {
+      scf.while : () -> () {
+        %more = host.advance reverse : !weft.tensor<i32, [batch, seq]>
+        scf.condition(%more)
+      } do {
+        scf.yield
+      }
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Host_Tensor:$positions, UnitAttr:$reverse);
+  let results = (outs I1:$more);
+  let assemblyFormat = "(`reverse` $reverse^)? attr-dict `:` qualified($positions)";
+}
+
+def Host_ViewOp : Host_Op<"view"> {
+  let summary = "The part of a buffer that holds a carry, or one step's row of a stack";
+  let description = [{
+    Only a launch that goes example by example takes one. A carry's buffer has two copies.
+
+    | Kind | Stands | Is | `tensor` is |
+    | --- | --- | --- | --- |
+    | `before`, `after` | In the loop | The copy that the step reads, and the one that it writes | The carry |
+    | `row` | In the loop | The row at the step's position | The stack |
+    | `last` | After the loop | For each example, the copy that its last step wrote | The loop's positions |
+
+    ```mlir
+    func.func @ends() {
+      %carry = host.alloc copies 2 : !weft.tensor<f32, [batch]>
+      %last = host.view last %carry : !weft.tensor<i32, [batch, seq]>
+      return
+    }
+    ```
+  }];
+  let arguments = (ins Host_View:$kind, Host_BufferType:$whole, Host_Tensor:$tensor);
+  let results = (outs Host_BufferType:$buffer);
+  let assemblyFormat = "$kind $whole attr-dict `:` qualified($tensor)";
+}
+
 def Host_NextStepOp : Host_Op<"next_step", [SameVariadicOperandSize]> {
   let summary = "Ends a decode step, and says whether another follows";
   let description = [{

@@ -14,10 +14,11 @@ public:
   int positionOf(mlir::Operation *op) const { return positions.at(op); }
 
   /// The position of its last use, or of the loop which holds that.
-  int endOf(AllocOp alloc) const {
+  int endOf(mlir::Operation *alloc) const {
     int end = positionOf(alloc);
     for (mlir::Operation *user : alloc->getUsers())
-      end = std::max(end, positionOf(alloc->getBlock()->findAncestorOpInBlock(*user)));
+      end = std::max({end, positionOf(alloc->getBlock()->findAncestorOpInBlock(*user)),
+                      llvm::isa<ViewOp>(user) ? endOf(user) : 0});
     return end;
   }
 

@@ -11,4 +11,10 @@ def Host_Port : I32EnumAttr<"Port", "which of a call's lists a buffer is in", [
   let cppNamespace = "::weft::host";
 }
 
+def Host_View : I32EnumAttr<"View", "which part of a buffer a step of a loop uses", [
+    I32EnumAttrCase<"Before", 0, "before">, I32EnumAttrCase<"After", 1, "after">,
+    I32EnumAttrCase<"Last", 2, "last">, I32EnumAttrCase<"Row", 3, "row">]> {
+  let cppNamespace = "::weft::host";
+}
+
 #endif

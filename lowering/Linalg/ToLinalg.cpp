@@ -28,6 +28,11 @@ LogicalResult checkExportable(func::FuncOp function) {
     return emitError((*subsets.begin()).getLoc())
            << "'" << function.getName() << "' cannot be exported, since the runtime chooses the "
            << "subset '" << sourceName((*subsets.begin()).getDim()) << "'; use a mask in its place";
+  for (Operation &op : function.front())
+    if (isa<LoopOp, AcrossOp, ExampleOp>(op))
+      return emitError(op.getLoc())
+             << "'" << function.getName() << "' cannot be exported, since it "
+             << (isa<LoopOp>(op) ? "loops over a dimension" : "reads across the batch");
   auto isExportable = [](Type type) {
     auto tensor = dyn_cast<TensorType>(type);
     return tensor && tensor.isPlain() && !tensor.isBatched();

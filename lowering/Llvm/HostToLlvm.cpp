@@ -59,8 +59,9 @@ private:
   void lower(Block &block) {
     for (Operation &op : block)
       TypeSwitch<Operation *>(&op)
-          .Case<host::BindOp, host::LiteralOp, host::AllocOp>([](auto) {})
-          .Case<host::LaunchOp, host::SubsetOp, host::NextStepOp>([&](auto own) { lower(own); })
+          .Case<host::BindOp, host::LiteralOp, host::AllocOp, host::ViewOp>([](auto) {})
+          .Case<host::LaunchOp, host::SubsetOp, host::AdvanceOp, host::NextStepOp>(
+              [&](auto own) { lower(own); })
           .Case([&](func::ReturnOp) { LLVM::ReturnOp::create(builder, loc, ValueRange()); })
           .Default([&](Operation *other) { keep(other); });
   }
@@ -91,6 +92,11 @@ private:
   void lower(host::SubsetOp subset) {
     values.map(subset.getSize(), callRuntime("weft_subset", builder.getI32Type(),
                                              {number(subsets++), listBuffers(subset)}));
+  }
+
+  void lower(host::AdvanceOp advance) {
+    values.map(advance.getMore(),
+               callRuntime("weft_advance", builder.getI1Type(), {number(loops++)}));
   }
 
   void lower(host::NextStepOp next) {
@@ -143,7 +149,7 @@ private:
   Value call, operands;
   SmallVector<int32_t> numbers;
   IRMapping values;
-  size_t subsets = 0;
+  size_t subsets = 0, loops = 0;
   bool hasControlFlow = false;
 };
 

@@ -70,6 +70,28 @@ static Array describeLayout(TensorType type, LaunchOp launch, Precision precisio
   return levels;
 }
 
+static bool takesViews(LaunchOp launch) {
+  return host::loopDepthOf(launch) > 0 ||
+         llvm::any_of(launch.getOperands(),
+                      [](mlir::Value buffer) { return buffer.getDefiningOp<host::ViewOp>(); });
+}
+
+static std::pair<mlir::Attribute, mlir::Operation *> keyOf(LaunchOp launch) {
+  return {launch->getPropertiesAsAttribute(), takesViews(launch) ? launch.getOperation() : nullptr};
+}
+
+std::optional<Object> NativeManifest::describeView(mlir::Value buffer, TensorType type,
+                                                   LaunchOp launch) {
+  int depth = host::loopDepthOf(host::wholeOf(buffer).getDefiningOp());
+  auto view = buffer.getDefiningOp<host::ViewOp>();
+  if (!view && (!type.isBatched() || depth == host::loopDepthOf(launch)))
+    return std::nullopt;
+  return Object{{"kind", view ? host::stringifyView(view.getKind()) : "whole"},
+                {"depth", depth},
+                {"loop", view ? host::loopDepthOf(view) - 1 : 0},
+                {"type", typeIndex(view ? view.getTensor() : type)}};
+}
+
 Object NativeManifest::describe(LaunchOp launch) {
   TilingAttr tiling = launch.getTiling();
   // A size is the number of elements of a tensor that runs over that dimension alone.
@@ -98,6 +120,8 @@ Object NativeManifest::describe(LaunchOp launch) {
                  {"continues", llvm::is_contained(launch.getContinues(), output)}};
     if (accumulates || tiling.getPrefetch() > 0)
       entry["layout"] = describeLayout(type, launch, precision);
+    if (std::optional<Object> view = describeView(launch.getOperand(operands.size()), type, launch))
+      entry["view"] = std::move(*view);
     operands.push_back(std::move(entry));
     ++output;
   }
@@ -121,16 +145,13 @@ Object NativeManifest::describe(LaunchOp launch) {
 }
 
 size_t NativeManifest::intern(LaunchOp launch) {
-  auto [entry, isNew] =
-      launchIndices.try_emplace(launch->getPropertiesAsAttribute(), launches.size());
+  auto [entry, isNew] = launchIndices.try_emplace(keyOf(launch), launches.size());
   if (isNew)
     launches.push_back(describe(launch));
   return entry->second;
 }
 
-size_t NativeManifest::indexOf(LaunchOp launch) const {
-  return launchIndices.at(launch->getPropertiesAsAttribute());
-}
+size_t NativeManifest::indexOf(LaunchOp launch) const { return launchIndices.at(keyOf(launch)); }
 
 Object NativeManifest::describe(AllocOp alloc) {
   return Object{{"slot", alloc.getSlot()},
@@ -155,16 +176,32 @@ Array NativeManifest::describeSubsets(mlir::func::FuncOp function) {
   return subsets;
 }
 
+Array NativeManifest::describeLoops(mlir::func::FuncOp function) {
+  Array loops;
+  size_t launched = 0;
+  function.walk([&](mlir::Operation *op) {
+    launched += llvm::isa<LaunchOp>(op) ? 1 : 0;
+    if (auto advance = llvm::dyn_cast<host::AdvanceOp>(op))
+      loops.push_back(Object{{"positions", typeIndex(advance.getPositions())},
+                             {"reverse", advance.getReverse()},
+                             {"depth", host::loopDepthOf(op) - 1},
+                             {"first", launched},
+                             {"end", launched + host::opsIn<LaunchOp>(op->getParentOp()).size()}});
+  });
+  return loops;
+}
+
 Object NativeManifest::describe(mlir::func::FuncOp function) {
   host::BufferTable table(function);
   Array steps, literals, rooms;
   std::vector<size_t> lastUses(table.count(host::Port::Store));
-  for (LaunchOp launch : host::opsIn<LaunchOp>(function)) {
+  for (size_t outsideLoops = 0; LaunchOp launch : host::opsIn<LaunchOp>(function)) {
     for (mlir::Value buffer : launch.getOperands())
       if (auto bind = buffer.getDefiningOp<host::BindOp>();
           bind && bind.getPort() == host::Port::Store)
-        lastUses[bind.getIndex()] = steps.size();
+        lastUses[bind.getIndex()] = outsideLoops;
     steps.push_back(intern(launch));
+    outsideLoops += host::loopDepthOf(launch) == 0 ? 1 : 0;
   }
   for (host::LiteralOp literal : table.literals)
     literals.push_back(literal.getValue());
@@ -178,9 +215,10 @@ Object NativeManifest::describe(mlir::func::FuncOp function) {
       room["last"] = lifetimes.endOf(tenant);
       rooms.push_back(std::move(room));
     }
-  return Object{{"launches", std::move(steps)}, {"literals", std::move(literals)},
-                {"slots", table.slots.size()},  {"rooms", std::move(rooms)},
-                {"last_uses", lastUses},        {"subsets", describeSubsets(function)}};
+  return Object{{"launches", std::move(steps)},    {"literals", std::move(literals)},
+                {"slots", table.slots.size()},     {"rooms", std::move(rooms)},
+                {"last_uses", lastUses},           {"subsets", describeSubsets(function)},
+                {"loops", describeLoops(function)}};
 }
 
 Object NativeManifest::toJson() const {

@@ -20,6 +20,9 @@ private:
   size_t typeIndex(TensorType type);
   size_t intern(host::LaunchOp launch);
   llvm::json::Object describe(host::LaunchOp launch);
+  std::optional<llvm::json::Object> describeView(mlir::Value buffer, TensorType type,
+                                                 host::LaunchOp launch);
+  llvm::json::Array describeLoops(mlir::func::FuncOp function);
   llvm::json::Object describe(host::AllocOp alloc);
   llvm::json::Array describeSubsets(mlir::func::FuncOp function);
   llvm::json::Object describe(mlir::func::FuncOp function);
@@ -29,8 +32,8 @@ private:
   bool usesLibrary = false;
   llvm::MapVector<TensorType, size_t> types;
   llvm::json::Array launches, functions;
-  /// By all that a launch says but its buffers.
-  llvm::DenseMap<mlir::Attribute, size_t> launchIndices;
+  /// By all that a launch says but its buffers. One that takes a view has an entry of its own.
+  llvm::DenseMap<std::pair<mlir::Attribute, mlir::Operation *>, size_t> launchIndices;
 };
 
 } // namespace weft

@@ -103,7 +103,9 @@ void describeGrid(func::FuncOp function, const Launch &launch, const Schedule &s
   Builder builder(function.getContext());
   schedule.applyTo(function);
   block.applyTo(function);
-  auto isBatched = [](Launch::Operand operand) { return operand.type.isBatched(); };
+  // A copy of what all examples share is told where each operand starts, as if it were their own.
+  bool isShared = llvm::none_of(launch.operands, [](auto each) { return each.type.isBatched(); });
+  auto isBatched = [&](Launch::Operand operand) { return isShared || operand.type.isBatched(); };
   if (launch.perExample)
     function->setAttr(kBatchedAttr, builder.getDenseBoolArrayAttr(
                                         llvm::map_to_vector(launch.operands, isBatched)));
@@ -190,7 +192,7 @@ Launch::Operand describeResult(OpResult result) {
 Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   RowLayout layout = RowLayout::of(kernel);
   Schedule schedule = Schedule::of(kernel);
-  Launch launch{.perExample = layout.isPerExample(),
+  Launch launch{.perExample = layout.isPerExample() || kernel->hasAttr(kByExampleAttr),
                 .parts = schedule.parts,
                 .prefetchKib = schedule.prefetchKib,
                 .when = kernel->getAttrOfType<DimAttr>(kWhenAttr)};

@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/ComputedSizes.h"
+#include "dialect/IR/Loops.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Manifest/Manifest.h"
 #include "lowering/Host/AssignSlots.h"
@@ -40,7 +41,8 @@ class Plan::FunctionPlanner {
 public:
   FunctionPlanner(Plan &plan, func::FuncOp function)
       : plan(plan), function(function), kernels(plan.routines), sums(function),
-        sizes(function.front()), builder(OpBuilder::atBlockEnd(plan.program->getBody())) {}
+        sizes(function.front()), nesting(function.front()),
+        builder(OpBuilder::atBlockEnd(plan.program->getBody())) {}
 
   void run() {
     Location loc = function.getLoc();
@@ -50,7 +52,7 @@ public:
     builder.setInsertionPoint(func::ReturnOp::create(builder, loc));
     bindPorts();
     if (std::optional<DecodeLoop> loop = DecodeLoop::of(function))
-      addLoop(*loop);
+      addDecodeLoop(*loop);
     else
       addBody();
     auto isOnGpu = [](KernelOp kernel) { return BlockSchedule::of(kernel).has_value(); };
@@ -81,7 +83,7 @@ private:
                                                  static_cast<int32_t>(literal.getValue()));
   }
 
-  void addLoop(const DecodeLoop &loop) {
+  void addDecodeLoop(const DecodeLoop &loop) {
     auto output = [&](int32_t index) {
       return bufferOf(function.front().getTerminator()->getOperand(index));
     };
@@ -101,13 +103,55 @@ private:
         [&](OpBuilder &, Location loc, ValueRange) { scf::YieldOp::create(builder, loc); });
   }
 
-  void addBody() {
-    for (Operation *op : sizes.runningOrder()) {
+  void addBody() { addOps(sizes.runningOrder(), nullptr); }
+
+  /// Those of `ops` that are directly in the loop `home`.
+  void addOps(ArrayRef<Operation *> ops, LoopOp home) {
+    for (Operation *op : ops) {
+      if (nesting.homeOf(op) != home)
+        continue;
       if (auto kernel = dyn_cast<KernelOp>(op); kernel && !sums.replaces(kernel))
         addKernel(kernel);
       else if (auto subset = dyn_cast<SubsetOp>(op))
         addSubset(subset);
+      else if (auto end = dyn_cast<EndLoopOp>(op))
+        addLoop(end);
     }
+  }
+
+  void addLoop(EndLoopOp end) {
+    LoopOp loop = end.getLoop();
+    Location loc = loop.getLoc();
+    auto buffersOf = [&](ValueRange values) {
+      return llvm::map_to_vector(values, [&](Value value) { return bufferOf(value); });
+    };
+    SmallVector<Value> carries = buffersOf(loop.getInits()), stacks = buffersOf(end.getStacks());
+    TensorType positions = typeOf(loop.getPositions());
+    auto view = [&](Value value, host::View kind, Value buffer, TensorType type) {
+      buffers[skipRenames(value)] = host::ViewOp::create(builder, loc, kind, buffer, type);
+    };
+    scf::WhileOp::create(
+        builder, loc, TypeRange(), ValueRange(),
+        [&](OpBuilder &, Location, ValueRange) {
+          Value more = host::AdvanceOp::create(builder, loc, positions, loop.getReverse());
+          scf::ConditionOp::create(builder, loc, more, ValueRange());
+        },
+        [&](OpBuilder &, Location, ValueRange) {
+          view(loop.getPosition(), host::View::Row, bufferOf(loop.getPositions()), positions);
+          for (auto [carry, next, buffer] :
+               llvm::zip_equal(loop.getCarries(), end.getNexts(), carries)) {
+            view(carry, host::View::Before, buffer, typeOf(carry));
+            view(next, host::View::After, buffer, typeOf(carry));
+          }
+          for (auto [row, stack, buffer] :
+               llvm::zip_equal(end.getStacked(), end.getStacks(), stacks))
+            view(row, host::View::Row, buffer, typeOf(stack));
+          addOps(nesting.opsWithin(loop), loop);
+          scf::YieldOp::create(builder, loc);
+        });
+    for (auto [last, buffer] : llvm::zip_equal(end.getFinals(), carries))
+      if (!last.use_empty())
+        view(last, host::View::Last, buffer, positions);
   }
 
   Value allocate(TensorType type, Location loc, int64_t copies = 1) {
@@ -121,9 +165,15 @@ private:
   }
 
   Value bufferOf(Value value) {
-    Value &buffer = buffers[sums.homeOf(value)];
+    Value home = sums.homeOf(value);
+    Value &buffer = buffers[home];
+    // The steps of a loop write the two copies of a carry in turn.
+    auto startsCarry = [](OpOperand &use) {
+      return isa<LoopOp>(use.getOwner()) && use.getOperandNumber() > 0;
+    };
     if (!buffer)
-      buffer = allocate(typeOf(value), value.getLoc());
+      buffer = allocate(typeOf(value), value.getLoc(),
+                        llvm::any_of(home.getUses(), startsCarry) ? 2 : 1);
     return buffer;
   }
 
@@ -188,6 +238,7 @@ private:
   RepeatedKernels kernels;
   RunningSums sums;
   ComputedSizes sizes;
+  LoopNesting nesting;
   OpBuilder builder;
   DenseMap<Value, Value> buffers;
   /// The size that each subset has given.

@@ -28,6 +28,8 @@ public:
   }
 
   void print(Operation *op) const {
+    if (isa<host::LaunchOp, host::AdvanceOp>(op))
+      stream.indent(2 * host::loopDepthOf(op));
     if (auto launch = dyn_cast<host::LaunchOp>(op)) {
       stream << "  " << names(launch.getOutputs())
              << (launch.getContinues().empty() ? " = " : " += ") << launch.getRoutine() << "("
@@ -38,6 +40,10 @@ public:
     } else if (auto subset = dyn_cast<host::SubsetOp>(op)) {
       stream << "  " << names({subset.getMembers(), subset.getPlaces()}) << " = subset "
              << subset.getDim().getName() << "(" << names(subset.getChosen()) << ")  # "
+             << describeOrigin(op->getLoc()) << "\n";
+    } else if (auto advance = dyn_cast<host::AdvanceOp>(op)) {
+      std::string dim = advance.getPositions().getDims().back().getName().str();
+      stream << "for " << (advance.getReverse() ? "reverse(" + dim + ")" : dim) << "  # "
              << describeOrigin(op->getLoc()) << "\n";
     } else if (auto next = dyn_cast<host::NextStepOp>(op)) {
       stream << "  again until " << names(next.getUntil());

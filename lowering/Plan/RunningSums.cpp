@@ -1,6 +1,7 @@
 #include "lowering/Plan/RunningSums.h"
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Loops.h"
 #include "dialect/IR/Rewriting.h"
 #include "lowering/Plan/Launch.h"
 
@@ -54,8 +55,10 @@ RunningSums::RunningSums(func::FuncOp function) {
     if (loaded.contains(store.getGlobalAttr()))
       overwriting.insert(skipRenames(store.getValue()));
 
+  LoopNesting nesting(function.front());
   for (KernelOp kernel : function.getOps<KernelOp>()) {
-    if (!addsItsInputs(kernel) || overwriting.contains(kernel.getResult(0)))
+    if (!addsItsInputs(kernel) || nesting.homeOf(kernel.getOperation()) ||
+        overwriting.contains(kernel.getResult(0)))
       continue;
     SmallVector<Value> terms = termsInOrder(kernel);
     if (terms.empty())

@@ -164,8 +164,9 @@ private:
         for (const OpName &name : scope.getNames())
           if (name.matches(rule.selector))
             for (Operation *op : name.ops)
-              if (phase != Phase::Kernels || rule.selector.variant == 0 ||
-                  rule.selector.variant == scope.variantOf(op))
+              if ((phase == Phase::Sums || !isa<LoopOp>(op)) &&
+                  (phase != Phase::Kernels || rule.selector.variant == 0 ||
+                   rule.selector.variant == scope.variantOf(op)))
                 found.push_back({op, &name, &scope});
     if (found.empty())
       refuseRule(index, "'" + rule.selector.str() + "' names nothing" + whatThereIs(rule));

@@ -15,7 +15,8 @@ const std::array kPrintingOrder = {
     &directives::inFlight,  &directives::owners,    &directives::keyBlock, &directives::block,
     &directives::registers, &directives::order,     &directives::unroll,   &directives::stretch,
     &directives::singleRow, &directives::pack,      &directives::fuse,     &directives::layout,
-    &directives::store,     &directives::recompute, &directives::place,    &directives::contract};
+    &directives::store,     &directives::recompute, &directives::place,    &directives::contract,
+    &directives::chunk};
 
 bool actsOnKernels(const Directive &directive) { return findDirective(directive.name)->onKernels; }
 
@@ -59,6 +60,8 @@ void describeName(const OpName &name, const FunctionScope &scope, Phase phase, c
 
 std::vector<Directive> directivesOf(Operation *op, Phase phase, const Limits &limits) {
   std::vector<Directive> directives;
+  if (isa<LoopOp>(op) && phase != Phase::Sums)
+    return directives;
   KernelOp kernel = kernelOf(op);
   for (const DirectiveKind *kind : kPrintingOrder)
     if ((phase == Phase::Sums) == (kind->onSums != nullptr) && (!kind->ofKernel || isAnchor(op)))

@@ -30,6 +30,7 @@ StringRef kindOf(Operation *op) {
       .Case([](PackOp) { return "pack"; })
       .Case([](QuantizeOp) { return "quantize"; })
       .Case([](FactorOp) { return "factor"; })
+      .Case([](LoopOp) { return "loop"; })
       .Case<ConstantOp, IotaOp, SizeOp>([](auto) { return "fill"; })
       .Default(StringRef());
 }

@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Stages.h"
+#include "dialect/Transforms/Loops/ChunkLoops.h"
 #include "dialect/Transforms/MeanField/Pieces.h"
 #include "dialect/Transforms/PassFactories.h"
 #include "lowering/Schedule/Directives.h"
@@ -267,9 +268,43 @@ std::vector<Args> contractOptions(Operation *op, const Limits &limits) {
   return swapsOf(currentContract(op, limits).value_or(Args()));
 }
 
+Verdict applyChunk(const Args &args, Operation *op, const Limits &) {
+  // A chunk holds a score for each pair of its steps.
+  constexpr int64_t kLongestChunk = 1024;
+  auto loop = dyn_cast<LoopOp>(op);
+  if (!loop)
+    return {Verdict::OtherKind, "only a loop over a dimension has steps to take in chunks"};
+  int64_t steps = args.front().number.value();
+  if (steps > kLongestChunk)
+    return refused("a chunk has at most {0} steps", kLongestChunk);
+  if (std::string fault = whyNotChunk(loop); steps > 1 && !fault.empty())
+    return unfit("{0}", fault);
+  op->setAttr(kChunkAttr, Builder(op).getI64IntegerAttr(steps));
+  return {};
+}
+
+std::optional<Args> currentChunk(Operation *op, const Limits &) {
+  auto loop = dyn_cast<LoopOp>(op);
+  if (!loop || !whyNotChunk(loop).empty())
+    return std::nullopt;
+  return Args{{"", chunkOf(loop)}};
+}
+
+std::vector<Args> chunkOptions(Operation *op, const Limits &limits) {
+  return currentChunk(op, limits) ? numberOptions({1, 16, 32, 64, 128}) : std::vector<Args>();
+}
+
 } // namespace
 
 namespace directives {
+
+const DirectiveKind chunk = {.name = "chunk",
+                             .shape = "n",
+                             .example = "chunk(64)",
+                             .rewrites = true,
+                             .onSums = applyChunk,
+                             .current = currentChunk,
+                             .options = chunkOptions};
 
 const DirectiveKind store = {.name = "store",
                              .shape = "()",

@@ -69,7 +69,7 @@ void Arguments::measure(const Launch &launch, const Extents &extents,
 void Arguments::layOut(const Launch &launch, const KernelCode &code, const Device::Kernel &kernel,
                        const Extents &extents, ExtentTable &table, std::span<const Starts> starts) {
   scalars = sizes;
-  int examples = launch.perExample ? extents.examples() : 1;
+  int examples = extents.examplesOf(launch);
   bool examplesInOrder = false;
   if (launch.perExample) {
     std::ranges::transform(launch.sizes, scalars.begin(),

@@ -13,6 +13,8 @@ public:
   explicit ExtentTable(const Extents &extents) : extents(extents) {}
 
   void clear();
+  /// For a step of a loop, which has other examples.
+  void forgetRows() { rows.clear(); }
   int32_t rowOf(Launch::Size size);
   int32_t rowOfStarts(int type);
   int32_t addRow(Starts starts);

@@ -125,6 +125,11 @@ void GpuEngine::launch(int index, WeftRoutine routine, const int32_t *operands) 
   pending.push_back({index, routine, operands});
 }
 
+bool GpuEngine::advance(int loop) {
+  pending.push_back({.launch = loop});
+  return PlanEngine::advance(loop);
+}
+
 void GpuEngine::flush() {
   if (pending.empty())
     return;
@@ -148,7 +153,7 @@ void GpuEngine::flush() {
 
 void GpuEngine::load(std::span<const Step> steps) {
   for (const Step &step : steps)
-    if (!routines.contains(step.routine))
+    if (step.routine && !routines.contains(step.routine))
       routines[step.routine].code = parseRoutine(reinterpret_cast<const char *>(step.routine));
   std::vector<Loaded *> fresh;
   for (auto &[address, routine] : routines)
@@ -184,8 +189,13 @@ void GpuEngine::layOut(Sequence &sequence) {
   extentTable.clear();
   int64_t workspace = 0;
   for (size_t index = 0; const Step &step : sequence.steps) {
-    const Launch &launch = program.launches[step.launch];
     Arguments &arguments = sequence.arguments[index++];
+    if (!step.routine) {
+      PlanEngine::advance(step.launch);
+      extentTable.forgetRows();
+      continue;
+    }
+    const Launch &launch = program.launches[step.launch];
     findStarts(launch, step.operands);
     measured = arguments;
     measured.measure(launch, extents, growingDims);
@@ -223,6 +233,10 @@ void GpuEngine::enqueueOrReplay(Sequence &sequence) {
 void GpuEngine::enqueue(Sequence &sequence, std::span<void *const> table) {
   for (size_t index = 0; const Step &step : sequence.steps) {
     Arguments &arguments = sequence.arguments[index++];
+    if (!step.routine) {
+      PlanEngine::advance(step.launch);
+      continue;
+    }
     if (!isProfiling()) {
       enqueue(step, arguments, table);
       continue;

@@ -18,12 +18,14 @@ public:
 
   /// Only notes the step. Those between two waits go to the device together.
   void launch(int index, WeftRoutine routine, const int32_t *operands) override;
+  bool advance(int loop) override;
 
 private:
   struct Loaded {
     RoutineCode code;
     std::unique_ptr<Device::Kernel> kernel;
   };
+  /// A launch, or with no routine the advance of the loop of that number.
   struct Step {
     int launch = 0;
     WeftRoutine routine = nullptr;

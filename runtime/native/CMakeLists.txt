@@ -1,5 +1,5 @@
 weft_add_layer(WeftNative USES WeftCore SOURCES
-  Arena.cpp Footprint.cpp Grid.cpp Loops.cpp NanFinder.cpp NativeEngine.cpp
+  Arena.cpp Footprint.cpp Grid.cpp LoopStack.cpp Loops.cpp NanFinder.cpp NativeEngine.cpp
   OpenNative.cpp PlanEngine.cpp Program.cpp Roofline.cpp Scratch.cpp ThreadPool.cpp Variants.cpp)
 # A library and a GPU's program each take only some of these.
 set_target_properties(WeftNative PROPERTIES UNITY_BUILD OFF)

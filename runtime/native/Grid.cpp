@@ -70,7 +70,7 @@ public:
   Grid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
        std::span<const Starts> starts, const Extents &extents, std::vector<int64_t> &tileCounts)
       : launch(launch), routine(routine), buffers(buffers), starts(starts), extents(extents),
-        tileCounts(tileCounts), examples(launch.perExample ? extents.examples() : 1),
+        tileCounts(tileCounts), examples(extents.examplesOf(launch)),
         examplesInOrder(launch.perExample &&
                         std::ranges::any_of(launch.operands, [&](const Launch::Operand &operand) {
                           return operand.accumulates && !extents.isBatched(operand.type);
@@ -282,6 +282,17 @@ void Extents::update(int type, const Frame &frame) {
     if (__builtin_add_overflow(own[example], elementCount(measured[type], frame, example),
                                &own[example + 1]))
       own[example + 1] = INT64_MAX;
+}
+
+void Extents::select(const Extents &all, std::span<const int> examples) {
+  measured = all.measured;
+  count = static_cast<int>(examples.size());
+  starts.clear();
+  for (int type = 0; type < std::ssize(measured); ++type) {
+    starts.push_back(0);
+    for (int example : examples)
+      starts.push_back(starts.back() + all.elements(type, example));
+  }
 }
 
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,

@@ -15,7 +15,14 @@ public:
   /// Measures one of those again, in the same frame.
   void update(int type, const Frame &frame);
 
+  /// Becomes those of some of the examples of `all`.
+  void select(const Extents &all, std::span<const int> examples);
+
   int examples() const { return count; }
+  /// How many of them a launch goes through.
+  int examplesOf(const Launch &launch) const {
+    return launch.perExample && !launch.isShared ? count : 1;
+  }
   bool isBatched(int type) const { return measured[type].batched; }
   std::span<const DimId> dimsOf(int type) const { return measured[type].dims; }
   int64_t start(int type, int example) const { return isBatched(type) ? at(type, example) : 0; }

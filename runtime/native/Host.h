@@ -21,17 +21,18 @@ using WeftRoutine = int (*)(void **arguments);
 struct WeftVariant {
   /// For a GPU, `cpu` names the back end.
   const char *cpu, *manifest, *nativeManifest;
-  /// Runs a host function, which hands `call` to the three functions below.
+  /// Runs a host function, which hands `call` to the four functions below.
   void (*run)(void *call, int32_t function);
 };
 
 /// The best first, and then one of nulls.
 extern const WeftVariant weft_variants[];
 
-/// `host.launch`, `host.subset` and `host.next_step`. `operands` are indices into the call's table
-/// of buffers.
+/// `host.launch`, `host.subset`, `host.advance` and `host.next_step`. `operands` are indices into
+/// the call's table of buffers.
 void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t *operands);
 int32_t weft_subset(void *call, int32_t subset, const int32_t *operands);
+bool weft_advance(void *call, int32_t loop);
 bool weft_next_step(void *call, int32_t until, const weft::runtime::Feed *feeds, int32_t count);
 
 /// For a compiled kernel that prefetches: what this thread's next tile needs and this one does not,

@@ -54,7 +54,8 @@ void NanFinder::check(const Program &program, const Launch &launch, std::span<vo
 
   for (size_t index = launch.inputs; index < buffers.size(); ++index) {
     void *result = buffers[index];
-    if (launch.operands[index].continues && causes.contains(result))
+    if ((launch.operands[index].continues || launch.operands[index].view) &&
+        causes.contains(result))
       continue;
     if (isPacked(index) ? inherited.empty() : !(isReal(index) ? isSpoilt(index) : readsNan)) {
       causes.erase(result);

@@ -80,7 +80,7 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
     nanFinder.check(program, launch, buffers, starts, extents, *current);
   if (isProfiling())
     charge(index, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  if (current->listener)
+  if (current->listener && loops.depth() == 0)
     current->listener->betweenKernels(*current, *finishedStores++);
 }
 

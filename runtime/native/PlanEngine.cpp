@@ -12,6 +12,7 @@ PlanEngine::PlanEngine(const WeftVariant &variant)
 void PlanEngine::enter(int function, const Frame &frame) {
   running = function;
   current = &frame;
+  loops.clear();
   extents.measure(program.types, frame);
   beginStep();
 }
@@ -19,7 +20,7 @@ void PlanEngine::enter(int function, const Frame &frame) {
 void PlanEngine::run(int function, const Frame &frame) {
   enter(function, frame);
   variant.run(this, function);
-  if (!program.functions[function].loops)
+  if (!program.functions[function].decodes)
     endStep();
 }
 
@@ -77,6 +78,7 @@ int64_t PlanEngine::elementsOf(NativeFunction::Room room) const {
 
 void PlanEngine::findStarts(const Launch &launch, const int32_t *operands) {
   starts.clear();
+  startsInViews.resize(std::max(startsInViews.size(), launch.operands.size()));
   for (size_t index = 0; index < launch.operands.size(); ++index) {
     // The table begins with inputs, outputs, loads and stores.
     size_t load = operands[index] - current->inputs.size() - current->outputs.size();
@@ -84,10 +86,19 @@ void PlanEngine::findStarts(const Launch &launch, const int32_t *operands) {
     Starts own = load < current->loadStarts.size()     ? current->loadStarts[load]
                  : store < current->storeStarts.size() ? current->storeStarts[store]
                                                        : Starts();
+    if (const Launch::Operand &operand = launch.operands[index]; operand.view || launch.isShared) {
+      std::vector<int64_t> &found = startsInViews[index];
+      if (operand.view)
+        loops.findStarts(operand, own, found);
+      else
+        found.assign(extents.examples(), 0);
+      own = found;
+    }
     if (own.empty())
       continue;
     if (!launch.perExample || launch.operands[index].accumulates)
-      fail<std::logic_error>("{} takes the examples of a memory to lie end to end", launch.origin);
+      fail<std::logic_error>("{} takes the examples of a memory or a view to lie end to end",
+                             launch.origin);
     starts.resize(launch.operands.size());
     starts[index] = own;
   }
@@ -100,12 +111,28 @@ double PlanEngine::flopsOf(const Launch &launch) const {
   return flops;
 }
 
-double PlanEngine::countFlops(int function, const Frame &frame) {
-  extents.measure(program.types, frame);
+double PlanEngine::flopsOf(const NativeFunction &function, size_t first, size_t end) {
   double flops = 0;
-  for (int index : program.functions[function].launches)
-    flops += isWanted(program.launches[index]) ? flopsOf(program.launches[index]) : 0;
+  while (first < end) {
+    auto loop = std::ranges::find_if(function.loops, [&](const NativeFunction::Loop &each) {
+      return each.first == first && each.depth == loops.depth();
+    });
+    if (loop == function.loops.end()) {
+      const Launch &launch = program.launches[function.launches[first++]];
+      flops += isWanted(launch) ? flopsOf(launch) : 0;
+      continue;
+    }
+    while (loops.advance(*loop))
+      flops += flopsOf(function, first, loop->end);
+    first = loop->end;
+  }
   return flops;
+}
+
+double PlanEngine::countFlops(int function, const Frame &frame) {
+  loops.clear();
+  extents.measure(program.types, frame);
+  return flopsOf(program.functions[function], 0, program.functions[function].launches.size());
 }
 
 void PlanEngine::startProfile() {
@@ -134,6 +161,10 @@ void weft_launch(void *call, int32_t launch, WeftRoutine routine, const int32_t 
 
 int32_t weft_subset(void *call, int32_t subset, const int32_t *operands) {
   return static_cast<weft::runtime::PlanEngine *>(call)->chooseSubset(subset, operands);
+}
+
+bool weft_advance(void *call, int32_t loop) {
+  return static_cast<weft::runtime::PlanEngine *>(call)->advance(loop);
 }
 
 bool weft_next_step(void *call, int32_t until, const weft::runtime::Feed *feeds, int32_t count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/native/Grid.h"
+#include "runtime/native/LoopStack.h"
 
 namespace weft::runtime {
 
@@ -12,9 +13,10 @@ public:
   void startProfile() override;
   std::vector<KernelProfile> takeProfile() override;
 
-  /// The host program calls these three.
+  /// The host program calls these four.
   void launchIfWanted(int index, WeftRoutine routine, const int32_t *operands);
   int32_t chooseSubset(int index, const int32_t *operands);
+  virtual bool advance(int loop) { return loops.advance(native().loops[loop]); }
   bool nextStep(int until, std::span<const Feed> feeds);
 
 protected:
@@ -35,7 +37,7 @@ protected:
   NativeFunction &native() { return program.functions[running]; }
   /// Throws `UserError` for a tensor that compiled kernels could not index.
   int64_t elementsOf(NativeFunction::Room room) const;
-  /// Fills `starts` for a launch's operands, or empties it if none of them is a memory.
+  /// Fills `starts` for a launch's operands, or empties it if none of them is a memory or a view.
   void findStarts(const Launch &launch, const int32_t *operands);
   bool isProfiling() const { return !profile.empty(); }
   /// Enters one run of a launch in the profile.
@@ -44,6 +46,7 @@ protected:
   const WeftVariant &variant;
   Program program;
   Extents extents;
+  LoopStack loops{extents};
   int running = 0;
   const Frame *current = nullptr;
   std::vector<Starts> starts;
@@ -52,9 +55,13 @@ private:
   void enter(int function, const Frame &frame);
   bool isWanted(const Launch &launch) const;
   double flopsOf(const Launch &launch) const;
+  /// Of a range of a function's launches, all of which are in the loops that are open.
+  double flopsOf(const NativeFunction &function, size_t first, size_t end);
 
   /// As `Program::launches`, or empty when nothing is timed.
   std::vector<KernelProfile> profile;
+  /// What `starts` refers to, by operand.
+  std::vector<std::vector<int64_t>> startsInViews;
   std::vector<int32_t> chosen, members, places, counts;
 };
 

@@ -17,6 +17,15 @@ Launch::Length parseLength(const json &entry) {
   return {.size = parseIndex(entry, "size"), .fixed = entry.value("fixed", 0)};
 }
 
+Launch::View parseView(const json &entry) {
+  constexpr std::array kKinds = {"whole", "before", "after", "last", "row"};
+  const auto *kind = std::ranges::find(kKinds, entry.at("kind").get<std::string>());
+  return {.kind = static_cast<Launch::View::Kind>(kind - kKinds.begin()),
+          .depth = entry.at("depth"),
+          .loop = entry.at("loop"),
+          .type = entry.at("type")};
+}
+
 Launch::Operand parseOperand(const json &entry) {
   std::vector<Launch::Level> layout;
   for (const json &level : entry.value("layout", json::array()))
@@ -27,7 +36,8 @@ Launch::Operand parseOperand(const json &entry) {
           .accumulates = entry.at("accumulates"),
           .inParts = entry.at("in_parts"),
           .continues = entry.at("continues"),
-          .layout = std::move(layout)};
+          .layout = std::move(layout),
+          .view = entry.contains("view") ? std::optional(parseView(entry["view"])) : std::nullopt};
 }
 
 Launch parseLaunch(const json &entry) {
@@ -83,6 +93,12 @@ NativeFunction parseFunction(const json &entry) {
   entry.at("literals").get_to(function.literals);
   function.slots = entry.at("slots");
   function.rooms = parseRooms(entry);
+  for (const json &loop : entry.at("loops"))
+    function.loops.push_back({.positions = loop.at("positions"),
+                              .reverse = loop.at("reverse"),
+                              .depth = loop.at("depth"),
+                              .first = loop.at("first"),
+                              .end = loop.at("end")});
   return function;
 }
 
@@ -97,13 +113,18 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
   program.usesLibrary = native.at("uses_library");
   for (const json &type : native.at("types"))
     program.types.push_back(parseTensorType(manifest, type));
-  for (const json &launch : native.at("launches"))
-    for (Launch::Operand &operand : program.launches.emplace_back(parseLaunch(launch)).operands)
+  for (const json &entry : native.at("launches")) {
+    Launch &launch = program.launches.emplace_back(parseLaunch(entry));
+    launch.isShared = launch.perExample;
+    for (Launch::Operand &operand : launch.operands) {
       operand.elementBytes = static_cast<int64_t>(program.types[operand.type].elementBytes());
+      launch.isShared &= !program.types[operand.type].batched;
+    }
+  }
   for (const json &entry : native.at("functions")) {
     const Function &signature = manifest.functions.at(program.functions.size());
     NativeFunction &function = program.functions.emplace_back(parseFunction(entry));
-    function.loops = signature.loops;
+    function.decodes = signature.loops;
     for (const json &subset : entry.at("subsets"))
       function.subsets.push_back(parseSubset(subset, manifest, signature, program.types));
   }

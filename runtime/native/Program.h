@@ -37,6 +37,15 @@ struct Launch {
     /// So many positions, a panel's or a pair's, take one step.
     int32_t unit = 1;
   };
+  /// As `host.view`. A `Whole` is a tensor from outside the loops that the launch is in.
+  struct View {
+    enum class Kind : uint8_t { Whole, Before, After, Last, Row };
+    Kind kind = Kind::Whole;
+    /// How many loops are around the buffer, and around the loop whose step decides.
+    int depth = 0, loop = 0;
+    int type = 0;
+  };
+
   struct Operand {
     int type = 0;
     int64_t elementBytes = 0;
@@ -47,6 +56,7 @@ struct Launch {
     bool continues = false;
     /// Outermost first. It is given if the operand accumulates, or the launch prefetches.
     std::vector<Level> layout;
+    std::optional<View> view = {};
 
     bool startsAsZeros() const { return accumulates && !continues; }
   };
@@ -54,6 +64,8 @@ struct Launch {
   std::string routine, origin;
   /// Otherwise one call covers rows of any example.
   bool perExample = false;
+  /// It copies a view that all examples share, and so runs as for a single example.
+  bool isShared = false;
   std::vector<Size> sizes;
   std::vector<Axis> axes;
   int parts = 1;
@@ -84,15 +96,27 @@ struct NativeFunction {
     std::vector<Room> rooms;
   };
 
+  /// A loop over a dimension.
+  struct Loop {
+    /// A type over that dimension.
+    int positions = 0;
+    bool reverse = false;
+    /// How many loops are around it.
+    int depth = 0;
+    /// Its range of `launches`.
+    size_t first = 0, end = 0;
+  };
+
   std::vector<int> launches;
-  /// As `launches`: the stores that each is the last to use.
+  /// For each launch outside loops: the stores that each is the last to use.
   std::vector<std::vector<int>> finishedStores;
   std::vector<int32_t> literals;
   size_t slots = 0;
   /// Those whose size is known when the call begins.
   std::vector<Room> rooms;
   std::vector<Subset> subsets;
-  bool loops = false;
+  std::vector<Loop> loops;
+  bool decodes = false;
 };
 
 /// What the compiler decided about running a model on the CPU.

@@ -29,6 +29,13 @@ private:
 
 } // namespace
 
+bool needsWholeBatch(const Manifest &manifest, const Task &task) {
+  const Function &gradient = manifest.functions[task.gradient];
+  return gradient.readsAcrossBatch || std::ranges::any_of(gradient.stores, [&](const Store &store) {
+           return manifest.globals[store.global].role == Global::Role::Parameter;
+         });
+}
+
 Slices::Slices(Ranks &ranks, int batch, int perRank, bool carriesMemory)
     : ranks(ranks), batch(batch), perRank(std::min(perRank, batch)) {
   auto count = static_cast<int64_t>(ranks.count() * this->perRank);

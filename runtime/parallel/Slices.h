@@ -14,6 +14,9 @@ struct Slice {
   int64_t losses = 0;
 };
 
+/// Whether micro-batches or ranks would change what a step of `task` computes.
+bool needsWholeBatch(const Manifest &manifest, const Task &task);
+
 /// How a run's batches are divided among its ranks, and on each rank among calls. The examples of
 /// a micro-batch are fixed, since their memories lie with it.
 class Slices {

@@ -187,6 +187,8 @@ private:
 
 std::unique_ptr<AnswerWriter> AnswerWriter::make(const Decoder &decoder,
                                                  const PredictOptions &options) {
+  if (options.conllu)
+    return makeTreebankWriter(decoder, options);
   if (!options.npy.empty())
     return std::make_unique<NpyWriter>(decoder.function, options.npy);
   if (options.csv)

@@ -16,4 +16,7 @@ public:
   virtual void finish() {}
 };
 
+std::unique_ptr<AnswerWriter> makeTreebankWriter(const Decoder &decoder,
+                                                 const PredictOptions &options);
+
 } // namespace weft::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/data/Conllu.h"
 #include "runtime/data/Dataset.h"
 
 #include <nlohmann/json.hpp>
@@ -20,6 +21,8 @@ struct Answer {
   JsonLine keys = JsonLine::object();
   /// By their dimensions.
   std::map<DimId, std::vector<std::string>> words = {};
+  /// Has rows only if the record is from a treebank, and the answer is to be written into it.
+  ConlluSentence sentence = {};
   /// As the function's outputs. Empty if the record lacked an input.
   std::vector<Tensor> outputs = {};
 

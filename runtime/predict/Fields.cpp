@@ -37,6 +37,8 @@ public:
           answers.emplace_back(Answer{.place = record.place, .words = fields.context.words});
       if (const Json &id = record.values.back(); id.is_string() || id.is_number())
         answer.keys[record.shape->areFiles ? "file" : "id"] = JsonLine(id);
+      if (options.conllu && record.sentence)
+        answer.sentence = *record.sentence;
       if (example)
         examples.emplace_back(answers.size() - 1, *example);
       else if (lacking++ == 0)
@@ -54,7 +56,7 @@ public:
 
 private:
   DataOptions openInput() {
-    refuseOtherFlags(task, options, {"text", "labelled"});
+    refuseOtherFlags(task, options, {"text", "labelled"}, /*writesConllu=*/true);
     setParameters(session, options, Weights::Use::InPlace, std::array{task.predict.value()});
     DataOptions opened = dataOptions(session.manifest(), task, options);
     opened.source = inputOf(options, [this] { flush(); });

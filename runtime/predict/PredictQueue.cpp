@@ -112,11 +112,11 @@ JsonLine lineWithId(const Json &id) {
 }
 
 void refuseOtherFlags(const Task &task, const PredictOptions &options,
-                      std::initializer_list<std::string_view> formats) {
+                      std::initializer_list<std::string_view> formats, bool writesConllu) {
   if (!options.svg.empty() || options.channel)
     fail<UsageError>("--svg and --channel are for heads, and the task '{}' predicts none",
                      task.name);
-  if (options.conllu && std::ranges::count(formats, "conllu") == 0)
+  if (options.conllu && !writesConllu && std::ranges::count(formats, "conllu") == 0)
     fail<UsageError>("--conllu is for tagged words, and the task '{}' cannot write it", task.name);
   if (options.conllu && options.json)
     fail<UsageError>("--conllu is for tagged words, and cannot go with --json");

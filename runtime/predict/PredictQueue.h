@@ -70,6 +70,6 @@ JsonLine lineWithId(const Json &id);
 /// Refuses the flags of `predict` that only tasks of whole words have, and a `--format` that is not
 /// one of `formats`.
 void refuseOtherFlags(const Task &task, const PredictOptions &options,
-                      std::initializer_list<std::string_view> formats);
+                      std::initializer_list<std::string_view> formats, bool writesConllu = false);
 
 } // namespace weft::runtime

@@ -64,7 +64,7 @@ void readTreebank(Lines &lines, const RecordRequest &request, const RecordVisito
     binder.expectComplete(sentence.place);
     if (sentence.rows.empty())
       continue;
-    visit(binder.read(sentence.place, [&](size_t position) -> Json {
+    Record record = binder.read(sentence.place, [&](size_t position) -> Json {
       if (position == kColumns.size())
         return sentence.surface();
       Row::Column column = kColumns[position].second;
@@ -74,7 +74,9 @@ void readTreebank(Lines &lines, const RecordRequest &request, const RecordVisito
           column == Row::Deprel)
         std::ranges::replace(cells, Row::kNothing, "");
       return cells;
-    }));
+    });
+    record.sentence = &sentence;
+    visit(record);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "runtime/data/Conllu.h"
 #include "runtime/data/Table.h"
 #include "runtime/io/JsonRecords.h"
 
@@ -52,6 +53,8 @@ struct Record {
   std::shared_ptr<const RecordShape> shape;
   /// As the columns that were asked for. One that the record has no key for is discarded.
   std::vector<Json> values;
+  /// What a treebank has of it, until the next record is read.
+  const ConlluSentence *sentence = nullptr;
 };
 
 using RecordVisitor = std::function<void(const Record &)>;

@@ -98,6 +98,8 @@ private:
 
   int32_t finalSize(DimId id, int example) const {
     const Dim &dim = manifest.dims[id];
+    if (dim.kind == Dim::Kind::Examples)
+      return frame.examples;
     if (dim.follows && memory.mode == Memory::Mode::Off)
       return 0;
     if (dim.formula.empty())

@@ -31,6 +31,10 @@ public:
     OptionTexts changed = changedOptions(task, options.taskFlags);
     session.setOptions(changed);
     expectLeadersProgram(ranks, session, task);
+    if (needsWholeBatch(manifest, task) && (ranks.count() > 1 || plan.accumulate.value_or(1) > 1))
+      fail("the task '{}' reads across its batch, or updates a parameter as it runs, so a batch in "
+           "parts would give other results; train it in one process, without --accumulate",
+           task.name);
     PackedMemory memory;
     // Faults in the weights show before the slow work on the text.
     if (ranks.leads())
@@ -242,7 +246,7 @@ private:
       for (Slice &slice : slices->own())
         slice.memory.clear();
     data->fill(moment.step, batch);
-    if (task.adapts && !task.carryMemory && !plan.accumulate)
+    if (task.adapts && !task.carryMemory && !plan.accumulate && !needsWholeBatch(manifest, task))
       slices->divideAgain(usualMicroBatches(session, task, batch, ranks.count()));
     gradient.run(batch, moment);
     moment.plateaus = standing.plateaus;

@@ -109,6 +109,13 @@ WRAPPING = {
     "minimum(maximum({0} * 4096, -2), 2)": lambda n: (n * 4096).clamp(-2, 2),
     "{0} * 500 + {0} * 600 > {0}": lambda n: n * 500 + n * 600 > n,
 }
+# Of a carry and a row.
+STEPS = {
+    "tanh({0} + {1})": lambda h, x: (h + x).tanh(),
+    "sigmoid({1}) * {0} + {1} / 4": lambda h, x: x.sigmoid() * h + x / 4,
+    "0.5 * {0} + sin({1})": lambda h, x: 0.5 * h + x.sin(),
+    "cos({1})": lambda h, x: x.cos(),
+}
 # Of the positions of queries and keys.
 MASKS = {
     "true": lambda q, k: torch.tensor(True),
@@ -484,12 +491,58 @@ class Writer:
         self.lines.append(f"{name} = random(shape({x.text}))")
         return f"{x.text} + floor({name}) + ({name} < 0)", x.dims, x
 
+    def loop(self, x, dim):
+        if x.is_wild:
+            return None
+        carry, rows = (f"{name}{len(self.lines)}" for name in ("carry", "rows"))
+        text, step = self.entry_of(STEPS)
+        is_reversed, gives_rows = (self.draw.random() < chance for chance in (0.5, 0.7))
+        self.lines += [
+            f"{carry} = 0 * sum({x.text}, {dim})",
+            f"for at in {f'reverse({dim})' if is_reversed else dim} {{",
+            f"  {carry} = {text.format(carry, f'{x.text}[{dim}: at]')}",
+            f"  {rows}[{dim}: at] = {carry}",
+            "}",
+        ]
+
+        def compute(v):
+            found = list((x(v) + 0 * v[dim]).split(1, axis(dim)))
+            held, order = 0 * total(x(v), dim), range(size(v, dim))
+            for at in reversed(order) if is_reversed else order:
+                found[at] = held = step(held, found[at])
+            return torch.cat(found, axis(dim)) if gives_rows else held
+
+        return (rows, x.dims, compute) if gives_rows else (carry, x.dims - {dim}, compute)
+
+    def slope(self, x, dim):
+        name = f"by{len(self.lines)}"
+        self.lines.append(f"{name} = tanh({x.text})")
+        return not x.is_wild and (
+            f"grad(sin(sum({name} ** 2, {dim}) / 4), {name})",
+            x.dims,
+            lambda v: (total(x(v).tanh() ** 2, dim) / 4).cos() * x(v).tanh() / 2,
+        )
+
+    def scatter(self, x):
+        onto = self.pick(set(FIXED) - x.dims)
+        return (
+            onto
+            and "seq" in x.dims
+            and (
+                f"scatter({x.text}, tokens % 5, {onto}, seq) / 4",
+                x.dims - {"seq"} | {onto},
+                lambda v: oracle.masked_sum(x(v), "seq", v["tokens"] % 5 == v[onto]) / 4,
+            )
+        )
+
     def add_statement(self) -> None:
         of_tensor = [self.smooth, self.kinked, self.binary] * 3 + [self.partial] * 2
         of_tensor += [self.count, self.spread, self.subset, self.join, self.noise]
         of_dim = [self.product, self.attend, self.reduce, self.shift, self.mix, self.hide] * 2
         of_dim += [self.choose, self.softmax, self.entropy, self.library, self.normalize]
         of_dim += [self.look_up, self.rename, self.pair, self.two_streams, self.overflow]
+        of_tensor += [self.scatter]
+        of_dim += [self.loop, self.loop, self.loop, self.slope]
         while True:
             # A statement on a parameter begins an expression that all examples share.
             is_first, chance = len(self.tensors) == 1, self.draw.random()

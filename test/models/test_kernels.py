@@ -56,6 +56,8 @@ BATCHES = {
     "indexing": Batch("indexing", "index", lengths(seq=[133, 0, 1, 7], other=[17, 7, 49, 0])),
     "passthrough": Batch("passthrough", "echo", lengths(seq=[17, 0, 1])),
     "subsets": Batch("subsets", "route", lengths(seq=[97, 1, 0, 2, 17])),
+    "loops": Batch("loops", "recur", lengths(seq=[7, 0, 17, 1, 7], other=[2, 3, 0, 1, 5])),
+    "linear": Batch("linear", "derive", lengths(seq=[5, 0, 17, 1])),
     "logits": Batch("logits", "score", lengths(seq=[25, 0, 1, 7])),
     "causal": Batch("causal", "attend", lengths(seq=[97, 1, 0, 17])),
     "fixed": Batch("fixed", "attend", ({},) * 3),

@@ -112,6 +112,9 @@ void reopenForRules(ModuleOp module, const Rules &rules) {
         "this IR has lost its locations, which hold the names of stages; weft-opt keeps "
         "them with --mlir-print-debuginfo");
   std::vector<std::string> done = passesRunOn(module);
+  bool hasLoops = module.walk([](LoopOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  if (!done.empty() && done.back() == "weft-copy-in-loops" && !hasLoops)
+    done.pop_back();
   if (!done.empty() && done.back() == kApplyKernels) {
     done.pop_back();
     setPassesRunOn(module, done);

@@ -51,19 +51,6 @@ Value gatherWherePresent(TensorBuilder &t, Value source, ArrayRef<DimAttr> dims,
                             toArray(source.getContext(), read), at, orZero);
 }
 
-/// The same view of one part of its source.
-Value viewOfPart(TensorBuilder &t, Operation *view, Value part) {
-  if (auto gather = dyn_cast<GatherOp>(view))
-    return gatherWherePresent(t, part, toDims(gather.getDims()), gather.getIndices(),
-                              gather.getOrZero());
-  ArrayRef<DimAttr> before = dimsOf(view->getOperand(0));
-  Dims dims(dimsOf(part));
-  for (DimAttr &dim : dims)
-    if (const DimAttr *found = llvm::find(before, dim); found != before.end())
-      dim = dimsOf(view->getResult(0))[found - before.begin()];
-  return t.cloneWith(view, part, dims);
-}
-
 /// Terms whose product, summed over the dimensions that `score` lacks, is `score`.
 Terms takeApart(TensorBuilder &t, Value score, int depth) {
   Operation *op = score.getDefiningOp();
@@ -101,6 +88,18 @@ Terms splice(TensorBuilder &t, ValueRange terms, int depth) {
 }
 
 } // namespace
+
+Value viewOfPart(TensorBuilder &t, Operation *view, Value part) {
+  if (auto gather = dyn_cast<GatherOp>(view))
+    return gatherWherePresent(t, part, toDims(gather.getDims()), gather.getIndices(),
+                              gather.getOrZero());
+  ArrayRef<DimAttr> before = dimsOf(view->getOperand(0));
+  Dims dims(dimsOf(part));
+  for (DimAttr &dim : dims)
+    if (const DimAttr *found = llvm::find(before, dim); found != before.end())
+      dim = dimsOf(view->getResult(0))[found - before.begin()];
+  return t.cloneWith(view, part, dims);
+}
 
 SmallVector<Value> takeScoresApart(TensorBuilder &t, ValueRange terms) {
   return splice(t, terms, 0);

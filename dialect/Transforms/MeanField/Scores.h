@@ -15,4 +15,7 @@ llvm::SmallVector<std::pair<mlir::Value, DimAttr>> findLookups(mlir::Value score
 mlir::Value replaceLookup(TensorBuilder &t, mlir::Value score, mlir::Value index,
                           mlir::Value replacement);
 
+/// What a gather or a rename makes of a tensor that has some of the dimensions of its source.
+mlir::Value viewOfPart(TensorBuilder &t, mlir::Operation *view, mlir::Value part);
+
 } // namespace weft::meanfield
