@@ -1,4 +1,4 @@
-"""`dependency_parser.weft` and `contrastive_encoder.weft`, on a tiny encoder."""
+"""The examples that parse, and `contrastive_encoder.weft`, on tiny encoders."""
 
 import json
 import random
@@ -9,7 +9,7 @@ import transformers
 from enumeration import is_tree
 from foreign import imported, saved
 from named import VOCABULARY, byte_tokenizer
-from programs import write_lines
+from programs import EXAMPLES, WEFT, run, write_lines
 from tiers import slow
 
 NOUNS, VERBS = ["work", "copy", "form"], ["use", "mean"]
@@ -73,6 +73,23 @@ def test_the_parser_learns_and_writes_trees(iterations, only, tmp_path):
     [rows] = words_of(program.run("predict", *flags, plain))
     assert [row[6] for row in rows] == ["2", "3", "0", "3"]
     assert "--ids" in program.attempt("predict", *flags, data, "--ids").stderr
+
+
+@pytest.mark.parametrize("root_labels", [0, 3])
+def test_the_probabilistic_transformer_decodes_trees_from_any_run(root_labels, tmp_path):
+    draw, data, out = random.Random(0), tmp_path / "data.conllu", tmp_path / "run"
+    data.write_text("".join(sentence(draw) for _ in range(16)).replace("lemma\t_", "lemma\tX"))
+    model = [WEFT, "interpret", EXAMPLES / "probabilistic_tagger.weft", "-Dcolumn=upos"]
+    model += ["-Dlabel=4", "-Dchannel=2", f"-Droot_labels={root_labels}"]
+    run(*model, "--", "train", "tag", "--data", data, "--out", out, "--steps=1")
+
+    def are_trees(*flags):
+        written = run(*model, *flags, "--", "predict", "tag", "--weights", out, "--data", data)
+        heads = [[(int(row[6]) or int(row[0])) - 1 for row in rows] for rows in words_of(written)]
+        return all(map(is_tree, heads))
+
+    assert are_trees("-Dtrees=true")
+    assert not are_trees()
 
 
 def test_each_query_learns_to_find_its_passage(tmp_path):
