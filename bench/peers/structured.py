@@ -91,10 +91,12 @@ def bilstm_crf(writes: bool) -> Subject:
 
 
 def mamba(writes: bool) -> Subject:
+    import mambapy  # noqa: F401, since transformers would quietly do without it
     import transformers
 
     sizes = {"vocab_size": work.VOCAB, "hidden_size": work.WIDTH, "num_hidden_layers": work.LAYERS}
-    config = transformers.AutoConfig.for_model("mamba", **sizes)
+    # Without this parallel scan, its backward pass is quadratic in the length.
+    config = transformers.AutoConfig.for_model("mamba", use_mambapy=True, **sizes)
     model = transformers.AutoModelForCausalLM.from_config(config).train()
     texts = torch.randint(work.VOCAB, (work.TEXTS, work.LENGTH + 1))
     if writes:
