@@ -101,14 +101,36 @@ MaybeInterval rangeOfNumber(TypedAttr number) {
   return hullOf({static_cast<double>(cast<IntegerAttr>(number).getInt())});
 }
 
+void Finiteness::note(Value value, Known known) {
+  auto tensor = dyn_cast<TensorType>(value.getType());
+  Type element = tensor ? tensor.getElementType() : value.getType();
+  if (!known && !element.isF32())
+    known = element.isInteger(1) ? kUnitInterval : kAnyInteger;
+  intervals[value] = known;
+}
+
+void Finiteness::openLoop(Operation *op, const DenseSet<Value> &spoilt) {
+  auto loop = cast<LoopOp>(op);
+  note(loop.getPosition(), intervalOf(loop.getPositions()));
+  for (auto [carry, init] : llvm::zip_equal(loop.getCarries(), loop.getInits()))
+    note(carry, isFinite(init) && !spoilt.contains(carry) ? Known(kAnyReal) : std::nullopt);
+}
+
+bool Finiteness::closeLoop(Operation *op, DenseSet<Value> &spoilt) {
+  auto end = cast<EndLoopOp>(op);
+  size_t before = spoilt.size();
+  for (auto [carry, value, last] :
+       llvm::zip_equal(end.getLoop().getCarries(), end.getNexts(), end.getFinals())) {
+    if (isFinite(carry) && !isFinite(value))
+      spoilt.insert(carry);
+    note(last, intervalOf(carry));
+  }
+  for (auto [value, stack] : llvm::zip_equal(end.getStacked(), end.getStacks()))
+    note(stack, intervalOf(value));
+  return spoilt.size() == before;
+}
+
 void Finiteness::analyze(Block &block) {
-  auto note = [&](Value value, Known known) {
-    auto tensor = dyn_cast<TensorType>(value.getType());
-    Type element = tensor ? tensor.getElementType() : value.getType();
-    if (!known && !element.isF32())
-      known = element.isInteger(1) ? kUnitInterval : kAnyInteger;
-    intervals[value] = known;
-  };
   Operation *owner = block.getParentOp();
   for (BlockArgument argument : block.getArguments())
     note(argument, isa<MapOp, KernelOp>(owner)
@@ -118,22 +140,13 @@ void Finiteness::analyze(Block &block) {
   DenseSet<Value> spoilt;
   for (auto next = block.begin(); next != block.without_terminator().end();) {
     Operation &op = *next++;
-    if (auto loop = dyn_cast<LoopOp>(op)) {
-      note(loop.getPosition(), intervalOf(loop.getPositions()));
-      for (auto [carry, init] : llvm::zip_equal(loop.getCarries(), loop.getInits()))
-        note(carry, isFinite(init) && !spoilt.contains(carry) ? Known(kAnyReal) : std::nullopt);
+    if (isa<LoopOp>(op)) {
+      openLoop(&op, spoilt);
       continue;
     }
     if (auto end = dyn_cast<EndLoopOp>(op)) {
-      LoopOp loop = end.getLoop();
-      for (auto [carry, value, last] :
-           llvm::zip_equal(loop.getCarries(), end.getNexts(), end.getFinals())) {
-        if (isFinite(carry) && !isFinite(value) && spoilt.insert(carry).second)
-          next = loop->getIterator();
-        note(last, intervalOf(carry));
-      }
-      for (auto [value, stack] : llvm::zip_equal(end.getStacked(), end.getStacks()))
-        note(stack, intervalOf(value));
+      if (!closeLoop(end, spoilt))
+        next = end.getLoop()->getIterator();
       continue;
     }
     if (isa<MapOp, KernelOp>(op)) {

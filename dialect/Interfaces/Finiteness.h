@@ -29,6 +29,11 @@ private:
   using Known = std::optional<Interval>;
 
   Known intervalOf(mlir::Value value) const { return intervals.lookup(value); }
+  void note(mlir::Value value, Known known);
+  /// `spoilt` has the carries that may stop being finite.
+  void openLoop(mlir::Operation *op, const llvm::DenseSet<mlir::Value> &spoilt);
+  /// Returns false if it adds one, so that the loop must be looked at again.
+  bool closeLoop(mlir::Operation *op, llvm::DenseSet<mlir::Value> &spoilt);
   Known infer(mlir::Operation *op) const;
   Known inferScalar(mlir::Operation *op) const;
   Known inferArm(mlir::Value arm, mlir::Value condition, bool holds) const;

@@ -8,6 +8,8 @@
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
+#include <span>
+
 using namespace mlir;
 using namespace weft::checks;
 using namespace weft::interpreter;

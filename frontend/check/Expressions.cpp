@@ -70,8 +70,12 @@ Value Evaluator::lookUp(const Expr &name, Scope &scope) {
     owner = owner->parent;
   if (!owner) {
     // A name that nothing declares has been reported at this place already.
-    context.diagnostics.report(Fault::UnknownName, name.range,
-                               "'" + name.text + "' has no value yet");
+    context.diagnostics.report(
+        Fault::UnknownName, name.range,
+        "'" + name.text + "' has no value yet" +
+            (emitter && emitter->loopDepth() > 0
+                 ? "; a loop collects rows only as 'rows[seq: t] = row', to be read after it"
+                 : ""));
     throw Abandon();
   }
   const Binding &binding = owner->bindings.find(name.text)->second;

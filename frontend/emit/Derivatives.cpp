@@ -9,12 +9,40 @@ namespace weft::frontend {
 
 namespace {
 
+/// `value`, and all that it is computed from.
+llvm::SetVector<mlir::Value> sourcesOf(mlir::Value value) {
+  llvm::SetVector<mlir::Value> sources;
+  sources.insert(value);
+  for (size_t next = 0; next < sources.size(); ++next)
+    if (mlir::Operation *op = sources[next].getDefiningOp())
+      op->walk([&](mlir::Operation *inner) { sources.insert_range(inner->getOperands()); });
+  return sources;
+}
+
+/// Either fault would give a number, but not the derivative that was asked for.
+void checkPath(const Call &call, mlir::Value of, mlir::Value by) {
+  llvm::SetVector<mlir::Value> sources = sourcesOf(of);
+  mlir::Operation *origin = by.getDefiningOp();
+  for (LoopOp loop : call.emitter.openLoops()) {
+    bool isOlder =
+        !origin || origin->getBlock() != loop->getBlock() || origin->isBeforeInBlock(loop);
+    if (isOlder &&
+        llvm::any_of(loop.getCarries(), [&](mlir::Value carry) { return sources.contains(carry); }))
+      call.fail(Fault::Loop, "in a loop, 'grad' cannot follow a carry back through earlier steps; "
+                             "put it after the loop, or differentiate by a tensor of this step");
+  }
+  if (!sources.contains(by))
+    call.fail(Fault::Arguments, "'of' is not computed from 'by'; give that tensor a name, and use "
+                                "the name in both, since each expression makes a new tensor");
+}
+
 Value grad(const Call &call) {
   Emitter &emitter = call.emitter;
   Term by = emitter.read(call[1]);
   if (!by.tensor || by.element != Element::Real)
     call.context.mismatch(call[1], "a real tensor to differentiate by");
   mlir::Value of = emitter.materialize(emitter.read(call[0]), Element::Real);
+  checkPath(call, of, by.tensor);
   mlir::OpBuilder early(of.getContext());
   early.setInsertionPointAfterValue(by.tensor);
   auto watched = WatchOp::create(early, by.tensor.getLoc(), by.tensor.getType(), by.tensor);

@@ -74,6 +74,7 @@ public:
   EndLoopOp endLoop(mlir::ValueRange nexts, llvm::ArrayRef<Stacked> stacked);
   void abandonLoop();
   size_t loopDepth() const { return loops.size(); }
+  llvm::ArrayRef<LoopOp> openLoops() const { return loops; }
   /// After an error, until only so many are open.
   void leaveLoops(size_t depth) { loops.truncate(depth); }
   void expectOutsideLoops(const llvm::Twine &what) const;

@@ -104,7 +104,7 @@ void describeGrid(func::FuncOp function, const Launch &launch, const Schedule &s
   schedule.applyTo(function);
   block.applyTo(function);
   // A copy of what all examples share is told where each operand starts, as if it were their own.
-  bool isShared = llvm::none_of(launch.operands, [](auto each) { return each.type.isBatched(); });
+  bool isShared = !launch.operands.back().type.isBatched() && !launch.operands.back().accumulates;
   auto isBatched = [&](Launch::Operand operand) { return isShared || operand.type.isBatched(); };
   if (launch.perExample)
     function->setAttr(kBatchedAttr, builder.getDenseBoolArrayAttr(

@@ -86,7 +86,9 @@ void PlanEngine::findStarts(const Launch &launch, const int32_t *operands) {
     Starts own = load < current->loadStarts.size()     ? current->loadStarts[load]
                  : store < current->storeStarts.size() ? current->storeStarts[store]
                                                        : Starts();
-    if (const Launch::Operand &operand = launch.operands[index]; operand.view || launch.isShared) {
+    // Of a view that all examples share, other launches take only the position, and never read it.
+    if (const Launch::Operand &operand = launch.operands[index];
+        launch.isShared || (operand.view && extents.isBatched(operand.type))) {
       std::vector<int64_t> &found = startsInViews[index];
       if (operand.view)
         loops.findStarts(operand, own, found);

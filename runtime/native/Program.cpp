@@ -115,11 +115,11 @@ Program parseProgram(std::string_view manifestJson, std::string_view nativeJson)
     program.types.push_back(parseTensorType(manifest, type));
   for (const json &entry : native.at("launches")) {
     Launch &launch = program.launches.emplace_back(parseLaunch(entry));
-    launch.isShared = launch.perExample;
-    for (Launch::Operand &operand : launch.operands) {
+    for (Launch::Operand &operand : launch.operands)
       operand.elementBytes = static_cast<int64_t>(program.types[operand.type].elementBytes());
-      launch.isShared &= !program.types[operand.type].batched;
-    }
+    const Launch::Operand &result = launch.operands.back();
+    launch.isShared =
+        launch.perExample && !program.types[result.type].batched && !result.accumulates;
   }
   for (const json &entry : native.at("functions")) {
     const Function &signature = manifest.functions.at(program.functions.size());

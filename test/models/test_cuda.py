@@ -24,6 +24,7 @@ pytestmark = stand_in.needs_stand_in
 DEVICES = {"f32": ["8.6"], "tf32": ["8.0"], "bf16": ["9.0"], "bf16-no-cublas": ["8.6"]}
 QUICK_MODELS = {"xlnet": "bf16"}
 QUICK_KERNELS = {"indexing": "f32", "extremes": "f32", "sums": "tf32", "subsets": "bf16"}
+QUICK_KERNELS |= {"loops": "f32"}
 
 # The words of a toy text, and the sizes of an XLNet that can learn it.
 XLNET = {"layers": 1, "width": 18, "head": 3, "depth": 9, "inner": 37, "vocab": 40, "drop": 0}

@@ -122,6 +122,27 @@ def test_trees(engine, single_root, entry, tmp_path):
     assert is_tree(found["best"].int().tolist(), single_root)
 
 
+@pytest.mark.parametrize(
+    ("entry", "length", "columns", "used"),
+    [
+        ("chain", 1000, TAGS, "transition"),
+        ("align", 300, TOKENS, "frames"),
+        ("projective", 30, 30, "arcs"),
+        ("spanning", 30, 30, "arcs"),
+    ],
+)
+def test_long_inputs_with_large_scores_keep_their_digits(entry, length, columns, used, tmp_path):
+    scores = (5 * draw(length, columns) + 40).tolist()
+    inputs = {"chain": {"unary": scores, "tags": [0] * length}}
+    example = inputs.get(entry, {"scores": scores, "labels": [1, 2, 3] * 20})
+    results = []
+    for engine in ("run", "interpret"):
+        program = load(engine, "distributions", tmp_path, random_weights(SHAPES), {}, entry)
+        (found,) = program.call(entry, [example], "--grad", file := tmp_path / engine)
+        results.append({"marginals": found["marginals"], used: load_file(file)[used]})
+    assert_agree(*results, tolerance=1e-3)
+
+
 @pytest.mark.parametrize("entry", ["projective", "spanning"])
 @pytest.mark.parametrize("scale", [0, 100], ids=["ties", "sharp"])
 def test_ties_and_sharp_scores_still_give_a_tree(entry, scale, tmp_path):
