@@ -29,6 +29,8 @@ constexpr int64_t kLeastPrefetchKib = 256;
 constexpr int64_t kGradientRows = 128;
 constexpr int64_t kGradientColumns = 256;
 constexpr int64_t kGradientTerms = 128;
+/// Where each row has more, as a long fixed sequence does, packing many would outgrow any scratch.
+constexpr int64_t kMostTermsOfRow = 4096;
 /// A weight with this many tiles can do with half as many, if those fit the cache.
 constexpr int64_t kManyGradientTiles = 8;
 constexpr int64_t kStripRows = 48, kAttentionTerms = 128, kBackwardKeys = 1152;
@@ -192,8 +194,14 @@ private:
     tileBlock(columns, llvm::alignTo(kGradientColumns, registers.columns), registers.columns);
     if (product.row)
       tile(product.row, product.sumsOverBatch() ? gradientRows(result, registers) : kProductRows);
-    if (product.sumsOverBatch() && !layout.isPerExample())
-      tile(layout.getRows(), kGradientTerms);
+    if (!product.sumsOverBatch() || layout.isPerExample())
+      return;
+    Dims inner =
+        subtract(product.summed, unite({layout.getRows()}, DimAttr::getBatch(kernel.getContext())));
+    bool isLong = nominalElements(inner) > kMostTermsOfRow;
+    tile(layout.getRows(), isLong ? 1 : kGradientTerms);
+    if (isLong)
+      tileBlock(inner, kMostTermsOfRow, /*panel=*/2);
   }
 
   /// As many of `wanted` as the registers hold.

@@ -218,3 +218,7 @@ def test_the_sums_of_attention_stay_in_registers(cpu):
     inner_loops = [block for block in blocks if block.count("vfmadd231ps") >= 12]
     assert len(inner_loops) >= 11
     assert [loop for loop in inner_loops if re.search(r"vmov.ps\t%[yz]mm\d+, .*\(%rsp", loop)] == []
+
+
+def test_weight_gradients_over_long_fixed_dimensions(tmp_path):
+    assert_compiled_agrees(Batch("../fixed_length", "project", ({},) * 2), tmp_path)
