@@ -7,6 +7,9 @@
 namespace weft::frontend {
 namespace {
 
+/// This also bounds how deep blocks nest.
+constexpr size_t kMostConditions = 16;
+
 class ScheduleParser {
 public:
   ScheduleParser(mlir::MLIRContext &context, const SourceFile &file, Diagnostics &diagnostics)
@@ -91,9 +94,11 @@ private:
     if (!accept("schedule") || !accept("version"))
       expected(llvm::formatv("the first line 'schedule version {0}'", kScheduleVersion));
     Range range = peek().range;
-    if (int64_t version = parseNumber(); version != kScheduleVersion)
-      fail(range, llvm::formatv("this schedule has version {0}, and this Weft reads version {1}",
-                                version, kScheduleVersion));
+    version = parseNumber();
+    if (version < 1 || version > kScheduleVersion)
+      fail(range,
+           llvm::formatv("this schedule has version {0}, and this Weft reads versions 1 to {1}",
+                         version, kScheduleVersion));
   }
 
   /// Words and stars with no space between them, such as `*_norm`.
@@ -185,6 +190,25 @@ private:
     return true;
   }
 
+  bool parseConditions(std::vector<SizeCondition> &conditions) {
+    if (!accept("if"))
+      return false;
+    do {
+      SizeCondition condition;
+      condition.loc = locate(&context, peek().range);
+      size_t start = position;
+      condition.dim = parseDimension();
+      attachAfter(start);
+      condition.comparison = peek().text().str();
+      if (!llvm::is_contained({"<", "<=", "==", "!=", ">=", ">"}, condition.comparison))
+        expected("a comparison, as in 'width >= 512'");
+      ++position;
+      condition.number = parseNumber();
+      conditions.push_back(std::move(condition));
+    } while (accept(","));
+    return true;
+  }
+
   /// A stored schedule may have a block for `SUBSET.select`, a function that computed a subset's
   /// condition. That is part of its caller now. Returns whether the rule was for nothing else.
   static bool dropSelectors(Rule &rule) {
@@ -208,12 +232,16 @@ private:
     tokens[position].startsStatement = true;
     bool isBlock = parseList("for", rule.targets, "a target, such as avx2");
     isBlock |= parseList("in", rule.functions, "a function, such as an entry's name");
+    isBlock |= parseConditions(rule.conditions);
     if (isBlock) {
+      if (rule.conditions.size() > kMostConditions)
+        fail(peek().range, llvm::formatv("a rule has at most {0} conditions", kMostConditions));
       expect("{");
       while (!accept("}"))
         parseItem(rule);
       return;
     }
+    rule.isDated = version == 1;
     rule.loc = locate(&context, peek().range);
     rule.selector = parseSelector();
     expect("{");
@@ -227,6 +255,7 @@ private:
   Diagnostics &diagnostics;
   std::vector<Token> tokens;
   size_t position = 0;
+  int64_t version = 0;
   Rules rules;
 };
 

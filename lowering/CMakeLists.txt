@@ -20,10 +20,12 @@ weft_add_library(WeftLowering
   Llvm/HostProgram.cpp
   Llvm/HostToLlvm.cpp
   Llvm/NativeManifest.cpp
+  Plan/Bottleneck.cpp
   Plan/CopyInLoops.cpp
   Plan/Launch.cpp
   Plan/Plan.cpp
   Plan/PrintPlan.cpp
+  Plan/Recompute.cpp
   Plan/Repeats.cpp
   Plan/RoundActivations.cpp
   Plan/RunningSums.cpp
@@ -35,9 +37,11 @@ weft_add_library(WeftLowering
   Schedule/Directives.cpp
   Schedule/KernelDirectives.cpp
   Schedule/Legality.cpp
+  Schedule/Listing.cpp
   Schedule/Names.cpp
   Schedule/ProductDirectives.cpp
   Schedule/Schedule.cpp
+  Schedule/SharedRows.cpp
   Schedule/Stream.cpp
   Schedule/TensorDirectives.cpp
   Schedule/Tiles.cpp)

@@ -80,6 +80,18 @@ def RoundActivationsPass : Pass<"weft-round-activations", "mlir::func::FuncOp"> 
                         "What the last dimension of a rounded tensor must be a multiple of">];
 }
 
+def RecomputePass : Pass<"weft-recompute", "mlir::func::FuncOp"> {
+  let summary = "Lets the backward pass run forward kernels again, in place of keeping their results";
+  let description = [{
+    Accepts scheduled kernels. It repeats those with the hint `again`, and then as many others as the
+    module's `weft.memory_budget` needs, each just before its first late reader. It takes first
+    those that free the most for their work, at nominal sizes. A copy is the same compiled kernel, and
+    so gives the same bits.
+
+    Kernels in loops, and those that read a global which the function stores, are not repeated.
+  }];
+}
+
 def CopyInLoopsPass : Pass<"weft-copy-in-loops", "mlir::func::FuncOp"> {
   let summary = "Adds the copies that let the kernels of a loop use its tensors where they lie";
   let description = [{

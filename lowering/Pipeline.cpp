@@ -14,7 +14,7 @@ static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) 
   passes.addPass(createExpandQuantizePass());
   if (bf16)
     passes.addNestedPass<mlir::func::FuncOp>(createRoundAttentionPass());
-  passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
+  passes.addPass(createBoundKeysPass());
   if (target.usesLibrary)
     passes.addNestedPass<mlir::func::FuncOp>(createUseLibraryPass({.bf16 = bf16}));
   passes.addPass(createHoistPass());
@@ -32,14 +32,15 @@ static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) 
 
 static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) {
   const Machine &machine = target.machine;
+  passes.addPass(createBoundKeysPass({.lists = true}));
+  passes.addPass(createPadWindowsPass());
   passes.addNestedPass<mlir::func::FuncOp>(
       createPackPass({.lanes = machine.lanes,
                       .vectors = machine.panelVectors(),
                       .pairs = target.precision == Precision::Bf16}));
-  passes.addNestedPass<mlir::func::FuncOp>(createBoundKeysPass());
   passes.addPass(createHoistPass());
   mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
-  functions.addPass(createFusePass());
+  functions.addPass(createFusePass({.indexes = true}));
   functions.addPass(createCopyResultsPass());
   // The cache holds twice as many weights in bf16.
   int64_t cacheBytes = machine.cacheBytes * (target.precision == Precision::Bf16 ? 2 : 1);

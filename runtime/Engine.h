@@ -75,6 +75,8 @@ struct KernelProfile {
   double seconds = 0, flops = 0;
   /// The sizes of its operands.
   double bytes = 0;
+  /// What the compiler thinks would keep it from the roofline, if anything.
+  std::string bottleneck = {};
 };
 
 /// The most that the machine can do on an engine's threads: f32 arithmetic, and reading memory.

@@ -102,6 +102,7 @@ KernelKind classify(KernelOp kernel) {
     return KernelKind::Plain;
   auto isMatmulOrElementwise = [&](Operation &op) {
     return &op == matmul->wide->getOwner() ||
+           (isa<GatherOp>(op) && !op.getOperand(0).getDefiningOp()) ||
            isa<MapOp, QuantizeOp, IotaOp, SizeOp, ConstantOp, YieldOp>(op);
   };
   return llvm::all_of(body, isMatmulOrElementwise) ? KernelKind::Matmul : KernelKind::MatmulRows;
@@ -144,6 +145,8 @@ bool gainsByExample(KernelOp kernel, const LoopNesting &nesting) {
 }
 
 struct Fuse : impl::FusePassBase<Fuse> {
+  using FusePassBase::FusePassBase;
+
   void runOnOperation() override {
     Block &block = getOperation().front();
     ComputedSizes(block).putInRunningOrder();
@@ -155,7 +158,7 @@ struct Fuse : impl::FusePassBase<Fuse> {
     });
     auto originals = llvm::to_vector(llvm::make_pointer_range(block));
     bool explains = getOperation()->getParentOp()->hasAttr(kRemarksAttr);
-    Grouping grouping = explains ? Grouping(block, remarkOn) : Grouping(block);
+    Grouping grouping = explains ? Grouping(block, indexes, remarkOn) : Grouping(block, indexes);
 
     DenseMap<Operation *, std::unique_ptr<KernelBody>> bodies;
     DenseSet<Value> wanted;

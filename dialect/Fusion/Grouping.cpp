@@ -1,6 +1,7 @@
 #include "dialect/Fusion/Grouping.h"
 
 #include "dialect/Fusion/Hints.h"
+#include "dialect/Fusion/RowGroups.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/ComputedSizes.h"
 #include "dialect/IR/Loops.h"
@@ -31,11 +32,13 @@ bool needsMemory(OpOperand &use) {
          (isa<GatherOp>(user) && use.getOperandNumber() == 0);
 }
 
-/// A weight gradient copies both operands in each tile, and can as well compute them there.
+/// A weight gradient copies both operands in each tile, and can as well compute them there. Any
+/// matmul can gather its LHS.
 bool canRecomputeFor(OpOperand &use) {
   std::optional<Product> product = Product::match(use.getOwner());
-  return !needsMemory(use) ||
-         (product && product->sumsOverBatch() && !use.getOwner()->hasAttr(kLibraryAttr));
+  if (!product || use.getOwner()->hasAttr(kLibraryAttr))
+    return !needsMemory(use);
+  return product->sumsOverBatch() || (product->tall == &use && use.get().getDefiningOp<GatherOp>());
 }
 
 bool isPerExample(Operation *op) {
@@ -63,7 +66,13 @@ bool isPerExampleIndex(Value value) {
 }
 
 /// An op is cheap if computing it again reads far less than reading its result would.
-bool isCheap(Operation *op, const DenseSet<Operation *> &cheap) {
+bool isCheap(Operation *op, const DenseSet<Operation *> &cheap, bool indexes) {
+  if (indexes && gathersWindows(op) && Hints::of(op).keep != KeepHint::Store) {
+    noteRewritten(op);
+    for (Operation *user : op->getUsers())
+      noteRewritten(user);
+    return true;
+  }
   if (op->hasAttr(kOnceAttr) ||
       llvm::any_of(op->getUsers(), [&](Operation *user) { return isCheckedBefore(op, user); }))
     return false;
@@ -95,6 +104,17 @@ bool feedsRowMaximum(Value value, DimAttr column) {
   });
 }
 
+/// A learned dimension may have any size, but one that has an embedding is a vocabulary.
+bool isLarge(DimAttr column, Block &block) {
+  auto embeds = [&](GatherOp gather) {
+    return toDims(gather.getDims()) == Dims{column} &&
+           skipRenames(gather.getSource()).getDefiningOp<LoadOp>() &&
+           dimsOf(gather.getSource()).size() > 1;
+  };
+  return column.isLearned() ? llvm::any_of(block.getOps<GatherOp>(), embeds)
+                            : nominalElements(column) >= kFewestStripColumns;
+}
+
 /// Whether a matmul gives so many logits for each position of a sequence that they are better not
 /// stored: its kernel then takes whole rows, and what reduces them.
 bool runsInStrips(const Product &product) {
@@ -103,8 +123,8 @@ bool runsInStrips(const Product &product) {
     return Hints::of(op).fuse == FuseHint::Rows;
   return product.row && product.row.isPerExample() && !isPerExample(op) &&
          withoutBatch(dimsOf(op->getResult(0))).size() == 2 &&
-         nominalElements(product.column) >= kFewestStripColumns &&
-         feedsRowMaximum(op->getResult(0), product.column);
+         feedsRowMaximum(op->getResult(0), product.column) &&
+         isLarge(product.column, *op->getBlock());
 }
 
 /// Empty if nothing is in the way.
@@ -118,6 +138,8 @@ struct Group {
   SmallVector<Operation *> ops;
   /// What the ops read, seen through recomputed ops.
   llvm::SetVector<Value> reads;
+  /// Those of them that recomputed ops gather from.
+  llvm::SmallSetVector<Value, 2> gathered;
   /// Those that give the sizes of its ops.
   ComputedSizes::Subsets subsets;
   /// Groups run in the order of their places.
@@ -170,11 +192,17 @@ bool computes(Operation *op) {
 
 class Merger {
 public:
-  Merger(const Grouping &grouping, Block &block)
-      : grouping(grouping), sizes(block), nesting(block) {}
+  Merger(const Grouping &grouping, Block &block, bool indexes)
+      : grouping(grouping), indexes(indexes), sizes(block), nesting(block) {}
 
   void add(Operation *op) {
     Group *group = start(op);
+    if (takesMatmul(op)) {
+      group->staysAlone = isa<GatherOp>(op) ? Obstacle::Gathered : Obstacle::Scatter;
+      merge(*group, *groupOf.lookup(op->getOperand(0).getDefiningOp()), group->place);
+    } else if (Hints::of(op).fuse == FuseHint::Input) {
+      takeInput(*group, op);
+    }
     for (Group *other : candidates(*group))
       if (Group *current = groupOf.lookup(other->ops.front()); current != group)
         tryMerge(*group, *current);
@@ -213,7 +241,55 @@ public:
   }
 
 private:
+  bool takesMatmul(Operation *op) const {
+    return indexes && takesItsMatmul(op) &&
+           nesting.homeOf(op) == nesting.homeOf(op->getOperand(0).getDefiningOp());
+  }
+
+  /// Merges the group that computes a matmul's LHS, and the matmuls that only that one reads.
+  void takeInput(Group &group, Operation *matmul) {
+    std::optional<Product> product = Product::match(matmul);
+    Operation *first = product ? product->tall->get().getDefiningOp() : nullptr;
+    Group *producer = groupOf.lookup(first);
+    if (!producer || group.staysAlone)
+      return;
+    SmallVector<Group *> parts = {producer};
+    for (Value value : producer->reads)
+      if (Group *other = groupOf.lookup(value.getDefiningOp());
+          other && other->product && dimsOf(value) == dimsOf(first->getResult(0)) &&
+          !llvm::is_contained(parts, other))
+        parts.push_back(other);
+    for (Group *part : parts) {
+      std::optional<unsigned> place =
+          part->place < group.place ? commonPlace(*part, group) : commonPlace(group, *part);
+      if (!place || !givesRows(*part, group))
+        break;
+      merge(group, *part, *place);
+      group.product = matmul;
+    }
+  }
+
+  /// Whether a block of the rows of `producer` is all that those of `consumer` need of it.
+  bool givesRows(const Group &producer, const Group &consumer) const {
+    auto isProduced = [&](Value value) {
+      return groupOf.lookup(value.getDefiningOp()) == &producer;
+    };
+    for (Operation *op : consumer.ops)
+      for (OpOperand &use : op->getOpOperands())
+        if (std::optional<Product> product = Product::match(op);
+            isProduced(use.get()) && needsMemory(use) && !(product && product->tall == &use))
+          return false;
+    RowLayout layout = producer.layout;
+    layout.add(consumer.layout);
+    return !producer.staysAlone && !producer.sumsAcrossTiles && !layout.isPerExample() &&
+           !isGuard(producer) && llvm::none_of(consumer.gathered, isProduced) &&
+           llvm::none_of(producer.ops, llvm::IsaPred<QuantizeOp>) &&
+           nesting.homeOf(producer.ops.front()) == nesting.homeOf(consumer.ops.front());
+  }
+
   void collectReads(Operation *op, Group &group) const {
+    if (isa<GatherOp>(op) && grouping.mayBeRecomputed(op))
+      group.gathered.insert(op->getOperand(0));
     group.layout.add(op);
     group.subsets.insert_range(sizes.neededBy(op));
     for (OpOperand &use : op->getOpOperands()) {
@@ -231,6 +307,9 @@ private:
     collectReads(op, group);
     groupOf[op] = &group;
     group.staysAlone = whyAlone(op);
+    if (op->hasOneUse() && op->use_begin()->getOperandNumber() == 0 &&
+        takesMatmul(*op->user_begin()))
+      group.staysAlone = Obstacle::Gathered;
     if (!Grouping::isArithmetic(op))
       return &group;
 
@@ -240,6 +319,8 @@ private:
     group.onlyMaps = isa<MapOp>(op) || (isa<QuantizeOp>(op) &&
                                         typeOf(op->getResult(0)).getQuantizedDims().size() == 1);
     group.inStrips = product && runsInStrips(*product);
+    if (group.inStrips && product->column.isLearned())
+      noteRewritten(op);
     group.product = product && !group.inStrips ? op : nullptr;
     group.sumsAcrossTiles = !product && reducesAcrossTiles(op);
     return &group;
@@ -281,6 +362,8 @@ private:
       if (!producer.product && reducesAcrossTiles(value.getDefiningOp()))
         return Obstacle::ReducedAcrossTiles;
     }
+    if (llvm::any_of(consumer.gathered, fromProducer))
+      return Obstacle::Gathered;
     for (Operation *op : consumer.ops)
       if (llvm::any_of(op->getOperands(), [&](Value value) {
             return fromProducer(value) && isCheckedBefore(value.getDefiningOp(), op);
@@ -303,8 +386,9 @@ private:
   static MaybeObstacle checkBesideStrips(const Group &group) {
     // A sum too large for split-K would leave the matmul to one thread.
     auto forcesOrder = [](Operation *op) {
-      return reducesAcrossTiles(op) &&
-             nominalElements(dimsOf(op->getResult(0))) > kLargestPartElements;
+      ArrayRef<DimAttr> kept = dimsOf(op->getResult(0));
+      return reducesAcrossTiles(op) && (nominalElements(kept) > kLargestPartElements ||
+                                        llvm::any_of(kept, std::mem_fn(&DimAttr::isLearned)));
     };
     if (group.product || group.inStrips)
       return Obstacle::TwoProducts;
@@ -401,9 +485,13 @@ private:
       return;
     std::optional<unsigned> place =
         group.place < other.place ? commonPlace(group, other) : commonPlace(other, group);
-    if (!place)
-      return;
-    group.place = *place;
+    if (place)
+      merge(group, other, *place);
+  }
+
+  void merge(Group &group, Group &other, unsigned place) {
+    group.place = place;
+    group.gathered.insert_range(other.gathered);
     group.ops.append(other.ops);
     group.reads.insert_range(other.reads);
     group.subsets.insert_range(other.subsets);
@@ -419,6 +507,7 @@ private:
   }
 
   const Grouping &grouping;
+  bool indexes;
   ComputedSizes sizes;
   LoopNesting nesting;
   std::deque<Group> groups;
@@ -428,14 +517,14 @@ private:
 
 } // namespace
 
-Grouping::Grouping(Block &block, function_ref<void(const MissedFusion &)> report) {
-  Merger merger(*this, block);
+Grouping::Grouping(Block &block, bool indexes, function_ref<void(const MissedFusion &)> report) {
+  Merger merger(*this, block, indexes);
   // Loads come first, so that they never stand between two groups that could merge.
   auto isSource = [](Operation &op) { return isa<LoadOp, LiteralOp>(op); };
   for (Operation &op : llvm::make_filter_range(block, isSource))
     merger.add(&op);
   for (Operation &op : llvm::make_filter_range(block, std::not_fn(isSource))) {
-    if (isCheap(&op, cheap))
+    if (isCheap(&op, cheap, indexes))
       cheap.insert(&op);
     if (!cheap.contains(&op) || !llvm::all_of(op.getUses(), canRecomputeFor))
       merger.add(&op);

@@ -9,9 +9,10 @@ namespace weft {
 /// Decides which ops of a function share a kernel, and in what order the kernels run.
 class Grouping {
 public:
-  /// `report` hears of each tensor that passes from one kernel to another.
-  explicit Grouping(mlir::Block &block,
-                    llvm::function_ref<void(const MissedFusion &)> report = nullptr);
+  /// `indexes` is the option of `weft-fuse`. `report` hears of each tensor that passes from one
+  /// kernel to another.
+  Grouping(mlir::Block &block, bool indexes,
+           llvm::function_ref<void(const MissedFusion &)> report = nullptr);
 
   /// The groups in an order that respects their dependencies. An op that is no arithmetic, such as
   /// a load or an existing kernel, is alone in its group.

@@ -7,9 +7,10 @@ namespace weft {
 /// What a schedule asks of one op, ahead of packing and fusion. Without a hint, the passes choose.
 struct Hints {
   /// `Store`: its readers run in other kernels, and read it from memory. `Recompute`, of an
-  /// elementwise op: each kernel that reads it element by element computes it again.
+  /// elementwise op or a gather: each kernel that reads it element by element computes it again.
   KeepHint keep = KeepHint::Auto;
-  /// Of a matmul: `Maps` joins only its epilogue to it, and `Rows` also what reduces its rows.
+  /// Of a matmul: `Maps` joins only its epilogue to it, `Rows` also what reduces its rows, and
+  /// `Input` also what computes its LHS.
   FuseHint fuse = FuseHint::Auto;
   /// Of a matmul: its RHS is packed `Ahead`, by a kernel of its own, or in each `Tile`.
   PackHint pack = PackHint::Auto;
@@ -22,6 +23,8 @@ struct Hints {
   PlaceHint place = PlaceHint::Auto;
   /// Of an attention kernel: it computes all its keys, even those that its mask hides.
   bool allKeys = false;
+  /// The backward pass runs its kernel again, and does not keep the results.
+  bool again = false;
 
   static Hints of(mlir::Operation *op);
   void applyTo(mlir::Operation *op) const;

@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
+#include "dialect/Fusion/RowGroups.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
@@ -43,7 +44,7 @@ Value sharedQueries(MapOp map, DimAttr strip) {
 /// Makes an attention add each bias to its queries itself, so that those are stored only once.
 void takeInBiases(KernelOp kernel) {
   OpBuilder builder = OpBuilder::atBlockBegin(kernel.getBody());
-  for (unsigned index : llvm::seq(kernel->getNumOperands())) {
+  for (unsigned index : llvm::seq<unsigned>(kernel.getInputs().size())) {
     auto map = kernel.getOperand(index).getDefiningOp<MapOp>();
     Value queries = sharedQueries(map, kernel.getStripAttr());
     if (!queries)
@@ -59,6 +60,7 @@ public:
 
   void runOnOperation() override {
     packs.clear();
+    separatePicks(getOperation().front());
     llvm::for_each(getOperation().getOps<KernelOp>(), takeInBiases);
     eraseDeadTensors(getOperation().getBody());
     for (Operation &op : getOperation().front()) {
@@ -74,7 +76,7 @@ private:
     if (!product.packsInEachTile())
       product.wide->set(packBefore(op, product.wide->get(), product));
     // Its epilogue would need the whole sum, and so keep it from being cut into K blocks.
-    if (product.isDeep())
+    if (product.isDeep() && llvm::none_of(op->getUsers(), takesItsMatmul))
       keepFromItsMaps(op);
   }
 

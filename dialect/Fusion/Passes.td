@@ -37,7 +37,8 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
     that sums over the batch is left alone: its kernel packs both operands a K block at a time. A
     matmul with 2,048 K elements or more, and fewer columns, is kept apart from its epilogue, so
     that tiles can cut its sum. If a matmul's queries take several biases, the attention kernels add
-    them, and the queries are stored once.
+    them, and the queries are stored once. Gathers that each pick a group from one matmul get a copy of
+    it each, and share its packed weights.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
@@ -45,16 +46,28 @@ def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
     Option<"pairs", "pairs", "bool", "false", "Whether matmuls multiply pairs in bf16">];
 }
 
-def BoundKeysPass : Pass<"weft-bound-keys", "mlir::func::FuncOp"> {
+def PadWindowsPass : Pass<"weft-pad-windows", "mlir::ModuleOp"> {
+  let summary = "Gives the source of a convolution or a pooling a border of zeros";
+  let description = [{
+    Accepts prepared IR. A gather of overlapping windows over fixed dimensions, which reads zeros
+    beyond the edges, then reads a padded copy and tests no position. So a matmul can read its
+    patches where they lie.
+  }];
+}
+
+def BoundKeysPass : Pass<"weft-bound-keys", "mlir::ModuleOp"> {
   let summary = "Tells each attention kernel which keys its query blocks can see";
   let description = [{
-    Accepts prepared or packed IR. A kernel whose mask relates queries to keys gets `keys`, and the
-    two bounds that [`weft.kernel`](ops.md#weftkernel) describes.
-    A query block then computes only from the first's
-    value at its first query to the second's at its last. That is exact for one-way, window and
-    block masks, and never leaves out a visible key under any other. Where the mask limits the
-    distance to a key, the two are formulas; otherwise they come from testing every pair.
+    Accepts prepared IR. A kernel whose mask relates queries to keys gets `keys`, and what
+    [`weft.kernel`](ops.md#weftkernel) describes with them. Where the mask limits the distance to a
+    key, those are two bounds, from formulas. Any other mask gives a table of the blocks that it may
+    show, by interval arithmetic on the range of each side in each block. Only a part that this cannot
+    follow is tested for all pairs.
+
+    Without `lists`, and in a kernel with relative positions, the table is reduced to two bounds.
   }];
+  let options = [Option<"lists", "lists", "bool", "false",
+                        "Whether a kernel can visit a list of blocks, as a CPU's can">];
 }
 
 def HoistPass : Pass<"weft-hoist", "mlir::ModuleOp"> {
@@ -76,7 +89,12 @@ def FusePass : Pass<"weft-fuse", "mlir::func::FuncOp"> {
     of logits takes their softmax and loss too. Other ops share a kernel when they can be cut along
     one leading dimension. Cheap broadcasts, such as dropout masks, are computed again in each
     kernel that reads them. Each kernel gets its `kind`.
+
+    With `indexes`, each reader of overlapping windows gathers them itself, a matmul too. A scatter
+    of windows, and a gather that picks each row's group, share a kernel with their matmul.
   }];
+  let options = [Option<"indexes", "indexes", "bool", "false",
+                        "Whether a matmul's kernel can gather and scatter, as a CPU's can">];
 }
 
 def CopyResultsPass : Pass<"weft-copy-results", "mlir::func::FuncOp"> {

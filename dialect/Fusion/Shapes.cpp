@@ -2,6 +2,7 @@
 
 #include "dialect/Fusion/Hints.h"
 #include "dialect/IR/Builders.h"
+#include "dialect/Transforms/AffineIndex.h"
 
 using namespace mlir;
 
@@ -61,6 +62,20 @@ bool isComparedWithItsExtreme(Operation *op) {
 bool isInAttention(Operation *op) {
   auto kernel = dyn_cast<KernelOp>(op->getParentOp());
   return kernel ? kernel.getStripAttr() != nullptr : op->getParentOp()->hasAttr(kAttentionAttr);
+}
+
+bool gathersWindows(Operation *op) {
+  auto gather = dyn_cast_if_present<GatherOp>(op);
+  return gather && gather.getType().getElementType().isF32() &&
+         !gather.getSource().getType().isQuantized() &&
+         nominalElements(dimsOf(gather)) > nominalElements(dimsOf(gather.getSource())) &&
+         slidesWindow(gather.getIndices());
+}
+
+bool isView(Operation *op) {
+  auto gather = dyn_cast_if_present<GatherOp>(op);
+  return gather && !gather.getOrZero() && !gather.getSource().getDefiningOp() &&
+         !isInAttention(op) && gathersWindows(op);
 }
 
 void RowLayout::addRows(DimAttr dim) {
@@ -133,6 +148,9 @@ std::optional<Product> Product::match(Operation *op) {
     return std::pair(layout.isPerExample() && dim.isStatic() && dim.getSize() >= kFewestFixedRows,
                      nominalElements(dim));
   };
+  // A convolution often has one image.
+  batchIsRows &= !gathersWindows(product.tall->get().getDefiningOp()) ||
+                 withoutBatch(subtract(tall, wide)).empty();
   for (DimAttr dim : subtract(tall, wide))
     if ((batchIsRows || !dim.isBatch()) && (!product.row || merit(dim) >= merit(product.row)))
       product.row = dim;
@@ -167,6 +185,10 @@ bool Product::packsInEachTile() const {
 int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
   if (int64_t hint = Hints::of(wide->getOwner()).panel)
     return hint;
+  // Panels must not straddle the blocks of keys that a mask leaves.
+  if (auto kernel = dyn_cast<KernelOp>(wide->getOwner()->getParentOp());
+      kernel && kernel.getBlocks() && kernel.getKeysAttr() == column)
+    return std::min<int64_t>(lanes * llvm::bit_floor<uint64_t>(vectors), KernelOp::kMaskBlock);
   // Eight rows by three vectors fill the registers as six by four do, and read less of the cache.
   int64_t slim = std::min<int64_t>(vectors, 3);
   if (column.isStatic() && column.getSize() % (lanes * slim) == 0)
@@ -183,6 +205,7 @@ int64_t Product::panelWidth(int64_t lanes, int64_t vectors) const {
 bool Product::isDeep() const {
   int64_t terms = nominalElements(summed);
   return row && !isInteger() && !packsInEachTile() &&
+         !gathersWindows(tall->get().getDefiningOp()) &&
          llvm::all_of(summed, std::mem_fn(&DimAttr::isStatic)) && terms >= kFewestDeepTerms &&
          terms > nominalElements(column) &&
          !isDecodeStep(wide->getOwner()->getParentOfType<func::FuncOp>());

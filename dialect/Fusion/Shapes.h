@@ -22,6 +22,13 @@ int64_t nominalElements(llvm::ArrayRef<DimAttr> dims);
 /// Whether `op` is inside an attention kernel, which is never taken apart.
 bool isInAttention(mlir::Operation *op);
 
+/// Whether `op` gathers overlapping windows, such as a convolution's patches.
+bool gathersWindows(mlir::Operation *op);
+
+/// Whether `op`, in a kernel, gathers from one of its inputs at affine positions that are in range.
+/// Reading an element of it then costs no more than reading one in memory.
+bool isView(mlir::Operation *op);
+
 /// Whether some ops can treat the whole batch as the rows of one matrix, or must go example by
 /// example.
 class RowLayout {

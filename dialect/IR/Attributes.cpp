@@ -143,6 +143,13 @@ std::string faultOfRegisterTile(Operation *op, Attribute value) {
                 faultOfDims(op, tile.getRow()));
 }
 
+std::string faultOfRows(Operation *op, Attribute value) {
+  auto rows = cast<TileAttr>(value);
+  if (!typeOf(op->getResult(0)).has(rows.getDim()))
+    return "its result has no dimension " + checks::spell(rows.getDim());
+  return faultOfCounts({{rows.getDim().getName(), rows.getSize(), 1}});
+}
+
 std::string faultOfBlock(Operation *op, Attribute value) {
   auto block = cast<BlockAttr>(value);
   if (!block.getRows() != !block.getStreamed())
@@ -159,8 +166,8 @@ std::string faultOfHints(Operation *op, Attribute value) {
   if (!isa<ContractOp>(op) && (hints.getFuse() != FuseHint::Auto ||
                                hints.getPack() != PackHint::Auto || hints.getPanel() != 0))
     return "'fuse', 'pack' and 'panel' are for a contraction";
-  if (!isa<MapOp>(op) && hints.getKeep() == KeepHint::Recompute)
-    return "only an elementwise op is recomputed";
+  if (!isa<MapOp, GatherOp>(op) && hints.getKeep() == KeepHint::Recompute)
+    return "only an elementwise op or a gather is recomputed";
   if (!isa<KernelOp>(op) && hints.getAllKeys())
     return "'all_keys' is for a kernel";
   return faultOfCounts({{"panel", hints.getPanel(), 0}});
@@ -192,6 +199,8 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kRemarksAttr, kUnit, is<UnitAttr>, on<ModuleOp>},
     {kRulesAttr, "an array of '#weft.rule'", isArrayOf<RuleAttr>, on<ModuleOp>, faultOfRules},
     {kRefusedAttr, "an array<i64>", is<DenseI64ArrayAttr>, on<ModuleOp>},
+    {kDroppedAttr, "an array<i64>", is<DenseI64ArrayAttr>, on<ModuleOp>},
+    {kMemoryBudgetAttr, "a real number", is<FloatAttr>, on<ModuleOp>},
     {kLeftOutAttr, "an array of strings", isArrayOf<StringAttr>, on<ModuleOp>},
     {kPassesAttr, "an array of strings", isArrayOf<StringAttr>, on<ModuleOp>},
     {kTargetAttr, "a string", is<StringAttr>, on<ModuleOp>},
@@ -199,6 +208,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kDifferentiateAttr, "the name of a result", is<UnitAttr, StringAttr>, on<FuncOp>,
      faultOfObjective},
     {kPrepareAttr, "a function's name", is<StringAttr, FlatSymbolRefAttr>, on<FuncOp>},
+    {kRewrittenAttr, "an array of strings", isArrayOf<StringAttr>, on<FuncOp>},
     {kValuesAttr, "an array", is<ArrayAttr>, on<GlobalOp>},
     {kStoredAttr, "a '#weft.storage'", is<StorageAttr>, on<GlobalOp>, faultOfStored},
     {kBalanceAttr, "a global's name", is<FlatSymbolRefAttr>, on<GlobalOp>},
@@ -218,6 +228,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kLibraryAttr, kUnit, is<UnitAttr>, on<ContractOp>},
     {kRegisterTileAttr, "a '#weft.register_tile'", is<RegisterTileAttr>, on<ContractOp>,
      faultOfRegisterTile},
+    {kRowsAttr, "a '#weft.tile'", is<TileAttr>, on<ContractOp, ReduceOp>, faultOfRows},
     {kTilingAttr, "a '#weft.tiling'", is<TilingAttr>, on<KernelOp, FuncOp>, faultOfTiling},
     {kBlockAttr, "a '#weft.block'", is<BlockAttr>, on<KernelOp, FuncOp>, faultOfBlock},
     {kOverwrittenAttr, "an array<i64>", is<DenseI64ArrayAttr>, on<KernelOp, FuncOp>},
@@ -225,6 +236,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kEstimatesAttr, "an array<i32>", is<DenseI32ArrayAttr>, on<FuncOp>},
     {kAttentionAttr, kUnit, is<UnitAttr>, on<FuncOp>},
     {kKeysAttr, "a dimension", is<DimAttr>, on<FuncOp>},
+    {kListingAttr, "a '#weft.listing'", is<ListingAttr>, on<FuncOp>},
     {kBatchedAttr, "an array<i1>", is<DenseBoolArrayAttr>, on<FuncOp>}};
 
 constexpr AttributeRule kRulesOfPorts[] = {

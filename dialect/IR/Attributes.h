@@ -20,6 +20,10 @@ inline constexpr llvm::StringLiteral kRemarksAttr = "weft.remarks";
 inline constexpr llvm::StringLiteral kRulesAttr = "weft.schedule";
 /// The numbers of the directives that did not fit.
 inline constexpr llvm::StringLiteral kRefusedAttr = "weft.refused";
+/// Those of the directives that did not fit, and that it is built without.
+inline constexpr llvm::StringLiteral kDroppedAttr = "weft.dropped";
+/// The share of its activation memory that a function with a backward pass may take.
+inline constexpr llvm::StringLiteral kMemoryBudgetAttr = "weft.memory_budget";
 /// The entries and tasks that `--only` left out, which its rules may still name.
 inline constexpr llvm::StringLiteral kLeftOutAttr = "weft.left_out";
 /// The passes that have run, in order. The frontend's IR has no such attribute.
@@ -43,6 +47,8 @@ inline constexpr llvm::StringLiteral kBalanceAttr = "weft.balance";
 inline constexpr llvm::StringLiteral kDifferentiateAttr = "weft.differentiate";
 /// The function that must have run since the parameters last changed.
 inline constexpr llvm::StringLiteral kPrepareAttr = "weft.prepare";
+/// The stages whose ops are not those that a schedule of version 1 knew.
+inline constexpr llvm::StringLiteral kRewrittenAttr = "weft.rewritten";
 
 // On a function's argument or result.
 
@@ -101,6 +107,8 @@ inline constexpr llvm::StringLiteral kHintsAttr = "weft.hints";
 inline constexpr llvm::StringLiteral kLibraryAttr = "weft.library";
 /// On a contraction: a `#weft.register_tile`.
 inline constexpr llvm::StringLiteral kRegisterTileAttr = "weft.register_tile";
+/// On a reduction that is no matmul: the rows of its register tile, as a `#weft.tile`.
+inline constexpr llvm::StringLiteral kRowsAttr = "weft.rows";
 /// On a kernel and its compiled form: a `#weft.tiling`.
 inline constexpr llvm::StringLiteral kTilingAttr = "weft.tiling";
 /// On a GPU kernel and its compiled form: a `#weft.block`.
@@ -118,6 +126,8 @@ inline constexpr llvm::StringLiteral kEstimatesAttr = "weft.estimates";
 inline constexpr llvm::StringLiteral kAttentionAttr = "weft.attention";
 /// The `keys` of its kernel, whose bounds are its last two arguments.
 inline constexpr llvm::StringLiteral kKeysAttr = "weft.keys";
+/// A `#weft.listing`, if the runtime lists the positions that each tile visits.
+inline constexpr llvm::StringLiteral kListingAttr = "weft.listing";
 /// On a GPU, if it goes example by example: which arguments and results are batched.
 inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";
 /// On a result: it is added to what is there, which the runtime has set to zero.

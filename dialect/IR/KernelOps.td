@@ -14,9 +14,10 @@ def Weft_KernelOp : Weft_Op<"kernel", [
 
     `strip` marks an attention kernel, and names the query dimension that it walks in blocks.
 
-    With `keys`, a query block computes only a range of that dimension. For each query, `first_key`
-    is the first key that it or a later one sees, and `end_key` the end of those that it or an
-    earlier one sees. The body does not take them.
+    With `keys`, a query block computes only some of that dimension: a range, or some blocks. For
+    each query, `first_key` is the first key that it or a later one sees, and `end_key` the end of
+    those that it or an earlier one sees. `blocks` says, for each block of 32 queries and each of 32
+    keys, whether one may see the other. The body takes none of these.
 
     Fusion gives each kernel a `kind`, by which every target schedules it.
 
@@ -24,14 +25,15 @@ def Weft_KernelOp : Weft_Op<"kernel", [
     | --- | --- |
     | `attention` | Anything, under a `strip` |
     | `matmul` | A matmul, and the elementwise ops around it |
-    | `matmul_rows` | A matmul, and reductions or gathers of its rows |
+    | `matmul_rows` | A matmul, and reductions or gathers of its rows, or the matmuls that give its LHS |
     | `library` | A contraction that a library computes |
     | `pack`, `scatter` | That op, which gives its result |
     | `plain` | Anything else |
 
     1. The body's arguments have the inputs' types, and it yields the outputs' types.
     2. The body holds only `weft` ops.
-    3. `keys` needs a `strip`, and two bounds that run over it alone, `batch` aside.
+    3. `keys` needs a `strip`, and either two bounds that run over it alone or `blocks` over two
+       dimensions, `batch` aside.
     4. The body holds what its kind says.
 
     ```mlir
@@ -48,18 +50,27 @@ def Weft_KernelOp : Weft_Op<"kernel", [
     Lives from the outlining of attention, and from fusion, to lowering.
   }];
   let arguments = (ins Variadic<Weft_TensorType>:$inputs, Optional<Weft_IntTensor>:$first_key,
-                       Optional<Weft_IntTensor>:$end_key, OptionalAttr<Weft_DimAttr>:$strip,
-                       OptionalAttr<Weft_DimAttr>:$keys, OptionalAttr<Weft_KernelKind>:$kind);
+                       Optional<Weft_IntTensor>:$end_key, Optional<Weft_BoolTensor>:$blocks,
+                       OptionalAttr<Weft_DimAttr>:$strip, OptionalAttr<Weft_DimAttr>:$keys,
+                       OptionalAttr<Weft_KernelKind>:$kind);
   let results = (outs Variadic<Weft_TensorType>:$outputs);
   let regions = (region SizedRegion<1>:$bodyRegion);
   let assemblyFormat = [{
     `(` $inputs `)` (`strip` custom<Dim>($strip)^)?
-    (`keys` custom<Dim>($keys)^ `from` $first_key `to` $end_key)? (`kind` $kind^)? attr-dict `:`
+    (`keys` custom<Dim>($keys)^)? (`from` $first_key^ `to` $end_key)? (`in` $blocks^)?
+    (`kind` $kind^)? attr-dict `:`
     functional-type(operands, $outputs) $bodyRegion
   }];
   let builders = [OpBuilder<
       (ins "mlir::TypeRange":$outputs, "mlir::ValueRange":$inputs, CArg<"DimAttr", "{}">:$strip),
-      [{ build($_builder, $_state, outputs, inputs, nullptr, nullptr, strip, nullptr, nullptr); }]>];
+      [{
+        build($_builder, $_state, outputs, inputs, nullptr, nullptr, nullptr, strip, nullptr,
+              nullptr);
+      }]>];
+  let extraClassDeclaration = [{
+    /// The queries, and the keys, behind one element of `blocks`.
+    static constexpr int64_t kMaskBlock = 32;
+  }];
   let hasVerifier = 1;
   let hasRegionVerifier = 1;
   let hasCanonicalizer = 1;

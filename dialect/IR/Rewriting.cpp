@@ -14,6 +14,27 @@ bool isSum(MapOp map) {
   return llvm::all_of(map.getBody()->without_terminator(), llvm::IsaPred<arith::AddFOp>);
 }
 
+Value skipBroadcasts(Value value) {
+  auto map = value.getDefiningOp<MapOp>();
+  return map && isBroadcast(map) ? skipBroadcasts(map.getOperand(0)) : value;
+}
+
+Value tensorOf(Value scalar) {
+  auto argument = dyn_cast<BlockArgument>(scalar);
+  auto map = argument ? dyn_cast<MapOp>(argument.getOwner()->getParentOp()) : nullptr;
+  return map ? map.getOperand(argument.getArgNumber()) : Value();
+}
+
+SmallVector<Value, 2> factorsOf(Value value) {
+  if (auto contract = value.getDefiningOp<ContractOp>())
+    return contract.getFactors();
+  auto map = value.getDefiningOp<MapOp>();
+  auto product = map ? yieldedBy(map).getDefiningOp<arith::MulFOp>() : nullptr;
+  if (!product || !tensorOf(product.getLhs()) || !tensorOf(product.getRhs()))
+    return {};
+  return {skipBroadcasts(tensorOf(product.getLhs())), skipBroadcasts(tensorOf(product.getRhs()))};
+}
+
 Value cloneBehind(OpBuilder &builder, Value value, IRMapping &mapping) {
   if (!mapping.contains(value)) {
     for (Value operand : value.getDefiningOp()->getOperands())

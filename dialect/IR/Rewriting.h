@@ -19,6 +19,15 @@ bool isBroadcast(MapOp map);
 /// Whether an elementwise op only adds its inputs.
 bool isSum(MapOp map);
 
+/// What `value` only broadcasts or transposes, or else itself.
+mlir::Value skipBroadcasts(mlir::Value value);
+
+/// The tensor of which `scalar` is an element, if it is an argument of an elementwise op.
+mlir::Value tensorOf(mlir::Value scalar);
+
+/// The factors of a contraction, or of an elementwise product of two tensors. Empty for any other.
+llvm::SmallVector<mlir::Value, 2> factorsOf(mlir::Value value);
+
 /// Clones all that `value` is computed from, down to what `mapping` has.
 mlir::Value cloneBehind(mlir::OpBuilder &builder, mlir::Value value, mlir::IRMapping &mapping);
 

@@ -57,6 +57,8 @@ def Weft_RuleAttr : Weft_StructAttr<"Rule", "rule"> {
                         Weft_Word:$kind, OptionalParameter<"mlir::ArrayAttr">:$dims,
                         Weft_Count<>:$ordinal, Weft_Count<>:$variant,
                         Weft_List<"DirectiveAttr">:$directives,
+                        Weft_List<"DirectiveAttr">:$conditions, Weft_Flag:$lenient,
+                        Weft_Flag:$dated,
                         OptionalParameter<"mlir::LocationAttr">:$at);
 }
 
@@ -65,7 +67,7 @@ def Weft_RuleAttr : Weft_StructAttr<"Rule", "rule"> {
 def Weft_KeepHint : Weft_Choice<"KeepHint", "how readers in other kernels get a tensor",
     ["Auto", "Store", "Recompute"], ["auto", "store", "recompute"]>;
 def Weft_FuseHint : Weft_Choice<"FuseHint", "what joins a matmul in its kernel",
-    ["Auto", "Maps", "Rows"], ["auto", "maps", "rows"]>;
+    ["Auto", "Maps", "Rows", "Input"], ["auto", "maps", "rows", "input"]>;
 def Weft_PackHint : Weft_Choice<"PackHint", "when a matmul's RHS is packed",
     ["Auto", "Ahead", "Tile"], ["auto", "ahead", "tile"]>;
 def Weft_PlaceHint : Weft_Choice<"PlaceHint", "how a kernel keeps a tensor of its own",
@@ -75,7 +77,7 @@ def Weft_HintsAttr : Weft_StructAttr<"Hints", "hints"> {
   let summary = "The fields of `Hints`, in dialect/Fusion/Hints.h";
   let parameters = (ins Weft_HintOf<"KeepHint">:$keep, Weft_HintOf<"FuseHint">:$fuse,
                         Weft_HintOf<"PackHint">:$pack, Weft_Count<>:$panel, Weft_Flag:$layout,
-                        Weft_HintOf<"PlaceHint">:$place, Weft_Flag:$all_keys);
+                        Weft_HintOf<"PlaceHint">:$place, Weft_Flag:$all_keys, Weft_Flag:$again);
 }
 
 // How a kernel runs.
@@ -99,6 +101,16 @@ def Weft_RegisterTileAttr : Weft_StructAttr<"RegisterTile", "register_tile"> {
   let parameters = (ins "int64_t":$rows, "int64_t":$columns, Weft_OptionalDim:$row,
                         Weft_Flag:$by_panels, Weft_Count<>:$one_row_panels, Weft_Count<1>:$streams,
                         Weft_Count<4>:$unroll, Weft_Count<>:$stretch, Weft_Count<>:$terms);
+}
+
+def Weft_ListingKind : Weft_Choice<"ListingKind", "what decides the positions that a tile visits",
+    ["Range", "Blocks", "Groups"], ["range", "blocks", "groups"]>;
+
+def Weft_ListingAttr : Weft_StructAttr<"Listing", "listing"> {
+  let summary = "The fields of `Listing`, in lowering/Schedule/Listing.h";
+  let parameters = (ins DefaultValuedParameter<"ListingKind", "ListingKind::Range">:$kind,
+                        "int64_t":$input, Weft_OptionalDim:$by, Weft_OptionalDim:$along,
+                        Weft_Count<1>:$unit);
 }
 
 def Weft_BlockAttr : Weft_StructAttr<"Block", "block"> {

@@ -67,6 +67,18 @@ DimAttr derivedDim(DimAttr origin, const Twine &suffix) {
                       DimAttr::kPerExample);
 }
 
+DimAttr declareBlocks(ModuleOp module, Location loc, DimAttr origin, int64_t length) {
+  MLIRContext *context = module.getContext();
+  std::string name = (origin.getBaseName() + ".blocks." + Twine(length)).str();
+  if (origin.isStatic()) {
+    int64_t blocks = llvm::divideCeilSigned(origin.getSize(), length);
+    return declareOnce(module, loc, DimAttr::get(context, name, blocks)).getDim();
+  }
+  return declareOnce(module, loc, DimAttr::get(context, name, origin.getSize()),
+                     getAffineDimExpr(0, context).ceilDiv(length), origin)
+      .getDim();
+}
+
 DimAttr followerOf(ModuleOp module, DimAttr memory) {
   for (DimOp op : module.getOps<DimOp>())
     if (op.getFollowsAttr() == memory)

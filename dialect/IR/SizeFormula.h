@@ -28,6 +28,9 @@ DimOp declareOnce(mlir::ModuleOp module, mlir::Location loc, DimAttr dim,
 /// The per-example dimension that is named after another, such as `past.next`.
 DimAttr derivedDim(DimAttr origin, const llvm::Twine &suffix);
 
+/// Declares a dimension with a position for each block of `length` positions of `origin`.
+DimAttr declareBlocks(mlir::ModuleOp module, mlir::Location loc, DimAttr origin, int64_t length);
+
 /// The dimension that `follows` a memory's. Null if there is none.
 DimAttr followerOf(mlir::ModuleOp module, DimAttr memory);
 

@@ -50,6 +50,17 @@ DerivedStage::DerivedStage(Operation *op, const Twine &step) : op(op), original(
   op->setLoc(inDerivedStage(original, step));
 }
 
+void noteRewritten(Operation *op, StringRef stage) {
+  auto function = op->getParentOfType<func::FuncOp>();
+  SmallVector<StringRef> stages;
+  if (auto known = function->getAttrOfType<ArrayAttr>(kRewrittenAttr))
+    llvm::append_range(stages, known.getAsValueRange<StringAttr>());
+  if (stage.empty() || llvm::is_contained(stages, stage))
+    return;
+  stages.push_back(stage);
+  function->setAttr(kRewrittenAttr, Builder(op).getStrArrayAttr(stages));
+}
+
 std::string withoutNumbers(StringRef name) {
   SmallVector<StringRef> parts(llvm::split(name, '.'));
   llvm::erase_if(parts, [](StringRef part) { return llvm::all_of(part, llvm::isDigit); });

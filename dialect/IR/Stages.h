@@ -36,6 +36,10 @@ private:
   mlir::Location original;
 };
 
+/// Adds `stage` to the `weft.rewritten` of the function that `op` is in.
+void noteRewritten(mlir::Operation *op, llvm::StringRef stage);
+inline void noteRewritten(mlir::Operation *op) { noteRewritten(op, stageOf(op->getLoc())); }
+
 /// `name` without the numbers that tell apart things of one name: `own.2.table` is `own.table`.
 std::string withoutNumbers(llvm::StringRef name);
 

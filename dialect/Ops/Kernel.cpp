@@ -16,10 +16,17 @@ namespace weft {
 LogicalResult KernelOp::verify() {
   if (getKind() && (getKind() == KernelKind::Attention) != getStrip().has_value())
     return emitOpError() << "expected a 'strip' if, and only if, its kind is 'attention'";
-  if (!getKeys() && !getFirstKey() && !getEndKey())
+  if (!getKeys() && getInputs().size() == getNumOperands())
     return success();
-  if (!getKeys() || !getFirstKey() || !getEndKey() || !getStrip())
-    return emitOpError() << "expected 'keys' to come with a 'strip' and two bounds";
+  bool hasBounds = getFirstKey() && getEndKey();
+  if (!getKeys() || !getStrip() || hasBounds == (getBlocks() != nullptr))
+    return emitOpError() << "expected 'keys' to come with a 'strip' and two bounds, or blocks";
+  if (getBlocks()) {
+    if (withoutBatch(dimsOf(getBlocks())).size() != 2)
+      return emitOpError() << "expected blocks over two dimensions, found "
+                           << spell(dimsOf(getBlocks()));
+    return success();
+  }
   return failure(failed(hasExactly(*this, "the first keys", withoutBatch(dimsOf(getFirstKey())),
                                    getStripAttr())) ||
                  failed(hasExactly(*this, "the ends of the keys", withoutBatch(dimsOf(getEndKey())),

@@ -1,5 +1,7 @@
 #include "dialect/Transforms/AffineIndex.h"
 
+#include "dialect/IR/Rewriting.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
@@ -64,6 +66,26 @@ private:
   DenseMap<Value, Slope> slopes;
 };
 
+/// Of a tensor or a scalar, where all positions are 0.
+std::optional<int64_t> valueAtOrigin(Value value) {
+  if (Value tensor = tensorOf(value))
+    return valueAtOrigin(tensor);
+  if (APInt number; matchPattern(value, m_ConstantInt(&number)))
+    return number.getSExtValue();
+  Operation *op = value.getDefiningOp();
+  if (isa<IotaOp>(op))
+    return 0;
+  if (auto map = dyn_cast<MapOp>(op))
+    return valueAtOrigin(yieldedBy(map));
+  if (!isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+    return std::nullopt;
+  std::optional<int64_t> a = valueAtOrigin(op->getOperand(0)), b = valueAtOrigin(op->getOperand(1));
+  if (!a || !b)
+    return std::nullopt;
+  int64_t result = isa<arith::AddIOp>(op) ? *a + *b : isa<arith::SubIOp>(op) ? *a - *b : *a * *b;
+  return llvm::isInt<32>(result) ? std::optional(result) : std::nullopt;
+}
+
 } // namespace
 
 std::optional<int64_t> slopeAlong(Value index, DimAttr dim) { return SlopeAnalysis(dim).of(index); }
@@ -72,6 +94,36 @@ bool dependsOnPositionsAlone(Value value) {
   Operation *op = value.getDefiningOp();
   return isa_and_present<IotaOp, SizeOp, ConstantOp, MapOp>(op) &&
          llvm::all_of(op->getOperands(), dependsOnPositionsAlone);
+}
+
+bool isAffine(Value index) {
+  return dependsOnPositionsAlone(index) &&
+         llvm::all_of(withoutBatch(dimsOf(index)),
+                      [&](DimAttr dim) { return slopeAlong(index, dim).has_value(); });
+}
+
+std::optional<std::pair<int64_t, int64_t>> fixedRangeOf(Value index) {
+  std::optional<int64_t> origin = isAffine(index) ? valueAtOrigin(index) : std::nullopt;
+  if (!origin)
+    return std::nullopt;
+  std::pair range(*origin, *origin);
+  for (DimAttr dim : dimsOf(index)) {
+    if (dim.getSize() < 1)
+      return std::nullopt;
+    int64_t reach = slopeAlong(index, dim).value_or(0) * (dim.getSize() - 1);
+    if (!llvm::isInt<32>(reach))
+      return std::nullopt;
+    (reach < 0 ? range.first : range.second) += reach;
+  }
+  return range;
+}
+
+bool slidesWindow(ValueRange indices) {
+  auto slides = [](Value index) {
+    ArrayRef<DimAttr> dims = withoutBatch(dimsOf(index));
+    return dims.size() >= 2 && llvm::any_of(dims, std::mem_fn(&DimAttr::isStatic));
+  };
+  return llvm::any_of(indices, slides) && llvm::all_of(indices, isAffine);
 }
 
 } // namespace weft

@@ -8,6 +8,8 @@ weft_add_library(WeftTransforms
   Expand.cpp
   ExpandGrad.cpp
   ExpandMemory.cpp
+  GatherSinker.cpp
+  GroupMatmuls.cpp
   HoistSubsets.cpp
   InexactFolds.cpp
   Loops/AllSteps.cpp
@@ -27,8 +29,14 @@ weft_add_library(WeftTransforms
   OneQuery.cpp
   OrderContractions.cpp
   OutlineAttention.cpp
+  PairRegion.cpp
   Passes.cpp
   ProductTree.cpp
+  Recognize/Diagonal.cpp
+  Recognize/Operators.cpp
+  Recognize/Recognize.cpp
+  Recognize/WrittenAttention.cpp
+  Recognize/WrittenProducts.cpp
   Rules.cpp
   ScatterToGather.cpp
   Simplify.cpp

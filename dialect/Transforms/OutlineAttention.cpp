@@ -2,10 +2,12 @@
 
 #include "dialect/IR/DeadCode.h"
 #include "dialect/IR/Rewriting.h"
+#include "dialect/IR/Stages.h"
 #include "dialect/IR/TensorBuilder.h"
 #include "dialect/Interfaces/Finiteness.h"
 #include "dialect/Interfaces/Hiding.h"
 #include "dialect/Transforms/NominalSizes.h"
+#include "dialect/Transforms/PairRegion.h"
 #include "dialect/Transforms/PassFactories.h"
 
 using namespace mlir;
@@ -73,28 +75,39 @@ bool isProduct(Value value, ArrayRef<DimAttr> dims) {
                       [&](Value each) { return spans(each) && each.getDefiningOp<ContractOp>(); });
 }
 
-/// Builds the kernel of one attention op.
+/// Builds the kernel of one attention.
 class Outliner {
 public:
-  Outliner(AttentionOp op, DimAttr strip)
-      : op(op), strip(strip),
-        kernel(TensorBuilder(op).create<KernelOp>(op.getType(), ValueRange(), strip)),
-        t(OpBuilder::atBlockEnd(&kernel.getBodyRegion().emplaceBlock()), op) {}
+  /// It stands before `origin`. `order` has the dimensions of the weights.
+  Outliner(Operation *origin, TypeRange results, DimAttr strip, DimAttr key,
+           ArrayRef<DimAttr> order)
+      : strip(strip), key(key), order(order),
+        kernel(TensorBuilder(origin).create<KernelOp>(results, ValueRange(), strip)),
+        t(OpBuilder::atBlockEnd(&kernel.getBodyRegion().emplaceBlock()), origin) {}
 
-  Value outline() {
-    DimAttr key = op.getKey();
+  Value outline(AttentionOp op) {
     if (Attribute when = op->getAttr(kWhenAttr))
       kernel->setAttr(kWhenAttr, when);
-    t.create<YieldOp>(buildAttention(t, op, layout(weightDims(op), key),
+    t.create<YieldOp>(buildAttention(t, op, layout(order, key),
                                      [&](Value operand) { return place(operand, key); }));
     return kernel.getResult(0);
+  }
+
+  ValueRange outline(const PairRegion &region) {
+    for (Operation *op : region.ops) {
+      ArrayRef<DimAttr> dims = dimsOf(op->getResult(0));
+      clone(op->getResult(0), llvm::is_contained(dims, key) ? layout(dims, key) : Dims(dims), key);
+    }
+    t.create<YieldOp>(
+        llvm::map_to_vector(region.results, [&](Value result) { return placed.lookup(result); }));
+    return kernel.getResults();
   }
 
 private:
   /// `[..., strip, column]`, with the other dimensions in the scores' order.
   Dims layout(ArrayRef<DimAttr> dims, DimAttr column) {
     Dims last = {strip, column};
-    Dims others = subtract(unite(intersect(weightDims(op), dims), dims), last);
+    Dims others = subtract(unite(intersect(order, dims), dims), last);
     return unite(defaultLayout(others), last);
   }
 
@@ -109,8 +122,8 @@ private:
     if (Value known = placed.lookup(value))
       return known;
     bool pairwise = includes(dimsOf(value), {strip, column});
-    bool wanted = column == op.getKey() ? worksByStrips(value.getDefiningOp())
-                                        : isProduct(value, {strip, column});
+    bool wanted =
+        column == key ? worksByStrips(value.getDefiningOp()) : isProduct(value, {strip, column});
     if (pairwise && wanted)
       return clone(value, layout(dimsOf(value), column), column);
     if (isIndexArithmetic(value))
@@ -144,19 +157,42 @@ private:
     Value &argument = arguments[value];
     if (argument)
       return argument;
-    if (includes(dimsOf(value), {strip, op.getKey()}))
-      emitRemark(op.getLoc()) << "attention reads a whole tensor over '" << strip.getName()
-                              << "' and '" << op.getKey().getName() << "' from memory";
+    if (includes(dimsOf(value), {strip, key}))
+      emitRemark(kernel.getLoc()) << "attention reads a whole tensor over '" << strip.getName()
+                                  << "' and '" << key.getName() << "' from memory";
     return argument = addInput(kernel, value);
   }
 
-  AttentionOp op;
-  DimAttr strip;
+  DimAttr strip, key;
+  Dims order;
   KernelOp kernel;
   TensorBuilder t;
   DenseMap<Value, Value> placed;
   DenseMap<Value, Value> arguments;
 };
+
+void outlinePairRegions(func::FuncOp function) {
+  LoopNesting nesting(function.front());
+  DenseSet<Operation *> taken;
+  for (ContractOp scores : llvm::to_vector(function.getOps<ContractOp>())) {
+    std::optional<PairRegion> region =
+        taken.contains(scores) ? std::nullopt : PairRegion::from(scores, nesting);
+    if (!region)
+      continue;
+    region->markMask();
+    ValueRange results = Outliner(region->ops.back(), ValueRange(region->results).getTypes(),
+                                  region->query, region->key, dimsOf(scores))
+                             .outline(*region);
+    for (auto [old, result] : llvm::zip_equal(region->results, results))
+      old.replaceUsesWithIf(result,
+                            [&](OpOperand &use) { return !region->ops.contains(use.getOwner()); });
+    for (Operation *op : region->ops)
+      noteRewritten(op);
+    taken.insert_range(region->ops);
+    for (Operation *op : llvm::reverse(region->ops))
+      op->erase();
+  }
+}
 
 struct OutlineAttention : impl::OutlineAttentionBase<OutlineAttention> {
   void runOnOperation() override {
@@ -171,9 +207,15 @@ struct OutlineAttention : impl::OutlineAttentionBase<OutlineAttention> {
     }
     replaceEach<AttentionOp>(getOperation(), [&](AttentionOp op) {
       if (DimAttr strip = chooseStrip(op, sizes))
-        return Outliner(op, strip).outline();
+        return Outliner(op, op.getType(), strip, op.getKey(), weightDims(op)).outline(op);
       return buildStoredAttention(op);
     });
+    eraseDeadTensors(getOperation());
+    if (getOperation()->hasAttr(kFindNanAttr))
+      return;
+    for (auto function : getOperation().getOps<func::FuncOp>())
+      if (!function.isExternal())
+        outlinePairRegions(function);
     eraseDeadTensors(getOperation());
   }
 };

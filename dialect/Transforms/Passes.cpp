@@ -24,6 +24,7 @@ void buildPreparePipeline(mlir::OpPassManager &manager) {
   manager.addPass(createAutodiff());
   manager.addPass(createHoistFromLoops());
   manager.addPass(createExpandLate());
+  manager.addPass(createGroupMatmuls());
   manager.addPass(createScatterToGather());
   manager.addPass(createSliceBeforeContract());
   manager.addPass(createSimplify());

@@ -7,10 +7,24 @@ class Weft_Pass<string name> : Pass<"weft-" # name, "mlir::ModuleOp"> {
   let dependentDialects = ["weft::WeftDialect"];
 }
 
+def Recognize : Weft_Pass<"recognize"> {
+  let summary = "Finds attentions, matmuls, look-ups and strides that are spelled out";
+  let description = [{
+    Accepts the frontend's IR. The interpreter runs without it.
+
+    - A softmax over keys whose weights only weigh values becomes a `weft.attention`. It may be
+      exponentials over their sum, under any shift and masks, with the sum before or after the values.
+      A mask, or a fill of -1e9 or less, becomes its `where` if each query is sure to see itself.
+    - A sum of a product that is larger than either factor becomes a contraction.
+    - A product with `index == dim`, over more than 32 positions, becomes a gather or a scatter.
+    - A stride over the result of a contraction moves to its factors.
+  }];
+}
+
 def DeriveMessages : Weft_Pass<"derive-messages"> {
   let summary = "Turns variables, factors and messages into contractions, gathers and scatters";
   let description = [{
-    Runs first, on the frontend's IR. A score that is itself a contraction is taken apart, so that
+    Runs on the frontend's IR. A score that is itself a contraction is taken apart, so that
     its pieces are ordered with the beliefs. Where a table's index or a mask is a piecewise-constant
     function of the distance between two dimensions, the factor is cut at each step if that is
     cheaper: one distance becomes a diagonal, a few a band, and the rest a masked contraction. Any
@@ -132,6 +146,9 @@ def OutlineAttention : Weft_Pass<"outline-attention"> {
     gathered dimension in place of the key where they have none. A query-by-key tensor that must
     come from outside gets a remark. Attention with a single query needs no kernel. Values that
     may not be finite are cleared where the mask hides them from all queries.
+
+    Any other work on all pairs of two sequences gets such a kernel too, if it starts with a
+    contraction, weighs values, and leaves only rows: attention by a sigmoid, for example.
   }];
 }
 
@@ -185,12 +202,24 @@ def ExpandLate : Weft_Pass<"expand-late"> {
   }];
 }
 
+def GroupMatmuls : Weft_Pass<"group-matmuls"> {
+  let summary = "Turns matmuls by weights that each row chooses into ones that can be grouped";
+  let description = [{
+    Runs after autodiff. A contraction with gathered matrices, up to 1,024 of them, becomes one with
+    all of those, of which a gather picks each row's. Its weight gradient becomes a contraction with
+    zeros for the other matrices. A CPU [computes neither](../internals/architecture.md#listed-positions)
+    what is not picked nor what is zero. The interpreter runs without it.
+  }];
+}
+
 def ScatterToGather : Weft_Pass<"scatter-to-gather"> {
   let summary = "Turns scatters into gathers or selects where their index allows";
   let description = [{
     An index that moves by one along a summed dimension is solved for that dimension, which covers
     shifts and slices, of a grid too. A scatter that sums nothing, or whose target is a small table, compares the
     index with each position. Others, such as an embedding's gradient, stay.
+
+    The gradient of a convolution by its input becomes a convolution, or with a stride stays.
   }];
 }
 

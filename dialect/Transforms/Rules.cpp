@@ -34,7 +34,13 @@ Rule fromAttr(RuleAttr attr) {
                          .kind = attr.getKind().str(),
                          .ordinal = attr.getOrdinal(),
                          .variant = attr.getVariant()},
+            .isLenient = attr.getLenient(),
+            .isDated = attr.getDated(),
             .loc = attr.getAt()};
+  for (DirectiveAttr condition : attr.getConditions())
+    for (ArgAttr arg : condition.getArgs())
+      rule.conditions.push_back({arg.getWord().str(), condition.getName().str(),
+                                 arg.getNumber().value_or(0), condition.getAt()});
   if (attr.getDims())
     rule.selector.dims = toWords(attr.getDims().getAsRange<StringAttr>());
   for (DirectiveAttr directive : attr.getDirectives())
@@ -55,13 +61,16 @@ Attribute toAttr(MLIRContext *context, const Rule &rule) {
   };
   auto directives = llvm::map_to_vector(
       rule.directives, [&](const Directive &each) { return toAttr(context, each); });
+  auto conditions = llvm::map_to_vector(rule.conditions, [&](const SizeCondition &each) {
+    return toAttr(context, Directive{each.comparison, {{each.dim, each.number}}, each.loc});
+  });
   const Selector &selector = rule.selector;
   ArrayAttr dims;
   if (selector.dims)
     dims = ArrayAttr::get(context, llvm::to_vector_of<Attribute>(strings(*selector.dims)));
   return RuleAttr::get(context, strings(rule.targets), strings(rule.functions), selector.stage,
                        selector.kind, dims, selector.ordinal, selector.variant, directives,
-                       rule.loc);
+                       conditions, rule.isLenient, rule.isDated, rule.loc);
 }
 
 std::string headingOf(const Rule &rule) {
@@ -70,6 +79,10 @@ std::string headingOf(const Rule &rule) {
     heading = "for " + llvm::join(rule.targets, ", ") + " ";
   if (!rule.functions.empty())
     heading += "in " + llvm::join(rule.functions, ", ") + " ";
+  if (!rule.conditions.empty())
+    heading +=
+        "if " +
+        llvm::join(llvm::map_range(rule.conditions, std::mem_fn(&SizeCondition::str)), ", ") + " ";
   return heading;
 }
 
@@ -101,6 +114,12 @@ std::string Directive::str() const {
     return (arg.word.empty() ? "" : arg.word + ": ") + std::to_string(*arg.number);
   };
   return name + "(" + llvm::join(llvm::map_range(args, spell), ", ") + ")";
+}
+
+bool SizeCondition::holdsFor(int64_t size) const {
+  if (comparison == "!=")
+    return size != number;
+  return StringRef(comparison).contains(size < number ? '<' : size > number ? '>' : '=');
 }
 
 std::string Selector::str() const {

@@ -8,7 +8,7 @@
 
 namespace weft {
 
-inline constexpr int64_t kScheduleVersion = 1;
+inline constexpr int64_t kScheduleVersion = 2;
 
 /// `seq`, `seq: 6` or `6`.
 struct Arg {
@@ -40,11 +40,26 @@ struct Selector {
   std::string str() const;
 };
 
+/// `width >= 512`.
+struct SizeCondition {
+  std::string dim, comparison;
+  int64_t number = 0;
+  mlir::LocationAttr loc = {};
+
+  bool holdsFor(int64_t size) const;
+  std::string str() const { return dim + " " + comparison + " " + std::to_string(number); }
+};
+
 struct Rule {
   /// What the `for` and the `in` around it list. Empty for all.
   std::vector<std::string> targets = {}, functions = {};
   Selector selector;
   std::vector<Directive> directives = {};
+  /// Those of the `if` blocks around it.
+  std::vector<SizeCondition> conditions = {};
+  /// What does not fit is dropped with a warning: always, or if it is from a file of version 1 and
+  /// names a stage in `weft.rewritten`.
+  bool isLenient = false, isDated = false;
   mlir::LocationAttr loc = {};
   /// Printed after it.
   std::string comment = {};

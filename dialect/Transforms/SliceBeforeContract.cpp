@@ -29,7 +29,13 @@ struct Slice {
       return isSum(map) &&
              llvm::all_of(map.getInputs(), [&](Value term) { return canMoveInto(term); });
     auto contract = whole.getDefiningOp<ContractOp>();
+    // A slice of windows would store them.
+    auto isWindows = [](Value factor) {
+      auto windows = factor.getDefiningOp<GatherOp>();
+      return windows && slidesWindow(windows.getIndices());
+    };
     return contract && !llvm::is_contained(alignedDims(contract.getFactors()), to) &&
+           llvm::none_of(contract.getFactors(), isWindows) &&
            llvm::count_if(contract.getFactors(),
                           [&](Value factor) { return typeOf(factor).has(from); }) == 1;
   }

@@ -21,7 +21,7 @@ def weft(*arguments: str) -> str:
 
 def measure(model: str, rules: str, step: list[str]) -> Any:
     with tempfile.NamedTemporaryFile("w", suffix=".schedule") as schedule:
-        print("schedule version 1", rules, sep="\n", file=schedule, flush=True)
+        print("schedule version 2", rules, sep="\n", file=schedule, flush=True)
         build = [model, "--only", step[0], "--schedule", schedule.name]
         bench = ["bench", *step, "--profile", "--fingerprint", "--json"]
         return json.loads(weft("run", *build, "--", *bench))

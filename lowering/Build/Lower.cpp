@@ -41,12 +41,15 @@ void addBackward(ModuleOp module) {
   runPasses(module, [&] { return passes.run(module); }, Verify::Later);
 }
 
-void prepare(ModuleOp module) { prepareWithout(module, {kApplySums, kShareTables}); }
+void prepare(ModuleOp module) {
+  prepareWithout(module, {kApplySums, kRecognize, kShareTables, kGroupMatmuls});
+}
 
 void prepareToCompile(ModuleOp module) { prepareWithout(module, {}, Verify::Later); }
 
 void prepareOneExample(ModuleOp module) {
-  prepareWithout(module, {kApplySums, kShareTables, kBatch, kSplitDecoding});
+  prepareWithout(module,
+                 {kApplySums, kRecognize, kShareTables, kGroupMatmuls, kBatch, kSplitDecoding});
 }
 
 void lowerTo(ModuleOp module, StringRef point, const Target &target,

@@ -1,6 +1,7 @@
 #include "lowering/Build/Pipeline.h"
 
 #include "dialect/Fusion/Passes.h"
+#include "dialect/Transforms/PassFactories.h"
 #include "dialect/Transforms/Passes.h"
 #include "lowering/Autoschedule/WholeKernels.h"
 #include "lowering/Build/ProgramCheck.h"
@@ -14,6 +15,7 @@ namespace weft {
 
 static void addPreparation(PassManager &passes) {
   passes.addPass(createApplySumsPass());
+  passes.addPass(createRecognize());
   passes.addPass(createShareTablesPass());
   buildPreparePipeline(passes);
   passes.addPass(createNarrowPass());
@@ -33,6 +35,7 @@ static void addKernelPasses(PassManager &passes, const Target &target, bool hasA
   if (target.precision == Precision::Bf16)
     passes.addNestedPass<func::FuncOp>(
         createRoundActivationsPass({.rowMultiple = target.isGpu() ? 8 : 1}));
+  passes.addNestedPass<func::FuncOp>(createRecomputePass());
   passes.addNestedPass<func::FuncOp>(createCopyInLoopsPass({.gpu = target.isGpu()}));
 }
 

@@ -12,7 +12,8 @@
 namespace weft {
 
 /// The passes that others ask about.
-inline constexpr llvm::StringLiteral kApplySums = "weft-apply-sums",
+inline constexpr llvm::StringLiteral kApplySums = "weft-apply-sums", kRecognize = "weft-recognize",
+                                     kGroupMatmuls = "weft-group-matmuls",
                                      kShareTables = "weft-share-tables", kBatch = "weft-batch",
                                      kSplitDecoding = "weft-split-decoding",
                                      kApplyTensors = "weft-apply-tensors", kFuse = "weft-fuse",

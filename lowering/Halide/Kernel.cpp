@@ -30,12 +30,17 @@ public:
     tile.cpu = target.features();
     Schedule schedule = Schedule::of(routine);
     tile.lanes = static_cast<int>(schedule.lanes > 0 ? schedule.lanes : target.machine.lanes);
+    auto listing = routine->getAttrOfType<ListingAttr>(kListingAttr);
+    if (listing)
+      addList();
     addSizes();
     for (Tiling tiling : schedule.tiles)
       addTiling(tiling);
     for (mlir::Value input : routine.getArguments())
       addInput(input);
-    if (schedule.keys)
+    if (listing)
+      narrowToListed(listing);
+    else if (schedule.keys)
       narrowToVisible(schedule.keys);
     if (schedule.band)
       narrowToBand(schedule.band);
@@ -62,7 +67,7 @@ public:
         product && product->isInteger())
       work.multiplyAdds /= QuantizedRow::kBytesInWord;
     if (RegisterTile registers = *RegisterTile::of(products.front()); registers.oneRowPanels > 0)
-      work.hasRegisterTiles = tile[registers.row].size != 1;
+      work.hasRegisterTiles = !tile.hasOneRow(registers.row);
     return work;
   }
 
@@ -76,6 +81,33 @@ private:
     Halide::Param<int32_t> scalar(name);
     arguments.push_back(scalar);
     return scalar;
+  }
+
+  /// As `TileList`, in runtime/native/Listing.h.
+  void addList() {
+    listed.listed = addScalar("listed_count");
+    listed.origin = addScalar("listed_first");
+    listed.extent = listed.capacity = addScalar("listed_extent");
+    Halide::ImageParam list(Halide::Int(32), 1, std::string(kInputName) + "_list");
+    list.dim(0).set_min(0);
+    listed.list = list.parameter();
+    arguments.push_back(list);
+  }
+
+  void narrowToListed(ListingAttr listing) {
+    Span &span = tile.spans[listing.getAlong()];
+    if (listing.getKind() == ListingKind::Blocks) {
+      listed.size = span.size;
+      listed.unit = static_cast<int>(listing.getUnit());
+      span = listed;
+      return;
+    }
+    span.origin = 0;
+    span.extent = Halide::min(listed.listed, span.capacity);
+    Dims inner = subtract(dimsOf(routine.getArgument(listing.getInput())), listing.getAlong());
+    tile.sorted = {listing.getAlong(), inner, listed.list};
+    for (DimAttr dim : inner)
+      tile.spans[dim].extent = tile.spans[dim].capacity = 1;
   }
 
   void addSizes() {
@@ -172,7 +204,7 @@ private:
   }
 
   LoopNest::Block blockOf(const Writer &writer) const {
-    return writer.product ? productBlock(writer.product)
+    return writer.product ? productBlock(writer.product, tile)
                           : LoopNest::plainBlock(tile, dimsOf(writer.values.front()));
   }
 
@@ -190,6 +222,8 @@ private:
   mlir::func::FuncOp routine;
   Tile tile;
   Elements elements;
+  /// What the runtime has listed for the tile.
+  Span listed;
   std::vector<Halide::ImageParam> inputs;
 };
 

@@ -1,5 +1,7 @@
 #include "lowering/Halide/LoopNest.h"
 
+#include <numeric>
+
 namespace weft::halide {
 
 namespace internal = Halide::Internal;
@@ -24,40 +26,55 @@ LoopNest::Block LoopNest::plainBlock(const Tile &tile, llvm::ArrayRef<DimAttr> d
       lanes /= 2;
     lanes = std::min(lanes, static_cast<int>(llvm::PowerOf2Ceil(std::max<int64_t>(*capacity, 1))));
   }
-  return {.vectorDim = dim, .lanes = lanes};
+  return {.vectorDim = dim, .lanes = std::gcd(lanes, tile[dim].unit)};
 }
 
 LoopNest::LoopNest(const Tile &tile, llvm::ArrayRef<DimAttr> dims, Block block, Func buffer)
     : block(block), buffer(std::move(buffer)) {
+  Expr rows = block.rowDim ? tile[block.rowDim].steps() : 1;
+  if (block.outerRowDim)
+    rows = internal::simplify(rows * tile[block.outerRowDim].extent);
   addLoop(block.lanes);
   addLoop(block.rows);
-  addLoop(block.vectorDim ? divideUp(tile[block.vectorDim].extent, block.lanes) : 1);
-  addLoop(block.rowDim ? divideUp(tile[block.rowDim].extent, block.rows) : 1);
+  addLoop(block.vectorDim ? divideUp(tile[block.vectorDim].steps(), block.lanes) : 1);
+  addLoop(divideUp(rows, block.rows));
   if (block.rowsFirst)
     std::swap(extents[2], extents[3]);
   for (DimAttr dim : llvm::reverse(dims)) {
     const Span &span = tile[dim];
-    Expr index = 0;
     if (dim == block.vectorDim) {
-      index = blockOfLanes() * block.lanes + lane();
+      Expr start = blockOfLanes() * block.lanes;
       position.mayOverrun = !span.isMultipleOf(block.lanes);
       if (position.mayOverrun)
-        laneIsInside = index < span.extent;
+        laneIsInside = start + lane() < span.steps();
+      position.coordinates[dim] = span.at(start, lane());
     } else if (dim == block.rowDim) {
-      index = blockOfRows() * block.rows + row();
-      overrunningRow = span.origin + index;
-      if (!span.isMultipleOf(block.rows)) {
-        // The last block repeats its last row: rows, unlike lanes, have no slack after them.
-        rowIsInside = index < span.extent;
-        index = Halide::min(index, span.extent - 1);
-      }
-    } else if (!span.isSingle()) {
-      addLoop(span.extent);
-      index = vars.back();
+      placeRows(tile, rows);
+    } else if (dim != block.outerRowDim) {
+      if (!span.isSingle())
+        addLoop(span.steps());
+      position.coordinates[dim] = span.at(span.isSingle() ? Expr(0) : vars.back());
     }
-    position.coordinates[dim] = span.origin + index;
   }
   loops = Halide::RDom(extents, "loop");
+}
+
+void LoopNest::placeRows(const Tile &tile, const Expr &rows) {
+  const Span &span = tile[block.rowDim];
+  Expr start = blockOfRows() * block.rows, index = start + row();
+  overrunningRow = span.at(start, row());
+  if (std::optional<int64_t> fixed = internal::as_const_int(rows);
+      block.rows > 1 && (!fixed || *fixed % block.rows != 0)) {
+    // The last block repeats its last row: rows, unlike lanes, have no slack after them.
+    rowIsInside = index < rows;
+    index = Halide::min(index, rows - 1);
+  }
+  if (block.outerRowDim) {
+    position.coordinates[block.outerRowDim] = tile[block.outerRowDim].at(index / span.extent);
+    index = index % span.extent;
+  }
+  position.coordinates[block.rowDim] =
+      span.unit > 0 ? span.at(start, index - start) : span.at(index);
 }
 
 void LoopNest::addLoop(const Expr &extent) {

@@ -17,6 +17,8 @@ public:
     bool unrolled = false;
     /// The loop over blocks of rows is inside that over blocks of lanes.
     bool rowsFirst = false;
+    /// If not null, a block of rows runs on into the next position of this dimension.
+    DimAttr outerRowDim = {};
   };
 
   /// The block for elementwise work on `dims`, of up to `vectors` vectors.
@@ -52,6 +54,7 @@ public:
   void storeAlone(const Storage &storage, const Expr &offset, const Expr &value);
 
 private:
+  void placeRows(const Tile &tile, const Expr &rows);
   void addLoop(const Expr &extent);
   void confine(Func func, const Halide::RVar &level, int lanes, int rows) const;
   Expr atLoops(const Expr &expr) const;

@@ -51,6 +51,10 @@ Tile inPairs(Tile tile, DimAttr dim) {
   for (Expr *count : {&span.extent, &span.size, &span.capacity})
     *count = ir::simplify(divideUp(*count, 2));
   span.origin = ir::simplify(span.origin / 2);
+  if (span.unit > 0) {
+    span.unit /= 2;
+    span.listed = divideUp(span.listed, 2);
+  }
   return tile;
 }
 

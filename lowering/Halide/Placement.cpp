@@ -89,6 +89,8 @@ private:
       return !value.hasOneUse() || !isa<func::ReturnOp>(*value.user_begin());
     if (RegisterTile::of(op))
       return !isOnlyReadInPlace(value, demand);
+    if (isView(op) && Hints::of(op).place != PlaceHint::Scratch)
+      return false;
     if (!isPointwise(op) || demand.feedsInnerLoop || op->hasAttr(kOnceAttr))
       return true;
     if (Hints::of(op).place != PlaceHint::Auto)

@@ -103,7 +103,8 @@ Expr rowFactor(mlir::Value tall, llvm::ArrayRef<DimAttr> summed, const LoopNest 
   Packer packer(tall, paired, elements);
   if (paired)
     return packer.inLocalRows().read(terms.position);
-  if (!tall.getDefiningOp() && block.rows > 1 && !llvm::is_contained(summed, dimsOf(tall).back())) {
+  bool isInMemory = !tall.getDefiningOp() || !elements.isStored(tall);
+  if (isInMemory && block.rows > 1 && !llvm::is_contained(summed, dimsOf(tall).back())) {
     // Each K element would be in a cache line of its own, and all those lines in a few of the sets.
     Storage rows = packer.inLocalPanels(summed, block.rowDim, block.rows);
     return rows.readAt(rows.offset(terms.position, nest.blockOfRows(), nest.row()));
@@ -188,10 +189,12 @@ Expr sumUnpacked(ContractOp product, mlir::Value wide, const LoopNest &nest,
 /// So the RHS is read once, however long it is.
 class Stretches {
 public:
-  /// Narrows `span` to one K block.
-  Stretches(Span &span, int length) : terms(span.extent), length(length) {
-    span.origin += stretch * length;
+  /// Narrows `span` to one K block. If it lists blocks, those are the K blocks.
+  Stretches(Span &span, int wanted)
+      : terms(span.steps()), length(span.unit > 0 ? span.unit : wanted) {
+    span.origin = span.at(stretch * length);
     span.extent = length;
+    span.unit = 0;
   }
 
   Expr sum(const LoopNest &nest, Terms &ofStretch, const Accumulate &accumulate, int unroll) const {
@@ -264,13 +267,28 @@ Expr OneRow::finish(Func sums) const {
   return row(vars);
 }
 
-LoopNest::Block productBlock(ContractOp product) {
+/// The dimension that a short, fixed row runs on into, as one line of an image does into the next.
+static DimAttr outerRowDim(ContractOp op, const RegisterTile &registers, const Tile &tile) {
+  std::optional<Product> product = Product::match(op);
+  if (!product || !registers.row || isInAttention(op) || product->isInteger() || tile.sorted)
+    return nullptr;
+  ArrayRef<DimAttr> tall = dimsOf(product->tall->get());
+  const Span &line = tile[registers.row];
+  if (!Halide::Internal::is_positive_const(line.extent) || registers.oneRowPanels > 0 ||
+      line.isMultipleOf(static_cast<int>(registers.rows)) ||
+      !llvm::is_contained(product->summed, tall.back()))
+    return nullptr;
+  return tile.vectorDim(subtract(tall, unite(dimsOf(product->wide->get()), registers.row)));
+}
+
+LoopNest::Block productBlock(ContractOp product, const Tile &tile) {
   RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
   return {.vectorDim = dimsOf(product).back(),
           .lanes = static_cast<int>(registers.columns),
           .rowDim = registers.row,
           .rows = static_cast<int>(registers.rows),
-          .rowsFirst = registers.byPanels};
+          .rowsFirst = registers.byPanels,
+          .outerRowDim = outerRowDim(product, registers, tile)};
 }
 
 static DimAttr pairedDim(const Tile &tile, TensorType type) {
@@ -309,7 +327,8 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
   RegisterTile registers = RegisterTile::of(product).value_or(RegisterTile());
   Tile counted = paired ? inPairs(tile, paired) : tile;
   std::optional<Stretches> stretches;
-  if (registers.stretch > 0)
+  if (registers.stretch > 0 ||
+      (summed.size() == 1 && block.rows > 1 && tile[summed.front()].unit > 0))
     stretches.emplace(counted.spans[summed.front()],
                       static_cast<int>(paired ? registers.stretch / 2 : registers.stretch));
   Terms terms =
@@ -352,7 +371,7 @@ Expr emitProduct(ContractOp product, const LoopNest &nest, const Elements &eleme
     nest.computePerBlock(finished, block.lanes);
     return finished(nest.getVars());
   }
-  Expr isOneRow = tile[block.rowDim].size == 1;
+  Expr isOneRow = tile.hasOneRow(block.rowDim);
   Expr oneRow = typeOf(wide).isPacked()
                     ? sumOneRow(nest, terms, accumulateWith(column), panelsAtOnce,
                                 static_cast<int>(registers.streams), tile.lanes)

@@ -9,7 +9,7 @@ namespace weft::halide {
 inline constexpr const char *kRegisterTileName = "sum";
 
 /// The register tile of a matmul, as a block of a loop nest.
-LoopNest::Block productBlock(ContractOp product);
+LoopNest::Block productBlock(ContractOp product, const Tile &tile);
 
 /// One row is bound by reading the weights, which memory delivers faster from several places at
 /// once. So the registers hold several panels in place of several rows.

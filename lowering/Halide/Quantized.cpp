@@ -40,7 +40,7 @@ public:
     Expr scale = Halide::reinterpret<float>(weightWord(static_cast<int>(row.scaleWord())));
     Expr isOneRow, sum = sumRows();
     if (registers.oneRowPanels > 0) {
-      isOneRow = tile[nest.getBlock().rowDim].size == 1;
+      isOneRow = tile.hasOneRow(nest.getBlock().rowDim);
       sum = Halide::select(isOneRow, sumOneRow(), sum);
     }
     finished(nest.getVars()) = sum * scale;

@@ -11,29 +11,16 @@ namespace {
 /// Independent sums in flight, which hide the latency of an addition.
 constexpr int kChains = 2;
 constexpr int kShortSum = 4;
-/// With `kChains` vectors each, they fill 16 registers.
-constexpr int kMostRows = 6;
 
-/// Gives `block` several positions of a dimension that a gathered factor lacks, as keys lack the
-/// heads that share them. That factor is then loaded once for all of those.
-void addSharingRows(mlir::Operation *op, const Elements &elements, LoopNest::Block &block) {
-  auto terms = op->getOperand(0).getDefiningOp<MapOp>();
-  if (!llvm::isa<ReduceOp>(op) || !terms || elements.isStored(terms))
+/// Gives `block` the rows that the schedule asks for, as far as the tile has them.
+void addRows(TileAttr rows, const Tile &tile, LoopNest::Block &block) {
+  const Span &span = tile[rows.getDim()];
+  if (rows.getDim() == block.vectorDim || span.isSingle() || span.unit > 0)
     return;
-  for (mlir::Value factor : terms.getInputs()) {
-    if (!factor.getDefiningOp<GatherOp>() || dimsOf(factor).size() + 1 != dimsOf(terms).size() ||
-        !weft::includes(dimsOf(factor), reducedDims(op)))
-      continue;
-    DimAttr dim = subtract(dimsOf(terms), dimsOf(factor)).front();
-    if (!dim.isStatic() || dim == block.vectorDim || dim.getSize() < 2 ||
-        dim.getSize() > kWidestVector ||
-        !elements.getTile()[dim].isMultipleOf(static_cast<int>(dim.getSize())))
-      continue;
-    int64_t blocks = llvm::divideCeilSigned(dim.getSize(), kMostRows);
-    block.unrolled = true;
-    block.rowDim = dim;
-    block.rows = static_cast<int>(llvm::divideCeilSigned(dim.getSize(), blocks));
-  }
+  block.unrolled = true;
+  block.rowDim = rows.getDim();
+  block.rows =
+      static_cast<int>(std::clamp<int64_t>(tile.capacityOf(rows.getDim()), 1, rows.getSize()));
 }
 
 /// Turns a real's bits into an integer that has its order, and back.
@@ -71,20 +58,20 @@ Terms::Terms(const Tile &tile, llvm::ArrayRef<DimAttr> dims, const Position &out
   Halide::Region extents;
   for (DimAttr dim : innermostFirst)
     extents.emplace_back(
-        0, Halide::Internal::simplify(divideUp(tile[dim].extent, dim == vectorDim ? lanes : 1)));
+        0, Halide::Internal::simplify(divideUp(tile[dim].steps(), dim == vectorDim ? lanes : 1)));
   if (extents.empty())
     extents.emplace_back(0, 1);
   loops = Halide::RDom(extents, "term");
 
   for (auto [level, dim] : llvm::enumerate(innermostFirst)) {
     Expr index = loops[static_cast<int>(level)];
+    position.coordinates[dim] =
+        dim == vectorDim ? tile[dim].at(index * lanes, lane()) : tile[dim].at(index);
     if (dim == vectorDim) {
-      index = index * lanes + lane();
       position.mayOverrun = !tile[dim].isMultipleOf(lanes);
       if (position.mayOverrun)
-        isTerm = index < tile[dim].extent;
+        isTerm = index * lanes + lane() < tile[dim].steps();
     }
-    position.coordinates[dim] = tile[dim].origin + index;
   }
 }
 
@@ -155,7 +142,8 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
   bool sumsLanes = vectors.vectorDim && !type.has(vectors.vectorDim);
   Combiner combine(op, tile.capacityOf(reducedDims(op)) / (sumsLanes ? vectors.lanes : 1));
   LoopNest::Block block = sumsLanes ? LoopNest::Block() : vectors;
-  addSharingRows(op, elements, block);
+  if (auto rows = op->getAttrOfType<TileAttr>(kRowsAttr))
+    addRows(rows, tile, block);
   if (block.vectorDim)
     type = type.withDims(unite(subtract(type.getDims(), block.vectorDim), block.vectorDim));
 

@@ -47,6 +47,16 @@ bool Span::isMultipleOf(int factor) const {
   return factor == 1 || (fixed && *fixed % factor == 0);
 }
 
+Expr Span::at(const Expr &start, const Expr &within) const {
+  if (unit == 0)
+    return internal::is_const_zero(within) ? origin + start : origin + (start + within);
+  return internal::Call::make(list, {start / unit}) * unit + start % unit + within;
+}
+
+Expr Tile::hasOneRow(DimAttr rows) const {
+  return (sorted && sorted->rows == rows ? spans.at(rows).extent : spans.at(rows).size) == 1;
+}
+
 DimAttr Tile::vectorDim(llvm::ArrayRef<DimAttr> dims) const {
   for (DimAttr dim : llvm::reverse(dims))
     if (!spans.at(dim).isSingle())
@@ -115,8 +125,9 @@ Storage Storage::whole(Func buffer, TensorType type, const Tile &tile) {
   storage.layOut(
       [&](DimAttr dim) { return Span{0, tile[dim].size, tile[dim].size, tile[dim].size}; }, 0);
   if (type.isPacked())
-    storage.firstPanel =
-        tile[type.getDims().back()].origin / static_cast<int>(type.getPanelWidth());
+    storage.columns = tile[type.getDims().back()];
+  if (tile.sorted && type.has(tile.sorted->rows))
+    storage.sorted = tile.sorted;
   return storage;
 }
 
@@ -126,7 +137,6 @@ Storage Storage::local(TensorType type, const Tile &tile, int lanes) {
   // Only what leaves a kernel is narrow.
   storage.type = type.withStored(StoredType::Word);
   storage.scratch = true;
-  storage.firstPanel = 0;
   storage.layOut([&](DimAttr dim) { return tile[dim]; }, lanes);
   return storage;
 }
@@ -167,14 +177,28 @@ void Storage::layOut(llvm::function_ref<Span(DimAttr)> spanOf, int lanes) {
 }
 
 Expr Storage::offset(const Position &position) const {
+  auto coordinates = position.coordinates;
+  if (sorted) {
+    Expr rest = internal::Call::make(sorted->list, {coordinates.at(sorted->rows)});
+    for (DimAttr dim : llvm::reverse(sorted->inner)) {
+      coordinates[dim] = rest % static_cast<int>(dim.getSize());
+      rest /= static_cast<int>(dim.getSize());
+    }
+    coordinates[sorted->rows] = rest;
+  }
   Expr sum = 0;
   for (const Axis &axis : llvm::reverse(axes))
-    sum += (position.coordinates.at(axis.dim) - axis.origin) * axis.stride;
+    sum += (coordinates.at(axis.dim) - axis.origin) * axis.stride;
   return sum;
 }
 
 Expr Storage::offset(const Position &position, const Expr &panel, const Expr &withinPanel) const {
-  return (firstPanel + panel) * panelStride + offset(position) + withinPanel;
+  auto width = static_cast<int>(type.getPanelWidth());
+  Expr stored = panel;
+  if (columns)
+    stored =
+        columns->unit > 0 ? columns->at(panel * width) / width : columns->origin / width + panel;
+  return stored * panelStride + offset(position) + withinPanel;
 }
 
 Expr Storage::promise(const Expr &offset) const {
@@ -202,7 +226,7 @@ Expr Storage::readInPanels(const Position &position) const {
   auto width = static_cast<int>(type.getPanelWidth());
   Expr column = position.coordinates.at(type.getDims().back());
   auto at = [&](const Expr &word) {
-    Expr index = offset(position, column / width - firstPanel, word * width + column % width);
+    Expr index = column / width * panelStride + offset(position) + word * width + column % width;
     return readAt(Halide::max(Halide::min(index, elements - 1), 0));
   };
   if (!type.isQuantized())

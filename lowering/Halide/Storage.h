@@ -21,7 +21,16 @@ struct Span {
   Expr size;
   /// The most that `extent` can be.
   Expr capacity;
+  /// If not 0, loops skip all but the blocks of so many positions that `list` numbers. Those have
+  /// `listed` positions.
+  int unit = 0;
+  Expr listed = {};
+  Halide::Parameter list = {};
 
+  /// How many positions a loop over it visits.
+  Expr steps() const { return unit > 0 ? listed : extent; }
+  /// The coordinate at step `start + within` of such a loop. The two lie in one block.
+  Expr at(const Expr &start, const Expr &within = 0) const;
   bool isSingle() const { return Halide::Internal::is_const_one(capacity); }
   bool isMultipleOf(int factor) const;
 };
@@ -29,8 +38,17 @@ struct Span {
 /// What the inner loop of a matmul multiplies with.
 enum class Multiplier : uint8_t { F32, Bf16, EmulatedBf16 };
 
+/// The rows of one group, which a tile counts from 0. Each entry of `list` is a position among all
+/// those of `rows` and `inner` together.
+struct SortedRows {
+  DimAttr rows;
+  Dims inner;
+  Halide::Parameter list;
+};
+
 struct Tile {
   llvm::DenseMap<DimAttr, Span> spans;
+  std::optional<SortedRows> sorted;
   int lanes = 0;
   Multiplier multiplier = Multiplier::F32;
   runtime::CpuFeatures cpu;
@@ -41,6 +59,8 @@ struct Tile {
   /// The last of `dims` that has more than one position in the tile, if any.
   DimAttr vectorDim(llvm::ArrayRef<DimAttr> dims) const;
   Expr isEmpty(llvm::ArrayRef<DimAttr> dims) const;
+  /// Whether a matmul with these rows takes its form for a single one.
+  Expr hasOneRow(DimAttr rows) const;
   /// The most positions that it can have in `dims`, whatever the sizes of a call.
   int64_t capacityOf(llvm::ArrayRef<DimAttr> dims) const;
 };
@@ -93,7 +113,7 @@ public:
 
   /// For a quantised tensor, this is the word that its row starts with.
   Expr offset(const Position &position) const;
-  /// For a packed tensor. `panel` counts from the tile's first.
+  /// For a packed tensor. `panel` counts those that the tile visits.
   Expr offset(const Position &position, const Expr &panel, const Expr &withinPanel) const;
   /// Tells Halide that an offset lies in the buffer or in the slack around it.
   Expr promise(const Expr &offset) const;
@@ -122,7 +142,10 @@ private:
   bool scratch = false, hasFlippedSigns = false;
   int memberIndex = 0;
   llvm::SmallVector<Axis> axes;
-  Expr firstPanel, panelStride, elements;
+  Expr panelStride, elements;
+  /// Of a whole tensor: the tile's part of the columns of its panels, and its rows if sorted.
+  std::optional<Span> columns;
+  std::optional<SortedRows> sorted;
 };
 
 /// Booleans are stored as 32-bit integers.

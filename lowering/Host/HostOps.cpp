@@ -70,6 +70,9 @@ LogicalResult LaunchOp::verify() {
     if (!tile.getDim().isStatic() && !llvm::is_contained(getSizes(), tile.getDim()))
       return emitOpError() << "expected the tiled dimension " << checks::spell(tile.getDim())
                            << " in 'sizes'";
+  if (ListingAttr listing = getListingAttr();
+      listing && (listing.getInput() < 0 || listing.getInput() >= std::ssize(getInputs())))
+    return emitOpError() << "has no input " << listing.getInput();
   for (int32_t output : llvm::concat<const int32_t>(getAccumulates(), getContinues(), getInParts()))
     if (output < 0 || output >= std::ssize(getOutputs()))
       return emitOpError() << "has no output " << output;

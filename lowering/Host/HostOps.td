@@ -95,7 +95,8 @@ def Host_LaunchOp : Host_Op<"launch", [AttrSizedOperandSegments]> {
     `signature` has the tensors in its buffers, and `sizes` the dimensions whose sizes the kernel
     takes. Unless it is `per_example`, a per-example dimension stands for the rows of all examples.
     Each of `matmuls` has an element for every multiply-add, and `origin` is what a profile shows.
-    It does not run if the dimension `when` is empty in every example.
+    It does not run if the dimension `when` is empty in every example. With `listing`, an input
+    decides [which positions](../internals/architecture.md#listed-positions) each tile visits.
 
     | These outputs | Are |
     | --- | --- |
@@ -122,7 +123,8 @@ def Host_LaunchOp : Host_Op<"launch", [AttrSizedOperandSegments]> {
                        StrAttr:$routine, TypeAttrOf<FunctionType>:$signature, StrAttr:$origin,
                        Weft_DimArrayAttr:$sizes, Weft_TilingAttr:$tiling, UnitAttr:$per_example,
                        Host_Results:$accumulates, Host_Results:$continues, Host_Results:$in_parts,
-                       OptionalAttr<TypeArrayAttr>:$matmuls, OptionalAttr<Weft_DimAttr>:$when);
+                       OptionalAttr<TypeArrayAttr>:$matmuls, OptionalAttr<Weft_DimAttr>:$when,
+                       OptionalAttr<Weft_ListingAttr>:$listing);
   let assemblyFormat = "$routine `` `(` $inputs `)` `into` ` ` `(` $outputs `)` attr-dict `:` $signature";
   let hasVerifier = 1;
 }

@@ -4,6 +4,7 @@
 #include "lowering/Gpu/Library.h"
 #include "lowering/Host/BufferTable.h"
 #include "lowering/Host/Lifetimes.h"
+#include "lowering/Plan/Bottleneck.h"
 
 namespace weft {
 
@@ -13,7 +14,7 @@ using llvm::json::Array;
 using llvm::json::Object;
 
 NativeManifest::NativeManifest(const Plan &plan, const Target &target, bool findsNan)
-    : precision(target.precision), findsNan(findsNan) {
+    : plan(plan), precision(target.precision), findsNan(findsNan) {
   for (mlir::func::FuncOp function : plan.getHost().getOps<mlir::func::FuncOp>())
     functions.push_back(describe(function));
   for (const Routine &routine : plan.getRoutines())
@@ -32,18 +33,32 @@ static Object withLength(Object entry, DimAttr dim, LaunchOp launch) {
   return entry;
 }
 
+static Object withAxis(DimAttr dim, LaunchOp launch) {
+  Object entry = withLength({}, dim, launch);
+  for (auto [index, tile] : llvm::enumerate(launch.getTiling().getTiles()))
+    if (tile.getDim() == dim)
+      entry["axis"] = index;
+  return entry;
+}
+
+static Object describeListing(ListingAttr listing, LaunchOp launch) {
+  return Object{{"kind", stringifyEnum(listing.getKind())},
+                {"input", listing.getInput()},
+                {"by", withAxis(listing.getBy(), launch)},
+                {"along", withAxis(listing.getAlong(), launch)},
+                {"unit", listing.getUnit()},
+                {"block", KernelOp::kMaskBlock}};
+}
+
 /// How the compiled kernel's `Storage` lays out an operand.
 static Array describeLayout(TensorType type, LaunchOp launch, Precision precision) {
   Array levels;
   auto add = [&](DimAttr dim, int64_t unit) {
     if (dim.isBatch() && !llvm::is_contained(launch.getSizes(), dim))
       return;
-    Object level = withLength({}, dim, launch);
+    Object level = withAxis(dim, launch);
     if (unit > 1)
       level["unit"] = unit;
-    for (auto [index, tile] : llvm::enumerate(launch.getTiling().getTiles()))
-      if (tile.getDim() == dim)
-        level["axis"] = index;
     levels.push_back(std::move(level));
   };
   auto addRow = [&] {
@@ -112,13 +127,16 @@ Object NativeManifest::describe(LaunchOp launch) {
                           {"in_order", llvm::is_contained(tiling.getInOrder(), tile.getDim())}},
                    tile.getDim(), launch));
   Array operands;
+  ListingAttr listing = launch.getListingAttr();
+  DimAttr sorted =
+      listing && listing.getKind() == ListingKind::Groups ? listing.getAlong() : nullptr;
   for (auto output = -std::ssize(launch.getInputs()); TensorType type : tensorsOf(launch)) {
     bool accumulates = llvm::is_contained(launch.getAccumulates(), output);
     Object entry{{"type", typeIndex(type)},
                  {"accumulates", accumulates},
                  {"in_parts", llvm::is_contained(launch.getInParts(), output)},
                  {"continues", llvm::is_contained(launch.getContinues(), output)}};
-    if (accumulates || tiling.getPrefetch() > 0)
+    if ((accumulates || tiling.getPrefetch() > 0) && !type.has(sorted))
       entry["layout"] = describeLayout(type, launch, precision);
     if (std::optional<Object> view = describeView(launch.getOperand(operands.size()), type, launch))
       entry["view"] = std::move(*view);
@@ -139,6 +157,10 @@ Object NativeManifest::describe(LaunchOp launch) {
                    {"prefetch_bytes", tiling.getPrefetch() * 1024},
                    {"operands", std::move(operands)},
                    {"products", std::move(products)}};
+  if (listing)
+    described["listing"] = describeListing(listing, launch);
+  if (std::string bottleneck = describeBottleneck(plan.kernelOf(launch)); !bottleneck.empty())
+    described["bottleneck"] = std::move(bottleneck);
   if (DimAttr when = launch.getWhenAttr())
     described["when"] = typeOver(when);
   return described;

@@ -27,6 +27,7 @@ private:
   llvm::json::Array describeSubsets(mlir::func::FuncOp function);
   llvm::json::Object describe(mlir::func::FuncOp function);
 
+  const Plan &plan;
   Precision precision;
   bool findsNan;
   bool usesLibrary = false;

@@ -5,6 +5,7 @@
 #include "lowering/Host/HostOps.h"
 #include "lowering/Schedule/BlockSchedule.h"
 #include "lowering/Schedule/Legality.h"
+#include "lowering/Schedule/Listing.h"
 #include "lowering/Schedule/Stream.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -81,9 +82,12 @@ OwningOpRef<func::FuncOp> startRoutine(Location loc, unsigned results) {
   return func::FuncOp::create(loc, "kernel", builder.getFunctionType({}, placeholders));
 }
 
-/// A band has about as many positions as the dimension that its gather runs along.
-TensorType multiplyAdds(KernelOp kernel, ContractOp contract, DimAttr band) {
+/// A band has about as many positions as the dimension that its gather runs along, and a row that
+/// is grouped has one group.
+TensorType multiplyAdds(KernelOp kernel, ContractOp contract, DimAttr band, ListingAttr listing) {
   Dims dims = iterationDims(contract);
+  if (listing && listing.getKind() == ListingKind::Groups)
+    dims = unite(dimsOf(kernel.getOperand(listing.getInput())), subtract(dims, listing.getBy()));
   if (band && llvm::is_contained(dims, band))
     dims = unite(subtract(dims, band), dimsOf(findBandGather(*kernel.getBody(), band)).back());
   return contract.getType().withDims(dims);
@@ -173,7 +177,7 @@ Operation *Launch::build(OpBuilder &builder, Location loc, StringRef name, Strin
       perExample ? builder.getUnitAttr() : nullptr, outputsThat(&Operand::accumulates),
       outputsThat(&Operand::continues), outputsThat(&Operand::inParts),
       products.empty() ? nullptr : builder.getTypeArrayAttr(llvm::to_vector_of<Type>(products)),
-      when);
+      when, listing);
 }
 
 Launch::Operand describeResult(OpResult result) {
@@ -200,9 +204,13 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   OwningOpRef<func::FuncOp> function = startRoutine(kernel.getLoc(), kernel.getNumResults());
   IRMapping mapping;
   kernel.getBodyRegion().cloneInto(&function->getBody(), mapping);
-  if (kernel.getKeys())
-    for (Value bound : {kernel.getFirstKey(), kernel.getEndKey()})
-      function->front().addArgument(bound.getType(), kernel.getLoc());
+  for (Value bound : kernel.getOperands().drop_front(kernel.getInputs().size()))
+    function->front().addArgument(bound.getType(), kernel.getLoc());
+  if (std::optional<Listing> listing = Listing::of(kernel))
+    launch.listing = listing->toAttr();
+  bool isGrouped = launch.listing && launch.listing.getKind() == ListingKind::Groups;
+  if (isGrouped || kernel.getBlocks())
+    (*function)->setAttr(kListingAttr, launch.listing);
   Operation *yield = function->front().getTerminator();
   OpBuilder builder(yield);
   func::ReturnOp::create(builder, yield->getLoc(), yield->getOperands());
@@ -217,9 +225,10 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
     if (launch.operands.emplace_back(describeResult(result)).accumulates)
       function->setResultAttr(result.getResultNumber(), kAccumulatesAttr, builder.getUnitAttr());
   for (Tiling tile : schedule.tiles)
-    launch.axes.push_back({tile, schedule.runsInOrder(kernel, tile.dim)});
+    launch.axes.push_back({tile, schedule.runsInOrder(kernel, tile.dim) &&
+                                     !(isGrouped && tile.dim == launch.listing.getBy())});
   for (ContractOp contract : kernel.getBody()->getOps<ContractOp>())
-    launch.products.push_back(multiplyAdds(kernel, contract, schedule.band));
+    launch.products.push_back(multiplyAdds(kernel, contract, schedule.band, launch.listing));
 
   if (std::optional<BlockSchedule> block = BlockSchedule::of(kernel))
     describeGrid(*function, launch, schedule, *block);

@@ -10,8 +10,8 @@ namespace weft {
 /// A compiled kernel, with nothing left of the model in it: no batch, names or places. Kernels that
 /// compute the same thing, in any layer or function, share one.
 ///
-/// Its code takes the sizes, then the first position of the tile in each tiled dimension, then a
-/// flat buffer for each argument and result.
+/// Its code takes what the runtime has listed, if anything, then the sizes, then the first position
+/// of the tile in each tiled dimension, then a flat buffer for each argument and result.
 struct Routine {
   mlir::OwningOpRef<mlir::func::FuncOp> function;
   /// Made from a hash of the function.
@@ -58,6 +58,7 @@ struct Launch {
   int64_t prefetchKib = 0;
   /// As `weft.when`.
   DimAttr when = {};
+  ListingAttr listing = {};
   /// Inputs, then results.
   llvm::SmallVector<Operand> operands;
   /// Each has an element for every multiply-add of one matmul.

@@ -39,16 +39,50 @@ void dropIllegalDefaults(KernelOp kernel, const Limits &limits) {
   schedule.applyTo(kernel);
 }
 
+std::set<DirectiveIndex> indicesIn(ModuleOp module, StringRef attribute) {
+  std::set<DirectiveIndex> indices;
+  if (auto numbers = module->getAttrOfType<DenseI64ArrayAttr>(attribute))
+    for (int64_t at = 0; at + 1 < numbers.size(); at += 2)
+      indices.insert({static_cast<size_t>(numbers[at]), static_cast<size_t>(numbers[at + 1])});
+  return indices;
+}
+
+void setIndices(ModuleOp module, StringRef attribute, const std::set<DirectiveIndex> &indices) {
+  SmallVector<int64_t> numbers;
+  for (DirectiveIndex index : indices)
+    numbers.append({static_cast<int64_t>(index.rule), static_cast<int64_t>(index.directive)});
+  if (!numbers.empty())
+    module->setAttr(attribute, DenseI64ArrayAttr::get(module.getContext(), numbers));
+}
+
+/// Whether `pattern` names a stage that is compiled otherwise than at version 1, or one that is
+/// derived from such a stage.
+bool namesRewritten(ModuleOp module, const std::string &pattern) {
+  auto isNamed = [&](StringRef stage) {
+    StringRef rest = pattern;
+    return matchesPattern(pattern, stage.str()) ||
+           (rest.consume_front(stage) &&
+            llvm::any_of(std::array{".grad", ".again", ".guard"},
+                         [&](StringRef step) { return rest.starts_with(step); }));
+  };
+  return llvm::any_of(module.getOps<func::FuncOp>(), [&](func::FuncOp function) {
+    auto stages = function->getAttrOfType<ArrayAttr>(kRewrittenAttr);
+    return stages && llvm::any_of(stages.getAsValueRange<StringAttr>(), isNamed);
+  });
+}
+
 /// Carries out one phase of a module's rules.
 class Applier {
 public:
   Applier(ModuleOp module, const std::deque<FunctionScope> &scopes, Phase phase, Limits limits)
       : module(module), scopes(scopes), phase(phase), limits(std::move(limits)),
-        rules(rulesOf(module)), faulty(refusedIn(module)) {}
+        rules(rulesOf(module)), faulty(refusedIn(module)),
+        dropped(indicesIn(module, kDroppedAttr)) {}
 
   void run() {
     for (size_t index : llvm::seq(rules.size()))
-      if (checkSpelling(index) && (phase == Phase::Sums || isFor(rules[index], limits)))
+      if (checkSpelling(index) && (phase == Phase::Sums || isFor(rules[index], limits)) &&
+          meetsConditions(index))
         select(index);
     for (const DirectiveKind *kind : directiveKinds()) {
       if (kind == &directives::tile && phase == Phase::Kernels)
@@ -59,14 +93,15 @@ public:
     }
     for (auto &[kernel, block] : blocks) {
       if (block->culprit)
-        refuse(*block->culprit, block->fault);
+        reject(*block->culprit, block->fault);
       else
         block->undo.dismiss();
     }
     for (const auto &[index, verdict] : passedOver)
       if (!used.contains(index))
-        refuse(index, verdict.reason);
-    record();
+        reject(index, verdict.reason);
+    setIndices(module, kRefusedAttr, faulty);
+    setIndices(module, kDroppedAttr, dropped);
   }
 
 private:
@@ -115,12 +150,41 @@ private:
       report(rules[rule].loc, message);
   }
 
-  void record() {
-    SmallVector<int64_t> numbers;
-    for (DirectiveIndex index : faulty)
-      numbers.append({static_cast<int64_t>(index.rule), static_cast<int64_t>(index.directive)});
-    if (!numbers.empty())
-      module->setAttr(kRefusedAttr, DenseI64ArrayAttr::get(module.getContext(), numbers));
+  bool mayDrop(size_t index) const {
+    const Rule &rule = rules[index];
+    return rule.isLenient || (rule.isDated && namesRewritten(module, rule.selector.stage));
+  }
+
+  /// For a directive that is well formed, but does not fit this model.
+  void reject(DirectiveIndex index, const Twine &message) {
+    if (!mayDrop(index.rule))
+      refuse(index, message);
+    else if (dropped.insert(index).second)
+      emitWarning(at(index).loc ? Location(at(index).loc) : module->getLoc())
+          << "dropped '" << at(index).str() << "': " << message;
+  }
+
+  void rejectRule(size_t rule, const Twine &message) {
+    if (!mayDrop(rule)) {
+      refuseRule(rule, message);
+      return;
+    }
+    bool isNew = false;
+    for (size_t directive : llvm::seq(std::max<size_t>(rules[rule].directives.size(), 1)))
+      isNew |= dropped.insert({rule, directive}).second;
+    if (isNew)
+      emitWarning(rules[rule].loc ? Location(rules[rule].loc) : module->getLoc())
+          << "dropped this rule: " << message;
+  }
+
+  bool meetsConditions(size_t index) {
+    return llvm::all_of(rules[index].conditions, [&](const SizeCondition &condition) {
+      for (DimOp op : module.getOps<DimOp>())
+        if (op.getDim().isStatic() && findDim(op.getDim(), condition.dim))
+          return condition.holdsFor(op.getDim().getSize());
+      rejectRule(index, "the model has no dimension '" + condition.dim + "' of a fixed size");
+      return false;
+    });
   }
 
   bool checkSpelling(size_t index) {
@@ -147,7 +211,8 @@ private:
   }
 
   bool actsNow(DirectiveIndex index) const {
-    return !faulty.contains(index) && findDirective(at(index).name)->in(phase);
+    return !faulty.contains(index) && !dropped.contains(index) &&
+           findDirective(at(index).name)->in(phase);
   }
 
   void select(size_t index) {
@@ -169,7 +234,7 @@ private:
                    rule.selector.variant == scope.variantOf(op)))
                 found.push_back({op, &name, &scope});
     if (found.empty())
-      refuseRule(index, "'" + rule.selector.str() + "' names nothing" + whatThereIs(rule));
+      rejectRule(index, "'" + rule.selector.str() + "' names nothing" + whatThereIs(rule));
   }
 
   /// A function's name starts with that of its entry or task.
@@ -188,7 +253,7 @@ private:
           llvm::none_of(names, std::bind_front(matchesPattern, function))) {
         // The rules of one block share the fault, and the first of them reports it.
         if (unknownFunctions.insert(function).second)
-          refuseRule(index, "there is no function '" + function + "', only " + listOf(names));
+          rejectRule(index, "there is no function '" + function + "', only " + listOf(names));
         return false;
       }
     }
@@ -274,7 +339,7 @@ private:
       verdict.reason = claim.name->brief.str() + ": " + verdict.reason;
       isSettled = verdict.isDone();
       if (verdict.kind == Verdict::Refused)
-        refuse(claim.index, verdict.reason);
+        reject(claim.index, verdict.reason);
       else if (isSettled)
         used.insert(claim.index);
       else if (auto [entry, isNew] = passedOver.try_emplace(claim.index, verdict);
@@ -298,7 +363,7 @@ private:
   Phase phase;
   Limits limits;
   Rules rules;
-  std::set<DirectiveIndex> faulty, used;
+  std::set<DirectiveIndex> faulty, dropped, used;
   std::set<std::string> unknownFunctions;
   std::map<DirectiveIndex, Verdict> passedOver;
   std::map<size_t, std::vector<Match>> matches;
@@ -347,13 +412,7 @@ struct ApplyKernels : impl::ApplyKernelsPassBase<ApplyKernels> {
 
 } // namespace
 
-std::set<DirectiveIndex> refusedIn(ModuleOp module) {
-  std::set<DirectiveIndex> indices;
-  if (auto numbers = module->getAttrOfType<DenseI64ArrayAttr>(kRefusedAttr))
-    for (int64_t at = 0; at + 1 < numbers.size(); at += 2)
-      indices.insert({static_cast<size_t>(numbers[at]), static_cast<size_t>(numbers[at + 1])});
-  return indices;
-}
+std::set<DirectiveIndex> refusedIn(ModuleOp module) { return indicesIn(module, kRefusedAttr); }
 
 Limits limitsOf(const Target &target) {
   return {.target = target.name(),

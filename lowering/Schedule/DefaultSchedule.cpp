@@ -1,7 +1,11 @@
+#include "dialect/Fusion/Hints.h"
+#include "dialect/Fusion/RowGroups.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Rewriting.h"
 #include "lowering/Passes.h"
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Schedule.h"
+#include "lowering/Schedule/SharedRows.h"
 #include "lowering/Schedule/Tiles.h"
 
 using namespace mlir;
@@ -17,6 +21,7 @@ constexpr int64_t kElementBytes = 4;
 /// Elements of the largest tensor in one tile of a plain kernel: about a first-level cache.
 constexpr int64_t kPlainTileElements = 8192;
 constexpr int64_t kMostRegisterRows = 12, kEvenRows = 8;
+constexpr int64_t kMostSharedRows = 6, kTileOfSharedRows = 24;
 constexpr int64_t kProductRows = 96;
 /// For weights that come from memory in every call, or in K blocks.
 constexpr int64_t kTallProductRows = 144;
@@ -34,6 +39,8 @@ constexpr int64_t kMostTermsOfRow = 4096;
 /// A weight with this many tiles can do with half as many, if those fit the cache.
 constexpr int64_t kManyGradientTiles = 8;
 constexpr int64_t kStripRows = 48, kAttentionTerms = 128, kBackwardKeys = 1152;
+/// The pixels in a tile of a convolution, at most, and in one whose patches are scattered.
+constexpr int64_t kConvolutionRows = 200, kScatteredRows = 56, kScatteredColumns = 64;
 /// Memory is fastest when read at several places at once. More panels would leave too few tiles.
 constexpr int64_t kPanelsOfOneRow = 4, kFewestTilesOfTurn = 4;
 /// Fewer elements of each key would be too few cache lines for memory to deliver quickly.
@@ -48,6 +55,7 @@ class Scheduler {
 public:
   Scheduler(KernelOp kernel, Machine machine)
       : kernel(kernel), machine(machine), layout(RowLayout::of(kernel)),
+        groups(RowGroups::of(kernel)),
         isTurn(isDecodeStep(kernel->getParentOfType<func::FuncOp>())) {}
 
   void run() {
@@ -55,10 +63,12 @@ public:
     std::optional<Product> last;
     for (Operation &op : *kernel.getBody()) {
       if (std::optional<Product> product = Product::match(&op)) {
+        product->row = rowsOf(*product);
         RegisterTile registers = registerTile(*product);
-        registers.byPanels = kind == KernelKind::Attention
-                                 ? typeOf(product->wide->get()).isPacked()
-                                 : product->sumsOverBatch() || kind == KernelKind::MatmulRows;
+        registers.byPanels =
+            kind == KernelKind::Attention
+                ? typeOf(product->wide->get()).isPacked()
+                : product->sumsOverBatch() || (kind == KernelKind::MatmulRows && !groups);
         if (canSumInStretches(*product))
           registers.stretch = kAttentionTerms;
         if (isTurn && !typeOf(product->wide->get()).isPacked() &&
@@ -80,12 +90,19 @@ public:
       scheduleProduct(*last);
       break;
     case KernelKind::MatmulRows:
-      tile(last->row, kLogitRows);
+      if (groups)
+        scheduleProduct(*last);
+      else if (Hints::of(last->wide->getOwner()).fuse == FuseHint::Input)
+        tile(layout.getRows(), kProductRows);
+      else
+        tile(last->row, kLogitRows);
       break;
     case KernelKind::Library:
     case KernelKind::Scatter:
     case KernelKind::Plain:
-      if (first)
+      if (last && kind == KernelKind::Scatter)
+        scheduleScatteredProduct(*last);
+      else if (first)
         schedulePlain(first);
     }
     // A decode step's weights come in long runs, and it has no arithmetic to hide them behind.
@@ -96,6 +113,19 @@ public:
   }
 
 private:
+  /// The dimension that gives the rows of a matmul's register tile.
+  DimAttr rowsOf(const Product &product) const {
+    Dims own = subtract(dimsOf(product.tall->get()), dimsOf(product.wide->get()));
+    if (groups && !product.sumsOverBatch())
+      return groups->rows;
+    if (!groups && KernelOp(kernel).getKind() != KernelKind::Scatter)
+      return product.row;
+    own = subtract(withoutBatch(own), groups ? groups->group : DimAttr());
+    std::ranges::reverse(own);
+    auto elements = [](DimAttr dim) { return nominalElements(dim); };
+    return own.empty() ? product.row : *std::ranges::max_element(own, {}, elements);
+  }
+
   RegisterTile registerTile(const Product &product) const {
     TensorType wide = typeOf(product.wide->get());
     int64_t columns = wide.isPacked() ? wide.getPanelWidth()
@@ -106,9 +136,15 @@ private:
     // These rows are packed, or are those of a query block, and then a power of two leaves no tail.
     if (rows > kEvenRows && (product.sumsOverBatch() || KernelOp(kernel).getStripAttr()))
       rows = kEvenRows;
+    if (KernelOp(kernel).getBlocks() && product.row == KernelOp(kernel).getKeysAttr())
+      rows = llvm::bit_floor<uint64_t>(rows);
     if (product.row.isStatic())
       rows = std::min(rows, product.row.getSize());
     return {.rows = rows, .columns = columns, .row = product.row};
+  }
+
+  static bool readsView(const Product &product) {
+    return isView(product.tall->get().getDefiningOp()) && !product.sumsOverBatch();
   }
 
   /// A tile that quantises along `dim` takes whole blocks, in whole panels.
@@ -167,10 +203,18 @@ private:
     ArrayRef<DimAttr> kept = dimsOf(contract->getResult(0));
     Dims columns =
         subtract(kept, unite(dimsOf(product.tall->get()), DimAttr::getBatch(kernel.getContext())));
+    Dims others = subtract(kept, unite(columns, product.row));
+    if (groups) {
+      schedule.tiles.push_back({groups->group, 1});
+      columns = subtract(columns, groups->group);
+      others = subtract(others, unite(groups->innerDims(), groups->group));
+    }
     // A short row dimension leaves room for several positions of another that shares `wide`.
     int64_t room = product.row ? kProductRows / nominalElements(product.row) : 1;
-    for (DimAttr dim : subtract(kept, columns))
-      if (dim != product.row)
+    if (readsView(product) && product.row)
+      tileImage(product, others, kConvolutionRows);
+    else
+      for (DimAttr dim : others)
         tile(dim, typeOf(product.wide->get()).has(dim) || room < 2 ? 1 : std::exchange(room, 1));
 
     if (product.isInteger())
@@ -181,6 +225,34 @@ private:
       tileProductOfTurn(product, columns);
     else
       tilePackedProduct(product, columns);
+  }
+
+  /// Up to `pixels` of one image: whole lines, so many that the register tiles waste the least.
+  void tileImage(const Product &product, ArrayRef<DimAttr> others, int64_t pixels) {
+    Dims own = subtract(withoutBatch(others), dimsOf(product.wide->get()));
+    int64_t line = nominalElements(product.row), rows = registerTile(product).rows;
+    for (DimAttr dim : others) {
+      int64_t lines = !own.empty() && dim == own.back() ? nominalElements(dim) : 1;
+      auto computed = [&](int64_t size) {
+        return lines / size * llvm::alignTo(size * line, rows) +
+               llvm::alignTo(lines % size * line, rows);
+      };
+      int64_t most = std::clamp<int64_t>(pixels / line, 1, lines);
+      auto sizes =
+          llvm::to_vector(llvm::reverse(llvm::seq_inclusive<int64_t>((most + 1) / 2, most)));
+      tile(dim, *std::ranges::min_element(sizes, {}, computed));
+    }
+  }
+
+  /// The gradient of a strided convolution. The patches of one tile stay in the cache.
+  void scheduleScatteredProduct(const Product &product) {
+    Operation *contract = product.wide->getOwner();
+    Dims others = intersect(dimsOf(contract->getResult(0)), dimsOf(product.tall->get()));
+    if (product.row) {
+      tileImage(product, subtract(others, product.row), kScatteredRows);
+      tile(product.row, kScatteredRows);
+    }
+    tile(product.column, llvm::alignTo(kScatteredColumns, registerTile(product).columns));
   }
 
   /// The columns of a block of the RHS that takes one `share`th of the core's cache.
@@ -198,10 +270,14 @@ private:
       return;
     Dims inner =
         subtract(product.summed, unite({layout.getRows()}, DimAttr::getBatch(kernel.getContext())));
-    bool isLong = nominalElements(inner) > kMostTermsOfRow;
-    tile(layout.getRows(), isLong ? 1 : kGradientTerms);
-    if (isLong)
-      tileBlock(inner, kMostTermsOfRow, /*panel=*/2);
+    // An example of a fixed shape, such as an image, has many K elements of its own.
+    int64_t most = layout.getRows().isBatch() ? 2 * kGradientTerms : kMostTermsOfRow;
+    int64_t terms = groups ? 1 : nominalElements(inner);
+    tile(layout.getRows(), layout.getRows().isBatch() || terms > most
+                               ? std::clamp<int64_t>(most / terms, 1, kGradientTerms)
+                               : kGradientTerms);
+    if (terms > most)
+      tileBlock(inner, most, /*panel=*/2);
   }
 
   /// As many of `wanted` as the registers hold.
@@ -265,8 +341,15 @@ private:
       width = width / together * together;
       registers.applyTo(product.wide->getOwner());
     }
+    // The patches of a tile take far less of the cache than its weights.
+    if (readsView(product) && machine.cacheBytes / 2 < width * terms * kElementBytes) {
+      registers.byPanels = true;
+      registers.applyTo(product.wide->getOwner());
+    }
     tileBlock(columns, width, registers.columns);
-    if (product.row)
+    if (readsView(product) && product.row)
+      tile(product.row, kConvolutionRows / registers.rows * registers.rows);
+    else if (product.row)
       tile(product.row, isCut || isPrepared ? kTallProductRows : kProductRows);
     if (isCut)
       tile(outermost, stretch);
@@ -291,7 +374,7 @@ private:
           << "this attention reads across its queries, so it keeps all their scores";
     schedule.band = findBand(kernel);
     tileKeys(subtract(loopDims(kernel), unite(separate, {strip, schedule.band})));
-    tile(strip, kStripRows);
+    tile(strip, kernel.getBlocks() ? KernelOp::kMaskBlock : kStripRows);
   }
 
   /// A backward kernel needs no whole rows, so long ones are cut to fit the cache. Not if it scores
@@ -316,8 +399,44 @@ private:
       rowElements = std::max(rowElements,
                              nominalElements(subtract(withoutBatch(iterationDims(&op)), leading)));
     int64_t rows = std::max<int64_t>(1, kPlainTileElements / rowElements);
-    tile(leading, rows < machine.lanes ? rows : rows / machine.lanes * machine.lanes);
+    Dims shared = tileRegistersOfReductions();
+    auto atLeastShared = [&](DimAttr dim, int64_t size) {
+      return llvm::is_contained(shared, dim) ? llvm::alignTo(size, kTileOfSharedRows) : size;
+    };
+    tile(leading, atLeastShared(
+                      leading, rows < machine.lanes ? rows : rows / machine.lanes * machine.lanes));
+    if (leading.isBatch() && rowElements > kPlainTileElements && dims.size() > 1 &&
+        cutsExamples(dims.front()))
+      tile(dims.front(),
+           atLeastShared(dims.front(),
+                         std::max<int64_t>(1, kPlainTileElements * nominalElements(dims.front()) /
+                                                  rowElements)));
     tileHeadsOfCache();
+  }
+
+  /// Whether tiles of `dim` may cut an example, whose results they must not then share.
+  bool cutsExamples(DimAttr dim) const {
+    return whyNotTile(kernel, dim).empty() && llvm::all_of(kernel->getResults(), [&](Value result) {
+             return !typeOf(result).isBatched() || typeOf(result).has(dim);
+           });
+  }
+
+  /// Returns the dimensions of their rows.
+  Dims tileRegistersOfReductions() {
+    Dims shared;
+    for (Operation &op : *kernel.getBody()) {
+      DimAttr dim = bestRowsOfReduction(&op);
+      if (!dim)
+        continue;
+      // Each row has two vectors of sums. Terms that are more than a product need registers too.
+      bool isProduct = isa<ContractOp>(op) || !factorsOf(op.getOperand(0)).empty();
+      int64_t rows = isProduct && dim.isStatic() ? kMostSharedRows : machine.registers / 4;
+      if (dim.isStatic())
+        rows = llvm::divideCeilSigned(dim.getSize(), llvm::divideCeilSigned(dim.getSize(), rows));
+      op.setAttr(kRowsAttr, TileAttr::get(op.getContext(), dim, rows));
+      shared.push_back(dim);
+    }
+    return shared;
   }
 
   /// A short KV cache is one block of keys, so its heads are cut too.
@@ -352,7 +471,7 @@ private:
              nominalElements(dimsOf(result)) <= kLargestPartElements;
     };
     auto shared = llvm::filter_to_vector(kernel.getResults(), isShared);
-    if (shared.empty() || !llvm::all_of(shared, isSmall))
+    if (shared.empty() || groups || !llvm::all_of(shared, isSmall))
       return 1;
     auto isParallel = [&](Tiling tile) { return canTileInParallel(kernel, tile.dim); };
     if (llvm::none_of(schedule.tiles, isParallel))
@@ -363,6 +482,7 @@ private:
   KernelOp kernel;
   Machine machine;
   RowLayout layout;
+  std::optional<RowGroups> groups;
   bool isTurn;
   Schedule schedule;
 };

@@ -67,13 +67,17 @@ struct DirectiveKind {
   llvm::StringLiteral slot = name;
 
   Apply onSums = nullptr, onTensors = nullptr, onKernels = nullptr;
+  /// For one that only leaves a hint: whether fusion has been able to follow it.
+  Apply afterFusion = nullptr;
   /// What holds for an op once its last phase is over, if the directive has a say there.
   std::optional<Args> (*current)(mlir::Operation *, const Limits &) = nullptr;
   /// What a search might try. Some of it may be refused.
   std::vector<Args> (*options)(mlir::Operation *, const Limits &) = nullptr;
 
   Apply in(Phase phase) const {
-    return phase == Phase::Sums ? onSums : phase == Phase::Tensors ? onTensors : onKernels;
+    if (phase == Phase::Kernels)
+      return onKernels ? onKernels : afterFusion;
+    return phase == Phase::Sums ? onSums : onTensors;
   }
 };
 

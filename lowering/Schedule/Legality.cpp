@@ -1,7 +1,5 @@
 #include "lowering/Schedule/Legality.h"
 
-#include "dialect/Transforms/AffineIndex.h"
-
 using namespace mlir;
 
 namespace weft {
@@ -29,12 +27,6 @@ bool restIsZeroOutside(Block &body, GatherOp band, DimAttr dim) {
 }
 
 } // namespace
-
-bool isAffine(Value index) {
-  return dependsOnPositionsAlone(index) &&
-         llvm::all_of(withoutBatch(dimsOf(index)),
-                      [&](DimAttr dim) { return slopeAlong(index, dim).has_value(); });
-}
 
 bool canTile(KernelOp kernel, DimAttr dim) {
   return llvm::none_of(kernel.getBody()->without_terminator(), [&](Operation &op) {

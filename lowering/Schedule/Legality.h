@@ -1,11 +1,9 @@
 #pragma once
 
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/Transforms/AffineIndex.h"
 
 namespace weft {
-
-/// Whether `index` follows from positions, with a constant slope along each dimension.
-bool isAffine(mlir::Value index);
 
 /// Whether every element that a tile of `dim` reads from inside the kernel belongs to that tile,
 /// and what is reduced over `dim` is a sum.

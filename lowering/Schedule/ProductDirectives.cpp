@@ -7,6 +7,7 @@
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Names.h"
 #include "lowering/Schedule/Schedule.h"
+#include "lowering/Schedule/SharedRows.h"
 
 using namespace mlir;
 
@@ -49,7 +50,11 @@ Arg resultWord(Operation *op, DimAttr dim, std::optional<int64_t> number = {}) {
 /// The dimensions that can give the rows of a register tile.
 Dims rowDims(const Product &product) {
   Dims own = subtract(dimsOf(product.tall->get()), dimsOf(product.wide->get()));
-  return product.row && product.row.isBatch() ? own : Dims(withoutBatch(own));
+  RowLayout layout;
+  layout.add(product.wide->getOwner());
+  return !layout.isPerExample() && layout.getRows() && layout.getRows().isBatch()
+             ? own
+             : Dims(withoutBatch(own));
 }
 
 /// Sets the block's row, rows and columns.
@@ -133,6 +138,47 @@ std::vector<Args> registerOptions(const Product &product, Operation *op, const L
         if (rows * vectors <= kMostSums && (!row.isStatic() || rows <= row.getSize()))
           options.push_back(blockArgs(product, op, row, rows, vectors * limits.lanes));
   }
+  return options;
+}
+
+/// The rows of a reduction that is no matmul, whose columns are two vectors.
+Verdict applyRows(const Args &args, Operation *op, const Limits &limits) {
+  if (limits.isGpu() || !isa<ReduceOp, ContractOp>(op))
+    return notAProduct(op);
+  Dims candidates = rowDimsOfReduction(op);
+  DimAttr dim = args.size() == 1 ? findDim(candidates, args.front().word) : nullptr;
+  if (!dim)
+    return unfit("it is no matmul, so its register tile has only rows, along one of {0}",
+                 spellDims(candidates));
+  if (*args.front().number > kMostRows)
+    return refused("a register tile has at most {0} rows", kMostRows);
+  op->setAttr(kRowsAttr, TileAttr::get(op->getContext(), dim, *args.front().number));
+  return {};
+}
+
+Verdict hintAnyRegisters(const Args &args, Operation *op, const Limits &limits) {
+  // Only its kernel shows whether the batch can give the rows.
+  if (!Product::match(op) && isa<ReduceOp, ContractOp>(op) && args.size() == 1)
+    return {};
+  return onProduct<hintPanel>(args, op, limits);
+}
+
+Verdict applyAnyRegisters(const Args &args, Operation *op, const Limits &limits) {
+  return Product::match(op) || args.size() > 1 ? onProduct<applyRegisters>(args, op, limits)
+                                               : applyRows(args, op, limits);
+}
+
+std::optional<Args> currentAnyRegisters(Operation *op, const Limits &limits) {
+  if (auto rows = op->getAttrOfType<TileAttr>(kRowsAttr))
+    return Args{resultWord(op, rows.getDim(), rows.getSize())};
+  return ofProduct<currentRegisters>(op, limits);
+}
+
+std::vector<Args> anyRegisterOptions(Operation *op, const Limits &limits) {
+  std::vector<Args> options = ofProduct<registerOptions>(op, limits);
+  for (DimAttr dim : op->hasAttr(kRowsAttr) ? rowDimsOfReduction(op) : Dims())
+    for (int64_t rows : {1, 2, 3, 4, 6, 8})
+      options.push_back({resultWord(op, dim, rows)});
   return options;
 }
 
@@ -314,10 +360,10 @@ StringRef whyAlone(const Product &product, Operation *op) {
   return product.sumsOverBatch() ? "its sum over the batch is whole only after its last tile" : "";
 }
 
-Verdict hintFuse(const Args &args, const Product &product, Operation *op, const Limits &) {
+Verdict hintFuse(const Args &args, const Product &product, Operation *op, const Limits &limits) {
   const std::string &what = args.front().word;
-  if (!llvm::is_contained({"none", "maps", "rows"}, what))
-    return refused("a matmul fuses 'none', 'maps' or 'rows', not '{0}'", what);
+  if (!llvm::is_contained({"none", "maps", "rows", "input"}, what))
+    return refused("a matmul fuses 'none', 'maps', 'rows' or 'input', not '{0}'", what);
   if (StringRef reason = whyAlone(product, op); !reason.empty())
     return unfit("what shares its kernel is no choice: {0}", reason);
   RowLayout layout;
@@ -325,8 +371,21 @@ Verdict hintFuse(const Args &args, const Product &product, Operation *op, const 
   if (what == "rows" && (!product.row || !product.row.isPerExample() || layout.isPerExample() ||
                          withoutBatch(dimsOf(op->getResult(0))).size() != 2))
     return unfit("only a matmul with one row for each position of a sequence takes whole rows");
-  setHint(op, &Hints::fuse, what == "rows" ? FuseHint::Rows : FuseHint::Maps);
+  if (what == "input" && limits.isGpu())
+    return unfit("only a CPU computes a matmul's LHS in its tiles");
+  if (what == "input" && (layout.isPerExample() || !layout.getRows() || product.isInteger() ||
+                          !isa_and_present<MapOp, ContractOp>(product.tall->get().getDefiningOp())))
+    return unfit("its LHS must be the rows of the batch, from an elementwise op or a matmul");
+  setHint(op, &Hints::fuse, symbolizeFuseHint(what).value_or(FuseHint::Maps));
   setHint(op, &Hints::keep, what == "none" ? KeepHint::Store : KeepHint::Auto);
+  return {};
+}
+
+Verdict checkFuse(const Args &args, const Product &product, Operation *op, const Limits &) {
+  if (args.front().word == "input" && Hints::of(op).fuse == FuseHint::Input &&
+      !product.tall->get().getDefiningOp())
+    return refused(
+        "what computes its LHS cannot run in its tiles: that is needed whole, or earlier");
   return {};
 }
 
@@ -341,7 +400,7 @@ std::optional<Args> currentFuse(const Product &product, Operation *op, const Lim
 }
 
 std::vector<Args> fuseOptions(const Product &, Operation *, const Limits &) {
-  return {{{"none"}}, {{"maps"}}, {{"rows"}}};
+  return {{{"none"}}, {{"maps"}}, {{"rows"}}, {{"input"}}};
 }
 
 } // namespace
@@ -351,10 +410,10 @@ namespace directives {
 const DirectiveKind registers = {.name = "registers",
                                  .shape = "pp?|nn",
                                  .example = "registers(seq: 6, inner: 16), or registers(6, 16)",
-                                 .onTensors = onProduct<hintPanel>,
-                                 .onKernels = onProduct<applyRegisters>,
-                                 .current = ofProduct<currentRegisters>,
-                                 .options = ofProduct<registerOptions>};
+                                 .onTensors = hintAnyRegisters,
+                                 .onKernels = applyAnyRegisters,
+                                 .current = currentAnyRegisters,
+                                 .options = anyRegisterOptions};
 
 const DirectiveKind order = {.name = "order",
                              .shape = "ww",
@@ -395,8 +454,9 @@ const DirectiveKind pack = {.name = "pack",
 
 const DirectiveKind fuse = {.name = "fuse",
                             .shape = "w",
-                            .example = "fuse(none), fuse(maps) or fuse(rows)",
+                            .example = "fuse(none), fuse(maps), fuse(rows) or fuse(input)",
                             .onTensors = onProduct<hintFuse, true>,
+                            .afterFusion = onProduct<checkFuse, true>,
                             .current = ofProduct<currentFuse, true>,
                             .options = ofProduct<fuseOptions, true>};
 

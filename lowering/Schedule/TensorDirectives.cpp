@@ -43,7 +43,8 @@ std::optional<Args> currentStore(Operation *op, const Limits &limits) {
 bool readsByElement(OpOperand &use) {
   Operation *user = use.getOwner();
   if (std::optional<Product> product = Product::match(user))
-    return product->sumsOverBatch();
+    return product->sumsOverBatch() ||
+           (product->tall == &use && use.get().getDefiningOp<GatherOp>());
   return isa<MapOp, ReduceOp, ContractOp, ScatterAddOp, YieldOp>(user) ||
          (isa<GatherOp>(user) && use.getOperandNumber() > 0);
 }
@@ -52,17 +53,34 @@ Verdict refuseSecondRounding() {
   return unfit("it is compared with its own maximum or minimum, so it must be computed only once");
 }
 
-Verdict hintRecompute(const Args &, Operation *op, const Limits &) {
-  if (!isa<MapOp>(op))
-    return {Verdict::OtherKind, "only an elementwise op can be computed again by its readers"};
-  if (Verdict verdict = checkBetweenKernels(op); !verdict.isDone())
-    return verdict;
-  if (llvm::none_of(op->getUses(), readsByElement))
-    return unfit("all its readers need it in memory");
-  if (isComparedWithItsExtreme(op))
-    return refuseSecondRounding();
-  setHint(op, &Hints::keep, KeepHint::Recompute);
+bool isBackward(Operation *op) { return stageOf(op->getLoc()).contains(".grad"); }
+
+/// Whether the backward pass reads the result of `op`, or that of its epilogue.
+bool isKeptForBackward(Operation *op) {
+  return llvm::any_of(op->getUsers(), [](Operation *user) {
+    return isBackward(user) || (isa<MapOp, RenameOp>(user) && isKeptForBackward(user));
+  });
+}
+
+Verdict hintRecompute(const Args &, Operation *op, const Limits &limits) {
+  bool isElementwise = isa<MapOp>(op) || (isa<GatherOp>(op) && !limits.isGpu());
+  if (isInAttention(op))
+    return checkBetweenKernels(op);
+  if (isElementwise && llvm::any_of(op->getUses(), readsByElement)) {
+    if (isComparedWithItsExtreme(op))
+      return refuseSecondRounding();
+    setHint(op, &Hints::keep, KeepHint::Recompute);
+    return {};
+  }
+  if (isBackward(op) || !isKeptForBackward(op))
+    return isElementwise ? unfit("all its readers need it in memory")
+                         : Verdict{Verdict::OtherKind, "no backward pass keeps its result"};
+  setHint(op, &Hints::again, true);
   return {};
+}
+
+std::optional<Args> currentRecompute(Operation *op, const Limits &) {
+  return Hints::of(op).again ? Args() : ifKept(op, KeepHint::Recompute);
 }
 
 bool isRealPointwise(Operation *op) {
@@ -313,14 +331,13 @@ const DirectiveKind store = {.name = "store",
                              .current = currentStore,
                              .options = onlyForRealMaps};
 
-const DirectiveKind recompute = {
-    .name = "recompute",
-    .shape = "()",
-    .example = "recompute, with no arguments",
-    .slot = "store",
-    .onTensors = hintRecompute,
-    .current = [](Operation *op, const Limits &) { return ifKept(op, KeepHint::Recompute); },
-    .options = onlyForRealMaps};
+const DirectiveKind recompute = {.name = "recompute",
+                                 .shape = "()",
+                                 .example = "recompute, with no arguments",
+                                 .slot = "store",
+                                 .onTensors = hintRecompute,
+                                 .current = currentRecompute,
+                                 .options = onlyForRealMaps};
 
 const DirectiveKind place = {.name = "place",
                              .shape = "w",

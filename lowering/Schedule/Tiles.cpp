@@ -4,6 +4,7 @@
 #include "dialect/IR/Rewriting.h"
 #include "dialect/IR/Stages.h"
 #include "lowering/Schedule/BlockSchedule.h"
+#include "lowering/Schedule/Listing.h"
 #include "lowering/Schedule/Names.h"
 
 #include "mlir/IR/Matchers.h"
@@ -128,7 +129,7 @@ std::string whyNotTile(KernelOp kernel, DimAttr dim) {
 int64_t tileStep(KernelOp kernel, DimAttr dim, bool pairs) {
   if (BlockSchedule::of(kernel))
     return 1;
-  int64_t step = 1;
+  int64_t step = kernel.getBlocks() && dim == kernel.getKeysAttr() ? listedUnit(kernel) : 1;
   auto fit = [&](ArrayRef<DimAttr> summed, DimAttr column, int64_t width) {
     if (column == dim)
       step = std::lcm(step, width);

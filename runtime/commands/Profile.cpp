@@ -16,13 +16,21 @@ static std::vector<KernelProfile> sumAlike(const std::vector<KernelProfile> &ker
       return other.kernel == kernel.kernel && other.origin == kernel.origin;
     });
     if (sum == sums.end())
-      sum = sums.insert(sum, {.kernel = kernel.kernel, .origin = kernel.origin});
+      sum = sums.insert(
+          sum, {.kernel = kernel.kernel, .origin = kernel.origin, .bottleneck = kernel.bottleneck});
     sum->calls += kernel.calls;
     sum->seconds += kernel.seconds;
     sum->flops += kernel.flops;
     sum->bytes += kernel.bytes;
   }
   return sums;
+}
+
+static std::string whyFarFromRoofline(const KernelProfile &sum) {
+  constexpr double kShortCallSeconds = 10e-6;
+  if (sum.seconds < kShortCallSeconds * static_cast<double>(sum.calls))
+    return "its calls are too short to repay starting them";
+  return sum.bottleneck.empty() ? "it does more for each element than to move it" : sum.bottleneck;
 }
 
 Profile::Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline roofline) {
@@ -47,7 +55,12 @@ Profile::Profile(const std::vector<KernelProfile> &kernels, int steps, Roofline 
          .percentOfRoofline = 100 * std::max(computing, isCached ? 0 : moving) / sum.seconds,
          .bound = bound,
          .origin = sum.origin,
-         .kernel = sum.kernel});
+         .kernel = sum.kernel,
+         .remark = {}});
+    constexpr double kNotablePercent = 5, kFarPercent = 33;
+    if (Row &row = rows.back(); row.percent >= kNotablePercent && !isCached &&
+                                roofline.flopsPerSecond > 0 && row.percentOfRoofline < kFarPercent)
+      row.remark = whyFarFromRoofline(sum);
   }
   std::ranges::sort(rows, std::greater(), &Row::milliseconds);
 }
@@ -66,12 +79,17 @@ std::string Profile::asTable() const {
         row.gigabytesPerSecond,
         std::isfinite(row.percentOfRoofline) ? formatted("{:.0f}%", row.percentOfRoofline) : "-",
         row.bound, printable(row.origin), width, row.kernel);
+  for (const Row &row : rows)
+    if (!row.remark.empty())
+      appendFormatted(
+          text, "remark: {} takes {:.0f}% of the time, at {:.0f}% of its roofline: {}\n",
+          printable(row.origin), row.percent, row.percentOfRoofline, printable(row.remark));
   return text;
 }
 
 std::string Profile::asJson() const {
   Json list = Json::array();
-  for (const Row &row : rows)
+  for (const Row &row : rows) {
     list.push_back({{"ms", row.milliseconds},
                     {"percent", row.percent},
                     {"calls", row.calls},
@@ -82,6 +100,9 @@ std::string Profile::asJson() const {
                     {"bound", row.bound},
                     {"origin", row.origin},
                     {"kernel", row.kernel}});
+    if (!row.remark.empty())
+      list.back()["remark"] = row.remark;
+  }
   return list.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -20,6 +20,8 @@ private:
     double percentOfRoofline;
     std::string_view bound;
     std::string origin, kernel;
+    /// Why it is far from its roofline, if it is, and takes a good share of the step.
+    std::string remark;
   };
 
   std::vector<Row> rows;

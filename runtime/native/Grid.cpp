@@ -1,5 +1,6 @@
 #include "runtime/native/Grid.h"
 
+#include "runtime/native/Listing.h"
 #include "runtime/native/Loops.h"
 #include "runtime/support/Files.h"
 
@@ -15,6 +16,12 @@ constexpr int64_t kClearedPerTask = 128 << 10;
 constexpr int64_t kStretchTiles = 8;
 constexpr int64_t kReadBetweenDrops = 1 << 20;
 
+using ListingKind = Launch::Listing::Kind;
+
+bool lists(const Launch &launch, ListingKind kind) {
+  return launch.listing && launch.listing->kind == kind;
+}
+
 struct Range {
   int64_t begin = 0, end = 0;
 };
@@ -29,6 +36,11 @@ struct Arguments {
     scalars.resize(launch.sizes.size() + launch.axes.size());
     buffers.resize(launch.operands.size());
     pointers.clear();
+    if (lists(launch, ListingKind::Blocks) || lists(launch, ListingKind::Groups)) {
+      entries.dimensions = 1;
+      entries.dim = &flat;
+      pointers = {&list.count, &list.first, &list.extent, &entries};
+    }
     for (int32_t &scalar : scalars)
       pointers.push_back(&scalar);
     for (halide_buffer_t &buffer : buffers) {
@@ -40,6 +52,9 @@ struct Arguments {
 
   std::vector<int32_t> scalars;
   std::vector<halide_buffer_t> buffers;
+  TileList list;
+  halide_buffer_t entries{};
+  std::vector<int32_t> listedBlocks;
   std::vector<void *> pointers;
   /// Compiled kernels do their own addressing, and take no extent from here.
   halide_dimension_t flat{0, 1, 1};
@@ -63,18 +78,34 @@ struct Walker {
 
 thread_local Walker walkerOfThread;
 
+/// Kept between launches, for the same reason.
+struct GridRoom {
+  /// The tasks along each axis: as many as the longest example needs.
+  std::vector<int64_t> tileCounts;
+  SortedRows sorted;
+};
+
+thread_local GridRoom roomOfThread;
+
 /// A task is one point of the parallel axes: an example, unless examples add into one result; a
 /// tile of each axis that is not in order; and a part. It walks what remains in order.
 class Grid {
 public:
   Grid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-       std::span<const Starts> starts, const Extents &extents, std::vector<int64_t> &tileCounts)
+       std::span<const Starts> starts, const Extents &extents)
       : launch(launch), routine(routine), buffers(buffers), starts(starts), extents(extents),
-        tileCounts(tileCounts), examples(extents.examplesOf(launch)),
+        tileCounts(roomOfThread.tileCounts), sorted(roomOfThread.sorted),
+        examples(extents.examplesOf(launch)),
         examplesInOrder(launch.perExample &&
                         std::ranges::any_of(launch.operands, [&](const Launch::Operand &operand) {
                           return operand.accumulates && !extents.isBatched(operand.type);
                         })) {
+    if (const auto &listing = launch.listing; listing && listing->kind == ListingKind::Groups) {
+      sorted.sort({static_cast<const int32_t *>(buffers[listing->input]),
+                   static_cast<size_t>(extents.elements(launch.operands[listing->input].type))},
+                  listing->by.length.fixed);
+      sortedAxis = &launch.axes[listing->along.axis.value()];
+    }
     tileCounts.clear();
     for (const Launch::Axis &axis : launch.axes)
       tasksPerExample *= tileCounts.emplace_back(axis.inOrder ? 1 : mostTiles(axis));
@@ -87,7 +118,8 @@ public:
   /// Whether each task is alone in adding to its share of a result. It then clears that share just
   /// before, into its own cache.
   bool isClearedByTasks(const Launch::Operand &operand) const {
-    return operand.startsAsZeros() && !examplesInOrder && (launch.parts == 1 || operand.inParts);
+    return operand.startsAsZeros() && !examplesInOrder && !sortedAxis &&
+           (launch.parts == 1 || operand.inParts);
   }
 
   void run(int64_t task) const {
@@ -98,6 +130,25 @@ public:
     clearShareOfTask(walker);
     for (; seek(walker.cursor, walker.arguments); ++walker.cursor.step)
       routine(walker.arguments.pointers.data());
+  }
+
+  double visitedShare(const Launch::Listing &listing) const {
+    Arguments arguments;
+    arguments.resize(launch);
+    double visited = 0, all = 0;
+    for (int64_t task = 0; task < tasks(); ++task) {
+      for (Cursor cursor = startOf(task); seek(cursor, arguments); ++cursor.step) {
+        TileRange queries(launch, listing.by, arguments.scalars);
+        TileRange keys(launch, listing.along, arguments.scalars);
+        if (listing.kind == ListingKind::Range)
+          arguments.list =
+              listRange(launch, arguments.scalars, integersOf(arguments, listing.input),
+                        integersOf(arguments, listing.input + 1));
+        visited += static_cast<double>((queries.end - queries.begin) * arguments.list.count);
+        all += static_cast<double>((queries.end - queries.begin) * (keys.end - keys.begin));
+      }
+    }
+    return all > 0 ? visited / all : 1;
   }
 
   /// A thread takes tasks in order, so its next call is most likely the grid's.
@@ -148,6 +199,8 @@ private:
   }
 
   int64_t tilesOf(const Launch::Axis &axis, int example) const {
+    if (&axis == sortedAxis)
+      return divideUp(sorted.largestGroup(), axis.tile);
     Launch::Length length = axis.length;
     int64_t size = length.size ? sizeOf(launch.sizes[*length.size], example) : length.fixed;
     return divideUp(size, axis.tile);
@@ -223,12 +276,35 @@ private:
     return true;
   }
 
+  static const int32_t *integersOf(const Arguments &arguments, size_t operand) {
+    return reinterpret_cast<const int32_t *>(arguments.buffers[operand].host);
+  }
+
+  /// Lists the tile's positions. Returns false if its group has no rows left.
+  bool bindList(Arguments &arguments) const {
+    if (!launch.listing || launch.listing->kind == ListingKind::Range)
+      return true;
+    const Launch::Listing &listing = *launch.listing;
+    auto originOf = [&](const Launch::Level &level) {
+      return arguments.scalars[launch.sizes.size() + level.axis.value()];
+    };
+    arguments.list =
+        sortedAxis ? sorted.take(originOf(listing.by), originOf(listing.along), sortedAxis->tile)
+                   : listBlocks(launch, arguments.scalars, integersOf(arguments, listing.input),
+                                arguments.listedBlocks);
+    arguments.entries.host =
+        reinterpret_cast<uint8_t *>(const_cast<int32_t *>(arguments.list.entries));
+    return !sortedAxis || arguments.list.count > 0;
+  }
+
   /// Moves on to the task's first call at or after `cursor`, if it has one, and sets its arguments.
   bool seek(Cursor &cursor, Arguments &arguments) const {
     for (int64_t end = examplesOf(cursor.task).end; cursor.example < end; ++cursor.example) {
-      if (bindStep(arguments, cursor) &&
-          bindTask(arguments, cursor.task, static_cast<int>(cursor.example)))
-        return true;
+      for (; bindStep(arguments, cursor) &&
+             bindTask(arguments, cursor.task, static_cast<int>(cursor.example));
+           ++cursor.step)
+        if (bindList(arguments))
+          return true;
       cursor.step = 0;
     }
     return false;
@@ -251,8 +327,10 @@ private:
   std::span<void *const> buffers;
   std::span<const Starts> starts;
   const Extents &extents;
-  /// The tasks along each axis: as many as the longest example needs.
   std::vector<int64_t> &tileCounts;
+  SortedRows &sorted;
+  /// The axis that counts the rows of a group, if rows are sorted.
+  const Launch::Axis *sortedAxis = nullptr;
   int examples;
   bool examplesInOrder;
   int64_t tasksPerExample = 1;
@@ -298,9 +376,7 @@ void Extents::select(const Extents &all, std::span<const int> examples) {
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
              const Extents &extents, ThreadPool &pool, std::span<const Starts> starts,
              std::span<const std::string_view> readOnce) {
-  // Kept between launches, so that a steady step allocates nothing.
-  thread_local std::vector<int64_t> tileCounts;
-  Grid grid(launch, routine, buffers, starts, extents, tileCounts);
+  Grid grid(launch, routine, buffers, starts, extents);
   for (size_t index = 0; index < launch.operands.size(); ++index)
     if (const Launch::Operand &operand = launch.operands[index];
         operand.startsAsZeros() && !grid.isClearedByTasks(operand))
@@ -315,6 +391,13 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
         dropPages(bytes);
   });
   std::ranges::for_each(readOnce, dropPages);
+}
+
+double visitedShare(const Launch &launch, std::span<void *const> buffers, const Extents &extents,
+                    std::span<const Starts> starts) {
+  if (!launch.listing || launch.listing->kind == ListingKind::Groups)
+    return 1;
+  return Grid(launch, nullptr, buffers, starts, extents).visitedShare(*launch.listing);
 }
 
 } // namespace weft::runtime

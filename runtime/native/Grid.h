@@ -48,4 +48,8 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
              const Extents &extents, ThreadPool &pool, std::span<const Starts> starts = {},
              std::span<const std::string_view> readOnce = {});
 
+/// The share of an attention's pairs that its tiles visit. 1 for any other launch.
+double visitedShare(const Launch &launch, std::span<void *const> buffers, const Extents &extents,
+                    std::span<const Starts> starts);
+
 } // namespace weft::runtime

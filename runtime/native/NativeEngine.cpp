@@ -78,8 +78,10 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
   runGrid(launch, routine, buffers, extents, *pool, starts, readOnce);
   if (program.findsNan)
     nanFinder.check(program, launch, buffers, starts, extents, *current);
-  if (isProfiling())
-    charge(index, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  if (isProfiling()) {
+    std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    charge(index, taken.count(), visitedShare(launch, buffers, extents, starts));
+  }
   if (current->listener && loops.depth() == 0)
     current->listener->betweenKernels(*current, *finishedStores++);
 }

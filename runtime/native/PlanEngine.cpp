@@ -140,14 +140,15 @@ double PlanEngine::countFlops(int function, const Frame &frame) {
 void PlanEngine::startProfile() {
   profile.clear();
   for (const Launch &launch : program.launches)
-    profile.push_back({.kernel = launch.routine, .origin = launch.origin});
+    profile.push_back(
+        {.kernel = launch.routine, .origin = launch.origin, .bottleneck = launch.bottleneck});
 }
 
-void PlanEngine::charge(int index, double seconds) {
+void PlanEngine::charge(int index, double seconds, double share) {
   const Launch &launch = program.launches[index];
   KernelProfile &entry = profile[index];
   entry.seconds += seconds;
-  entry.flops += flopsOf(launch);
+  entry.flops += share * flopsOf(launch);
   ++entry.calls;
   for (const Launch::Operand &operand : launch.operands)
     entry.bytes += static_cast<double>(extents.bytes(operand));

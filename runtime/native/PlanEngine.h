@@ -40,8 +40,8 @@ protected:
   /// Fills `starts` for a launch's operands, or empties it if none of them is a memory or a view.
   void findStarts(const Launch &launch, const int32_t *operands);
   bool isProfiling() const { return !profile.empty(); }
-  /// Enters one run of a launch in the profile.
-  void charge(int index, double seconds);
+  /// Enters one run of a launch in the profile, which did a `share` of its multiply-adds.
+  void charge(int index, double seconds, double share = 1);
 
   const WeftVariant &variant;
   Program program;

@@ -26,12 +26,27 @@ Launch::View parseView(const json &entry) {
           .type = entry.at("type")};
 }
 
+Launch::Level parseLevel(const json &entry) {
+  return {.length = parseLength(entry),
+          .axis = parseIndex(entry, "axis"),
+          .unit = entry.value("unit", 1)};
+}
+
+Launch::Listing parseListing(const json &entry) {
+  constexpr std::array kKinds = {"range", "blocks", "groups"};
+  const auto *kind = std::ranges::find(kKinds, entry.at("kind").get<std::string>());
+  return {.kind = static_cast<Launch::Listing::Kind>(kind - kKinds.begin()),
+          .input = entry.at("input"),
+          .by = parseLevel(entry.at("by")),
+          .along = parseLevel(entry.at("along")),
+          .unit = entry.at("unit"),
+          .block = entry.at("block")};
+}
+
 Launch::Operand parseOperand(const json &entry) {
   std::vector<Launch::Level> layout;
   for (const json &level : entry.value("layout", json::array()))
-    layout.push_back({.length = parseLength(level),
-                      .axis = parseIndex(level, "axis"),
-                      .unit = level.value("unit", 1)});
+    layout.push_back(parseLevel(level));
   return {.type = entry.at("type"),
           .accumulates = entry.at("accumulates"),
           .inParts = entry.at("in_parts"),
@@ -50,6 +65,9 @@ Launch parseLaunch(const json &entry) {
   launch.prefetchBytes = entry.at("prefetch_bytes");
   if (entry.contains("when"))
     launch.when = entry.at("when").get<int>();
+  if (entry.contains("listing"))
+    launch.listing = parseListing(entry.at("listing"));
+  launch.bottleneck = entry.value("bottleneck", "");
   entry.at("products").get_to(launch.products);
   for (const json &size : entry.at("sizes"))
     launch.sizes.push_back({.type = size.at("type"), .ofExample = size.at("of_example")});

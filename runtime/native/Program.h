@@ -46,6 +46,16 @@ struct Launch {
     int type = 0;
   };
 
+  /// As `Listing`, in lowering/Schedule/Listing.h.
+  struct Listing {
+    enum class Kind : uint8_t { Range, Blocks, Groups };
+    Kind kind = Kind::Range;
+    size_t input = 0;
+    Level by, along;
+    /// The keys in an entry of a tile's list, and the positions behind an element of the table.
+    int32_t unit = 1, block = 1;
+  };
+
   struct Operand {
     int type = 0;
     int64_t elementBytes = 0;
@@ -77,6 +87,9 @@ struct Launch {
   std::vector<int> products;
   /// It does not run if this type has no elements.
   std::optional<int> when;
+  std::optional<Listing> listing = {};
+  /// As `KernelProfile::bottleneck`.
+  std::string bottleneck = {};
 };
 
 struct NativeFunction {

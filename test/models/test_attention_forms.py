@@ -82,7 +82,7 @@ def test_under_other_schedules_and_on_other_devices(rule, precision, device, tmp
     schedule = tmp_path / "schedule"
     # A single warp cannot hold the default block of a matmul.
     block = "*:dot { block(32, 32, 32) }" if "threads(32)" in rule else ""
-    schedule.write_text(f"schedule version 1\n*:attention {{ {rule} }}\n{block}\n")
+    schedule.write_text(f"schedule version 2\n*:attention {{ {rule} }}\n{block}\n")
     assert_agrees_on_cuda(
         FORMS["scattered"], tmp_path, precision, "--schedule", schedule, device=device
     )

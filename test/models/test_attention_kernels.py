@@ -19,7 +19,7 @@ entry f(x: [seq, depth], y: [key, depth], mask: [seq]) -> (loss: [seq, depth]) {
 
 
 def schedule_with(folder, rules):
-    (folder / "schedule").write_text(f"schedule version 1\n{rules}\n")
+    (folder / "schedule").write_text(f"schedule version 2\n{rules}\n")
     return ["--schedule", folder / "schedule"]
 
 

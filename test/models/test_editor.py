@@ -207,7 +207,7 @@ def test_formatting_replaces_the_whole_text(editor):
 
 
 def test_a_schedule_is_checked_as_one(editor):
-    text = "schedule version 1\nf.y { tile(seq: 4) }\n"
+    text = "schedule version 2\nf.y { tile(seq: 4) }\n"
     editor.type("model.schedule", text)
     assert editor.problems("model.schedule") == []
     editor.type("model.schedule", text.replace("4", "?"))

@@ -121,7 +121,7 @@ def outer_product(tmp_path_factory):
         }"""
     )
     schedule = source.with_suffix(".schedule")
-    schedule.write_text("schedule version 1\ncorners.table { store }")
+    schedule.write_text("schedule version 2\ncorners.table { store }")
     run(WEFT, "build", source, "--schedule", schedule, "-o", source.with_suffix(""))
     return source.with_suffix("")
 

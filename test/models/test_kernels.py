@@ -67,6 +67,12 @@ BATCHES = {
     "key-tiles": Batch("relative", "attend", lengths(seq=[7, 2], key=[1153, 1152])),
     "sums": Batch("sums", "share", lengths(seq=[49, 1, 7], other=[7, 17, 0], key=[5, 0, 13])),
     "window": Batch("window", "attend", lengths(seq=[193, 97, 0, 7], key=[133, 193, 7, 0])),
+    "masks": Batch("masks", "attend", lengths(seq=[193, 1, 0, 97, 64])),
+    "written": Batch("written", "attend", lengths(seq=[97, 1, 0, 17])),
+    "images": Batch("images", "look", ({},) * 3),
+    "sequences": Batch("sequences", "listen", lengths(seq=[97, 1, 0, 2, 16])),
+    "experts": Batch("experts", "route", lengths(seq=[193, 1, 0, 17])),
+    "experts-one-row": Batch("experts", "route", lengths(seq=[1])),
 }
 
 
@@ -179,7 +185,7 @@ def assert_rows_alone_agree(batch: Batch, flags: list[Argument]) -> None:
 )
 def test_one_row_reads_any_number_of_places_at_once(form, flags, tmp_path):
     schedule = tmp_path / "schedule"
-    schedule.write_text(f"schedule version 1\nin narrow {{ * {{ single_row({form}) }} }}")
+    schedule.write_text(f"schedule version 2\nin narrow {{ * {{ single_row({form}) }} }}")
     assert_rows_alone_agree(BATCHES["deep"], ["--schedule", schedule, *flags])
 
 

@@ -1,10 +1,11 @@
-"""`llama.weft` against the four families of transformers that it takes, on random weights."""
+"""`llama.weft` and `mixtral.weft` against the families that they take, on random weights."""
 
 import json
 
 import pytest
 import torch
 import transformers
+from safetensors.torch import load_file, save_file
 
 from agreement import assert_agree
 from foreign import exported, imported, logits_of, randomized, saved
@@ -64,6 +65,60 @@ def test_logits_agree_whole_and_through_the_kv_cache(variant, only, tmp_path):
     whole = [token for tokens in TOKENS for token in tokens]
     joined = torch.cat([step["logits"] for step in steps])
     assert_agree({"logits": joined}, {"logits": logits_of(model, whole)})
+
+
+def tiny_mixtral(**changes):
+    return tiny(
+        "mixtral",
+        {"num_local_experts": 5, "num_experts_per_tok": 2, "intermediate_size": 20} | changes,
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "only"), [({}, "forward"), ({"sliding_window": 3, "num_experts_per_tok": 3}, None)]
+)
+def test_mixtral_agrees_whole_and_through_the_kv_cache(changes, only, tmp_path):
+    model = tiny_mixtral(**changes)
+    program = imported("mixtral", saved(model, tmp_path), tmp_path, only=only)
+    examples = [{"tokens": tokens} for tokens in TOKENS]
+    for tokens, result in zip(TOKENS, program.call("forward", examples, "--batch=3"), strict=True):
+        assert_agree(result, {"logits": logits_of(model, tokens)})
+
+    steps = program.call("forward", examples, "--carry-memory")
+    whole = logits_of(model, [token for tokens in TOKENS for token in tokens])
+    assert_agree({"logits": torch.cat([step["logits"] for step in steps])}, {"logits": whole})
+    again = exported("mixtral", program.weights, transformers.MixtralForCausalLM)
+    assert torch.equal(logits_of(again, TOKENS[0]), logits_of(model, TOKENS[0]))
+
+
+@pytest.mark.parametrize("only", [None, slow("score")])
+def test_mixtrals_gradients_agree(only, tmp_path):
+    model, file = tiny_mixtral(), tmp_path / "gradients.safetensors"
+    program = imported("mixtral", saved(model, tmp_path), tmp_path, only=only)
+    examples = [{"tokens": tokens, "following": tokens[::-1]} for tokens in TOKENS]
+    program.call("score", examples, "--batch=3", "--grad", file)
+    logits = torch.cat([model(torch.tensor([tokens])).logits[0] for tokens in TOKENS])
+    following = torch.tensor([token for each in examples for token in each["following"]])
+    torch.nn.functional.cross_entropy(logits, following).backward()
+    feed = model.model.layers[0].mlp
+    expected = {
+        "embedding": model.model.embed_tokens.weight.grad,
+        "stack.0.feed.router": feed.gate.weight.grad.T,
+        "stack.0.feed.contract": feed.experts.down_proj.grad.transpose(1, 2),
+    }
+    assert_agree({name: load_file(file)[name] for name in expected}, expected)
+
+
+def test_a_checkpoint_that_lacks_an_expert_is_refused(tmp_path):
+    checkpoint = saved(tiny_mixtral(), tmp_path)
+    tensors = load_file(checkpoint / "model.safetensors")
+    del tensors["model.layers.1.block_sparse_moe.experts.3.w3.weight"]
+    save_file(tensors, checkpoint / "model.safetensors")
+    result = attempt(WEFT, "import", checkpoint, "-o", tmp_path / "out")
+    assert result.returncode == 1
+    assert (
+        "experts.*.w3.weight' has the shape [3, 20, 24], and the model needs [5," in result.stderr
+    )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

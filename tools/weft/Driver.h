@@ -10,6 +10,10 @@ struct Request {
   frontend::SourceOptions source;
   /// The path of a schedule file, or empty for the default.
   std::string schedule;
+  /// What does not fit of that is dropped.
+  bool lenient = false;
+  /// A share of the activation memory, or 0 for no limit.
+  double memoryBudget = 0;
   BuildOptions build;
   std::vector<ExtraPasses> extraPasses;
   /// The weights that an export holds, or empty for none.

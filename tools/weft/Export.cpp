@@ -134,8 +134,17 @@ public:
   std::vector<StoredTensor> tensors() const {
     std::vector<StoredTensor> result;
     result.reserve(assembled.size());
-    for (const auto &[name, tensor] : assembled)
-      result.push_back(StoredTensor::ofFloats(name, tensor.shape, tensor.values.data()));
+    for (const auto &[name, tensor] : assembled) {
+      if (!isStacked(name) || tensor.shape.empty()) {
+        result.push_back(StoredTensor::ofFloats(name, tensor.shape, tensor.values.data()));
+        continue;
+      }
+      runtime::Shape slice(tensor.shape.begin() + 1, tensor.shape.end());
+      for (int64_t position = 0; position < tensor.shape.front(); ++position)
+        result.push_back(StoredTensor::ofFloats(nameOfSlice(name, position), slice,
+                                                tensor.values.data() +
+                                                    (position * runtime::elementCount(slice))));
+    }
     return result;
   }
 

@@ -74,8 +74,37 @@ private:
     return shape;
   }
 
+  /// One tensor of all those that a name with a star stands for. Null if the first is absent.
+  const StoredTensor *stack(const std::string &pattern) {
+    StoredTensor whole{pattern, "", {}, {}};
+    std::string bytes;
+    for (int64_t position = 0;; ++position) {
+      std::vector<const StoredTensor *> found = take({nameOfSlice(pattern, position)});
+      if (found.empty() && position == 0)
+        return nullptr;
+      if (found.empty()) {
+        whole.shape.insert(whole.shape.begin(), position);
+        whole.bytes = converted.emplace_back(std::move(bytes));
+        return &stacked.emplace_back(std::move(whole));
+      }
+      const StoredTensor &slice = *found.front();
+      if (position > 0 && (slice.dtype != whole.dtype || slice.shape != whole.shape))
+        fail("{}: the tensors '{}' and '{}' differ in type or shape, and the model stacks them",
+             path(), spell(nameOfSlice(pattern, 0)), slice.name);
+      whole.dtype = slice.dtype;
+      whole.shape = slice.shape;
+      bytes += slice.bytes;
+      slice.release();
+    }
+  }
+
   void convert(const TensorMapping &mapping) {
+    size_t earlier = converted.size();
     std::vector<const StoredTensor *> found = take(mapping.names);
+    for (const std::string &name : mapping.names)
+      if (const StoredTensor *whole = isStacked(name) ? stack(name) : nullptr)
+        found.push_back(whole);
+    bool isInFile = converted.size() == earlier;
     if (found.empty()) {
       if (!mapping.mayBeFresh)
         fail("{}: lacks the tensor '{}', for the parameter '{}'", path(), spell(mapping.names[0]),
@@ -103,7 +132,7 @@ private:
       std::vector<float> values = view.read(file.readFloats(first));
       parameter.bytes =
           converted.emplace_back(StoredTensor::ofFloats("", shape, values.data()).bytes);
-    } else if (view.isPlain()) {
+    } else if (view.isPlain() && isInFile) {
       parameter.bytes = first.bytes;
       parameter.isMapped = true;
     } else {
@@ -111,12 +140,16 @@ private:
           converted.emplace_back(view.read(first.bytes, unitBytes(storedTypeOf(first))));
       first.release();
     }
+    // Only what was read from the stacks is still needed.
+    for (; !stacked.empty(); stacked.pop_back())
+      std::string().swap(converted[earlier++]);
   }
 
   const Safetensors &file;
   const frontend::CheckpointTensors &layout;
   std::set<const StoredTensor *> taken;
   std::deque<std::string> converted;
+  std::deque<StoredTensor> stacked;
 };
 
 /// The names that the config gives to learned dimensions whose parameters were imported.

@@ -115,6 +115,8 @@ void reopenForRules(ModuleOp module, const Rules &rules) {
   bool hasLoops = module.walk([](LoopOp) { return WalkResult::interrupt(); }).wasInterrupted();
   if (!done.empty() && done.back() == "weft-copy-in-loops" && !hasLoops)
     done.pop_back();
+  if (!done.empty() && done.back() == "weft-recompute" && !module->hasAttr(kMemoryBudgetAttr))
+    done.pop_back();
   if (!done.empty() && done.back() == kApplyKernels) {
     done.pop_back();
     setPassesRunOn(module, done);

@@ -2,6 +2,7 @@
 
 #include "dialect/IR/WeftOps.h"
 #include "frontend/ScheduleFile.h"
+#include "lowering/Build/Progress.h"
 #include "lowering/Build/Timing.h"
 #include "runtime/support/Messages.h"
 #include "tools/weft/IrFile.h"
@@ -12,6 +13,13 @@
 using namespace mlir;
 
 namespace weft::tools {
+
+static void attachBudget(ModuleOp module, const Request &request) {
+  if (request.build.autoscheduler || hasRun(module, "weft-recompute"))
+    runtime::fail<runtime::UsageError>(
+        "--memory-budget needs Weft's own schedules, and IR from before 'weft-recompute'");
+  module->setAttr(kMemoryBudgetAttr, Builder(module).getF64FloatAttr(request.memoryBudget));
+}
 
 LoadedModel::LoadedModel(const Request &request) {
   Timing::Phase phase("frontend");
@@ -37,6 +45,8 @@ LoadedModel::LoadedModel(const Request &request) {
   }
   if (module && !request.schedule.empty())
     attachSchedule(request);
+  if (module && request.memoryBudget > 0)
+    attachBudget(*module, request);
   if (module)
     attachExtraPasses(*module, request.extraPasses, request.build);
 }
@@ -65,6 +75,8 @@ void LoadedModel::attachSchedule(const Request &request) {
     module = nullptr;
     return;
   }
+  for (Rule &rule : *rules)
+    rule.isLenient = request.lenient;
   if (isIrFile(request.source.path))
     reopenForRules(*module, *rules);
   setRules(*module, *rules);

@@ -297,8 +297,18 @@ private:
         ->check(CLI::IsMember({"f32", "f16", "bf16"}));
     command.add_flag("--emulate-bf16", targetFlags.emulatesBf16,
                      "Round as bf16 does on a CPU without its instructions");
-    command.add_option("--schedule", request.schedule, "How kernels run, where not by default")
-        ->type_name("FILE");
+    CLI::Option *schedule =
+        command.add_option("--schedule", request.schedule, "How kernels run, where not by default")
+            ->type_name("FILE");
+    command
+        .add_flag("--lenient", request.lenient,
+                  "Drop what does not fit of the schedule, and list it")
+        ->needs(schedule);
+    command
+        .add_option("--memory-budget", request.memoryBudget,
+                    "Recompute in the backward pass, to keep this share of the activations")
+        ->type_name("SHARE")
+        ->check(CLI::Range(0.01, 1.0));
     command.add_option("--only", request.source.only, "Leave out all other entries and tasks")
         ->type_name("NAME,...")
         ->delimiter(',')

@@ -5,6 +5,12 @@
 
 namespace weft::tools {
 
+/// Whether `name` stands for one tensor for each position of the first stored axis, by a star.
+inline bool isStacked(const std::string &name) { return name.find('*') != std::string::npos; }
+inline std::string nameOfSlice(std::string pattern, int64_t position) {
+  return pattern.replace(pattern.find('*'), 1, std::to_string(position));
+}
+
 /// Where the elements of one parameter lie in a checkpoint's tensor.
 class StoredView {
 public:

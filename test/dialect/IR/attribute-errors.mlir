@@ -128,7 +128,7 @@ func.func @f(%x: !weft.tensor<f32, [seq]>) {
 // -----
 
 func.func @f(%x: !weft.tensor<f32, [seq]>) {
-  // expected-error @+1 {{only an elementwise op is recomputed}}
+  // expected-error @+1 {{only an elementwise op or a gather is recomputed}}
   %y = weft.contract %x, %x {weft.hints = #weft.hints<keep = recompute>}
       : (!weft.tensor<f32, [seq]>, !weft.tensor<f32, [seq]>) -> !weft.tensor<f32, []>
   return

@@ -10,7 +10,7 @@ while [ "$1" != -- ]; do
 done
 shift
 emit() {
-  printf 'schedule version 1\n%s\n' "$1" >"$scratch.schedule"
+  printf 'schedule version 2\n%s\n' "$1" >"$scratch.schedule"
   eval "weft build $flags" '--schedule "$scratch.schedule" -o "$scratch.emitted"'
   sed '/^module/d; s/weft_kernel_[0-9a-f]*//g' "$scratch.emitted" >"$2"
 }

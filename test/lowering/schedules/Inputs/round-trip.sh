@@ -5,7 +5,7 @@ scratch=$1
 shift
 weft schedule "$@" -o "$scratch.printed"
 {
-  echo 'schedule version 1'
+  echo 'schedule version 2'
   echo '* { tile() }'
   echo 'for avx* { * { vectorize(1) registers(1, 16) unroll(1) pack(tile) fuse(none) } }'
   echo 'for cuda { * { threads(64) in_flight(1) } }'
