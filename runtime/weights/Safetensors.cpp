@@ -208,7 +208,7 @@ void Safetensors::readFloats(const StoredTensor &tensor, float *destination) con
   else
     fail("{}: tensor '{}' holds {}; expected F32, F16, BF16 or F64", filePath.string(), tensor.name,
          tensor.dtype);
-  dropPages(tensor.bytes);
+  tensor.release();
   if (!areFinite(destination, tensor.elementCount()))
     refuseNotFinite(filePath, tensor);
 }
@@ -226,7 +226,8 @@ void Safetensors::checkFinite(const StoredTensor &tensor) const {
     if (isShort ? !areFinite(halfTypeOf(tensor), chunk.data(), chunk.size() / sizeof(uint16_t))
                 : !areFinite(chunk.data(), chunk.size() / sizeof(float)))
       refuseNotFinite(filePath, tensor);
-    dropPages(chunk);
+    if (tensor.isMapped)
+      dropPages(chunk);
   }
 }
 
