@@ -13,9 +13,10 @@ from bench.adapters import chat, lora
 from bench.contests import Contest
 from bench.convolutions import depthwise, resnet
 from bench.figure import Figure, ratio
+from bench.layers import layers
 from bench.machine import has_bf16
 from bench.processes import BenchmarkError, Command, Cost, Skipped, run
-from bench.spellings import recomputing, spellings
+from bench.spellings import recomputing, rooflines, spellings
 from bench.structured import bilstm_crf, mamba, trees
 from bench.turns import Settings, WeftSide, take_turns
 from bench.workloads import ROOT, Model, Workload, find_workload
@@ -218,6 +219,6 @@ FIGURES = {
     for figures in (
         *(threads, ranks, compiling, start, growth, streaming, bf16),
         *(lora, chat, bilstm_crf, mamba, trees),
-        *(spellings, resnet, depthwise, recomputing),
+        *(spellings, rooflines, layers, resnet, depthwise, recomputing),
     )
 }

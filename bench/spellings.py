@@ -8,18 +8,20 @@ from bench.adapters import refuse_tiny
 from bench.contests import Contest
 from bench.figure import Figure, ratio
 from bench.machine import race
-from bench.processes import Command, run
+from bench.processes import Command, ask, run
 from bench.turns import Settings, WeftSide, take_turns
 from bench.workloads import ARTEFACTS, ROOT
 from bench.workshop import WEFT
 
 FOLDER = ARTEFACTS / "spellings"
-LENGTH, LONG = 2048, 4096
-WIDTH, CENTRES = 256, 1024
+LENGTH, LONG, KEYS = 2048, 4096, 32768
+WIDTH, CENTRES, HEADS, DEPTH = 256, 1024, 8, 64
 SAME = 1.1
 
 
-def spelled(step: str, form: str, settings: Settings, length: int = LENGTH) -> WeftSide:
+def spelled(
+    step: str, form: str, settings: Settings, length: int = LENGTH, batch: int = 1
+) -> WeftSide:
     refuse_tiny(settings)
     FOLDER.mkdir(parents=True, exist_ok=True)
     program = FOLDER / f"{step}-{form}"
@@ -34,10 +36,11 @@ def spelled(step: str, form: str, settings: Settings, length: int = LENGTH) -> W
             program,
         ]
     )
-    flags = [f"--size=seq={length}"] * (step != "stride") + ["--size=vocab=8192"] * (
-        form == "learned"
-    )
-    return WeftSide([program, "bench", step, *flags, "--batch=1", f"--threads={settings.threads}"])
+    flags = [f"--batch={batch}", f"--threads={settings.threads}"]
+    flags += [f"--size=seq={length}"] * (step not in ("stride", "train_table"))
+    flags += ["--size=vocab=8192"] * (form == "learned")
+    flags += [f"--size=key={KEYS}"] * (step == "consult")
+    return WeftSide([program, "bench", step, *flags])
 
 
 def beside(
@@ -61,6 +64,26 @@ def spellings(settings: Settings) -> Iterator[Figure]:
         yield from beside(step, "subsets", ["indexed"], 1, settings)
     yield from beside("total", "scatter", ["one-hot"], SAME, settings)
     yield from beside("surprise", "fixed", ["learned"], SAME, settings)
+
+
+def rooflines(settings: Settings) -> Iterator[Figure]:
+    """Work that no matmul bounds."""
+    small, large = (spelled("train_table", form, settings, batch=256) for form in ("small", "large"))
+    take_turns([small, large], settings)
+    title = "`train_table`: time with ten times the rows"
+    yield ratio(title, 1e3 * large.ms, 1e3 * small.ms, "µs", most=1.5)
+
+    for queries in (1, 4, 16, 64):
+        # A step's own time would include copying its inputs.
+        command = spelled("consult", "built-in", settings, queries).command
+        report = ask([*command, "--profile", "--json"])
+        elements = 2e-6 * KEYS * HEADS * DEPTH
+        least = max(
+            4 * elements / report["read_gb_per_s"], 2 * queries * elements / report["peak_gflops"]
+        )
+        taken = sum(row["ms"] for row in report["profile"])
+        title = f"`consult`, `seq={queries}`: share of the roofline"
+        yield ratio(title, 1e3 * least, 1e3 * taken, "µs", least=0.5)
 
     side = spelled("distances", "absolute", settings)
     peak = race([side], settings)["peak_gflops"]

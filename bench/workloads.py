@@ -103,14 +103,14 @@ PROMPT_TOKENS = 8
 TAGGING_WARMUP, TAGGING_STEPS = 1, 8
 
 WORKLOADS = [
-    Workload("encode-128", "encode", BASE, Target(1.5, 0.8, mib=600), gflop=22.6, length=128),
-    Workload("encode-512", "encode", BASE, Target(2.5, 0.8, mib=650), gflop=101.5, length=512),
-    Workload("encode-4096", "encode", BASE, Target(15, 0.65, mib=1024), gflop=1624, length=4096),
+    Workload("encode-128", "encode", BASE, Target(3, 0.85, mib=600), gflop=22.6, length=128),
+    Workload("encode-512", "encode", BASE, Target(3.5, 0.85, mib=650), gflop=101.5, length=512),
+    Workload("encode-4096", "encode", BASE, Target(15, 0.8, mib=1024), gflop=1624, length=4096),
     Workload(
         "pretrain-small",
         "pretrain",
         SMALL,
-        Target(4, 0.65, memory_of_peer=0.4),
+        Target(6, 0.8, memory_of_peer=0.4),
         gflop=105,
         length=128,
         batch=16,
@@ -121,14 +121,14 @@ WORKLOADS = [
         "pretrain-base",
         "pretrain",
         BASE,
-        Target(5, 0.65, memory_of_peer=0.6),
+        Target(7, 0.8, memory_of_peer=0.6),
         gflop=950,
         length=512,
         batch=2,
         memory=384,
         targets=85,
     ),
-    Workload("tag-ud", "tag", TAGGER, Target(3, 0.55, mib=500), gflop=0.059, batch=64),
+    Workload("tag-ud", "tag", TAGGER, Target(5, 0.7, mib=500), gflop=0.059, batch=64),
     Workload("generate", "generate", GPT2, Target(1.5, 0.85, mib=650), length=128),
 ]
 

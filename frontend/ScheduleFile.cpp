@@ -261,16 +261,22 @@ private:
 
 } // namespace
 
-std::optional<Rules> readSchedule(mlir::MLIRContext &context, const std::string &path,
-                                  const std::string &encoding) {
-  Diagnostics diagnostics;
-  SourceFile file{path, readText(path, encoding, diagnostics).value_or("")};
+std::optional<Rules> parseSchedule(mlir::MLIRContext &context, const SourceFile &file,
+                                   Diagnostics &diagnostics) {
   Rules rules;
   if (diagnostics.count() == 0 &&
       diagnostics.passes([&] { rules = ScheduleParser(context, file, diagnostics).run(); }))
     return rules;
-  diagnostics.print();
   return std::nullopt;
+}
+
+std::optional<Rules> readSchedule(mlir::MLIRContext &context, const std::string &path,
+                                  const std::string &encoding) {
+  Diagnostics diagnostics;
+  SourceFile file{path, readText(path, encoding, diagnostics).value_or("")};
+  std::optional<Rules> rules = parseSchedule(context, file, diagnostics);
+  diagnostics.print();
+  return rules;
 }
 
 bool isSchedule(const SourceFile &file) {

@@ -10,6 +10,11 @@ namespace weft::frontend {
 std::optional<Rules> readSchedule(mlir::MLIRContext &context, const std::string &path,
                                   const std::string &encoding);
 
+/// The same for a text that is already read. It prints nothing, and gives no result if
+/// `diagnostics` has any error.
+std::optional<Rules> parseSchedule(mlir::MLIRContext &context, const SourceFile &file,
+                                   Diagnostics &diagnostics);
+
 /// Whether `file` begins as a schedule must, and no model can.
 bool isSchedule(const SourceFile &file);
 

@@ -43,6 +43,10 @@ weft_add_library(WeftLowering
   Schedule/Schedule.cpp
   Schedule/SharedRows.cpp
   Schedule/Stream.cpp
+  Schedule/Templates/Defaults.cpp
+  Schedule/Templates/Facts.cpp
+  Schedule/Templates/Run.cpp
+  Schedule/Templates/Syntax.cpp
   Schedule/TensorDirectives.cpp
   Schedule/Tiles.cpp)
 add_dependencies(WeftLowering WeftHostGenerated WeftLoweringGenerated)

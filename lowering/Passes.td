@@ -3,19 +3,20 @@
 
 include "mlir/Pass/PassBase.td"
 
-def SchedulePass : Pass<"weft-schedule", "mlir::func::FuncOp"> {
+def SchedulePass : Pass<"weft-schedule", "mlir::ModuleOp"> {
   let summary = "Gives every kernel its default schedule";
   let description = [{
-    Accepts fused IR, and adds the attributes that `lowering/Schedule/Schedule.h` describes. They
-    come from templates for matmuls, attention, row blocks of logits and everything else, sized by
-    the target's registers and cache.
+    Accepts fused IR, and adds the attributes that `lowering/Schedule/Schedule.h` describes. It runs
+    the [templates](../reference/templates.md) for each kernel: the module's `weft.templates`, and
+    Weft's own where that has none.
   }];
   let options = [
     Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">,
     Option<"registers", "registers", "int64_t", "16", "Vector registers">,
     Option<"cacheBytes", "cache-bytes", "int64_t", "524288", "The cache that one core owns">,
     Option<"streamsOfPanel", "streams", "int64_t", "1",
-           "The places at which a decode step reads each panel of a weight">];
+           "The places at which a decode step reads each panel of a weight">,
+    Option<"pairs", "pairs", "bool", "false", "Whether matmuls take K elements in pairs of bf16">];
 }
 
 def ScheduleWholePass : Pass<"weft-schedule-whole", "mlir::func::FuncOp"> {
@@ -123,7 +124,8 @@ def ApplySumsPass : Pass<"weft-apply-sums", "mlir::ModuleOp"> {
   let summary = "Carries out the orders of sums in the module's schedule";
   let description = [{
     Accepts the frontend's IR, with the rules of a schedule in `weft.schedule`. A contraction or a
-    factor that a `contract` directive names gets `weft.sum_order`.
+    factor that a `contract` directive names gets `weft.sum_order`. A loop gets its `weft.chunk`, and
+    an attention its `weft.split`.
 
     This pass and the two below report a directive that they refuse, go on without it, and list it
     in `weft.refused`. The last of them fails if any was refused.

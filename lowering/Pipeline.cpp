@@ -32,26 +32,29 @@ static void buildGpuPipeline(mlir::OpPassManager &passes, const Target &target) 
 
 static void buildCpuPipeline(mlir::OpPassManager &passes, const Target &target) {
   const Machine &machine = target.machine;
+  bool pairs = target.precision == Precision::Bf16;
   passes.addPass(createBoundKeysPass({.lists = true}));
   passes.addPass(createPadWindowsPass());
   passes.addNestedPass<mlir::func::FuncOp>(
-      createPackPass({.lanes = machine.lanes,
-                      .vectors = machine.panelVectors(),
-                      .pairs = target.precision == Precision::Bf16}));
+      createPackPass({.lanes = machine.lanes, .vectors = machine.panelVectors(), .pairs = pairs}));
   passes.addPass(createHoistPass());
   mlir::OpPassManager &functions = passes.nest<mlir::func::FuncOp>();
   functions.addPass(createFusePass({.indexes = true}));
   functions.addPass(createCopyResultsPass());
+  passes.addPass(createSkipRowsPass());
   // The cache holds twice as many weights in bf16.
-  int64_t cacheBytes = machine.cacheBytes * (target.precision == Precision::Bf16 ? 2 : 1);
-  functions.addPass(createSchedulePass({.lanes = machine.lanes,
-                                        .registers = machine.registers,
-                                        .cacheBytes = cacheBytes,
-                                        .streamsOfPanel = machine.streamsOfPanel}));
+  int64_t cacheBytes = machine.cacheBytes * (pairs ? 2 : 1);
+  passes.addPass(createSchedulePass({.lanes = machine.lanes,
+                                     .registers = machine.registers,
+                                     .cacheBytes = cacheBytes,
+                                     .streamsOfPanel = machine.streamsOfPanel,
+                                     .pairs = pairs}));
 }
 
 void buildKernelPipeline(mlir::OpPassManager &passes, const Target &target) {
   Limits limits = limitsOf(target);
+  if (!target.isGpu())
+    passes.addPass(createChooseLayoutsPass({limits.lanes}));
   passes.addPass(createApplyTensorsPass({limits.target, limits.lanes, limits.pairs}));
   if (target.isGpu())
     buildGpuPipeline(passes, target);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/Manifest.h"
+#include "runtime/WrittenRows.h"
 #include "runtime/support/Error.h"
 #include "runtime/support/Slack.h"
 
@@ -53,6 +54,9 @@ struct Frame {
   /// Loads and stores are in the engine's `deviceMemory`, if it has one.
   std::vector<void *> inputs, outputs, loads, stores;
   std::vector<Starts> loadStarts, storeStarts;
+  /// As `loads` and `stores`, and null but for gradients. Only an engine that keeps them up to date
+  /// ever says that they are known.
+  std::vector<WrittenRows *> loadRows, storeRows;
   /// As `loads`: whether it is an unchanged mapping of a file, whose pages may be dropped.
   std::vector<bool> mapped;
   /// The outputs are not needed until a later call without this has returned.

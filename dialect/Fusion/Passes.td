@@ -28,6 +28,17 @@ def NarrowPass : Pass<"weft-narrow", "mlir::ModuleOp"> {
   }];
 }
 
+def ChooseLayoutsPass : Pass<"weft-choose-layouts", "mlir::ModuleOp"> {
+  let summary = "Puts last, around each contraction, a dimension that fills a vector";
+  let description = [{
+    Accepts prepared IR. If a matmul's columns or K elements have several dimensions, and the last is
+    shorter than a vector, a longer one takes its place. A contraction that keeps the dimension which
+    both factors end in has that last too. The elementwise ops and reductions around it follow.
+    Under a schedule of version 1 it does nothing, since those rules name the columns as they were.
+  }];
+  let options = [Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">];
+}
+
 def PackPass : Pass<"weft-pack", "mlir::func::FuncOp"> {
   let summary = "Lays out the RHS of each matmul in panels";
   let description = [{
@@ -106,6 +117,16 @@ def CopyResultsPass : Pass<"weft-copy-results", "mlir::func::FuncOp"> {
   let options = [
     Option<"inPlace", "in-place", "bool", "true",
            "Whether an elementwise kernel may write the global that it reads">];
+}
+
+def SkipRowsPass : Pass<"weft-skip-rows", "mlir::ModuleOp"> {
+  let summary = "Lets a step visit only the rows of an embedding table that its batch reads";
+  let description = [{
+    Accepts the result of `weft-copy-results`. If the gradient of a large table is only scattered,
+    those kernels get a `weft.listing` of the kind `scattered`. The runtime then notes their rows,
+    and clears only those. If every kernel of a function that reads this gradient changes nothing in
+    a row of zeros, each gets one of the kind `touched`, and the runtime skips the other tiles.
+  }];
 }
 
 #endif

@@ -58,6 +58,15 @@ bool isSource(Attribute value) {
                                     text.getValue());
 }
 
+bool isPathAndText(Attribute value) {
+  return isArrayOf<StringAttr>(value) && cast<ArrayAttr>(value).size() == 2;
+}
+
+bool isTwoCounts(Attribute value) {
+  auto counts = dyn_cast<DenseI64ArrayAttr>(value);
+  return counts && counts.size() == 2 && llvm::all_of(counts.asArrayRef(), llvm::isUInt<31>);
+}
+
 bool isExtraPasses(Attribute value) {
   auto isTriple = [](Attribute each) {
     return isArrayOf<StringAttr>(each) && cast<ArrayAttr>(each).size() == 3;
@@ -126,6 +135,11 @@ std::string faultOfTiling(Operation *op, Attribute value) {
     dims.push_back(tile.getDim());
     counts.push_back({tile.getDim().getName(), tile.getSize(), 1});
   }
+  for (TileAttr tile : tiling.getOuter()) {
+    if (!llvm::is_contained(dims, tile.getDim()))
+      return "it has outer tiles of " + checks::spell(tile.getDim()) + ", but no tiles";
+    counts.push_back({tile.getDim().getName(), tile.getSize(), 1});
+  }
   dims.push_back(tiling.getBand());
   llvm::append_range(dims, tiling.getInOrder());
   return either(faultOfCounts(counts), faultOfDims(op, dims));
@@ -148,6 +162,17 @@ std::string faultOfRows(Operation *op, Attribute value) {
   if (!typeOf(op->getResult(0)).has(rows.getDim()))
     return "its result has no dimension " + checks::spell(rows.getDim());
   return faultOfCounts({{rows.getDim().getName(), rows.getSize(), 1}});
+}
+
+std::string faultOfListing(Operation *op, Attribute value) {
+  auto listing = cast<ListingAttr>(value);
+  if (!isa<KernelOp>(op))
+    return "";
+  if (listing.getKind() != ListingKind::Scattered && listing.getKind() != ListingKind::Touched)
+    return "a kernel's is 'scattered' or 'touched'";
+  if (listing.getInput() < 0 || listing.getInput() >= op->getNumOperands() || !listing.getAlong())
+    return "it needs one of the kernel's inputs, and 'along'";
+  return faultOfDims(op, listing.getAlong());
 }
 
 std::string faultOfBlock(Operation *op, Attribute value) {
@@ -198,6 +223,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kFindNanAttr, kUnit, is<UnitAttr>, on<ModuleOp>},
     {kRemarksAttr, kUnit, is<UnitAttr>, on<ModuleOp>},
     {kRulesAttr, "an array of '#weft.rule'", isArrayOf<RuleAttr>, on<ModuleOp>, faultOfRules},
+    {kTemplatesAttr, "an array of 2 strings", isPathAndText, on<ModuleOp>},
     {kRefusedAttr, "an array<i64>", is<DenseI64ArrayAttr>, on<ModuleOp>},
     {kDroppedAttr, "an array<i64>", is<DenseI64ArrayAttr>, on<ModuleOp>},
     {kMemoryBudgetAttr, "a real number", is<FloatAttr>, on<ModuleOp>},
@@ -213,6 +239,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kStoredAttr, "a '#weft.storage'", is<StorageAttr>, on<GlobalOp>, faultOfStored},
     {kBalanceAttr, "a global's name", is<FlatSymbolRefAttr>, on<GlobalOp>},
     {kAheadAttr, "an integer", is<IntegerAttr>, on<GatherOp>},
+    {kSplitAttr, "an array<i64> of 2 counts", isTwoCounts, on<AttentionOp>},
     {kChunkAttr, "an integer", is<IntegerAttr>, on<LoopOp>},
     {kByExampleAttr, kUnit, is<UnitAttr>, on<KernelOp>},
     {kWhenAttr, "a dimension", is<DimAttr>, on<KernelOp, AttentionOp>},
@@ -236,7 +263,7 @@ constexpr AttributeRule kRulesOfOps[] = {
     {kEstimatesAttr, "an array<i32>", is<DenseI32ArrayAttr>, on<FuncOp>},
     {kAttentionAttr, kUnit, is<UnitAttr>, on<FuncOp>},
     {kKeysAttr, "a dimension", is<DimAttr>, on<FuncOp>},
-    {kListingAttr, "a '#weft.listing'", is<ListingAttr>, on<FuncOp>},
+    {kListingAttr, "a '#weft.listing'", is<ListingAttr>, on<KernelOp, FuncOp>, faultOfListing},
     {kBatchedAttr, "an array<i1>", is<DenseBoolArrayAttr>, on<FuncOp>}};
 
 constexpr AttributeRule kRulesOfPorts[] = {

@@ -18,6 +18,8 @@ inline constexpr llvm::StringLiteral kFindNanAttr = "weft.find_nan";
 inline constexpr llvm::StringLiteral kRemarksAttr = "weft.remarks";
 /// The rules of its schedule, each a `#weft.rule`.
 inline constexpr llvm::StringLiteral kRulesAttr = "weft.schedule";
+/// The path and the text of a file whose templates replace the default ones.
+inline constexpr llvm::StringLiteral kTemplatesAttr = "weft.templates";
 /// The numbers of the directives that did not fit.
 inline constexpr llvm::StringLiteral kRefusedAttr = "weft.refused";
 /// Those of the directives that did not fit, and that it is built without.
@@ -95,6 +97,9 @@ inline constexpr llvm::StringLiteral kAheadAttr = "weft.ahead";
 /// On an attention or a kernel: a dimension. Its results are wanted only for the examples in which
 /// that is not empty, so it does not run if there are none.
 inline constexpr llvm::StringLiteral kWhenAttr = "weft.when";
+/// On an attention: the keys in each block of its softmax, and the most queries of an example that
+/// takes that form. The first is 0 for no such form, and the second for no limit.
+inline constexpr llvm::StringLiteral kSplitAttr = "weft.split";
 /// On a loop: how many steps of its linear recurrences run at once, as matmuls.
 inline constexpr llvm::StringLiteral kChunkAttr = "weft.chunk";
 /// On a kernel: it goes example by example, and so can reach tensors where a loop keeps them.
@@ -126,7 +131,8 @@ inline constexpr llvm::StringLiteral kEstimatesAttr = "weft.estimates";
 inline constexpr llvm::StringLiteral kAttentionAttr = "weft.attention";
 /// The `keys` of its kernel, whose bounds are its last two arguments.
 inline constexpr llvm::StringLiteral kKeysAttr = "weft.keys";
-/// A `#weft.listing`, if the runtime lists the positions that each tile visits.
+/// A `#weft.listing`, if the runtime lists the positions that each tile visits. A kernel has one
+/// if it writes or reads only some rows of a gradient.
 inline constexpr llvm::StringLiteral kListingAttr = "weft.listing";
 /// On a GPU, if it goes example by example: which arguments and results are batched.
 inline constexpr llvm::StringLiteral kBatchedAttr = "weft.batched";

@@ -93,7 +93,7 @@ def Weft_TilingAttr : Weft_StructAttr<"Tiling", "tiling"> {
   let summary = "The fields of `Schedule`, in lowering/Schedule/Schedule.h";
   let parameters = (ins Weft_List<"TileAttr">:$tiles, Weft_Count<1>:$parts, Weft_OptionalDim:$band,
                         Weft_List<"DimAttr">:$in_order, Weft_Count<>:$lanes,
-                        Weft_Count<>:$prefetch);
+                        Weft_Count<>:$prefetch, Weft_List<"TileAttr">:$outer);
 }
 
 def Weft_RegisterTileAttr : Weft_StructAttr<"RegisterTile", "register_tile"> {
@@ -104,7 +104,8 @@ def Weft_RegisterTileAttr : Weft_StructAttr<"RegisterTile", "register_tile"> {
 }
 
 def Weft_ListingKind : Weft_Choice<"ListingKind", "what decides the positions that a tile visits",
-    ["Range", "Blocks", "Groups"], ["range", "blocks", "groups"]>;
+    ["Range", "Blocks", "Groups", "Scattered", "Touched"],
+    ["range", "blocks", "groups", "scattered", "touched"]>;
 
 def Weft_ListingAttr : Weft_StructAttr<"Listing", "listing"> {
   let summary = "The fields of `Listing`, in lowering/Schedule/Listing.h";

@@ -12,6 +12,7 @@ weft_add_library(WeftTransforms
   GroupMatmuls.cpp
   HoistSubsets.cpp
   InexactFolds.cpp
+  KeySlice.cpp
   Loops/AllSteps.cpp
   Loops/ChunkLoops.cpp
   Loops/HoistFromLoops.cpp
@@ -26,7 +27,6 @@ weft_add_library(WeftTransforms
   MeanField/Substitution.cpp
   MergeMaps.cpp
   NominalSizes.cpp
-  OneQuery.cpp
   OrderContractions.cpp
   OutlineAttention.cpp
   PairRegion.cpp
@@ -41,6 +41,7 @@ weft_add_library(WeftTransforms
   ScatterToGather.cpp
   Simplify.cpp
   SliceBeforeContract.cpp
-  SplitDecoding.cpp)
+  SplitDecoding.cpp
+  Zeros.cpp)
 add_dependencies(WeftTransforms WeftPassesGenerated)
 weft_use_mlir(WeftTransforms)

@@ -9,6 +9,7 @@
 #include "dialect/Transforms/NominalSizes.h"
 #include "dialect/Transforms/PairRegion.h"
 #include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/Zeros.h"
 
 using namespace mlir;
 
@@ -171,6 +172,25 @@ private:
   DenseMap<Value, Value> arguments;
 };
 
+/// Lets a kernel skip the keys that all its softmaxes hide, if no sum has a term for those.
+void markSharedMask(Block &body, DimAttr key) {
+  auto softmaxes = llvm::to_vector(body.getOps<SoftmaxOp>());
+  if (softmaxes.empty() || !softmaxes.front().getVisible())
+    return;
+  SmallVector<Value> weights;
+  for (SoftmaxOp softmax : softmaxes)
+    if (softmax.getDim() == key && softmax.getVisible() == softmaxes.front().getVisible())
+      weights.push_back(softmax);
+  Zeros zeros(body, weights);
+  auto needsHidden = [&](Operation &op) {
+    return movesAlong(&op, key) ||
+           ((isa<SoftmaxOp>(op) || llvm::is_contained(reducedDims(&op), key)) &&
+            !zeros.isZero(op.getResult(0)));
+  };
+  if (llvm::none_of(body.without_terminator(), needsHidden))
+    softmaxes.front()->setAttr(kHidesKeysAttr, UnitAttr::get(key.getContext()));
+}
+
 void outlinePairRegions(func::FuncOp function) {
   LoopNesting nesting(function.front());
   DenseSet<Operation *> taken;
@@ -183,6 +203,7 @@ void outlinePairRegions(func::FuncOp function) {
     ValueRange results = Outliner(region->ops.back(), ValueRange(region->results).getTypes(),
                                   region->query, region->key, dimsOf(scores))
                              .outline(*region);
+    markSharedMask(*results.front().getDefiningOp<KernelOp>().getBody(), region->key);
     for (auto [old, result] : llvm::zip_equal(region->results, results))
       old.replaceUsesWithIf(result,
                             [&](OpOperand &use) { return !region->ops.contains(use.getOwner()); });

@@ -72,13 +72,16 @@ def ExpandMemory : Weft_Pass<"expand-memory"> {
 }
 
 def SplitDecoding : Weft_Pass<"split-decoding"> {
-  let summary = "Gives attention over a KV cache a second form, for examples with one query";
+  let summary = "Splits the softmax of an attention that has few queries and many keys";
   let description = [{
-    It takes each attention without dropout whose values come straight from a memory, in a function
-    without a gradient. One kernel weighs the cached keys in blocks of 64, where they lie, for all
-    heads at once, as flash decoding does. Another adds the query's own key, and combines the blocks.
-    An example with one query takes that result, and no other has any blocks. The attention itself
-    gets a `weft.when`, so it runs only if some example has several queries.
+    It takes attentions in functions without a gradient, as their `weft.split` says. One kernel
+    weighs each block of keys where it lies, as flash decoding does, and another combines the blocks.
+    With a limit on the queries, each example takes this form or the attention's own. The other has
+    no blocks, or gets a `weft.when`.
+
+    By default, attention over a KV cache has this form for one query, with blocks of 64 and no
+    matmul. Attention to another dimension than that of its queries has it for up to 64 queries and
+    at least 256 keys, with blocks of 128.
   }];
 }
 

@@ -152,6 +152,10 @@ void setRules(ModuleOp module, const Rules &rules) {
     module->setAttr(kRulesAttr, ArrayAttr::get(module.getContext(), attrs));
 }
 
+bool hasDatedRules(ModuleOp module) {
+  return llvm::any_of(rulesOf(module), std::mem_fn(&Rule::isDated));
+}
+
 std::string toText(const Rule &rule) {
   std::string text = rule.selector.str() + " { ";
   for (const Directive &directive : rule.directives)

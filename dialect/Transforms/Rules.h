@@ -70,6 +70,8 @@ using Rules = std::vector<Rule>;
 /// The rules in the module's `weft.schedule`. None if it has no such attribute.
 Rules rulesOf(mlir::ModuleOp module);
 void setRules(mlir::ModuleOp module, const Rules &rules);
+/// Whether they are from a file of version 1, which knows layouts and attentions as they were.
+bool hasDatedRules(mlir::ModuleOp module);
 
 /// A whole schedule file.
 std::string toText(const Rules &rules);

@@ -104,8 +104,10 @@ Value scatter(const Call &call) {
   Dims kept = subtract(all, over);
   if (llvm::is_contained(kept, onto))
     call.fail(Fault::RepeatedDimension, "the result would run over " + spell(onto) + " twice");
+  // Rows stay whole, so that vectors run along them.
   return Tensor{emitter.create<ScatterAddOp>(
-      emitter.tensorType(Element::Real, defaultLayout(unite(kept, onto))),
+      emitter.tensorType(Element::Real,
+                         defaultLayout(unite(intersect(index.dims(), kept), unite(onto, kept)))),
       emitter.materialize(updates, Element::Real, defaultLayout(all)),
       emitter.builder.getArrayAttr({onto}), emitter.materialize(index, Element::Int))};
 }

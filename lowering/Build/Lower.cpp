@@ -22,6 +22,8 @@ void runPasses(ModuleOp module, function_ref<LogicalResult()> run, Verify when =
   LogicalResult result = run();
   if (!refusedIn(module).empty())
     throw std::runtime_error("the schedule does not fit the model");
+  if (failed(result) && module->hasAttr(kTemplatesAttr))
+    throw std::runtime_error("the templates do not fit the model");
   if (failed(result) || (when == Verify::AtEnd && failed(verify(module))))
     throw CompilerFault("a pass failed");
 }
@@ -42,7 +44,7 @@ void addBackward(ModuleOp module) {
 }
 
 void prepare(ModuleOp module) {
-  prepareWithout(module, {kApplySums, kRecognize, kShareTables, kGroupMatmuls});
+  prepareWithout(module, {kApplySums, kRecognize, kShareTables, kGroupMatmuls, kSplitDecoding});
 }
 
 void prepareToCompile(ModuleOp module) { prepareWithout(module, {}, Verify::Later); }

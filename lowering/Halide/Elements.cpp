@@ -6,6 +6,20 @@
 
 namespace weft::halide {
 
+/// Whether an index has a constant so large that its product with a stride may overflow.
+static bool reachesFar(const Expr &index) {
+  constexpr int64_t kFar = 1 << 12;
+  struct Finder : Halide::Internal::IRGraphVisitor {
+    using IRGraphVisitor::visit;
+    void visit(const Halide::Internal::IntImm *number) override {
+      found |= std::abs(number->value) >= kFar;
+    }
+    bool found = false;
+  } finder;
+  index.accept(&finder);
+  return finder.found;
+}
+
 Expr Elements::at(mlir::Value value, Position &position) const {
   return asSigned(unconverted(value, position));
 }
@@ -72,6 +86,10 @@ Expr Elements::gather(GatherOp op, Position &position) const {
   auto [source, inRange] =
       follow(op.getDims(), op.getIndices(), op.getSource().getDefiningOp() != nullptr, position);
   source.mayStray |= op.getOrZero();
+  for (DimAttr moved : op.getOrZero() ? toDims(op.getDims()) : Dims())
+    if (Expr &coordinate = source.coordinates[moved];
+        moved != dimsOf(op.getSource()).back() && reachesFar(coordinate))
+      coordinate = Halide::clamp(coordinate, -1, tile[moved].size);
 
   DimAttr dim = toDims(op.getDims()).front();
   Expr index = source.coordinates.at(dim);

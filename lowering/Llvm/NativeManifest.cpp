@@ -44,10 +44,21 @@ static Object withAxis(DimAttr dim, LaunchOp launch) {
 static Object describeListing(ListingAttr listing, LaunchOp launch) {
   return Object{{"kind", stringifyEnum(listing.getKind())},
                 {"input", listing.getInput()},
-                {"by", withAxis(listing.getBy(), launch)},
+                {"by", listing.getBy() ? withAxis(listing.getBy(), launch) : Object()},
                 {"along", withAxis(listing.getAlong(), launch)},
                 {"unit", listing.getUnit()},
                 {"block", KernelOp::kMaskBlock}};
+}
+
+/// How many tiles along one axis an outer tile has, or 0 for all. By default the last axis goes in
+/// runs, so that what the others read along it is still in a cache when they read it again.
+static int64_t tilesInOuter(TilingAttr tiling, TileAttr tile) {
+  constexpr int64_t kTilesOfRun = 8;
+  for (TileAttr outer : tiling.getOuter())
+    if (outer.getDim() == tile.getDim())
+      return llvm::divideCeilSigned(outer.getSize(), tile.getSize());
+  bool isLastOfSeveral = tiling.getTiles().size() > 1 && tile == tiling.getTiles().back();
+  return tiling.getOuter().empty() && isLastOfSeveral ? kTilesOfRun : 0;
 }
 
 /// How the compiled kernel's `Storage` lays out an operand.
@@ -124,6 +135,7 @@ Object NativeManifest::describe(LaunchOp launch) {
   for (TileAttr tile : tiling.getTiles())
     axes.push_back(
         withLength(Object{{"tile", tile.getSize()},
+                          {"outer", tilesInOuter(tiling, tile)},
                           {"in_order", llvm::is_contained(tiling.getInOrder(), tile.getDim())}},
                    tile.getDim(), launch));
   Array operands;

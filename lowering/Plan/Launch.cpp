@@ -153,12 +153,11 @@ size_t RoutineSet::intern(OwningOpRef<func::FuncOp> function, Location origin) {
 Operation *Launch::build(OpBuilder &builder, Location loc, StringRef name, StringRef origin,
                          ValueRange inputs, ValueRange outputs) const {
   MLIRContext *context = builder.getContext();
-  SmallVector<TileAttr> tiles;
-  Dims inOrder;
+  Schedule grid{.outer = outer, .parts = parts, .prefetchKib = prefetchKib};
   for (Axis axis : axes) {
-    tiles.push_back(TileAttr::get(context, axis.tiling.dim, axis.tiling.size));
+    grid.tiles.push_back(axis.tiling);
     if (axis.inOrder)
-      inOrder.push_back(axis.tiling.dim);
+      grid.inOrder.push_back(axis.tiling.dim);
   }
   auto outputsThat = [&](bool Operand::*holds) {
     SmallVector<int32_t> indices;
@@ -172,8 +171,7 @@ Operation *Launch::build(OpBuilder &builder, Location loc, StringRef name, Strin
                                                    ArrayRef(types).take_back(outputs.size()));
   return host::LaunchOp::create(
       builder, loc, inputs, outputs, builder.getStringAttr(name), TypeAttr::get(signature),
-      builder.getStringAttr(origin), toArray(context, sizes),
-      TilingAttr::get(context, tiles, parts, /*band=*/nullptr, inOrder, /*lanes=*/0, prefetchKib),
+      builder.getStringAttr(origin), toArray(context, sizes), grid.toAttr(context),
       perExample ? builder.getUnitAttr() : nullptr, outputsThat(&Operand::accumulates),
       outputsThat(&Operand::continues), outputsThat(&Operand::inParts),
       products.empty() ? nullptr : builder.getTypeArrayAttr(llvm::to_vector_of<Type>(products)),
@@ -197,6 +195,7 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
   RowLayout layout = RowLayout::of(kernel);
   Schedule schedule = Schedule::of(kernel);
   Launch launch{.perExample = layout.isPerExample() || kernel->hasAttr(kByExampleAttr),
+                .outer = schedule.outer,
                 .parts = schedule.parts,
                 .prefetchKib = schedule.prefetchKib,
                 .when = kernel->getAttrOfType<DimAttr>(kWhenAttr)};

@@ -54,6 +54,7 @@ struct Launch {
   bool perExample = false;
   Dims sizes;
   llvm::SmallVector<Axis> axes;
+  llvm::SmallVector<Tiling> outer = {};
   int64_t parts = 1;
   int64_t prefetchKib = 0;
   /// As `weft.when`.

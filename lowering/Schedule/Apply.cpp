@@ -354,7 +354,8 @@ private:
   bool isForEarlierTiles(Operation *op, const Claim &claim, const DirectiveKind *kind) const {
     if (!claim.isDirect && tilers.lookup(op).first)
       return true;
-    return (kind == &directives::parallel || kind == &directives::parts) &&
+    return llvm::is_contained({&directives::parallel, &directives::outer, &directives::parts},
+                              kind) &&
            std::pair(claim.isDirect, claim.index.rule) < tilers.lookup(op);
   }
 

@@ -10,13 +10,13 @@ namespace {
 
 /// As one reads them: the grid, then a matmul's loops, then where things are kept.
 const std::array kPrintingOrder = {
-    &directives::tile,      &directives::parallel,  &directives::parts,    &directives::band,
-    &directives::skip,      &directives::vectorize, &directives::prefetch, &directives::threads,
-    &directives::inFlight,  &directives::owners,    &directives::keyBlock, &directives::block,
-    &directives::registers, &directives::order,     &directives::unroll,   &directives::stretch,
-    &directives::singleRow, &directives::pack,      &directives::fuse,     &directives::layout,
-    &directives::store,     &directives::recompute, &directives::place,    &directives::contract,
-    &directives::chunk};
+    &directives::tile,     &directives::parallel,  &directives::outer,     &directives::parts,
+    &directives::band,     &directives::skip,      &directives::vectorize, &directives::prefetch,
+    &directives::threads,  &directives::inFlight,  &directives::owners,    &directives::keyBlock,
+    &directives::block,    &directives::registers, &directives::order,     &directives::unroll,
+    &directives::stretch,  &directives::singleRow, &directives::pack,      &directives::fuse,
+    &directives::layout,   &directives::store,     &directives::recompute, &directives::place,
+    &directives::contract, &directives::chunk,     &directives::split};
 
 bool actsOnKernels(const Directive &directive) { return findDirective(directive.name)->onKernels; }
 

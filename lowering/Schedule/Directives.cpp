@@ -9,11 +9,11 @@ namespace weft {
 
 ArrayRef<const DirectiveKind *> directiveKinds() {
   using namespace directives;
-  static constexpr std::array kKinds = {&chunk,     &contract, &layout,    &store,    &recompute,
-                                        &fuse,      &pack,     &registers, &order,    &singleRow,
-                                        &skip,      &band,     &tile,      &parallel, &parts,
-                                        &vectorize, &prefetch, &unroll,    &stretch,  &place,
-                                        &threads,   &inFlight, &owners,    &keyBlock, &block};
+  static constexpr std::array kKinds = {
+      &chunk,    &contract,  &split,    &layout,    &store,    &recompute, &fuse,
+      &pack,     &registers, &order,    &singleRow, &skip,     &band,      &tile,
+      &parallel, &outer,     &parts,    &vectorize, &prefetch, &unroll,    &stretch,
+      &place,    &threads,   &inFlight, &owners,    &keyBlock, &block};
   return kKinds;
 }
 

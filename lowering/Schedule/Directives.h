@@ -93,9 +93,9 @@ std::vector<Args> numberOptions(llvm::ArrayRef<int64_t> numbers);
 std::string nearestTo(llvm::StringRef word, llvm::ArrayRef<std::string> candidates);
 
 namespace directives {
-extern const DirectiveKind chunk, contract, layout, store, recompute, place;
+extern const DirectiveKind chunk, contract, split, layout, store, recompute, place;
 extern const DirectiveKind registers, order, unroll, stretch, singleRow, pack, fuse;
-extern const DirectiveKind tile, parallel, parts, vectorize, prefetch, band, skip;
+extern const DirectiveKind tile, parallel, outer, parts, vectorize, prefetch, band, skip;
 extern const DirectiveKind threads, inFlight, owners, keyBlock, block;
 } // namespace directives
 

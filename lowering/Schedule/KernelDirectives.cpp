@@ -81,13 +81,6 @@ Verdict applyTile(const Args &args, Operation *op, const Limits &limits) {
   return {};
 }
 
-std::optional<Args> currentTile(Operation *op, const Limits &) {
-  Args args;
-  for (Tiling tiling : Schedule::of(op).tiles)
-    args.push_back({wordFor(cast<KernelOp>(op), tiling.dim).word, tiling.size});
-  return args;
-}
-
 Dims tiledDims(const Schedule &schedule) {
   return llvm::map_to_vector<4>(schedule.tiles, [](Tiling tiling) { return tiling.dim; });
 }
@@ -116,6 +109,8 @@ Verdict applyParallel(const Args &args, Operation *op, const Limits &) {
   }
   schedule.inOrder.clear();
   schedule.inOrder = subtract(parallelDims(kernel, schedule), named);
+  if (!schedule.inOrder.empty())
+    schedule.outer.clear();
   schedule.applyTo(kernel);
   return {};
 }
@@ -144,6 +139,58 @@ std::vector<Args> parallelOptions(Operation *op, const Limits &) {
   std::vector<Args> options = {wordsAmongLoops(kernel, free), {}};
   for (DimAttr dim : free.size() > 1 ? free : Dims())
     options.push_back(wordsAmongLoops(kernel, subtract(free, dim)));
+  return options;
+}
+
+Verdict applyOuter(const Args &args, Operation *op, const Limits &limits) {
+  auto kernel = cast<KernelOp>(op);
+  if (limits.isGpu())
+    return {Verdict::OtherKind, "a GPU chooses the order of its blocks"};
+  Schedule schedule = Schedule::of(kernel);
+  Dims free = parallelDims(kernel, schedule);
+  if (free.size() < 2)
+    return unfit("outer tiles order the parallel tiles of several dimensions, and it has {0}",
+                 spellDims(free));
+  schedule.outer.clear();
+  for (const Arg &arg : args) {
+    DimAttr dim = findDim(free, arg.word);
+    if (!dim)
+      return unfit("it has no parallel tiles of '{0}', only of {1}", arg.word, spellDims(free));
+    int64_t inner = std::ranges::find(schedule.tiles, dim, &Tiling::dim)->size;
+    schedule.outer.push_back({dim, llvm::divideCeilSigned(*arg.number, inner) * inner});
+  }
+  schedule.applyTo(kernel);
+  return {};
+}
+
+Args tileArgs(Operation *kernel, ArrayRef<Tiling> tiles) {
+  Args args;
+  for (Tiling tiling : tiles)
+    args.push_back({wordFor(cast<KernelOp>(kernel), tiling.dim).word, tiling.size});
+  return args;
+}
+
+std::optional<Args> currentTile(Operation *op, const Limits &) {
+  return tileArgs(op, Schedule::of(op).tiles);
+}
+
+std::optional<Args> currentOuter(Operation *op, const Limits &) {
+  Args args = tileArgs(op, Schedule::of(op).outer);
+  return args.empty() ? std::nullopt : std::optional(args);
+}
+
+/// So many tiles along one dimension, or along all.
+std::vector<Args> outerOptions(Operation *op, const Limits &) {
+  std::vector<Args> options;
+  for (int64_t count : {1, 2, 4, 16}) {
+    SmallVector<Tiling> larger = Schedule::of(op).tiles;
+    for (Tiling &tiling : larger) {
+      tiling.size *= count;
+      options.push_back(tileArgs(op, tiling));
+    }
+    if (count > 1 && larger.size() > 1)
+      options.push_back(tileArgs(op, larger));
+  }
   return options;
 }
 
@@ -326,6 +373,14 @@ const DirectiveKind parallel = {.name = "parallel",
                                 .onKernels = applyParallel,
                                 .current = currentParallel,
                                 .options = parallelOptions};
+
+const DirectiveKind outer = {.name = "outer",
+                             .shape = "p+",
+                             .example = "outer(inner: 512, seq: 768)",
+                             .ofKernel = true,
+                             .onKernels = applyOuter,
+                             .current = currentOuter,
+                             .options = outerOptions};
 
 const DirectiveKind parts = {
     .name = "parts",

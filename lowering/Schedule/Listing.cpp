@@ -28,12 +28,14 @@ std::optional<Listing> Listing::of(KernelOp kernel) {
     return Listing{kernel.getBlocks() ? ListingKind::Blocks : ListingKind::Range,
                    std::ssize(kernel.getInputs()), kernel.getStripAttr(), kernel.getKeysAttr(),
                    kernel.getBlocks() ? listedUnit(kernel) : 1};
-  std::optional<RowGroups> groups = RowGroups::of(kernel);
-  if (!groups)
-    return std::nullopt;
   Schedule schedule = Schedule::of(kernel);
   auto tiled = llvm::map_to_vector(schedule.tiles, std::mem_fn(&Tiling::dim));
-  if (!llvm::is_contained(schedule.tiles, Tiling{groups->group, 1}) ||
+  if (auto rows = kernel->getAttrOfType<ListingAttr>(kListingAttr);
+      rows &&
+      (rows.getKind() == ListingKind::Scattered || llvm::is_contained(tiled, rows.getAlong())))
+    return Listing{rows.getKind(), rows.getInput(), nullptr, rows.getAlong()};
+  std::optional<RowGroups> groups = RowGroups::of(kernel);
+  if (!groups || !llvm::is_contained(schedule.tiles, Tiling{groups->group, 1}) ||
       !llvm::is_contained(tiled, groups->rows) || !intersect(tiled, groups->innerDims()).empty())
     return std::nullopt;
   return Listing{ListingKind::Groups, groups->index.getArgNumber(), groups->group, groups->rows};

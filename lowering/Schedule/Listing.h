@@ -11,6 +11,8 @@ namespace weft {
 ///   some query of the tile sees.
 /// - `Groups`: it has each row's position of `by`. The runtime sorts the rows, and a tile takes
 ///   some of one group.
+/// - `Scattered`: it has the rows of a gradient that the kernel adds to. The runtime notes them.
+/// - `Touched`: it is such a gradient, and the runtime skips the tiles that have none of its rows.
 struct Listing {
   ListingKind kind = ListingKind::Range;
   int64_t input = 0;
@@ -21,7 +23,7 @@ struct Listing {
   static std::optional<Listing> of(KernelOp kernel);
 
   ListingAttr toAttr() const {
-    return ListingAttr::get(by.getContext(), kind, input, by, along, unit);
+    return ListingAttr::get(along.getContext(), kind, input, by, along, unit);
   }
 };
 

@@ -5,6 +5,7 @@
 #include "dialect/IR/SourceNames.h"
 #include "dialect/IR/Stages.h"
 #include "dialect/Interfaces/Hiding.h"
+#include "dialect/Transforms/SplitDecoding.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -23,6 +24,7 @@ StringRef kindOf(Operation *op) {
   return TypeSwitch<Operation *, StringRef>(op)
       .Case([](ContractOp) { return "dot"; })
       .Case([](KernelOp kernel) { return kernel.getStripAttr() ? "attention" : ""; })
+      .Case([](AttentionOp) { return "attention"; })
       .Case([](ReduceOp reduce) { return stringifyReduction(reduce.getKind()); })
       .Case([](MapOp map) { return isBroadcast(map) ? "copy" : "map"; })
       .Case([](GatherOp) { return "gather"; })
@@ -82,7 +84,7 @@ public:
     Form form;
     if (auto place = op->getLoc()->findInstanceOf<FileLineColLoc>())
       form = {place.getLine(), place.getColumn(), ""};
-    if (isa<KernelOp>(op))
+    if (isa<KernelOp, AttentionOp>(op))
       return form;
     for (Value value : llvm::concat<Value>(op->getOperands(), op->getResults()))
       form.work += shapeOf(typeOf(value));
@@ -100,6 +102,8 @@ public:
     TensorType type = typeOf(op->getResult(0));
     if (kernel)
       type = type.withDims(kernel.getStripAttr());
+    if (auto attention = dyn_cast<AttentionOp>(op); attention && queryOf(attention))
+      type = type.withDims(queryOf(attention));
     auto [entry, isNew] = words.try_emplace(type);
     if (isNew)
       entry->second = {wordsFor(type.getDims()), sorted(wordsFor(type.getDims()))};

@@ -3,6 +3,7 @@
 #include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Stages.h"
+#include "dialect/Transforms/SplitDecoding.h"
 #include "lowering/Schedule/Directives.h"
 #include "lowering/Schedule/Legality.h"
 #include "lowering/Schedule/Names.h"
@@ -324,6 +325,8 @@ StringRef whyOnlyInTiles(const Product &product, Operation *op) {
   Value wide = product.wide->get();
   if (isInAttention(op) && (wide.getDefiningOp() || typeOf(wide).has(kernelOf(op).getStripAttr())))
     return "each block of queries has an operand of its own";
+  if (isInBlockOfKeys(op))
+    return "each block of keys has an operand of its own";
   return "";
 }
 
@@ -353,7 +356,7 @@ std::vector<Args> packOptions(const Product &, Operation *, const Limits &) {
 
 /// Empty if elementwise ops may join the matmul.
 StringRef whyAlone(const Product &product, Operation *op) {
-  if (isInAttention(op))
+  if (isInAttention(op) || isInBlockOfKeys(op))
     return "an attention is always one kernel";
   if (op->hasAttr(kLibraryAttr))
     return "cuBLASLt computes it";

@@ -15,15 +15,22 @@ Schedule Schedule::of(Operation *kernel) {
                     .prefetchKib = attr.getPrefetch()};
   for (TileAttr tile : attr.getTiles())
     schedule.tiles.push_back({tile.getDim(), tile.getSize()});
+  for (TileAttr tile : attr.getOuter())
+    schedule.outer.push_back({tile.getDim(), tile.getSize()});
   return schedule;
 }
 
+TilingAttr Schedule::toAttr(MLIRContext *context) const {
+  auto toAttrs = [&](ArrayRef<Tiling> level) {
+    return llvm::map_to_vector(
+        level, [&](Tiling tile) { return TileAttr::get(context, tile.dim, tile.size); });
+  };
+  return TilingAttr::get(context, toAttrs(tiles), parts, band, inOrder, lanes, prefetchKib,
+                         toAttrs(outer));
+}
+
 void Schedule::applyTo(Operation *kernel) const {
-  MLIRContext *context = kernel->getContext();
-  auto attrs = llvm::map_to_vector(
-      tiles, [&](Tiling tile) { return TileAttr::get(context, tile.dim, tile.size); });
-  kernel->setAttr(kTilingAttr,
-                  TilingAttr::get(context, attrs, parts, band, inOrder, lanes, prefetchKib));
+  kernel->setAttr(kTilingAttr, toAttr(kernel->getContext()));
   if (keys && !isa<KernelOp>(kernel))
     kernel->setAttr(kKeysAttr, keys);
 }
@@ -32,6 +39,7 @@ Schedule Schedule::ofOneTile() const {
   Schedule own = *this;
   own.parts = 1;
   own.inOrder.clear();
+  own.outer.clear();
   return own;
 }
 

@@ -21,6 +21,8 @@ struct Tiling {
 struct Schedule {
   /// Outermost first.
   llvm::SmallVector<Tiling> tiles;
+  /// Larger tiles around those, which run one after another. A dimension that is not here is whole.
+  llvm::SmallVector<Tiling> outer;
   /// Split-K: the tiles that would run in order are dealt into this many runs. Each has its
   /// own sums, and another kernel adds those up, so the thread count never changes a result.
   int64_t parts = 1;
@@ -37,6 +39,7 @@ struct Schedule {
 
   static Schedule of(mlir::Operation *kernel);
   void applyTo(mlir::Operation *kernel) const;
+  TilingAttr toAttr(mlir::MLIRContext *context) const;
 
   /// Without what only the runtime reads, so that kernels which differ in that compile to one.
   Schedule ofOneTile() const;

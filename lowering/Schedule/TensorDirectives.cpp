@@ -6,6 +6,7 @@
 #include "dialect/Transforms/Loops/ChunkLoops.h"
 #include "dialect/Transforms/MeanField/Pieces.h"
 #include "dialect/Transforms/PassFactories.h"
+#include "dialect/Transforms/SplitDecoding.h"
 #include "lowering/Schedule/Directives.h"
 #include "lowering/Schedule/Names.h"
 
@@ -23,7 +24,7 @@ std::optional<Args> ifKept(Operation *op, KeepHint keep) {
 Verdict checkBetweenKernels(Operation *op) {
   if (isa<KernelOp, PackOp>(op))
     return {Verdict::OtherKind, "its result is always in memory, as its readers want it"};
-  if (isInAttention(op))
+  if (isInAttention(op) || isInBlockOfKeys(op))
     return unfit("it is inside an attention, where 'place' says how it is kept");
   return {};
 }
@@ -64,7 +65,7 @@ bool isKeptForBackward(Operation *op) {
 
 Verdict hintRecompute(const Args &, Operation *op, const Limits &limits) {
   bool isElementwise = isa<MapOp>(op) || (isa<GatherOp>(op) && !limits.isGpu());
-  if (isInAttention(op))
+  if (isInAttention(op) || isInBlockOfKeys(op))
     return checkBetweenKernels(op);
   if (isElementwise && llvm::any_of(op->getUses(), readsByElement)) {
     if (isComparedWithItsExtreme(op))
@@ -312,9 +313,68 @@ std::vector<Args> chunkOptions(Operation *op, const Limits &limits) {
   return currentChunk(op, limits) ? numberOptions({1, 16, 32, 64, 128}) : std::vector<Args>();
 }
 
+Verdict applySplit(const Args &args, Operation *op, const Limits &) {
+  constexpr int64_t kLongestBlock = 1 << 14;
+  auto attention = dyn_cast<AttentionOp>(op);
+  if (!attention)
+    return {Verdict::OtherKind, "only a call of 'attention' has a softmax to split"};
+  KeySplit split;
+  for (const Arg &arg : args) {
+    DimAttr query = queryOf(attention);
+    if (findDim(attention.getKey(), arg.word))
+      split.keys = *arg.number;
+    else if (query && findDim(query, arg.word))
+      split.mostQueries = *arg.number;
+    else
+      return unfit("'{0}' is neither its keys nor its queries; its keys are '{1}'", arg.word,
+                   scheduleName(attention.getKey()));
+  }
+  if (!args.empty() && (split.keys == 0 || split.keys > kLongestBlock))
+    return refused("it needs a block of up to {0} keys, as in split({1}: 256)", kLongestBlock,
+                   scheduleName(attention.getKey()));
+  if (std::string fault = whyNotSplit(attention, split); !args.empty() && !fault.empty())
+    return unfit("{0}", fault);
+  split.applyTo(attention);
+  return {};
+}
+
+Args splitArgs(AttentionOp op, KeySplit split) {
+  Args args;
+  if (split.keys > 0)
+    args.push_back({scheduleName(op.getKey()), split.keys});
+  if (split.mostQueries > 0)
+    args.push_back({scheduleName(queryOf(op)), split.mostQueries});
+  return args;
+}
+
+std::optional<Args> currentSplit(Operation *op, const Limits &) {
+  auto attention = dyn_cast<AttentionOp>(op);
+  if (!attention || (KeySplit::of(attention).keys == 0 && !op->hasAttr(kSplitAttr)))
+    return std::nullopt;
+  return splitArgs(attention, KeySplit::of(attention));
+}
+
+std::vector<Args> splitOptions(Operation *op, const Limits &) {
+  std::vector<Args> options;
+  if (auto attention = dyn_cast<AttentionOp>(op))
+    for (int64_t keys : {3, 16, 64})
+      for (int64_t queries : {0, 1, 8})
+        if (queries == 0 || queryOf(attention))
+          options.push_back(splitArgs(attention, {keys, queries}));
+  return options;
+}
+
 } // namespace
 
 namespace directives {
+
+const DirectiveKind split = {.name = "split",
+                             .shape = "p?p?",
+                             .example = "split(key: 256), split(key: 64, seq: 1), or split()",
+                             .rewrites = true,
+                             .onSums = applySplit,
+                             .current = currentSplit,
+                             .options = splitOptions};
 
 const DirectiveKind chunk = {.name = "chunk",
                              .shape = "n",

@@ -2,7 +2,6 @@
 
 #include "lowering/Schedule/Apply.h"
 #include "lowering/Schedule/Tiles.h"
-#include "lowering/Tune/Space.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -15,7 +14,7 @@ namespace {
 
 constexpr StringLiteral kInitializer = "model.initialize";
 constexpr size_t kMostMutations = 5;
-constexpr double kLayoutChance = 0.25, kSumsChance = 0.2;
+constexpr double kLayoutChance = 0.25, kSumsChance = 0.2, kSplitChance = 0.3;
 
 bool isListed(const Listing &listing, const std::string &scope) {
   return isIn({.functions = listing.functions}, scope);
@@ -99,7 +98,21 @@ void addRandomChanges(const Workbench &bench, const Listing &listing, int change
 }
 
 json::Object describeChoices(KernelOp kernel, const FunctionScope &scope, const Space &space) {
-  json::Array tiles, choices, rules;
+  json::Array rules;
+  for (const Rule &rule : space.rules(scope))
+    rules.push_back(toText(rule));
+  json::Object entry{{"function", scope.getName()},
+                     {"kernel", scope.nameOf(anchorOf(kernel)).brief.str()},
+                     {"rules", std::move(rules)}};
+  addChoices(entry, kernel, scope, space);
+  return entry;
+}
+
+} // namespace
+
+void addChoices(json::Object &entry, KernelOp kernel, const FunctionScope &scope,
+                const Space &space) {
+  json::Array tiles, choices;
   for (const TileChoice &choice : space.tileChoices())
     tiles.push_back(json::Object{{"dim", spellAmong(loopDims(kernel), choice.dim)},
                                  {"parallel", choice.isParallel},
@@ -113,16 +126,9 @@ json::Object describeChoices(KernelOp kernel, const FunctionScope &scope, const 
                                    {"directive", choice.kind->name},
                                    {"options", std::move(options)}});
   }
-  for (const Rule &rule : space.rules(scope))
-    rules.push_back(toText(rule));
-  return json::Object{{"function", scope.getName()},
-                      {"kernel", scope.nameOf(anchorOf(kernel)).brief.str()},
-                      {"rules", std::move(rules)},
-                      {"tiles", std::move(tiles)},
-                      {"choices", std::move(choices)}};
+  entry["tiles"] = std::move(tiles);
+  entry["choices"] = std::move(choices);
 }
-
-} // namespace
 
 Rules chosenSchedule(ModuleOp source, const Listing &listing) {
   return listSchedule(source, listing, [](const Workbench &, Rules &) {});
@@ -155,6 +161,8 @@ Rules randomSchedule(ModuleOp source, const Listing &listing, uint64_t seed, int
   Rules given = rulesOf(source);
   if (dice.chance(kSumsChance))
     addRandomRule(*withSumsOrdered(source), directives::contract, listing, dice, given);
+  if (Dice other(~seed); other.chance(kSplitChance))
+    addRandomRule(*withSumsOrdered(source), directives::split, listing, other, given);
   setRules(*own, given);
   return listSchedule(*own, listing, [&](const Workbench &bench, Rules &rules) {
     if (dice.chance(kLayoutChance))

@@ -38,6 +38,7 @@ TunedSchedule::TunedSchedule(const Workbench &bench, const Workload &workload, c
       std::string name = scope.nameOf(anchorOf(kernel)).brief.str();
       Unit &unit = units.try_emplace(name, Unit{kernel, &scope}).first->second;
       unit.code = llvm::hash_combine(unit.code, codeOf(kernel));
+      ++unit.calls;
     }
   }
 }

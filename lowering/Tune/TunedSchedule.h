@@ -13,6 +13,7 @@ public:
     const FunctionScope *scope = nullptr;
     /// Of all kernels with its name. It is equal if their code and their grids are.
     llvm::hash_code code = {};
+    int64_t calls = 0;
   };
 
   /// Directives that are refused are left out.
@@ -20,6 +21,7 @@ public:
 
   /// Those for other functions and targets as they were given, then the tuned ones in full.
   const Rules &getRules() const { return rules; }
+  llvm::ArrayRef<Refusal> getRefusals() const { return lowered.refusals; }
   /// The kernels of the tuned functions, by name.
   const std::map<std::string, Unit> &getUnits() const { return units; }
 

@@ -1,6 +1,5 @@
 #include "lowering/Tune/Tuner.h"
 
-#include "lowering/Tune/Proposer.h"
 #include "lowering/Tune/TunedSchedule.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -61,6 +60,17 @@ const char *verdictOn(ArrayRef<double> ratios) {
   return ratios.size() > kConfirmations ? "adopted" : "again";
 }
 
+/// Lets what `outdated` names go back to its default tiles and loops.
+void forget(const Rule &outdated, Rules &rules) {
+  for (Rule &rule : rules) {
+    Selector anyVariant = rule.selector;
+    anyVariant.variant = 0;
+    if (rule.functions == outdated.functions && anyVariant.str() == outdated.selector.str())
+      std::erase_if(rule.directives,
+                    [](const Directive &each) { return findDirective(each.name)->onKernels; });
+  }
+}
+
 class Tuner {
 public:
   Tuner(ModuleOp source, const Workload &workload, const TuneOptions &options, Log &log)
@@ -69,7 +79,8 @@ public:
         sizes(source, workload.sizes),
         model{bench.getTarget().machine, sizes,
               workload.threads > 0 ? workload.threads : static_cast<int>(options.build.jobs)},
-        dice(options.seed + log.getEarlier().size()), proposer(bench.getLimits(), model, dice),
+        dice(options.seed + log.getEarlier().size()),
+        proposer(bench.getLimits(), model, options.estimate, dice),
         start(stated(rulesOf(source))->getRules()), best(stated(options.resumed.value_or(start))) {
     double earlier = 0;
     for (const json::Object &record : log.getEarlier()) {
@@ -108,8 +119,11 @@ private:
 
   std::unique_ptr<TunedSchedule> bestWith(ArrayRef<Trial> trials) const {
     Rules rules = best->getRules();
-    for (const Trial &trial : trials)
+    for (const Trial &trial : trials) {
+      for (const Rule &outdated : trial.candidate.outdated)
+        forget(outdated, rules);
       llvm::append_range(rules, trial.candidate.rules);
+    }
     return stated(rules);
   }
 
@@ -243,21 +257,14 @@ private:
   }
 
   json::Object describe(const Trial &trial, StringRef status) const {
-    const Candidate &candidate = trial.candidate;
-    json::Object extents;
-    for (const auto &[dim, size] : candidate.sizes)
-      extents[dim] = size;
+    json::Object fields = trial.candidate.toJson();
     double before = sumOf(times, trial.footprint);
-    return json::Object{{"function", candidate.function},
-                        {"kernel", candidate.kernel},
-                        {"schedule", candidate.text},
-                        {"sizes", std::move(extents)},
-                        {"model", candidate.cost.toJson()},
-                        {"predicted", candidate.predicted},
-                        {"changes", json::Array(trial.footprint)},
-                        {"share", before / sumOf(times)},
-                        {"best_ms", before},
-                        {"status", status}};
+    fields["predicted"] = trial.candidate.predicted;
+    fields["changes"] = json::Array(trial.footprint);
+    fields["share"] = before / sumOf(times);
+    fields["best_ms"] = before;
+    fields["status"] = status;
+    return fields;
   }
 
   void judge(Trials trials, const Measurement &measurement) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lowering/Tune/Log.h"
+#include "lowering/Tune/Proposer.h"
 #include "lowering/Tune/Runner.h"
 
 namespace weft::tune {
@@ -11,6 +12,8 @@ struct TuneOptions {
   double budget = 0, limit = 0;
   uint64_t seed = 0;
   Interpreter interpreter;
+  /// Empty for Weft's own cost model.
+  Estimate estimate;
   /// The best rules of an earlier run that the log records.
   std::optional<Rules> resumed;
   /// Is given the best rules, whenever they change.

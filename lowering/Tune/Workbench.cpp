@@ -9,6 +9,15 @@ using namespace mlir;
 
 namespace weft::tune {
 
+std::function<LogicalResult(Diagnostic &)> collectInto(std::vector<Refusal> &refusals) {
+  return [&refusals](Diagnostic &diagnostic) {
+    auto place = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+    if (diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      refusals.push_back({place ? place.getLine() : 0, diagnostic.str()});
+    return success();
+  };
+}
+
 OwningOpRef<ModuleOp> preparedCopy(ModuleOp source) {
   OwningOpRef<ModuleOp> copy = source.clone();
   prepareToCompile(*copy);
@@ -26,7 +35,7 @@ OwningOpRef<ModuleOp> withSumsOrdered(ModuleOp source) {
 
 Workbench::Workbench(ModuleOp source, const Target &target)
     : target(target), limits(limitsOf(target)), prepared(preparedCopy(source)) {
-  if (!rulesOf(source).empty())
+  if (!rulesOf(source).empty() || source->hasAttr(kTemplatesAttr))
     schedule(*OwningOpRef<ModuleOp>(prepared->clone()), target);
 }
 
@@ -34,7 +43,7 @@ Lowered Workbench::lower(const Rules &rules) const {
   Lowered lowered{.module = prepared.get().clone()};
   ModuleOp module = *lowered.module;
   setRules(module, rules);
-  ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) { return success(); });
+  ScopedDiagnosticHandler collector(module.getContext(), collectInto(lowered.refusals));
   if (failed(Pipeline(module.getContext(), &target).run(module, kApplyKernels)) &&
       refusedIn(module).empty())
     throw CompilerFault("a pass failed");

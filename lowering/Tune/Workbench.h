@@ -5,12 +5,23 @@
 
 namespace weft::tune {
 
+/// Why a directive does not fit.
+struct Refusal {
+  /// In the schedule's text, or 0.
+  unsigned line = 0;
+  std::string message;
+};
+
+/// A handler that adds each error to `refusals`, and lets nothing be printed.
+std::function<mlir::LogicalResult(mlir::Diagnostic &)> collectInto(std::vector<Refusal> &refusals);
+
 /// A model's kernels under some rules.
 struct Lowered {
   mlir::OwningOpRef<mlir::ModuleOp> module;
   std::deque<FunctionScope> scopes;
   /// The rules, without the directives that were refused.
   Rules accepted;
+  std::vector<Refusal> refusals;
 };
 
 /// Tries rules on a model, as far as its scheduled kernels.
@@ -19,7 +30,7 @@ public:
   /// `source` is the frontend's IR. Its own rules must fit it, and fix the order of its sums.
   Workbench(mlir::ModuleOp source, const Target &target);
 
-  /// Says nothing of a directive that is refused, and goes on without it.
+  /// Goes on without a directive that is refused.
   Lowered lower(const Rules &rules) const;
 
   const Limits &getLimits() const { return limits; }

@@ -3,5 +3,6 @@
 from weft._errors import Error, UsageError
 from weft._library import Library, compile, load
 from weft._model import Model
+from weft._workbench import Workbench
 
-__all__ = ["Error", "Library", "Model", "UsageError", "compile", "load"]
+__all__ = ["Error", "Library", "Model", "UsageError", "Workbench", "compile", "load"]

@@ -24,9 +24,9 @@ sys.exit(ctypes.CDLL(sys.argv[1]).weft_main(len(words), (ctypes.c_char_p * len(w
 class Library:
     """A compiled model. `compile` and `load` make one.
 
-    `train`, `evaluate` and `predict` are its commands. Each runs in a process of its own, and takes
-    the command's flags as keywords: `save_every=100` is `--save-every 100`. `data` and `valid` are
-    paths, or records.
+    `train`, `evaluate`, `predict` and `bench` are its commands. Each runs in a process of its own,
+    and takes the command's flags as keywords: `save_every=100` is `--save-every 100`. `data` and
+    `valid` are paths, or records.
     """
 
     def __init__(self, interface: Interface) -> None:
@@ -52,6 +52,10 @@ class Library:
         """A figure that the data leaves undefined is None."""
         figures: dict[str, float] = json.loads(self._run("eval", task, flags | {"json": True}))
         return figures
+
+    def bench(self, step: str | None = None, **flags: Flag) -> dict[str, Any]:
+        report: dict[str, Any] = json.loads(self._run("bench", step, flags | {"json": True}))
+        return report
 
     def predict(
         self,

@@ -13,13 +13,12 @@ namespace weft::runtime {
 namespace {
 
 constexpr int64_t kClearedPerTask = 128 << 10;
-constexpr int64_t kStretchTiles = 8;
 constexpr int64_t kReadBetweenDrops = 1 << 20;
 
 using ListingKind = Launch::Listing::Kind;
 
-bool lists(const Launch &launch, ListingKind kind) {
-  return launch.listing && launch.listing->kind == kind;
+bool listsForEachTile(const Launch &launch) {
+  return launch.lists(ListingKind::Blocks) || launch.lists(ListingKind::Groups);
 }
 
 struct Range {
@@ -36,7 +35,7 @@ struct Arguments {
     scalars.resize(launch.sizes.size() + launch.axes.size());
     buffers.resize(launch.operands.size());
     pointers.clear();
-    if (lists(launch, ListingKind::Blocks) || lists(launch, ListingKind::Groups)) {
+    if (listsForEachTile(launch)) {
       entries.dimensions = 1;
       entries.dim = &flat;
       pointers = {&list.count, &list.first, &list.extent, &entries};
@@ -92,9 +91,9 @@ thread_local GridRoom roomOfThread;
 class Grid {
 public:
   Grid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
-       std::span<const Starts> starts, const Extents &extents)
+       std::span<const Starts> starts, const Extents &extents, Shortcuts shortcuts = {})
       : launch(launch), routine(routine), buffers(buffers), starts(starts), extents(extents),
-        tileCounts(roomOfThread.tileCounts), sorted(roomOfThread.sorted),
+        shortcuts(shortcuts), tileCounts(roomOfThread.tileCounts), sorted(roomOfThread.sorted),
         examples(extents.examplesOf(launch)),
         examplesInOrder(launch.perExample &&
                         std::ranges::any_of(launch.operands, [&](const Launch::Operand &operand) {
@@ -106,6 +105,8 @@ public:
                   listing->by.length.fixed);
       sortedAxis = &launch.axes[listing->along.axis.value()];
     }
+    if (launch.listing && shortcuts.tiles)
+      listedAxis = &launch.axes[launch.listing->along.axis.value()];
     tileCounts.clear();
     for (const Launch::Axis &axis : launch.axes)
       tasksPerExample *= tileCounts.emplace_back(axis.inOrder ? 1 : mostTiles(axis));
@@ -118,7 +119,7 @@ public:
   /// Whether each task is alone in adding to its share of a result. It then clears that share just
   /// before, into its own cache.
   bool isClearedByTasks(const Launch::Operand &operand) const {
-    return operand.startsAsZeros() && !examplesInOrder && !sortedAxis &&
+    return operand.startsAsZeros() && !shortcuts.isCleared && !examplesInOrder && !sortedAxis &&
            (launch.parts == 1 || operand.inParts);
   }
 
@@ -183,15 +184,15 @@ public:
   }
 
 private:
-  /// The tile that comes `index`th. The last axis is walked a block at a time, for all tiles of
-  /// the others, so that what those read along it is still in a cache when they read it again.
-  int64_t inStretches(int64_t index) const {
-    if (tileCounts.empty())
-      return index;
-    int64_t last = tileCounts.back(), others = tasksPerExample / last;
-    int64_t first = index / (others * kStretchTiles) * kStretchTiles;
-    int64_t length = std::min(kStretchTiles, last - first), within = index - first * others;
-    return within / length * last + first + within % length;
+  /// Along one axis, in the outer tile that begins with the tile `first`.
+  int64_t tilesInOuter(size_t axis, int64_t first) const {
+    int64_t left = tileCounts[axis] - first, run = launch.axes[axis].outer;
+    return run > 0 ? std::min(run, left) : left;
+  }
+
+  int32_t originOf(const Launch::Axis &axis, int64_t tile) const {
+    return static_cast<int32_t>((&axis == listedAxis ? (*shortcuts.tiles)[tile] : tile) *
+                                axis.tile);
   }
 
   int64_t sizeOf(Launch::Size size, int example) const {
@@ -201,6 +202,8 @@ private:
   int64_t tilesOf(const Launch::Axis &axis, int example) const {
     if (&axis == sortedAxis)
       return divideUp(sorted.largestGroup(), axis.tile);
+    if (&axis == listedAxis)
+      return std::ssize(*shortcuts.tiles);
     Launch::Length length = axis.length;
     int64_t size = length.size ? sizeOf(launch.sizes[*length.size], example) : length.fixed;
     return divideUp(size, axis.tile);
@@ -241,14 +244,26 @@ private:
   /// is too short to have the task's tile.
   bool bindTask(Arguments &arguments, int64_t task, int example) const {
     std::span<int32_t> origins = std::span(arguments.scalars).subspan(launch.sizes.size());
-    int64_t tile = inStretches(task % tasksPerExample);
+    int64_t rest = task % tasksPerExample, around = tasksPerExample;
+    // First the outer tile, whose first tiles `origins` holds for the moment.
+    for (size_t index = 0; index < launch.axes.size(); ++index) {
+      if (launch.axes[index].inOrder)
+        continue;
+      origins[index] = 0;
+      if (int64_t run = launch.axes[index].outer; run > 0 && run < tileCounts[index]) {
+        around /= tileCounts[index];
+        origins[index] = static_cast<int32_t>(rest / (around * run) * run);
+        rest %= around * run;
+        around *= tilesInOuter(index, origins[index]);
+      }
+    }
     for (size_t index = launch.axes.size(); index-- > 0;) {
       if (const Launch::Axis &axis = launch.axes[index]; !axis.inOrder) {
-        int64_t most = tileCounts[index];
-        if (tile % most >= tilesOf(axis, example))
+        int64_t count = tilesInOuter(index, origins[index]), tile = origins[index] + rest % count;
+        if (tile >= tilesOf(axis, example))
           return false;
-        origins[index] = static_cast<int32_t>(tile % most * axis.tile);
-        tile /= most;
+        origins[index] = originOf(axis, tile);
+        rest /= count;
       }
     }
     bind(arguments, example, partOf(task));
@@ -269,7 +284,7 @@ private:
     std::span<int32_t> origins = std::span(arguments.scalars).subspan(launch.sizes.size());
     for (size_t index = launch.axes.size(); index-- > 0;) {
       if (const Launch::Axis &axis = launch.axes[index]; axis.inOrder) {
-        origins[index] = static_cast<int32_t>(rest % tilesOf(axis, example) * axis.tile);
+        origins[index] = originOf(axis, rest % tilesOf(axis, example));
         rest /= tilesOf(axis, example);
       }
     }
@@ -282,14 +297,14 @@ private:
 
   /// Lists the tile's positions. Returns false if its group has no rows left.
   bool bindList(Arguments &arguments) const {
-    if (!launch.listing || launch.listing->kind == ListingKind::Range)
+    if (!launch.listing || !listsForEachTile(launch))
       return true;
     const Launch::Listing &listing = *launch.listing;
-    auto originOf = [&](const Launch::Level &level) {
+    auto firstOf = [&](const Launch::Level &level) {
       return arguments.scalars[launch.sizes.size() + level.axis.value()];
     };
     arguments.list =
-        sortedAxis ? sorted.take(originOf(listing.by), originOf(listing.along), sortedAxis->tile)
+        sortedAxis ? sorted.take(firstOf(listing.by), firstOf(listing.along), sortedAxis->tile)
                    : listBlocks(launch, arguments.scalars, integersOf(arguments, listing.input),
                                 arguments.listedBlocks);
     arguments.entries.host =
@@ -327,10 +342,12 @@ private:
   std::span<void *const> buffers;
   std::span<const Starts> starts;
   const Extents &extents;
+  Shortcuts shortcuts;
   std::vector<int64_t> &tileCounts;
   SortedRows &sorted;
   /// The axis that counts the rows of a group, if rows are sorted.
   const Launch::Axis *sortedAxis = nullptr;
+  const Launch::Axis *listedAxis = nullptr;
   int examples;
   bool examplesInOrder;
   int64_t tasksPerExample = 1;
@@ -375,11 +392,11 @@ void Extents::select(const Extents &all, std::span<const int> examples) {
 
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
              const Extents &extents, ThreadPool &pool, std::span<const Starts> starts,
-             std::span<const std::string_view> readOnce) {
-  Grid grid(launch, routine, buffers, starts, extents);
+             std::span<const std::string_view> readOnce, Shortcuts shortcuts) {
+  Grid grid(launch, routine, buffers, starts, extents, shortcuts);
   for (size_t index = 0; index < launch.operands.size(); ++index)
     if (const Launch::Operand &operand = launch.operands[index];
-        operand.startsAsZeros() && !grid.isClearedByTasks(operand))
+        operand.startsAsZeros() && !shortcuts.isCleared && !grid.isClearedByTasks(operand))
       clear(buffers[index], extents.bytes(operand) * (operand.inParts ? launch.parts : 1), pool);
   // A single task runs on this thread, and leaves the others free.
   LoopThreads loops(grid.tasks() == 1 ? &pool : nullptr);
@@ -395,7 +412,7 @@ void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> b
 
 double visitedShare(const Launch &launch, std::span<void *const> buffers, const Extents &extents,
                     std::span<const Starts> starts) {
-  if (!launch.listing || launch.listing->kind == ListingKind::Groups)
+  if (!launch.listing || (!launch.lists(ListingKind::Range) && !launch.lists(ListingKind::Blocks)))
     return 1;
   return Grid(launch, nullptr, buffers, starts, extents).visitedShare(*launch.listing);
 }

@@ -42,11 +42,19 @@ private:
   std::vector<int64_t> starts;
 };
 
+/// What a launch may leave out, because most rows of a gradient are 0.
+struct Shortcuts {
+  /// Its results are zeros already.
+  bool isCleared = false;
+  /// If any, the only tiles of the listed axis that run.
+  const std::vector<int32_t> *tiles = nullptr;
+};
+
 /// Calls `routine` for every tile of a launch. `starts` is empty, or as `buffers`. The pages of
 /// `readOnce`, which are mapped from a file, are dropped along the way.
 void runGrid(const Launch &launch, WeftRoutine routine, std::span<void *const> buffers,
              const Extents &extents, ThreadPool &pool, std::span<const Starts> starts = {},
-             std::span<const std::string_view> readOnce = {});
+             std::span<const std::string_view> readOnce = {}, Shortcuts shortcuts = {});
 
 /// The share of an attention's pairs that its tiles visit. 1 for any other launch.
 double visitedShare(const Launch &launch, std::span<void *const> buffers, const Extents &extents,

@@ -75,7 +75,8 @@ void NativeEngine::launch(int index, WeftRoutine routine, const int32_t *operand
   findReadOnce(launch, operands);
 
   auto start = std::chrono::steady_clock::now();
-  runGrid(launch, routine, buffers, extents, *pool, starts, readOnce);
+  Shortcuts shortcuts = sparse.prepare(launch, operands, buffers, *current, extents);
+  runGrid(launch, routine, buffers, extents, *pool, starts, readOnce, shortcuts);
   if (program.findsNan)
     nanFinder.check(program, launch, buffers, starts, extents, *current);
   if (isProfiling()) {

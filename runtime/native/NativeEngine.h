@@ -4,6 +4,7 @@
 #include "runtime/native/Arena.h"
 #include "runtime/native/NanFinder.h"
 #include "runtime/native/PlanEngine.h"
+#include "runtime/native/SparseGradients.h"
 #include "runtime/native/Variants.h"
 
 #include <memory>
@@ -47,6 +48,7 @@ private:
   /// By slot: those whose size a call computes lie outside the arena, so that each can grow alone.
   std::vector<Buffer> computedSlots;
   NanFinder nanFinder;
+  SparseGradients sparse;
   /// The element of `NativeFunction::finishedStores` for the next launch.
   const std::vector<int> *finishedStores = nullptr;
   /// Inputs, outputs, loads, stores, literals, then slots.

@@ -33,7 +33,7 @@ Launch::Level parseLevel(const json &entry) {
 }
 
 Launch::Listing parseListing(const json &entry) {
-  constexpr std::array kKinds = {"range", "blocks", "groups"};
+  constexpr std::array kKinds = {"range", "blocks", "groups", "scattered", "touched"};
   const auto *kind = std::ranges::find(kKinds, entry.at("kind").get<std::string>());
   return {.kind = static_cast<Launch::Listing::Kind>(kind - kKinds.begin()),
           .input = entry.at("input"),
@@ -72,8 +72,10 @@ Launch parseLaunch(const json &entry) {
   for (const json &size : entry.at("sizes"))
     launch.sizes.push_back({.type = size.at("type"), .ofExample = size.at("of_example")});
   for (const json &axis : entry.at("axes"))
-    launch.axes.push_back(
-        {.length = parseLength(axis), .tile = axis.at("tile"), .inOrder = axis.at("in_order")});
+    launch.axes.push_back({.length = parseLength(axis),
+                           .tile = axis.at("tile"),
+                           .inOrder = axis.at("in_order"),
+                           .outer = axis.at("outer")});
   for (const json &operand : entry.at("operands"))
     launch.operands.push_back(parseOperand(operand));
   return launch;

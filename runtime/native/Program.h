@@ -28,6 +28,8 @@ struct Launch {
     int32_t tile = 0;
     /// One task walks all its tiles, which may then add into the same results.
     bool inOrder = false;
+    /// So many of its tiles lie in one outer tile, or all if this is 0.
+    int32_t outer = 0;
   };
   /// One dimension of an operand in memory.
   struct Level {
@@ -48,7 +50,7 @@ struct Launch {
 
   /// As `Listing`, in lowering/Schedule/Listing.h.
   struct Listing {
-    enum class Kind : uint8_t { Range, Blocks, Groups };
+    enum class Kind : uint8_t { Range, Blocks, Groups, Scattered, Touched };
     Kind kind = Kind::Range;
     size_t input = 0;
     Level by, along;
@@ -90,6 +92,8 @@ struct Launch {
   std::optional<Listing> listing = {};
   /// As `KernelProfile::bottleneck`.
   std::string bottleneck = {};
+
+  bool lists(Listing::Kind kind) const { return listing && listing->kind == kind; }
 };
 
 struct NativeFunction {

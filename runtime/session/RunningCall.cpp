@@ -104,6 +104,7 @@ void Session::RunningCall::beginStep() {
   // Stores come first: one moves a mapped parameter or a memory, and its load must follow it.
   frame.stores.resize(signature.stores.size());
   frame.storeStarts.assign(signature.stores.size(), {});
+  frame.storeRows.resize(signature.stores.size());
   for (size_t index = 0; index < signature.stores.size(); ++index)
     bindStore(index);
   bindLoads();
@@ -146,8 +147,17 @@ bool Session::RunningCall::isPaged(int global) const {
   return session.isMemory(global) && memory.mode != Memory::Mode::Off;
 }
 
+WrittenRows *Session::RunningCall::writtenRowsOf(int global) const {
+  WrittenRows &written = session.globals[global].written;
+  // A listener adds the gradients of other ranks.
+  written.areKnown &= !frame.listener;
+  return model.globals[global].role == Global::Role::Gradient && !frame.listener ? &written
+                                                                                 : nullptr;
+}
+
 void Session::RunningCall::bindStore(size_t index) {
   const auto &[global, type] = signature.stores[index];
+  frame.storeRows[index] = writtenRowsOf(global);
   if (!isPaged(global)) {
     frame.stores[index] = session.edit(global).lendToWrite(session.executor.deviceMemory());
     return;
@@ -163,9 +173,11 @@ void Session::RunningCall::bindLoads() {
   DeviceMemory *device = session.executor.deviceMemory();
   frame.loads.clear();
   frame.mapped.clear();
+  frame.loadRows.clear();
   frame.loadStarts.assign(signature.loads.size(), {});
   for (int global : signature.loads) {
     Storage &storage = session.globals[global];
+    frame.loadRows.push_back(writtenRowsOf(global));
     frame.mapped.push_back(storage.mapping != nullptr);
     if (storage.mapping) {
       frame.loads.push_back(const_cast<void *>(storage.mapping.get()));

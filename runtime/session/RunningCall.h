@@ -25,6 +25,7 @@ private:
   void bindOutput(size_t index);
   /// A memory that is off has no rows, and needs no pages.
   bool isPaged(int global) const;
+  WrittenRows *writtenRowsOf(int global) const;
   void bindStore(size_t index);
   void bindLoads();
 

@@ -65,8 +65,11 @@ void Session::findConstantSizes() {
 }
 
 void Session::setLearnedSize(DimId dim, int64_t size) {
-  if (std::exchange(model.dims[dim].size, size) != size)
+  if (std::exchange(model.dims[dim].size, size) != size) {
     sizeVersion = ++parameterVersion;
+    for (Storage &storage : globals)
+      storage.written.areKnown = false;
+  }
   findConstantSizes();
 }
 
@@ -104,6 +107,7 @@ bool Session::isFinite(int global) {
 }
 
 std::span<float> Session::write(int global) {
+  globals[global].written.areKnown = false;
   return {static_cast<float *>(edit(global).write()), bytesOf(global) / sizeof(float)};
 }
 

@@ -95,6 +95,7 @@ private:
     std::shared_ptr<const void> mapping;
     /// The value of `parameterVersion` when a parameter last changed.
     int64_t version = 0;
+    WrittenRows written = {};
   };
 
   class RunningCall;

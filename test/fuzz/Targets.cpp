@@ -2,6 +2,7 @@
 
 #include "frontend/Frontend.h"
 #include "frontend/ScheduleFile.h"
+#include "lowering/Schedule/Templates/Defaults.h"
 #include "runtime/data/Corpus.h"
 #include "runtime/data/TaggedFiles.h"
 #include "runtime/fields/Cell.h"
@@ -14,6 +15,7 @@
 #include "test/cuda/ptx/Fault.h"
 #include "test/cuda/ptx/Parser.h"
 
+#include "mlir/IR/Builders.h"
 #include "mlir/IR/Verifier.h"
 
 #include <fcntl.h>
@@ -38,6 +40,12 @@ void readSource(const std::string &path) {
   if (model && mlir::failed(mlir::verify(*model->module)))
     std::abort();
   frontend::readSchedule(context, path, "");
+  frontend::Diagnostics diagnostics;
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      mlir::ModuleOp::create(mlir::UnknownLoc::get(&context));
+  std::string text = frontend::readText(path, "", diagnostics).value_or("");
+  module.get()->setAttr(kTemplatesAttr, mlir::Builder(&context).getStrArrayAttr({path, text}));
+  allowRefusal<templates::Fault>([&] { templates::templatesOf(*module); });
 }
 
 void readExamples(const TextSource &source) {

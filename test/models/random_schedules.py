@@ -31,7 +31,7 @@ class Subject:
     example: str
     step: str
     defines: str
-    sizes: str = ""
+    sizes: str | None = None
     """For examples that are all alike. Without them the examples have unequal lengths."""
     trains: bool = False
 
@@ -61,6 +61,10 @@ SUBJECTS = [
         "layers=1 width=24 head=2 depth=12 inner=40",
         "seq=18 vocab=30 class=3",
     ),
+    Subject("schedules/feed_forward", "feed", "width=24 inner=40", "seq=37"),
+    Subject("schedules/decoding", "attend", "head=3 depth=20", "seq=5 key=300"),
+    Subject("mixtral", "forward", f"{LAYER} group=2 expert=3", "seq=23 past=9"),
+    Subject("image_classifier", "classify", "edge=5 part=7", sizes="", trains=True),
 ]
 
 
@@ -89,7 +93,8 @@ def unequal_examples() -> str:
 def fingerprint(subject: Subject, verb: str, *flags: str | Path) -> Fingerprint:
     bench = ["bench", subject.step, "--batch", "3", "--threads", "2", "--warmup", "0"]
     bench += ["--repeat", "1", "--json", "--fingerprint"]
-    bench += [f"--size={size}" for size in subject.sizes.split()] or ["--data", "-"]
+    sizes = subject.sizes
+    bench += ["--data", "-"] if sizes is None else [f"--size={size}" for size in sizes.split()]
     report = output_of(subject.command(verb, *flags, "--", *bench), unequal_examples())
     return json.loads(report)["fingerprint"]
 

@@ -51,3 +51,20 @@ def test_a_huge_added_mask_leaves_results_and_gradients_bounded(tmp_path):
     (result,) = call(command, [example], "f", "--seed", 0, "--grad", tmp_path / "gradients")
     assert result["loss"].abs().max() <= 1.5 * y.abs().max()
     assert 0 < load_file(tmp_path / "gradients")["ask"].abs().max() < 1e6
+
+
+@pytest.mark.parametrize(
+    ("name", "rule"),
+    [
+        ("causal", "in attend { *:attention { split(seq': 16) } }"),
+        slow("window", "in attend { *:attention { split(key: 5, seq: 97) } }"),
+        slow("consult", "*:attention { split() }"),
+    ],
+)
+def test_a_softmax_can_be_split_for_any_queries(name, rule, tmp_path):
+    assert_compiled_agrees(BATCHES[name], tmp_path, *schedule_with(tmp_path, rule))
+
+
+def test_outer_tiles_change_no_result(tmp_path):
+    rule = "in attend { *:attention { tile(head: 1, seq: 8) outer(head: 2, seq: 40) } }"
+    assert_compiled_agrees(BATCHES["causal"], tmp_path, *schedule_with(tmp_path, rule))

@@ -4,7 +4,7 @@ weft_add_library(WeftDriver
   FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
   CrashGuard.cpp IrFile.cpp LinalgExport.cpp PassFlags.cpp
   ModelNumbers.cpp OutputKinds.cpp Pruning.cpp Storage.cpp TiedHead.cpp
-  Report.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp
+  Report.cpp ScheduleSession.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp
   Meter.cpp NamedWeights.cpp ShippedModels.cpp SideFiles.cpp adapters/Merge.cpp adapters/Peft.cpp
   quantize/Balance.cpp quantize/Calibration.cpp quantize/Choice.cpp quantize/Comparison.cpp
   quantize/Conversion.cpp quantize/LoadedProgram.cpp quantize/Quantize.cpp

@@ -12,6 +12,8 @@ struct Request {
   std::string schedule;
   /// What does not fit of that is dropped.
   bool lenient = false;
+  /// The path of a file of templates, or empty.
+  std::string templates;
   /// A share of the activation memory, or 0 for no limit.
   double memoryBudget = 0;
   BuildOptions build;

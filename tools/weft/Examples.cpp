@@ -34,6 +34,8 @@ std::string examplesOf(const std::string &command) {
       {"quantize", "weft build bert.weft --config small -o bert"},
       {"schedule", "weft schedule model.weft -o model.schedule"},
       {"schedule", "weft build model.weft --schedule model.schedule -o model"},
+      {"templates", "weft templates > mine.templates"},
+      {"templates", "weft build model.weft --templates mine.templates -o model"},
       {"tune", "weft tune model.weft -o model.schedule --budget 60 -- classify --data train.csv"},
       {"report", "weft report model.weft -o report.html -- classify --data train.csv"},
       {"fmt", "weft fmt model.weft model.schedule"},

@@ -45,6 +45,8 @@ LoadedModel::LoadedModel(const Request &request) {
   }
   if (module && !request.schedule.empty())
     attachSchedule(request);
+  if (module && !request.templates.empty())
+    attachTemplates(request);
   if (module && request.memoryBudget > 0)
     attachBudget(*module, request);
   if (module)
@@ -80,6 +82,24 @@ void LoadedModel::attachSchedule(const Request &request) {
   if (isIrFile(request.source.path))
     reopenForRules(*module, *rules);
   setRules(*module, *rules);
+}
+
+void LoadedModel::attachTemplates(const Request &request) {
+  if (request.build.autoscheduler || hasRun(*module, "weft-schedule") ||
+      llvm::any_of(request.build.targets, std::mem_fn(&Target::isGpu)))
+    runtime::fail<runtime::UsageError>(
+        "--templates needs Weft's own schedules for a CPU, and IR from before 'weft-schedule'");
+  frontend::Diagnostics diagnostics;
+  std::optional<std::string> text =
+      frontend::readText(request.templates, request.source.encoding, diagnostics);
+  if (!text) {
+    diagnostics.print();
+    module = nullptr;
+    return;
+  }
+  files.push_back(request.templates);
+  module.get()->setAttr(kTemplatesAttr,
+                        Builder(&context).getStrArrayAttr({request.templates, *text}));
 }
 
 void LoadedModel::protectSources(const std::string &output) const {

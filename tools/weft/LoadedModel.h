@@ -25,6 +25,7 @@ public:
 private:
   void compile(const frontend::SourceOptions &source);
   void attachSchedule(const Request &request);
+  void attachTemplates(const Request &request);
   void report(mlir::Diagnostic &diagnostic);
 
   std::set<std::string> reported;

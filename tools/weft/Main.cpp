@@ -1,4 +1,5 @@
 #include "editor/lsp/Server.h"
+#include "lowering/Tune/Workload.h"
 #include "runtime/support/Failure.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
@@ -74,6 +75,9 @@ public:
 
     addScheduleFlags(addCommand("schedule", "Print the chosen schedule, as --schedule reads it",
                                 [this] { return printSchedule(withTarget(), scheduleFlags); }));
+
+    addAction("templates", "Print the templates of the default schedule, to copy and change",
+              printTemplates);
 
     addTuneFlags(addCommand("tune", "Search for a faster schedule",
                             [this] { return tuneSchedule(withTarget(), tuneFlags); }));
@@ -304,6 +308,8 @@ private:
         .add_flag("--lenient", request.lenient,
                   "Drop what does not fit of the schedule, and list it")
         ->needs(schedule);
+    command.add_option("--templates", request.templates, "Replaces some of 'weft templates'")
+        ->type_name("FILE");
     command
         .add_option("--memory-budget", request.memoryBudget,
                     "Recompute in the backward pass, to keep this share of the activations")
@@ -472,6 +478,11 @@ private:
     command
         .add_flag("--choices", scheduleFlags.choices, "List each kernel's choices as JSON Lines")
         ->excludes(naive, random);
+    command
+        .add_flag("--session", scheduleFlags.session,
+                  "Check and cost the schedules on standard input, as JSON Lines")
+        ->excludes("--naive", "--random", "--choices", "--output", "--schedule", "--in");
+    explainRest(command, "say which step --session costs, as they do for a program's bench");
   }
 
   void addTuneFlags(CLI::App &command) {
@@ -491,6 +502,9 @@ private:
     command.add_option("--check-size", tuneFlags.checkSize, "The length of interpreted examples")
         ->check(CLI::PositiveNumber)
         ->capture_default_str();
+    command.add_flag(
+        "--ask-costs", tuneFlags.asksCosts,
+        "Print each candidate as a line of JSON, and read its cost from standard input");
     explainRest(command, "say which step to tune, as they do for a program's bench");
   }
 
@@ -536,6 +550,8 @@ int main(int argc, char **argv) {
   } catch (const frontend::DefineError &error) {
     return Failure{kWrongUsage, error.what()}.report();
   } catch (const runtime::UsageError &error) {
+    return Failure{kWrongUsage, error.what()}.report();
+  } catch (const tune::BadWorkload &error) {
     return Failure{kWrongUsage, error.what()}.report();
   } catch (const NothingToPrint &error) {
     return Failure{kWrongUsage, error.what()}.report();

@@ -2,6 +2,7 @@
 
 #include "frontend/ScheduleFile.h"
 #include "lowering/Build/Progress.h"
+#include "lowering/Schedule/Templates/Defaults.h"
 #include "lowering/Tune/Bases.h"
 #include "lowering/Tune/Tuner.h"
 #include "runtime/support/Files.h"
@@ -10,8 +11,11 @@
 #include "tools/weft/IrFile.h"
 #include "tools/weft/LoadedModel.h"
 #include "tools/weft/OutputKinds.h"
+#include "tools/weft/ScheduleSession.h"
 
 #include "llvm/ADT/StringExtras.h"
+
+#include <iostream>
 
 using namespace mlir;
 
@@ -44,7 +48,28 @@ static std::string scheduleText(ModuleOp module, const tune::Listing &listing,
   return sealedText((flags.naive ? tune::naiveSchedule : tune::chosenSchedule)(module, listing));
 }
 
-int printSchedule(const Request &request, const ScheduleFlags &flags) {
+/// For a command that costs one step, of which only the entry or the task is then built.
+static void takeStep(Request &request, const char *command) {
+  if (request.arguments.empty() || request.arguments.front().starts_with("-"))
+    fail<UsageError>("say which step to tune, as for bench: -- ENTRY|TASK [--size DIM=N]...");
+  if (request.build.targets.size() > 1)
+    fail<UsageError>("{} measures one CPU at a time; give it one --cpu", command);
+  if (request.build.targets.front().isGpu())
+    fail<UsageError>("{} has a cost model only for CPUs; for a GPU, search from a script with "
+                     "'weft schedule --choices'",
+                     command);
+  if (request.source.only.empty() && !isIrFile(request.source.path))
+    request.source.only = {request.arguments.front()};
+}
+
+int printTemplates() {
+  runtime::emit(templates::defaultText());
+  return 0;
+}
+
+int printSchedule(Request request, const ScheduleFlags &flags) {
+  if (flags.session)
+    takeStep(request, "--session");
   if (request.build.autoscheduler)
     fail<UsageError>("an autoscheduler's choices are Halide's own; see them with --emit halide");
   if (flags.choices && request.build.targets.size() > 1)
@@ -53,6 +78,8 @@ int printSchedule(const Request &request, const ScheduleFlags &flags) {
   if (!model.module)
     return 1;
   checkUnscheduled(*model.module);
+  if (flags.session)
+    return serveSchedules(*model.module, request);
   model.protectSources(request.output);
   bool prints = request.output.empty() || request.output == "-";
   runtime::OutputKind kind = flags.choices ? choicesOutput() : scheduleOutput();
@@ -67,16 +94,13 @@ int printSchedule(const Request &request, const ScheduleFlags &flags) {
   return 0;
 }
 
-static void checkTuning(const Request &request) {
-  if (request.arguments.empty() || request.arguments.front().starts_with("-"))
-    fail<UsageError>("say which step to tune, as for bench: -- ENTRY|TASK [--size DIM=N]...");
-  if (request.build.autoscheduler)
-    fail<UsageError>("tune searches Weft's own schedules; leave out --autoscheduler");
-  if (request.build.targets.size() > 1)
-    fail<UsageError>("tune measures one CPU at a time; give it one --cpu");
-  if (request.build.targets.front().isGpu())
-    fail<UsageError>("tune has a cost model only for CPUs; for a GPU, search from a script with "
-                     "'weft schedule --choices'");
+static double askForCost(const tune::Candidate &candidate) {
+  std::cout << llvm::formatv("{0}", llvm::json::Value(candidate.toJson())).str() << '\n'
+            << std::flush;
+  double cost = 0;
+  if (!(std::cin >> cost) || cost <= 0)
+    fail("--ask-costs: expected a positive number on standard input, for {}", candidate.text);
+  return cost;
 }
 
 static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags) {
@@ -92,6 +116,8 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
     request.arguments = arguments;
     return interpretModule(*model.module, request);
   };
+  if (flags.asksCosts)
+    options.estimate = askForCost;
   options.save = [&](const Rules &rules) {
     runtime::writeOutput(output, scheduleOutput(), sealedText(rules));
   };
@@ -105,10 +131,10 @@ static int tuneModel(LoadedModel &model, Request request, const TuneFlags &flags
 }
 
 int tuneSchedule(Request request, const TuneFlags &flags) {
-  checkTuning(request);
+  if (request.build.autoscheduler)
+    fail<UsageError>("tune searches Weft's own schedules; leave out --autoscheduler");
+  takeStep(request, "tune");
   checkRuntime(request.build.toolchain);
-  if (request.source.only.empty() && !isIrFile(request.source.path))
-    request.source.only = {request.arguments.front()};
   LoadedModel model(request);
   if (!model.module)
     return 1;
@@ -116,8 +142,6 @@ int tuneSchedule(Request request, const TuneFlags &flags) {
   model.protectSources(request.output);
   try {
     return tuneModel(model, request, flags);
-  } catch (const tune::BadWorkload &error) {
-    throw UsageError(error.what());
   } catch (const tune::Interrupted &) {
     fail("interrupted; the same command goes on from the best schedule so far");
   }

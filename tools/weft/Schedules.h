@@ -7,7 +7,7 @@ namespace weft::tools {
 struct ScheduleFlags {
   /// Patterns for `in`.
   std::vector<std::string> functions;
-  bool naive = false, choices = false;
+  bool naive = false, choices = false, session = false;
   std::optional<uint64_t> seed;
   int changes = 3;
 };
@@ -17,10 +17,12 @@ struct TuneFlags {
   std::string log;
   uint64_t seed = 0;
   int checkSize = 7;
+  bool asksCosts = false;
 };
 
 // Each returns the exit status.
-int printSchedule(const Request &request, const ScheduleFlags &flags);
+int printTemplates();
+int printSchedule(Request request, const ScheduleFlags &flags);
 int tuneSchedule(Request request, const TuneFlags &flags);
 
 } // namespace weft::tools

@@ -1,0 +1,89 @@
+"""Schedules from Python, and the search that Python can steer."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+import weft
+from manual import blocks_of
+from programs import EXAMPLES, WEFT
+
+FEED_FORWARD = EXAMPLES / "schedules/feed_forward.weft"
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _compiler_on_path():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(WEFT.parent), prepend=os.pathsep)
+        yield
+
+
+@pytest.fixture(scope="module")
+def bench():
+    with weft.Workbench(FEED_FORWARD, "feed", sizes={"seq": 200}, threads=2) as opened:
+        yield opened
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    shutil.copy(FEED_FORWARD, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    first, *_ = blocks_of("guide/tuning.md", "python")
+    exec(first, names)
+    assert names["report"]["median_ms"] > 0
+    names["bench"].close()
+
+
+def test_faults_come_with_their_lines_and_do_not_end_the_session(bench):
+    assert bench.check("\ncontract { tile(") == [
+        "line 2: expected a whole number below 2^31, but found the end of the file"
+    ]
+    (fault,) = bench.check("# A note.\nschedule version 2\ncontrat { fuse(input) }")
+    assert fault.startswith("line 3: 'contrat' names nothing")
+    assert "does not sum 'a'" in bench.check("contract { contract(a, b) }")[0]
+    with pytest.raises(weft.Error, match="would race"):
+        bench.cost("contract { tile(inner: 64) parallel(inner) fuse(none) }")
+    assert bench.check("contract { fuse(input) }") == []
+
+
+def test_costs_follow_the_schedule_and_the_model(bench):
+    assert bench.cost("contract { registers(1, 16) }") > 1.5 * bench.cost()
+    assert bench.cost(bench.complete()) == bench.cost()
+    launches = [bench.cost(each, lambda _: 1) for each in ("", "contract { fuse(input) }")]
+    assert launches[0] > launches[1]
+    (contract,) = (each for each in bench.kernels(choices=True) if each["kernel"] == "contract:dot")
+    assert contract["sizes"] == {"seq": 200, "inner": 512, "width": 128}
+    assert "fuse(input)" in [each for choice in contract["choices"] for each in choice["options"]]
+
+
+def test_a_wrong_step_or_model_is_an_exception():
+    with pytest.raises(weft.UsageError, match="feeds"):
+        weft.Workbench(FEED_FORWARD, "feeds")
+    with pytest.raises(weft.Error, match="nowhere"):
+        weft.Workbench("nowhere.weft", "feed")
+
+
+def test_the_search_asks_the_users_cost_model(bench, tmp_path):
+    asked = []
+
+    def fewest_tiles(kernel):
+        asked.append(kernel["schedule"])
+        return kernel["model"]["tiles"]
+
+    assert bench.check(bench.tune(tmp_path / "tuned", 8, fewest_tiles)) == []
+    assert len(set(asked)) > 10
+    with pytest.raises(weft.Error, match="must be positive"):
+        bench.tune(tmp_path / "other", 60, lambda _: 0)
+
+
+@pytest.mark.exhaustive
+def test_the_search_tries_layouts_and_fusions(bench, tmp_path):
+    bench.tune(tmp_path / "tuned", 45, log=tmp_path / "log")
+    trials = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
+    assert [each for each in trials if each.get("status") in ("wrong", "failed")] == []
+    texts = [each["schedule"] for each in trials if each["type"] == "trial"]
+    rearranged = [text for text in texts if "tile(" not in text]
+    assert any("layout(" in text for text in rearranged)
+    assert any("fuse(" in text for text in rearranged)
