@@ -12,7 +12,7 @@ build = Path(config.weft_build_root)
 config.name = "Weft"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir", ".weft", ".test"]
-config.excludes = ["1", "2", "3", "Inputs", "fuzz", "models"]
+config.excludes = ["1", "2", "3", "4", "Inputs", "fuzz", "models"]
 config.test_source_root = str(source / "test")
 config.test_exec_root = str(build / "test")
 config.substitutions.append(("%{root}", str(source)))

@@ -55,7 +55,9 @@ def test_costs_follow_the_schedule_and_the_model(bench):
     assert launches[0] > launches[1]
     (contract,) = (each for each in bench.kernels(choices=True) if each["kernel"] == "contract:dot")
     assert contract["sizes"] == {"seq": 200, "inner": 512, "width": 128}
-    assert "fuse(input)" in [each for choice in contract["choices"] for each in choice["options"]]
+    fusions = next(each for each in contract["choices"] if each["directive"] == "fuse")
+    for option in fusions["options"]:
+        assert bench.check(f"{fusions['name']} {{ {option} }}") == []
 
 
 def test_a_wrong_step_or_model_is_an_exception():
@@ -66,21 +68,24 @@ def test_a_wrong_step_or_model_is_an_exception():
 
 
 def test_the_search_asks_the_users_cost_model(bench, tmp_path):
-    asked = []
+    asked = set()
 
     def fewest_tiles(kernel):
-        asked.append(kernel["schedule"])
+        asked.add(kernel["schedule"])
+        if len(asked) > 10:
+            raise InterruptedError
         return kernel["model"]["tiles"]
 
-    assert bench.check(bench.tune(tmp_path / "tuned", 8, fewest_tiles)) == []
-    assert len(set(asked)) > 10
+    with pytest.raises(InterruptedError):
+        bench.tune(tmp_path / "tuned", 600, fewest_tiles)
+    assert bench.check((tmp_path / "tuned").read_text()) == []
     with pytest.raises(weft.Error, match="must be positive"):
-        bench.tune(tmp_path / "other", 60, lambda _: 0)
+        bench.tune(tmp_path / "other", 600, lambda _: 0)
 
 
 @pytest.mark.exhaustive
 def test_the_search_tries_layouts_and_fusions(bench, tmp_path):
-    bench.tune(tmp_path / "tuned", 45, log=tmp_path / "log")
+    assert bench.check(bench.tune(tmp_path / "tuned", 45, log=tmp_path / "log")) == []
     trials = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
     assert [each for each in trials if each.get("status") in ("wrong", "failed")] == []
     texts = [each["schedule"] for each in trials if each["type"] == "trial"]
