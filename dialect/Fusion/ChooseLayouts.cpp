@@ -1,5 +1,6 @@
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
+#include "dialect/IR/Builders.h"
 #include "dialect/IR/Rewriting.h"
 #include "dialect/Transforms/Rules.h"
 
@@ -11,6 +12,9 @@ namespace weft {
 #include "dialect/Fusion/Passes.h.inc"
 
 namespace {
+
+/// So many strided reads of an element repay a transposed copy.
+constexpr int64_t kFewestReuses = 16;
 
 bool alignsByName(Operation *op) {
   return isa_and_present<MapOp, ReduceOp, ContractOp, ConstantOp>(op);
@@ -52,10 +56,14 @@ public:
   void runOnOperation() override {
     if (hasDatedRules(getOperation()))
       return;
-    for (auto function : getOperation().getOps<func::FuncOp>())
+    for (auto function : getOperation().getOps<func::FuncOp>()) {
       for (ContractOp op : function.getOps<ContractOp>())
         if (op.getFactors().size() == 2)
           layOutAround(op);
+      for (ReduceOp op : function.getOps<ReduceOp>())
+        if (auto terms = op->getOperand(0).getDefiningOp<MapOp>())
+          transposeReusedInputs(terms);
+    }
   }
 
 private:
@@ -71,6 +79,25 @@ private:
     llvm::erase_if(candidates, [&](DimAttr dim) { return !fillsVector(dim); });
     if (!candidates.empty())
       moveLast(value, candidates.back());
+  }
+
+  /// As a matmul packs its RHS: one transposed copy, in place of a strided read for every term.
+  void transposeReusedInputs(MapOp terms) const {
+    ArrayRef<DimAttr> dims = dimsOf(terms);
+    if (dims.empty() || nominalElements(dims.back()) < lanes)
+      return;
+    OpBuilder builder(terms);
+    for (OpOperand &input : inputsOf(terms)) {
+      ArrayRef<DimAttr> own = dimsOf(input.get());
+      if (!typeOf(input.get()).isPlain() || !typeOf(input.get()).getElementType().isF32() ||
+          !llvm::is_contained(own, dims.back()) || own.back() == dims.back() ||
+          nominalElements(withoutBatch(subtract(dims, own))) < kFewestReuses)
+        continue;
+      Value copy = buildBroadcast(builder, terms.getLoc(), input.get(),
+                                  unite(subtract(own, dims.back()), dims.back()));
+      setHint(copy.getDefiningOp(), &Hints::keep, KeepHint::Store);
+      input.set(copy);
+    }
   }
 
   void layOutAround(ContractOp op) const {

@@ -34,6 +34,7 @@ def ChooseLayoutsPass : Pass<"weft-choose-layouts", "mlir::ModuleOp"> {
     Accepts prepared IR. If a matmul's columns or K elements have several dimensions, and the last is
     shorter than a vector, a longer one takes its place. A contraction that keeps the dimension which
     both factors end in has that last too. The elementwise ops and reductions around it follow.
+    An input that the terms of a reduction read many times, across its rows, gets a transposed copy.
     Under a schedule of version 1 it does nothing, since those rules name the columns as they were.
   }];
   let options = [Option<"lanes", "lanes", "int64_t", "8", "Elements in a vector">];

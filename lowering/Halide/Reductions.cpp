@@ -11,6 +11,7 @@ namespace {
 /// Independent sums in flight, which hide the latency of an addition.
 constexpr int kChains = 2;
 constexpr int kShortSum = 4;
+constexpr int kTermsOfRun = 64;
 
 /// Gives `block` the rows that the schedule asks for, as far as the tile has them.
 void addRows(TileAttr rows, const Tile &tile, LoopNest::Block &block) {
@@ -47,6 +48,42 @@ Expr combineLanes(const Func &partial, int lanes, Combiner combine, const LoopNe
     total.update().unroll(nest.row());
   Expr result = total(nest.getVars());
   return asIntegers ? Halide::reinterpret<float>(flipIfNegative(result)) : result;
+}
+
+/// Widening each term would cost a register tile most of its time and twice its registers. So it
+/// sums short runs of terms in floats, and only those in doubles.
+Func sumInRuns(mlir::Operation *op, const Elements &elements, const LoopNest &nest) {
+  DimAttr summed = reducedDims(op).front();
+  Var run("run");
+  Tile cut = elements.getTile();
+  Span &span = cut.spans[summed];
+  Expr count = span.steps();
+  bool hasTail = !span.isMultipleOf(kTermsOfRun);
+  span.origin = span.at(run * kTermsOfRun);
+  span.extent = kTermsOfRun;
+  Terms terms(cut, summed, nest.position);
+  if (hasTail)
+    terms.stopAt(count - run * kTermsOfRun);
+
+  std::vector<Var> vars = nest.getVars();
+  vars.push_back(run);
+  Func part("part"), total("partial");
+  part(vars) = 0.0F;
+  part(vars) += terms.over(Halide::cast<float>(termOf(op, terms.position, elements)));
+  Halide::RDom runs(0, divideUp(count, kTermsOfRun));
+  std::vector<Expr> point(vars.begin(), vars.end());
+  point.back() = runs;
+  total(nest.getVars()) = Halide::cast<double>(0);
+  total(nest.getVars()) += Halide::cast<double>(part(point));
+
+  nest.computePerBlock(total, nest.getBlock().lanes);
+  total.update().reorder(lane(), nest.row(), runs).vectorize(lane()).unroll(nest.row());
+  part.compute_at(total, runs).vectorize(lane()).unroll(nest.row());
+  part.update()
+      .reorder(terms.loopsAround({lane(), nest.row()}))
+      .vectorize(lane())
+      .unroll(nest.row());
+  return total;
 }
 
 } // namespace
@@ -149,6 +186,15 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
 
   Storage storage = Storage::local(type, tile, block.lanes);
   LoopNest nest(tile, type.getDims(), block, storage.getBuffer());
+  auto store = [&](const Expr &result) {
+    nest.store(storage, storage.offset(nest.position), {Halide::cast(combine.stored, result)},
+               LoopNest::Mode::Assign);
+    return storage;
+  };
+  if (combine.type != combine.stored && block.rows > 1 && block.lanes > 1 &&
+      reducedDims(op).size() == 1 && tile[reducedDims(op).front()].unit == 0)
+    return store(sumInRuns(op, elements, nest)(nest.getVars()));
+
   Terms terms(tile, reducedDims(op), nest.position, vectors.vectorDim, vectors.lanes);
   Expr term = Halide::cast(combine.stored, termOf(op, terms.position, elements));
 
@@ -174,11 +220,8 @@ Storage emitReduction(mlir::Operation *op, const Elements &elements, LoopNest::B
   if (!sumsLanes || block.rows > 1)
     terms.unroll(step, kShortSum);
 
-  Expr result =
-      sumsLanes ? combineLanes(partial, vectors.lanes, combine, nest) : partial(nest.getVars());
-  nest.store(storage, storage.offset(nest.position), {Halide::cast(combine.stored, result)},
-             LoopNest::Mode::Assign);
-  return storage;
+  return store(sumsLanes ? combineLanes(partial, vectors.lanes, combine, nest)
+                         : partial(nest.getVars()));
 }
 
 void emitScatter(ScatterAddOp scatter, const Storage &target, const Elements &elements) {

@@ -57,8 +57,6 @@ static std::string whyUncounted(Operation *op) {
           llvm::formatv("it computes '{0}' for each element, which the roofline does not count",
                         scalar->getName().stripDialect());
   });
-  if (reason.empty() && op->hasAttr(kRowsAttr) && isa<ReduceOp>(op))
-    return "it reduces far more terms than it reads, and the roofline counts only those of dots";
   return reason;
 }
 

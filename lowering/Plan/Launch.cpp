@@ -228,6 +228,9 @@ Launch outlineKernel(KernelOp kernel, RoutineSet &routines) {
                                      !(isGrouped && tile.dim == launch.listing.getBy())});
   for (ContractOp contract : kernel.getBody()->getOps<ContractOp>())
     launch.products.push_back(multiplyAdds(kernel, contract, schedule.band, launch.listing));
+  for (ReduceOp reduce : kernel.getBody()->getOps<ReduceOp>())
+    if (reduce->hasAttr(kRowsAttr))
+      launch.products.push_back(typeOf(reduce->getOperand(0)));
 
   if (std::optional<BlockSchedule> block = BlockSchedule::of(kernel))
     describeGrid(*function, launch, schedule, *block);

@@ -62,7 +62,7 @@ struct Launch {
   ListingAttr listing = {};
   /// Inputs, then results.
   llvm::SmallVector<Operand> operands;
-  /// Each has an element for every multiply-add of one matmul.
+  /// Each has an element for every term of one dot, or of one reduction with a register tile.
   llvm::SmallVector<TensorType> products;
 
   /// Makes the `host.launch`.

@@ -72,7 +72,7 @@ BATCHES = {
     "images": Batch("images", "look", ({},) * 3),
     "sequences": Batch("sequences", "listen", lengths(seq=[97, 1, 0, 2, 16])),
     "experts": Batch("experts", "route", lengths(seq=[193, 1, 0, 17])),
-    "layouts": Batch("layouts", "mix", lengths(seq=[97, 1, 0, 17])),
+    "layouts": Batch("layouts", "mix", lengths(seq=[133, 1, 0, 17])),
     "consult": Batch(
         "consult", "consult", lengths(seq=[1, 7, 0, 64, 65, 2], key=[257, 383, 300, 256, 256, 255])
     ),
