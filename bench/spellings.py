@@ -68,7 +68,9 @@ def spellings(settings: Settings) -> Iterator[Figure]:
 
 def rooflines(settings: Settings) -> Iterator[Figure]:
     """Work that no matmul bounds."""
-    small, large = (spelled("train_table", form, settings, batch=256) for form in ("small", "large"))
+    small, large = (
+        spelled("train_table", form, settings, batch=256) for form in ("small", "large")
+    )
     take_turns([small, large], settings)
     title = "`train_table`: time with ten times the rows"
     yield ratio(title, 1e3 * large.ms, 1e3 * small.ms, "µs", most=1.5)

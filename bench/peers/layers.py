@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
-from torch.nn import functional as F
+from torch.nn import functional
 
 from bench import layers as work
 from bench.peers.serving import Subject, measure_error, replying, serve
@@ -31,12 +31,15 @@ def project(x: Tensor, name: str, outputs: int) -> Tensor:
 
 def norm(x: Tensor) -> Tensor:
     width = x.shape[-1]
-    return F.layer_norm(x, [width], param("net.norm.scale", width), param("net.norm.bias", width))
+    return functional.layer_norm(
+        x, [width], param("net.norm.scale", width), param("net.norm.bias", width)
+    )
 
 
 def heads(x: Tensor, name: str) -> Tensor:
     y = x @ param(f"net.{name}", WIDTH, HEADS, DEPTH).flatten(1)
-    return y.unflatten(-1, (HEADS, DEPTH)).transpose(-2, -3)
+    result: Tensor = y.unflatten(-1, (HEADS, DEPTH)).transpose(-2, -3)
+    return result
 
 
 def split(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -57,9 +60,9 @@ def differential(x: Tensor) -> Tensor:
     q, k, v = split(x)
     # Weft's block has these too.
     param("net.noise.value", WIDTH, HEADS, DEPTH), param("net.noise.output", HEADS, DEPTH, WIDTH)
-    signal = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+    signal = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
     q, k = heads(x, "noise.query"), heads(x, "noise.key")
-    noise = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+    noise = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
     return merge(signal - param("net.strength", HEADS)[:, None, None] * noise)
 
 
@@ -74,14 +77,14 @@ def retention(x: Tensor) -> Tensor:
     q, k, v = split(x)
     decay = torch.log(1 - 2 ** (-5.0 - torch.arange(HEADS)))[:, None, None]
     mask = torch.exp(decay * distances(x).clamp(min=0)).tril()
-    return merge(F.rms_norm((q / 8 @ k.mT * mask) @ v, [DEPTH], eps=1e-5))
+    return merge(functional.rms_norm((q / 8 @ k.mT * mask) @ v, [DEPTH], eps=1e-5))
 
 
 def forgetting(x: Tensor) -> Tensor:
     q, k, v = split(x)
-    kept = F.logsigmoid(project(x, "gate", HEADS) + 4).cumsum(1).mT
+    kept = functional.logsigmoid(project(x, "gate", HEADS) + 4).cumsum(1).mT
     bias = (kept[..., None] - kept[..., None, :]).masked_fill(distances(x) < 0, -torch.inf)
-    return merge(F.scaled_dot_product_attention(q, k, v, bias))
+    return merge(functional.scaled_dot_product_attention(q, k, v, bias))
 
 
 def additive(x: Tensor) -> Tensor:
@@ -92,27 +95,27 @@ def additive(x: Tensor) -> Tensor:
 def conformer(x: Tensor) -> Tensor:
     gated = project(x, "value", WIDTH) * project(x, "gate", WIDTH).sigmoid()
     filters = param("net.filter", 31, WIDTH).T[:, None]
-    mixed = F.conv1d(gated.mT, filters, padding=15, groups=WIDTH).mT
-    return project(F.silu(norm(mixed)), "output", WIDTH)
+    mixed = functional.conv1d(gated.mT, filters, padding=15, groups=WIDTH).mT
+    return project(functional.silu(norm(mixed)), "output", WIDTH)
 
 
 def kan(x: Tensor) -> Tensor:
     bases = torch.exp(-(((x[..., None] - torch.linspace(-2, 2, 8)) * 7 / 4) ** 2))
     splines = bases.flatten(-2) @ param("net.weight", WIDTH, 8, WIDTH).flatten(0, 1)
-    return splines + project(F.silu(x), "base", WIDTH)
+    return splines + project(functional.silu(x), "base", WIDTH)
 
 
 def quantizer(x: Tensor) -> Tensor:
     book = param("net.book", 1024, WIDTH)
     squares = book.square().sum(-1) - 2 * x @ book.T + x.square().sum(-1, keepdim=True)
-    nearest = F.embedding(squares.argmin(-1), book)
+    nearest = functional.embedding(squares.argmin(-1), book)
     return x + (nearest - x).detach() + (nearest - x.detach()).square()
 
 
 def soft_experts(x: Tensor) -> Tensor:
     logits = x @ param("net.places", WIDTH, 16, 8).flatten(1)
     slots = (logits.softmax(1).mT @ x).unflatten(1, (16, 8))
-    inner = F.gelu(torch.einsum("besw,ewi->besi", slots, param("net.up", 16, WIDTH, 512)))
+    inner = functional.gelu(torch.einsum("besw,ewi->besi", slots, param("net.up", 16, WIDTH, 512)))
     results = torch.einsum("besi,eiw->besw", inner, param("net.down", 16, 512, WIDTH))
     return logits.softmax(-1) @ results.flatten(1, 2)
 
@@ -125,14 +128,16 @@ def swin(x: Tensor) -> Tensor:
     table = param("net.bias", 2 * span - 1, 2 * span - 1, HEADS)
     bias = table[row[:, None] - row + span - 1, column[:, None] - column + span - 1]
     q, k, v = split(windows.reshape(-1, span * span, WIDTH))
-    y = merge(F.scaled_dot_product_attention(q, k, v, bias.permute(2, 0, 1)[None]))
+    y = merge(functional.scaled_dot_product_attention(q, k, v, bias.permute(2, 0, 1)[None]))
     image = y.reshape(windows.shape).transpose(2, 3).reshape(shifted.shape)
     return image.roll((span // 2, span // 2), (1, 2)).flatten(1, 2)
 
 
 def gmlp(x: Tensor) -> Tensor:
-    gate = param("net.spatial", work.LENGTH, work.LENGTH) @ norm(F.gelu(project(x, "right", 512)))
-    return project(F.gelu(project(x, "left", 512)) * (gate + 1), "output", WIDTH)
+    gate = param("net.spatial", work.LENGTH, work.LENGTH) @ norm(
+        functional.gelu(project(x, "right", 512))
+    )
+    return project(functional.gelu(project(x, "left", 512)) * (gate + 1), "output", WIDTH)
 
 
 def triangle(x: Tensor) -> Tensor:
@@ -164,7 +169,7 @@ def subject_of(name: str, action: str) -> Subject | None:
             compiled(x)
 
     def fit() -> None:
-        compiled(x).mean().backward()  # type: ignore[no-untyped-call]
+        compiled(x).mean().backward()
         optimizer.step()
         optimizer.zero_grad()
 

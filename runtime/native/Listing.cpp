@@ -29,8 +29,8 @@ TileList listBlocks(const Launch &launch, std::span<const int32_t> scalars, cons
   std::span<int32_t> seen = std::span(room).first(width);
   for (int64_t row = queries.begin / listing.block, end = divideUp(queries.end, listing.block);
        row < end; ++row)
-    std::transform(seen.begin(), seen.end(), table + (row * columns) + firstColumn, seen.begin(),
-                   std::bit_or());
+    std::ranges::transform(seen, std::span(table + (row * columns) + firstColumn, width),
+                           seen.begin(), std::bit_or());
   int64_t count = 0;
   for (auto next = seen.begin();
        (next = std::find_if(next, seen.end(), std::identity())) != seen.end();) {
