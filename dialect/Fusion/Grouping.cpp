@@ -65,6 +65,25 @@ bool isPerExampleIndex(Value value) {
          followsFromPositions(value);
 }
 
+/// What `op` is a function of, if it is an elementwise op on one tensor of its own shape.
+Value soleInputOf(Operation *op) {
+  auto map = dyn_cast_if_present<MapOp>(op);
+  return map && map.getInputs().size() == 1 && dimsOf(map.getInputs().front()) == dimsOf(map)
+             ? map.getInputs().front()
+             : nullptr;
+}
+
+/// Whether each elementwise op that `step` leads to reads `source` too, as the formula of an
+/// activation and that of its slope do.
+bool isReadOnlyBeside(Operation *step, Value source) {
+  return llvm::all_of(step->getUsers(), [&](Operation *user) {
+    if (!isa<MapOp>(user) || dimsOf(user->getResult(0)) != dimsOf(source))
+      return false;
+    return llvm::is_contained(user->getOperands(), source) ||
+           (soleInputOf(user) && isReadOnlyBeside(user, source));
+  });
+}
+
 /// An op is cheap if computing it again reads far less than reading its result would.
 bool isCheap(Operation *op, const DenseSet<Operation *> &cheap, bool indexes) {
   if (indexes && gathersWindows(op) && Hints::of(op).keep != KeepHint::Store) {
@@ -84,6 +103,9 @@ bool isCheap(Operation *op, const DenseSet<Operation *> &cheap, bool indexes) {
   auto map = dyn_cast<MapOp>(op);
   if (!map || isPerExample(op))
     return false;
+  for (Value source = soleInputOf(op); source; source = soleInputOf(source.getDefiningOp()))
+    if (isReadOnlyBeside(op, source))
+      return true;
   auto isSlow = [](Operation &scalar) {
     return isa<math::MathDialect>(scalar.getDialect()) || isa<arith::DivFOp>(scalar);
   };

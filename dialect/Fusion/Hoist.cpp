@@ -1,3 +1,4 @@
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/DeadCode.h"
@@ -15,7 +16,10 @@ namespace {
 /// Whether `op` only lays out its operand for the kernels that read it.
 bool packs(Operation *op) {
   auto map = dyn_cast<MapOp>(op);
-  return isa<PackOp>(op) || (map && isBroadcast(map) && !map.getType().isPlain());
+  if (!map || !isBroadcast(map))
+    return isa<PackOp>(op);
+  return !map.getType().isPlain() || (Hints::of(map).keep == KeepHint::Store &&
+                                      dimsOf(map).size() == dimsOf(map.getInputs()[0]).size());
 }
 
 /// Whether `op` packs a parameter, and keeps the size of its elements.

@@ -99,8 +99,8 @@ def FusePass : Pass<"weft-fuse", "mlir::func::FuncOp"> {
     Accepts prepared IR, and leaves only loads, stores, literals, renames and kernels. A matmul
     takes the elementwise ops that follow it as an epilogue, and one that gives a sequence thousands
     of logits takes their softmax and loss too. Other ops share a kernel when they can be cut along
-    one leading dimension. Cheap broadcasts, such as dropout masks, are computed again in each
-    kernel that reads them. Each kernel gets its `kind`.
+    one leading dimension. Cheap broadcasts, such as dropout masks, and the inner steps of an
+    activation are computed again in each kernel that reads them. Each kernel gets its `kind`.
 
     With `indexes`, each reader of overlapping windows gathers them itself, a matmul too. A scatter
     of windows, and a gather that picks each row's group, share a kernel with their matmul.

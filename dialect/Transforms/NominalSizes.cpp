@@ -10,16 +10,24 @@ NominalSizes::NominalSizes(mlir::ModuleOp module, const std::map<std::string, in
   for (const auto &[name, size] : given)
     byFormula[name] = size;
   for (DimOp op : module.getOps<DimOp>()) {
-    llvm::SmallVector<double> bounds;
-    for (const LinearSize &linear : linearSizes(op)) {
-      auto bound = static_cast<double>(linear.constant);
-      for (auto [factor, source] : llvm::zip_equal(linear.factors, sourcesOf(op)))
-        bound += static_cast<double>(factor) * of(source);
-      bounds.push_back(bound / static_cast<double>(linear.divisor));
-    }
-    if (!bounds.empty())
-      byFormula.try_emplace(op.getDim().getName(), std::max(1.0, *llvm::min_element(bounds)));
+    llvm::StringRef name = op.getDim().getName();
+    if (linearSizes(op).empty() || byFormula.contains(name))
+      continue;
+    if (leastBound(op, /*countsEmpty=*/false) <= 0)
+      empty.insert(name);
+    byFormula[name] = std::max(1.0, leastBound(op, /*countsEmpty=*/true));
   }
+}
+
+double NominalSizes::leastBound(DimOp op, bool countsEmpty) const {
+  double least = std::numeric_limits<double>::infinity();
+  for (const LinearSize &linear : linearSizes(op)) {
+    auto bound = static_cast<double>(linear.constant);
+    for (auto [factor, source] : llvm::zip_equal(linear.factors, sourcesOf(op)))
+      bound += countsEmpty || !isEmpty(source) ? static_cast<double>(factor) * of(source) : 0;
+    least = std::min(least, bound / static_cast<double>(linear.divisor));
+  }
+  return least;
 }
 
 double NominalSizes::of(DimAttr dim) const {

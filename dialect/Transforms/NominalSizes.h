@@ -2,6 +2,8 @@
 
 #include "dialect/IR/WeftOps.h"
 
+#include "llvm/ADT/StringSet.h"
+
 namespace weft {
 
 /// Typical sizes, for comparing costs before the real ones are known.
@@ -13,8 +15,14 @@ public:
   double of(DimAttr dim) const;
   /// The number of elements of a tensor over `dims`.
   double volume(llvm::ArrayRef<DimAttr> dims) const;
+  /// Whether `dim` has no positions at the given sizes. `of` gives it one.
+  bool isEmpty(DimAttr dim) const { return empty.contains(dim.getBaseName()); }
 
 private:
+  /// The least of the bounds of `op`, which has some.
+  double leastBound(DimOp op, bool countsEmpty) const;
+
+  llvm::StringSet<> empty;
   llvm::StringMap<double> byFormula;
 };
 

@@ -23,7 +23,7 @@ void runPasses(ModuleOp module, function_ref<LogicalResult()> run, Verify when =
   if (!refusedIn(module).empty())
     throw std::runtime_error("the schedule does not fit the model");
   if (failed(result) && module->hasAttr(kTemplatesAttr))
-    throw std::runtime_error("the templates do not fit the model");
+    throw std::runtime_error("the templates cannot be used");
   if (failed(result) || (when == Verify::AtEnd && failed(verify(module))))
     throw CompilerFault("a pass failed");
 }

@@ -251,8 +251,8 @@ private:
     for (const std::string &function : rules[index].functions) {
       if (!mayBeLeftOut(function) &&
           llvm::none_of(names, std::bind_front(matchesPattern, function))) {
-        // The rules of one block share the fault, and the first of them reports it.
-        if (unknownFunctions.insert(function).second)
+        // The rules of one block share the fault, and the first of them reports it as an error.
+        if (unknownFunctions.insert(function).second || mayDrop(index))
           rejectRule(index, "there is no function '" + function + "', only " + listOf(names));
         return false;
       }
@@ -285,7 +285,8 @@ private:
     auto isAnchor = [](const Match &match) { return anchorOf(kernelOf(match.op)) == match.op; };
     SmallPtrSet<const FunctionScope *, 4> anchored;
     for (const Match &match : llvm::make_filter_range(found, isAnchor))
-      anchored.insert(match.scope);
+      if (!isa<PackOp>(match.op))
+        anchored.insert(match.scope);
     for (const Match &match : found) {
       KernelOp kernel = kernelOf(match.op);
       if (isAnchor(match) || !anchored.contains(match.scope))
@@ -372,6 +373,14 @@ private:
   llvm::MapVector<Operation *, std::unique_ptr<ChangedBlock>> blocks;
 };
 
+/// Whether a rule has only directives that cannot stand in a `for`.
+bool isForAllTargets(const Rule &rule) {
+  return rule.targets.empty() && llvm::all_of(rule.directives, [](const Directive &directive) {
+           const DirectiveKind *kind = findDirective(directive.name);
+           return kind && kind->onSums;
+         });
+}
+
 void applyEarly(ModuleOp module, Phase phase, Limits limits) {
   if (!rulesOf(module).empty())
     Applier(module, scopesOf(module), phase, std::move(limits)).run();
@@ -397,7 +406,9 @@ struct ApplyKernels : impl::ApplyKernelsPassBase<ApplyKernels> {
     std::deque<FunctionScope> scopes = scopesOf(module);
     Limits limits{target, lanes, pairs};
     if (Rules rules = rulesOf(module); !rules.empty()) {
-      if (llvm::none_of(rules, [&](const Rule &rule) { return isFor(rule, limits); }))
+      std::erase_if(rules, isForAllTargets);
+      if (!rules.empty() &&
+          llvm::none_of(rules, [&](const Rule &rule) { return isFor(rule, limits); }))
         emitWarning(rules.front().loc ? Location(rules.front().loc) : module.getLoc())
             << "no rule of this schedule is for " << limits.target << ", which keeps its default";
       Applier(module, scopes, Phase::Kernels, limits).run();

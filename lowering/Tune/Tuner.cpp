@@ -76,7 +76,7 @@ public:
   Tuner(ModuleOp source, const Workload &workload, const TuneOptions &options, Log &log)
       : workload(workload), options(options), log(log), began(now()),
         bench(source, options.build.targets.front()), runner(source, options.build, workload),
-        sizes(source, workload.sizes),
+        sizes(bench.getPrepared(), workload.sizes),
         model{bench.getTarget().machine, sizes,
               workload.threads > 0 ? workload.threads : static_cast<int>(options.build.jobs)},
         dice(options.seed + log.getEarlier().size()),

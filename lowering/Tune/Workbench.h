@@ -33,6 +33,8 @@ public:
   /// Goes on without a directive that is refused.
   Lowered lower(const Rules &rules) const;
 
+  /// It has the dimensions that passes declare, such as those of a split softmax.
+  mlir::ModuleOp getPrepared() const { return *prepared; }
   const Limits &getLimits() const { return limits; }
   const Target &getTarget() const { return target; }
 

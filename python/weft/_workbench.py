@@ -65,6 +65,7 @@ class _Dialogue:
 
 
 def _as_file(schedule: str) -> str:
+    schedule = schedule.removeprefix("\ufeff")
     code = (line.partition("#")[0].split() for line in schedule.splitlines())
     words = [word for line in code for word in line]
     return schedule if words[:2] == ["schedule", "version"] else _HEADING + schedule

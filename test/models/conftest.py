@@ -20,6 +20,13 @@ torch.set_num_threads(1)
 os.environ["XDG_CACHE_HOME"] = str(ROOT / "build/test-cache")
 
 
+@pytest.fixture(scope="module")
+def compiler_on_path():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(WEFT.parent), prepend=os.pathsep)
+        yield
+
+
 @pytest.fixture(scope="session")
 def odd(tmp_path_factory) -> Case:
     return odd_case(tmp_path_factory.mktemp("odd"))

@@ -85,3 +85,12 @@ def outputs_of(model, tokens, **inputs):
 
 def logits_of(model, tokens, **inputs):
     return outputs_of(model, tokens, **inputs).logits[0].double()
+
+
+def differentiate_both(program, model, texts, file):
+    """Leaves the gradients of one loss in `file`, and in the parameters of `model`."""
+    examples = [{"tokens": tokens, "following": tokens[::-1]} for tokens in texts]
+    program.call("score", examples, f"--batch={len(texts)}", "--grad", file)
+    logits = torch.cat([model(torch.tensor([tokens])).logits[0] for tokens in texts])
+    following = torch.tensor([token for each in examples for token in each["following"]])
+    torch.nn.functional.cross_entropy(logits, following).backward()

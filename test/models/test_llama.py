@@ -8,7 +8,7 @@ import transformers
 from safetensors.torch import load_file, save_file
 
 from agreement import assert_agree
-from foreign import exported, imported, logits_of, randomized, saved
+from foreign import differentiate_both, exported, imported, logits_of, randomized, saved
 from programs import EXAMPLES, WEFT, attempt
 from tiers import slow
 
@@ -95,11 +95,7 @@ def test_mixtral_agrees_whole_and_through_the_kv_cache(changes, only, tmp_path):
 def test_mixtrals_gradients_agree(only, tmp_path):
     model, file = tiny_mixtral(), tmp_path / "gradients.safetensors"
     program = imported("mixtral", saved(model, tmp_path), tmp_path, only=only)
-    examples = [{"tokens": tokens, "following": tokens[::-1]} for tokens in TOKENS]
-    program.call("score", examples, "--batch=3", "--grad", file)
-    logits = torch.cat([model(torch.tensor([tokens])).logits[0] for tokens in TOKENS])
-    following = torch.tensor([token for each in examples for token in each["following"]])
-    torch.nn.functional.cross_entropy(logits, following).backward()
+    differentiate_both(program, model, TOKENS, file)
     feed = model.model.layers[0].mlp
     expected = {
         "embedding": model.model.embed_tokens.weight.grad,

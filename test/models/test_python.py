@@ -1,6 +1,5 @@
 """The Python package, and an entry inside PyTorch."""
 
-import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -16,13 +15,7 @@ from manual import blocks_of
 from programs import EXAMPLES, WEFT, run
 
 MIXED = Path(__file__).with_name("interfaces") / "mixed.weft"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _compiler_on_path():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", str(WEFT.parent), prepend=os.pathsep)
-        yield
+pytestmark = pytest.mark.usefixtures("compiler_on_path")
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import transformers
 from safetensors.torch import load_file
 
 from agreement import assert_agree
-from foreign import exported, imported, logits_of, randomized, saved
+from foreign import differentiate_both, exported, imported, logits_of, randomized, saved
 from probes import defines, load, on_both_engines, random_weights
 from programs import EXAMPLES, WEFT, call
 from tiers import slow
@@ -41,11 +41,7 @@ def test_mamba_agrees_whole_and_streamed(changes, only, tmp_path):
 def test_mambas_gradients_agree(only, tmp_path):
     model, file = tiny_mamba(), tmp_path / "gradients.safetensors"
     program = imported("mamba", saved(model, tmp_path), tmp_path, only=only)
-    examples = [{"tokens": tokens, "following": tokens[::-1]} for tokens in TOKENS]
-    program.call("score", examples, "--batch=3", "--grad", file)
-    logits = torch.cat([model(torch.tensor([tokens])).logits[0] for tokens in TOKENS])
-    following = torch.tensor([token for each in examples for token in each["following"]])
-    torch.nn.functional.cross_entropy(logits, following).backward()
+    differentiate_both(program, model, TOKENS, file)
     mixer = model.backbone.layers[0].mixer
     expected = {
         "embedding": model.backbone.embeddings.weight.grad,

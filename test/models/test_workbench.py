@@ -1,23 +1,16 @@
 """Schedules from Python, and the search that Python can steer."""
 
 import json
-import os
 import shutil
 
 import pytest
 
 import weft
 from manual import blocks_of
-from programs import EXAMPLES, WEFT
+from programs import EXAMPLES
 
 FEED_FORWARD = EXAMPLES / "schedules/feed_forward.weft"
-
-
-@pytest.fixture(scope="module", autouse=True)
-def _compiler_on_path():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", str(WEFT.parent), prepend=os.pathsep)
-        yield
+pytestmark = pytest.mark.usefixtures("compiler_on_path")
 
 
 @pytest.fixture(scope="module")
@@ -92,3 +85,24 @@ def test_the_search_tries_layouts_and_fusions(bench, tmp_path):
     rearranged = [text for text in texts if "tile(" not in text]
     assert any("layout(" in text for text in rearranged)
     assert any("fuse(" in text for text in rearranged)
+
+
+def test_only_the_kernels_that_run_are_costed(bench):
+    assert [each for each in bench.kernels() if ":pack" in each["kernel"]] == []
+    for queries, is_split in [(4, True), (100, False)]:
+        sizes = {"seq": queries, "key": 32768}
+        with weft.Workbench(EXAMPLES / "schedules/decoding.weft", "attend", sizes=sizes) as opened:
+            kernels = opened.kernels()
+        assert any(":attention" in each["kernel"] for each in kernels) != is_split
+        blocks = {round(each["sizes"].get("key.seq.blocks", 0)) for each in kernels}
+        assert (max(blocks) in (256, 257)) if is_split else blocks == {0}
+
+
+@pytest.mark.parametrize("name", ["sq", "width"])
+def test_a_size_that_no_call_chooses_is_refused(name):
+    with pytest.raises(weft.UsageError, match=name):
+        weft.Workbench(FEED_FORWARD, "feed", sizes={name: 64})
+
+
+def test_a_stage_names_the_kernel_that_it_was_fused_into(bench):
+    assert "tile(seq: 48)" in bench.complete("\ufeffcontract { fuse(input) tile(seq: 48) }")

@@ -2,6 +2,8 @@
 
 #include "frontend/ScheduleFile.h"
 #include "lowering/Schedule/Apply.h"
+#include "lowering/Schedule/Legality.h"
+#include "lowering/Schedule/Tiles.h"
 #include "lowering/Tune/Bases.h"
 #include "lowering/Tune/Proposer.h"
 #include "lowering/Tune/TunedSchedule.h"
@@ -19,10 +21,18 @@ class ScheduleSession {
 public:
   ScheduleSession(ModuleOp source, const Request &request)
       : source(source), target(request.build.targets.front()),
-        workload(source, request.arguments, /*checkSize=*/1), sizes(source, workload.sizes),
+        workload(source, request.arguments, /*checkSize=*/1),
+        bench(std::make_unique<tune::Workbench>(source, target)),
+        sizes(bench->getPrepared(), workload.sizes),
         model{target.machine, sizes,
-              workload.threads > 0 ? workload.threads : static_cast<int>(request.build.jobs)},
-        bench(std::make_unique<tune::Workbench>(source, target)) {}
+              workload.threads > 0 ? workload.threads : static_cast<int>(request.build.jobs)} {
+    for (const std::string &name : llvm::make_first_range(workload.sizes))
+      if (name != "batch" && llvm::none_of(source.getOps<DimOp>(), [&](DimOp op) {
+            return !op.getDim().isStatic() && op.getDim().getName() == name;
+          }))
+        throw tune::BadWorkload("--size: there is no dimension '" + name +
+                                "' whose size a call chooses");
+  }
 
   llvm::json::Object answer(StringRef text, bool withChoices) {
     llvm::json::Array errors, kernels;
@@ -41,13 +51,22 @@ public:
         errors.push_back(describe(refusal));
       stated = toText(schedule.getRules());
       for (const tune::TunedSchedule::Unit &unit : llvm::make_second_range(schedule.getUnits()))
-        kernels.push_back(describe(unit, withChoices));
+        if (runsInStep(unit.kernel))
+          kernels.push_back(describe(unit, withChoices));
     }
     return llvm::json::Object{
         {"errors", std::move(errors)}, {"schedule", stated}, {"kernels", std::move(kernels)}};
   }
 
 private:
+  /// Weights are prepared once, and the sizes choose among the forms of an attention.
+  bool runsInStep(KernelOp kernel) const {
+    auto isEmpty = [&](DimAttr dim) { return dim && sizes.isEmpty(dim); };
+    return !kernel->getParentOfType<func::FuncOp>().getName().ends_with(".prepare") &&
+           !isEmpty(kernel->getAttrOfType<DimAttr>(kWhenAttr)) &&
+           llvm::none_of(loopDims(kernel), isEmpty);
+  }
+
   static llvm::json::Object describe(const tune::Refusal &refusal) {
     return llvm::json::Object{{"line", refusal.line}, {"message", refusal.message}};
   }
@@ -77,6 +96,7 @@ private:
     }
     if (refusals.empty() && sums != toText(rules)) {
       bench = std::make_unique<tune::Workbench>(*own, target);
+      sizes = NominalSizes(bench->getPrepared(), workload.sizes);
       sums = toText(rules);
     }
     return refusals;
@@ -85,9 +105,9 @@ private:
   ModuleOp source;
   Target target;
   tune::Workload workload;
+  std::unique_ptr<tune::Workbench> bench;
   NominalSizes sizes;
   tune::CostModel model;
-  std::unique_ptr<tune::Workbench> bench;
   /// The rules that `bench` was prepared under.
   std::string sums = toText(Rules());
 };

@@ -51,6 +51,9 @@ public:
       unknown(node, "template", llvm::make_first_range(templates));
     if (node.kind == Node::Kind::Call)
       checkDirective(node);
+    if (node.kind == Node::Kind::Assign && !read.contains(node.text))
+      throw Fault(node.loc, "'" + node.text + "' is set, but no template reads it" +
+                                nearestTo(node.text, std::vector(read.begin(), read.end())));
     for (const Node &operand : node.operands) {
       if (node.kind == Node::Kind::Block ||
           (node.kind == Node::Kind::If && &operand != node.operands.data()))
@@ -66,6 +69,8 @@ private:
       throw Fault(node.loc, "'" + node.text + "' is a fact of the kernel, and cannot be set");
     if (node.kind == Node::Kind::Assign)
       names.insert(node.text);
+    if (node.kind == Node::Kind::Name || node.kind == Node::Kind::Pair)
+      read.insert(node.text);
     for (const Node &operand : node.operands)
       addVariables(operand);
   }
@@ -99,6 +104,7 @@ private:
 
   const Templates &templates;
   llvm::StringSet<> names;
+  std::set<std::string> read;
 };
 
 int64_t calculate(const Node &call, int64_t a, int64_t b) {
