@@ -18,10 +18,12 @@ install(TARGETS ${exported} weft-opt EXPORT WeftTargets
 install(EXPORT WeftTargets NAMESPACE Weft:: DESTINATION lib/cmake/Weft COMPONENT Development)
 export(EXPORT WeftTargets NAMESPACE Weft:: FILE lib/cmake/Weft/WeftTargets.cmake)
 
-# The interpreter is an engine of the runtime, whose headers are not installed.
+# The interpreter is an engine of the runtime, whose headers are not installed. The dialect shares one.
 install(DIRECTORY dialect ${PROJECT_BINARY_DIR}/generated/dialect
   DESTINATION include/weft COMPONENT Development
   FILES_MATCHING PATTERN *.h PATTERN *.h.inc PATTERN *.td PATTERN Interpreter EXCLUDE)
+install(FILES runtime/support/StoredType.h
+  DESTINATION include/weft/runtime/support COMPONENT Development)
 
 set(script ${PROJECT_BINARY_DIR}/lib/cmake/Weft/WeftDevelopment.cmake)
 configure_file(cmake/WeftDevelopment.cmake.in ${script} @ONLY)

@@ -132,7 +132,7 @@ private:
     }
     tile(strip, queries);
     // Its epilogues are long, and with more the registers spill.
-    block.inFlight = std::min<int64_t>(block.inFlight, 8);
+    block.inFlight = std::min<int64_t>(block.inFlight, 4);
     schedule.band = findBand(kernel);
   }
 
@@ -167,6 +167,11 @@ private:
       sumsOverHeads |= typeOf(contract).has(stream.dim) && !typeOf(contract).has(stream.rows) &&
                        withoutBatch(reducedDims(contract)).size() > 1;
     }
+    // A bias that is looked up for each pair is a matrix of scores too.
+    for (GatherOp gather : KernelOp(kernel).getBody()->getOps<GatherOp>())
+      if (isa<BlockArgument>(gather.getSource()) && typeOf(gather).has(stream.rows) &&
+          typeOf(gather).has(stream.dim) && !typeOf(gather.getSource()).has(stream.rows))
+        scores += keys;
     // A backward kernel becomes two, and in the second the keys stay and the queries pass.
     int64_t words = kScoreMatrices * queries * (keys + kPaddingWords);
     for (Value input : inputs)

@@ -31,7 +31,8 @@ XLNET = {"layers": 1, "width": 18, "head": 3, "depth": 9, "inner": 37, "vocab": 
 
 
 def cases(names, quick: dict[str, str]):
-    pairs = itertools.product(names, PRECISIONS)
+    # Rounding to bf16 changes which of two close pixels a pooling takes, and so their gradients.
+    pairs = (each for each in itertools.product(names, PRECISIONS) if each != ("images", "bf16"))
     return [quick_if(quick.get(name) == precision, name, precision) for name, precision in pairs]
 
 
