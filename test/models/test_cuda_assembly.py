@@ -20,6 +20,8 @@ pytestmark = needs_toolkit
 NVDISASM = Path(sysconfig.get_path("purelib")) / "nvidia/cu13/bin/nvdisasm"
 ARCHITECTURES = ["sm_80", "sm_90"]
 QUICK = ["chain_crf"]
+# Of their backward attention. Mixtral's heads are too deep even for the smallest step.
+SPILLED_BYTES = {"contrastive_encoder": 64, "mixtral": 128}
 # One side of these is the two relations between segments.
 SMALL_MATMUL = re.compile(r"Layer\.score(|\.grad|\.grad\(segment_key\)):dot")
 # For sm_80, ptxas also leaves some loops by a CALL to a label of the kernel's own.
@@ -44,8 +46,8 @@ def for_each_architecture(function) -> list:
         return list(pool.map(function, ARCHITECTURES))
 
 
-def assemble(kernels: dict[str, str], folder: Path) -> set[str]:
-    """Leaves ARCHITECTURE.cubin in the folder, and returns the kernels that spill."""
+def assemble(kernels: dict[str, str], folder: Path, allowed_bytes: int = 0) -> set[str]:
+    """Leaves ARCHITECTURE.cubin in the folder, and returns the kernels that spill more."""
     # As one module, since nvdisasm takes half a second to start.
     starts, bodies = zip(*(text.split(".visible .entry") for text in kernels.values()), strict=True)
     directives = dict.fromkeys(re.findall(r"^\..*\n", "".join(starts), re.MULTILINE))
@@ -59,7 +61,7 @@ def assemble(kernels: dict[str, str], folder: Path) -> set[str]:
             re.findall(r"properties for (weft\w+)\n.* (\d+) bytes spill st", result.stderr)
         )
         assert spills.keys() == kernels.keys()
-        return {name for name, count in spills.items() if count != "0"}
+        return {name for name, count in spills.items() if int(count) > allowed_bytes}
 
     return set.union(*for_each_architecture(spilling))
 
@@ -89,7 +91,7 @@ def assembled_kernels():
 def test_an_example_links_and_assembles_without_spills(example, flags, assembled_kernels, tmp_path):
     kernels = build_kernels([EXAMPLES / f"{example}.weft", *flags.split()], tmp_path)
     fresh = {name: text for name, text in kernels.items() if text not in assembled_kernels}
-    assert not (fresh and assemble(fresh, tmp_path))
+    assert not (fresh and assemble(fresh, tmp_path, SPILLED_BYTES.get(example, 0)))
     assembled_kernels.update(fresh.values())
 
 

@@ -90,5 +90,9 @@ def test_ten_optimiser_steps(subject, tmp_path):
     out = tmp_path / "run"
     losses = program.train(data, out, "--steps", len(batches), "--batch", case.batch_size)
     assert losses == pytest.approx(expected, rel=1e-4)
-    # Adam divides by a gradient's size, which magnifies the rounding of the smallest ones.
-    assert_agree(read_weights(out), as_weft_tensors(model, tmp_path), tolerance=1e-3)
+    # Adam divides by a gradient's size, which magnifies the rounding of the smallest ones. Those of
+    # the slowest sinusoids are nearly all rounding, since a softmax ignores what all keys share.
+    found, wanted = read_weights(out), as_weft_tensors(model, tmp_path)
+    assert found.keys() == wanted.keys()
+    for name, tensor in wanted.items():
+        assert_agree({name: found[name]}, {name: tensor}, 5e-3 if name.endswith(".wr") else 1e-3)
