@@ -1,3 +1,6 @@
+# Debian's packages come before those of an environment on the PATH, such as conda's newer fmt.
+list(APPEND CMAKE_PREFIX_PATH /usr/lib/llvm-22 /usr)
+
 find_package(MLIR REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)

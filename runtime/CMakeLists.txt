@@ -227,6 +227,10 @@ weft_add_layer(WeftCommands USES WeftPredict WeftTrain SOURCES
 # Optimising CLI11 takes half a minute and gains nothing.
 set_source_files_properties(commands/CommandLine.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
+# The runtime for AArch64 is a project of its own.
+file(STRINGS ../CMakeLists.txt version REGEX "^project")
+string(REGEX MATCH "[0-9][0-9.]+" version "${version}")
+set_property(SOURCE commands/CommandLine.cpp PROPERTY COMPILE_DEFINITIONS WEFT_VERSION="${version}")
 
 weft_add_layer(WeftProgram USES WeftCommands WeftNative SOURCES
   program/LinkedCommandLine.cpp program/Main.cpp)

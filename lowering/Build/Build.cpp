@@ -57,8 +57,8 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
     targets += options.autoscheduler->describe();
   // The program looks there for the reader of Parquet.
   std::string compilerFolder = fs::canonical(options.toolchain.compiler).parent_path();
-  Path program =
-      Cache(options.cacheFolder, tools).entry(Cache::kPrograms, {source, targets, compilerFolder});
+  Cache cache(options.cacheFolder, tools);
+  Path program = cache.entry(Cache::kPrograms, {source, targets, compilerFolder});
   if (Cache::holds(program))
     return program;
 
@@ -91,6 +91,7 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
   options.toolchain.link(objects, draft);
   if (std::error_code error = Cache::publish(draft, program))
     throw fs::filesystem_error("cannot write", program, error);
+  cache.trim(uintmax_t{options.cacheMib} << 20);
   return program;
 }
 

@@ -30,6 +30,7 @@ struct BuildOptions {
   std::vector<Target> targets;
   Toolchain toolchain;
   Path cacheFolder;
+  unsigned cacheMib = 2048;
   /// How many kernels compile at once.
   unsigned jobs = 1;
   /// In place of Weft's own schedules.

@@ -5,8 +5,10 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/Regex.h"
 #include "llvm/Support/xxhash.h"
 
+#include <map>
 #include <random>
 #include <unistd.h>
 
@@ -51,8 +53,55 @@ static std::optional<std::string> checksumOf(const Path &path) {
 }
 
 bool Cache::holds(const Path &entry) {
+  std::error_code ignored;
+  fs::last_write_time(checksumPath(entry), fs::file_time_type::clock::now(), ignored);
   auto stored = llvm::MemoryBuffer::getFile(checksumPath(entry));
   return stored && checksumOf(entry) == (*stored)->getBuffer();
+}
+
+namespace {
+
+/// An entry with its checksum, and any drafts that killed builds left of it.
+struct Family {
+  std::vector<Path> files;
+  uintmax_t bytes = 0;
+  fs::file_time_type used = fs::file_time_type::min();
+};
+
+/// The folder may be one of the user's, so only names that `entry` could give count.
+void addFamilies(const Path &folder, std::map<Path, Family> &families) {
+  static const llvm::Regex kOwnName(R"(^([0-9a-f]{32})(\.sum|\.draft-[0-9a-f]+(\.o)?)?$)");
+  std::error_code error;
+  for (const fs::directory_entry &file : fs::directory_iterator(folder, error)) {
+    std::string name = file.path().filename();
+    llvm::SmallVector<llvm::StringRef> parts;
+    uintmax_t bytes = file.file_size(error);
+    if (error || !kOwnName.match(name, &parts))
+      continue;
+    Family &family = families[folder / parts[1].str()];
+    family.files.push_back(file.path());
+    family.bytes += bytes;
+    family.used = std::max(family.used, file.last_write_time(error));
+  }
+}
+
+} // namespace
+
+void Cache::trim(uintmax_t bytes) const {
+  std::map<Path, Family> found;
+  for (llvm::StringRef kind : {kKernels, kPrograms})
+    addFamilies(folder / kind.str(), found);
+  auto families = llvm::to_vector_of<Family, 0>(llvm::make_second_range(found));
+  std::ranges::sort(families, std::greater(), &Family::used);
+  auto recent = fs::file_time_type::clock::now() - std::chrono::hours(1);
+  uintmax_t total = 0;
+  std::error_code ignored;
+  for (const Family &family : families) {
+    total += family.bytes;
+    if (total > bytes && family.used < recent)
+      for (const Path &file : family.files)
+        fs::remove(file, ignored);
+  }
 }
 
 Path Cache::draftOf(const Path &path) {

@@ -20,8 +20,12 @@ public:
   static bool isWritable(const Path &folder);
 
   Path entry(llvm::StringRef kind, llvm::ArrayRef<llvm::StringRef> ingredients) const;
-  /// Whether an entry is there, as it was published.
+  /// Whether an entry is there, as it was published. Asking counts as a use.
   static bool holds(const Path &entry);
+
+  /// Removes what was used longest ago, until the entries take at most `bytes`. Those of the last
+  /// hour stay, since another build may be about to link or run them.
+  void trim(uintmax_t bytes) const;
 
   /// A name beside `path`, for this process to write and then publish as `path`.
   static Path draftOf(const Path &path);

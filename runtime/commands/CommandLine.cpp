@@ -360,6 +360,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
   CLI::App app(formatted("The model '{}', built by Weft.", manifest.model),
                Path(argv[0]).filename());
   app.require_subcommand(0, 1);
+  app.set_version_flag("--version",
+                       formatted("{}, built by Weft {}", manifest.model, WEFT_VERSION));
   app.footer(examplesOfProgram(manifest, app.get_name()));
   Options options;
   std::optional<int> threads, device;

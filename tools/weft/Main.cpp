@@ -336,6 +336,12 @@ private:
     command.add_option("--cache", request.build.cacheFolder, "The build cache")
         ->type_name("DIR")
         ->capture_default_str();
+    command
+        .add_option("--cache-limit", request.build.cacheMib,
+                    "Evict its least recently used kernels and programs beyond this size")
+        ->type_name("MIB")
+        ->envname("WEFT_CACHE_LIMIT")
+        ->capture_default_str();
   }
 
   void addQuantizeFlags(CLI::App &command) {
