@@ -1,3 +1,4 @@
+#include "dialect/Fusion/Hints.h"
 #include "dialect/Fusion/Passes.h"
 #include "dialect/Fusion/Shapes.h"
 #include "dialect/IR/Builders.h"
