@@ -14,12 +14,19 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/weft)
 add_compile_options(-O1)
 
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers for the compiler and the runtime, as clang lists them")
-set(WEFT_SANITIZER_FLAG -fno-sanitize=all)
 if(WEFT_SANITIZE)
   set(WEFT_SANITIZER_FLAG -fsanitize=${WEFT_SANITIZE})
   add_compile_options(${WEFT_SANITIZER_FLAG} -fno-sanitize-recover=all -gline-tables-only)
   add_link_options(${WEFT_SANITIZER_FLAG})
+  # Programs are linked without Clang, and need the sanitizers' runtimes that it would choose.
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} "-###" ${WEFT_SANITIZER_FLAG} -xc++ /dev/null
+                  ERROR_VARIABLE commands)
+  string(REGEX MATCHALL "/[^\"=]*libclang_rt[^\"]*\\.a\"" runtimes "${commands}")
+  string(REGEX REPLACE "[\";]+" " " runtimes "${runtimes}")
+  set(WEFT_SANITIZER_WORDS "--export-dynamic --whole-archive ${runtimes} --no-whole-archive")
 endif()
+
+option(WEFT_BUNDLE "Make an installation that needs only the libraries of C, C++ and zlib" OFF)
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)

@@ -16,6 +16,8 @@ from bench.figure import Figure, ratio
 from bench.layers import layers
 from bench.machine import has_bf16
 from bench.processes import BenchmarkError, Command, Cost, Skipped, run
+from bench.serving import serve
+from bench.soak import soak
 from bench.spellings import recomputing, rooflines, spellings
 from bench.structured import bilstm_crf, mamba, trees
 from bench.turns import Settings, WeftSide, take_turns
@@ -220,5 +222,6 @@ FIGURES = {
         *(threads, ranks, compiling, start, growth, streaming, bf16),
         *(lora, chat, bilstm_crf, mamba, trees),
         *(spellings, rooflines, layers, resnet, depthwise, recomputing),
+        *(serve, soak),
     )
 }

@@ -10,7 +10,29 @@ include(AddMLIR)
 add_library(WeftMLIR INTERFACE)
 target_include_directories(WeftMLIR SYSTEM INTERFACE
   ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/generated>)
-target_link_libraries(WeftMLIR INTERFACE MLIR LLVM)
+add_library(WeftLld INTERFACE)
+target_link_libraries(WeftLld INTERFACE
+  ${LLVM_LIBRARY_DIR}/liblldELF.a ${LLVM_LIBRARY_DIR}/liblldCommon.a -l:libzstd.a ZLIB::ZLIB)
+if(WEFT_BUNDLE)
+  # LLD names all of LLVM's targets, and Polly, but only to compile bitcode. These keep them out.
+  set(unused ${LLVM_TARGETS_TO_BUILD})
+  list(REMOVE_ITEM unused AArch64 NVPTX X86)
+  set(text "void _Z18getPollyPluginInfov(void) { __builtin_trap(); }\n")
+  foreach(target IN LISTS unused)
+    foreach(part AsmParser AsmPrinter Target TargetInfo TargetMC)
+      string(APPEND text "void LLVMInitialize${target}${part}(void) {}\n")
+    endforeach()
+  endforeach()
+  file(CONFIGURE OUTPUT UnusedTargets.c CONTENT "${text}")
+  add_library(WeftUnusedTargets STATIC ${PROJECT_BINARY_DIR}/UnusedTargets.c)
+  # The linker takes what is used, in any order.
+  file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+  target_link_libraries(WeftMLIR INTERFACE
+    $<BUILD_INTERFACE:WeftUnusedTargets> ${archives} -l:libzstd.a -lz)
+  target_link_options(WeftMLIR INTERFACE LINKER:--gc-sections)
+else()
+  target_link_libraries(WeftMLIR INTERFACE MLIR LLVM)
+endif()
 
 # The wheel's own CMake package wants a newer CMake and Python's headers; two paths are all we need.
 find_path(WEFT_HALIDE_ROOT lib64/libHalide.so HINTS ${PROJECT_SOURCE_DIR}/.deps/halide

@@ -114,9 +114,12 @@ weft_add_library(WeftBuild
   Build/Routines.cpp
   Build/Stages.cpp
   Build/Timing.cpp
+  Build/Toolchain.cpp
   Build/Workers.cpp)
 weft_use_mlir(WeftBuild)
-target_link_libraries(WeftBuild PUBLIC WeftHalide)
+target_link_libraries(WeftBuild PUBLIC WeftHalide PRIVATE WeftLld)
+set_property(SOURCE Build/Toolchain.cpp PROPERTY COMPILE_DEFINITIONS
+  WEFT_SANITIZER_WORDS="${WEFT_SANITIZER_WORDS}")
 
 add_subdirectory(Linalg)
 add_subdirectory(Report)

@@ -26,8 +26,10 @@ weft_add_layer(WeftCore SOURCES
   session/Selection.cpp
   session/Session.cpp
   session/Sizes.cpp
+  support/Companions.cpp
   support/Failure.cpp
   support/Files.cpp
+  support/HeldFiles.cpp
   support/Json.cpp
   support/Machine.cpp
   support/Messages.cpp
@@ -68,6 +70,11 @@ weft_add_layer(WeftIo USES WeftCore SOURCES
 set_source_files_properties(images/Image.cpp images/Resize.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 
+# What a static program has in place of all that would open a library.
+weft_add_layer(WeftStatic USES WeftIo SOURCES static/NoLoader.cpp)
+target_sources(WeftStatic PRIVATE images/Jpeg.cpp images/Png.cpp)
+target_compile_definitions(WeftStatic PRIVATE WEFT_STATIC)
+
 weft_add_layer(WeftText USES WeftIo SOURCES
   tokens/AddedTokens.cpp
   tokens/CharacterMap.cpp
@@ -80,7 +87,10 @@ weft_add_layer(WeftText USES WeftIo SOURCES
   tokens/PostProcessor.cpp
   tokens/PreTokenizer.cpp
   tokens/SentencePiece.cpp
+  tokens/SentencePieceCutter.cpp
+  tokens/SentencePieceFile.cpp
   tokens/SentencePieceLibrary.cpp
+  tokens/SentencePieceTrainer.cpp
   tokens/Spelling.cpp
   tokens/Tokenizer.cpp
   tokens/TokenizerConfig.cpp
@@ -91,7 +101,7 @@ weft_add_layer(WeftText USES WeftIo SOURCES
 target_link_libraries(WeftText PUBLIC ${WEFT_PCRE2_LIBRARY})
 if(WEFT_SANITIZE)
   # That check needs the type information of SentencePiece, which is not linked.
-  set_source_files_properties(tokens/SentencePiece.cpp PROPERTIES
+  set_source_files_properties(tokens/SentencePieceTrainer.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=vptr SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
@@ -209,7 +219,30 @@ weft_add_layer(WeftPredict USES WeftData SOURCES
   predict/TreebankWriter.cpp
   predict/WordSplitter.cpp)
 
-weft_add_layer(WeftCommands USES WeftPredict WeftTrain SOURCES
+weft_add_layer(WeftServe USES WeftPredict SOURCES
+  serve/Access.cpp
+  serve/Batcher.cpp
+  serve/CallRoutes.cpp
+  serve/CompletionSchemas.cpp
+  serve/Completions.cpp
+  serve/Embeddings.cpp
+  serve/Exchange.cpp
+  serve/Generation.cpp
+  serve/HttpServer.cpp
+  serve/OpenApi.cpp
+  serve/PredictRoutes.cpp
+  serve/PrefixCache.cpp
+  serve/Records.cpp
+  serve/Schema.cpp
+  serve/Server.cpp
+  serve/Telemetry.cpp
+  serve/TextRoutes.cpp
+  serve/Worker.cpp)
+# Only this file reads Boost.
+set_source_files_properties(serve/HttpServer.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
+
+weft_add_layer(WeftCommands USES WeftServe WeftTrain SOURCES
   commands/Bench.cpp
   commands/Call.cpp
   commands/CommandLine.cpp
@@ -242,6 +275,6 @@ weft_add_layer(WeftRuntime USES WeftCommands SOURCES catalogue/Catalogue.cpp)
 target_link_options(WeftRuntime INTERFACE -ukLinkedStages)
 
 target_precompile_headers(WeftCore PRIVATE <fmt/format.h> <nlohmann/json.hpp> <span>)
-foreach(layer WeftIo WeftText WeftData WeftTrain WeftPredict WeftCommands WeftRuntime)
+foreach(layer WeftIo WeftText WeftData WeftTrain WeftPredict WeftServe WeftCommands WeftRuntime)
   target_precompile_headers(${layer} REUSE_FROM WeftCore)
 endforeach()

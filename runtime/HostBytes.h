@@ -20,10 +20,11 @@ inline bool fitsOnHost(size_t bytes, size_t others) {
 }
 
 [[noreturn]] inline void refuseHostBytes(size_t bytes, size_t others) {
-  fail("out of memory: {} are needed beside the {} in use, and this machine allows {}; lower "
-       "--batch or the model's sizes",
-       formatBytes(static_cast<double>(bytes)), formatBytes(static_cast<double>(others)),
-       formatBytes(static_cast<double>(hostByteLimit())));
+  fail<MemoryError>(
+      "out of memory: {} are needed beside the {} in use, and this machine allows {}; lower "
+      "--batch or the model's sizes",
+      formatBytes(static_cast<double>(bytes)), formatBytes(static_cast<double>(others)),
+      formatBytes(static_cast<double>(hostByteLimit())));
 }
 
 } // namespace weft::runtime

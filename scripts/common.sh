@@ -28,11 +28,15 @@ as_root() {
 
 apt_get_as_root() { as_root env DEBIAN_FRONTEND=noninteractive apt-get "$@"; }
 
+debian_mirror() {
+  # shellcheck disable=SC2016 # apt fills this in
+  apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | tail -n 1
+}
+
 # Debian 12 has LLVM 22 among its security updates, which a root from debootstrap does not follow.
 enable_security_updates() {
   local mirror list=/etc/apt/sources.list.d/bookworm-security.list
-  # shellcheck disable=SC2016 # apt fills this in
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Codename: bookworm' 'Origin: Debian' | tail -n 1)
+  mirror=$(debian_mirror)
   [[ -n $mirror && ! -e $list ]] || fail "apt has no LLVM 22; it is in Debian 12's bookworm-security"
   say "LLVM 22 is in bookworm-security, so that is being added to apt's sources, as $list"
   as_root tee "$list" <<<"deb ${mirror%/}-security bookworm-security main"

@@ -14,6 +14,10 @@ namespace {
 
 bool differsBetweenExamples(func::FuncOp function, BlockArgument argument) {
   auto source = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kSourceAttr);
+  // A server's texts join a decode loop at any step, each with its own options.
+  auto endsLoop = [&](unsigned result) { return function.getResultAttr(result, kUntilAttr); };
+  if (source && (source == "step" || source == "option"))
+    return llvm::any_of(llvm::seq(function.getNumResults()), endsLoop);
   return weft::differsBetweenExamples(source ? source.getValue() : "");
 }
 

@@ -159,8 +159,9 @@ def Batch : Weft_Pass<"batch"> {
   let summary = "Adds `batch` to every tensor that differs between examples";
   let description = [{
     A function is batched if it has a caller's input or an example key, or touches a memory or a
-    per-example dimension. Only types change, except that results are broadcast to have `batch`, and
-    so are the scores in a batched attention.
+    per-example dimension. In a decode loop, each example also has its own step and options. Only
+    types change, except that results are broadcast to have `batch`, and so are the scores in a
+    batched attention.
   }];
 }
 

@@ -9,7 +9,6 @@
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/Program.h"
 
 using namespace mlir;
 namespace fs = std::filesystem;
@@ -32,17 +31,6 @@ void writeHost(ModuleOp host, const Target &target, const Path &path) {
 
 } // namespace
 
-void Toolchain::link(ArrayRef<Path> objects, const Path &output) const {
-  Timing::Phase phase("link");
-  std::vector<std::string> words = {linker, "-o", output};
-  llvm::append_range(words, flags);
-  llvm::append_range(words, objects);
-  llvm::append_range(words, archives);
-  llvm::append_range(words, libraries);
-  if (llvm::sys::ExecuteAndWait(linker, llvm::to_vector_of<StringRef>(words)) != 0)
-    throw std::runtime_error("linking with " + linker + " failed");
-}
-
 Path buildProgram(ModuleOp module, const BuildOptions &options) {
   std::string source;
   llvm::raw_string_ostream stream(source);
@@ -55,8 +43,8 @@ Path buildProgram(ModuleOp module, const BuildOptions &options) {
     targets += target.describe() + "\n";
   if (options.autoscheduler)
     targets += options.autoscheduler->describe();
-  // The program looks there for the reader of Parquet.
-  std::string compilerFolder = fs::canonical(options.toolchain.compiler).parent_path();
+  // The program looks there for what comes with Weft.
+  std::string compilerFolder = options.toolchain.compiler.parent_path();
   Cache cache(options.cacheFolder, tools);
   Path program = cache.entry(Cache::kPrograms, {source, targets, compilerFolder});
   if (Cache::holds(program))

@@ -2,28 +2,12 @@
 
 #include "lowering/Autoschedule/Options.h"
 #include "lowering/Build/Cache.h"
+#include "lowering/Build/Toolchain.h"
 #include "lowering/Target.h"
-#include "runtime/catalogue/Catalogue.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
 namespace weft {
-
-/// What turns objects into a program.
-struct Toolchain {
-  /// This compiler's own executable.
-  Path compiler;
-  /// The C++ driver, as the linker.
-  std::string linker;
-  std::vector<std::string> flags;
-  /// The runtime's, and the libraries that they need.
-  std::vector<Path> archives;
-  std::vector<std::string> libraries;
-  /// Chooses the optional parts of the runtime from a manifest.
-  decltype(&runtime::partTablesFor) partTablesFor = nullptr;
-
-  void link(llvm::ArrayRef<Path> objects, const Path &output) const;
-};
 
 struct BuildOptions {
   /// The variants of the program, the best first. All have one triple.

@@ -10,20 +10,11 @@ from weft._errors import Error
 _PREFIX = Path(__file__).with_name("_prefix")
 
 
-def _check_packages() -> None:
-    """Without some of these the compiler cannot even start, to say so itself."""
-    lines = (_PREFIX / "share/weft/packages.txt").read_text().splitlines()
-    needed = [line.split()[1:] for line in lines if line.startswith("run ")]
-    if missing := [package for package, file in needed if not Path(file).exists()]:
-        raise Error(
-            "Weft needs Debian 12 packages that are missing. With bookworm-security among apt's "
-            f"sources, this installs them: sudo apt-get install {' '.join(missing)}"
-        )
-
-
 def find_compiler() -> str:
     if _PREFIX.exists():
-        _check_packages()
+        if not Path("/proc/self/exe").exists():
+            # The loader has no other way to find the libraries beside the compiler.
+            os.environ["LD_ORIGIN_PATH"] = str(_PREFIX / "bin")
         return str(_PREFIX / "bin/weft")
     if found := shutil.which("weft"):
         return found

@@ -1,6 +1,7 @@
 #include "runtime/catalogue/Catalogue.h"
 
 #include "runtime/commands/Commands.h"
+#include "runtime/serve/Service.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/PartTable.h"
 
@@ -25,6 +26,7 @@
   X(kPromptsPredictor) X(kBlanksPredictor) X(kLinesPredictor) \
   X(kDocumentsPredictor)      X(kSourcesPredictor)
 #define WEFT_COMMANDS(X) X(kTrainCommand) X(kEvalCommand) X(kPredictCommand)
+#define WEFT_ROUTES(X) X(kTextRoutes) X(kRecordRoutes)
 // clang-format on
 
 #define WEFT_ADDRESS(part) &(part),
@@ -35,6 +37,9 @@ namespace weft::runtime {
 const StageKind *const kLinkedStages[] = {WEFT_STAGES(WEFT_ADDRESS) nullptr};
 const PredictorKind *const kLinkedPredictors[] = {WEFT_PREDICTORS(WEFT_ADDRESS) nullptr};
 const TaskCommand *const kLinkedCommands[] = {WEFT_COMMANDS(WEFT_ADDRESS) nullptr};
+const RouteKind *const kLinkedRoutes[] = {WEFT_ROUTES(WEFT_ADDRESS) nullptr};
+
+static bool uses(const Task &task, const RouteKind &kind) { return kind.suits(task); }
 
 static bool uses(const Task &task, const StageKind &kind) {
   return std::ranges::count(task.stages, kind.name, &Stage::name) > 0;
@@ -71,7 +76,8 @@ std::vector<PartTable> partTablesFor(std::string_view manifestJson) {
   return {
       {"kLinkedStages", usedParts(manifest, kLinkedStages, {WEFT_STAGES(WEFT_SYMBOL)})},
       {"kLinkedPredictors", usedParts(manifest, kLinkedPredictors, {WEFT_PREDICTORS(WEFT_SYMBOL)})},
-      {"kLinkedCommands", usedParts(manifest, kLinkedCommands, {WEFT_COMMANDS(WEFT_SYMBOL)})}};
+      {"kLinkedCommands", usedParts(manifest, kLinkedCommands, {WEFT_COMMANDS(WEFT_SYMBOL)})},
+      {"kLinkedRoutes", usedParts(manifest, kLinkedRoutes, {WEFT_ROUTES(WEFT_SYMBOL)})}};
 }
 
 } // namespace weft::runtime

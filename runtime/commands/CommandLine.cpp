@@ -4,6 +4,7 @@
 #include "runtime/commands/HelpExamples.h"
 #include "runtime/parallel/Launcher.h"
 #include "runtime/support/Failure.h"
+#include "runtime/support/HeldFiles.h"
 #include "runtime/support/Json.h"
 #include "runtime/support/Machine.h"
 #include "runtime/support/Messages.h"
@@ -201,7 +202,7 @@ void addEvalFlags(Flags &flags, Options &options) {
 
 void addPredictFlags(Flags &flags, Options &options) {
   flags.name("TASK", "The task whose predictions to write");
-  flags.weights("A run's --out")->required();
+  flags.weights("A run's --out")->required(options.weights.empty());
   flags.data("--data", options.data, "A sentence a line, or CoNLL-U (default: standard input)");
   flags.prompts();
   flags.seed("Seeds random draws (default: 0)");
@@ -293,6 +294,35 @@ void addBenchFlags(Flags &flags, Options &options) {
   flags.columns();
 }
 
+void addServeFlags(Flags &flags, Options &options) {
+  ServeOptions &serving = options.serving;
+  auto limit = [&](const char *flag, int &target, const char *help, int least, int most) {
+    flags.number(flag, target, formatted("{} (default: {})", help, target), least, most);
+  };
+  flags.weights("A run's --out, or an imported folder");
+  flags.add("--host", "ADDRESS", serving.host, "Where to listen (default: " + serving.host + ")");
+  limit("--port", serving.port, "0 takes any that is free", 0, UINT16_MAX);
+  flags.add("--key-file", "FILE", serving.keyFile,
+            "Holds the key that clients must send (default: that in WEFT_API_KEY, if any)");
+  flags.toggle("--no-key", serving.hasNoKey, "Listen beyond loopback, though anyone can then ask");
+  flags
+      .add("--allow-host", "NAME", serving.allowedHosts,
+           "Without a key, a name that clients reach it by; may be repeated")
+      ->allow_extra_args(false);
+  flags.add("--name", "NAME", serving.model, "What answers call the model");
+  limit("--batch", serving.batch, "Texts that are generated at once", 1, 256);
+  limit("--max-queue", serving.maxQueue, "Requests that may wait beyond those", 0, 1 << 16);
+  limit("--max-connections", serving.maxConnections, "That are open at once", 1, 1 << 16);
+  limit("--max-body", serving.maxBodyMib, "MiB in a request", 1, 1024);
+  limit("--max-tokens", serving.maxTokens, "Of a text with its answer, or along any input", 2,
+        1 << 24);
+  limit("--timeout", serving.timeout, "Seconds that a client has to send, or to read", 1, 1 << 20);
+  limit("--prefix-cache", serving.prefixCacheMib, "MiB of KV cache that finished prompts keep", 0,
+        1 << 20);
+  flags.seed("Seeds the parameters, if there are no --weights");
+  flags.tokenizer();
+}
+
 void addInfoFlags(Flags &flags, Options &) {
   flags.weights("Check these weights, and take learned sizes from them");
   flags.json();
@@ -323,6 +353,8 @@ std::vector<Command> commandsOf(const Manifest &manifest) {
       task && std::ranges::count(commands, "chat", &Command::name) == 0)
     commands.push_back({"chat", "Hold a conversation, through '" + task->name + "'", addChatFlags,
                         runPredict, task});
+  if (std::ranges::count(commands, "serve", &Command::name) == 0)
+    commands.push_back({"serve", "Answer requests over HTTP", addServeFlags, runServe});
   return commands;
 }
 
@@ -364,6 +396,8 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
                        formatted("{}, built by Weft {}", manifest.model, WEFT_VERSION));
   app.footer(examplesOfProgram(manifest, app.get_name()));
   Options options;
+  if (holdsFiles())
+    options.weights = kHeldFolder;
   std::optional<int> threads, device;
   std::vector<Command> commands = commandsOf(manifest);
   for (const Command &command : commands) {
@@ -404,6 +438,7 @@ int dispatch(Manifest manifest, Engine &engine, int argc, const char *const *arg
       continue;
     if (command.task)
       options.name = command.task->name;
+    options.serving.version = WEFT_VERSION;
     options.chats = command.addFlags == addChatFlags;
     Placement place = Placement::find();
     options.threads = threads ? *threads : place.threads();
@@ -444,11 +479,8 @@ std::string predictInProcess(Session &session, std::vector<std::string> words,
   options.threads = threads;
   options.input = std::make_shared<std::string>(input);
   std::string output;
-  captureOutput(&output);
-  auto restore = [](Session *used) {
-    captureOutput(nullptr);
-    used->setOptions({});
-  };
+  Redirection redirection([&](std::string_view text) { output += text; }, nullptr);
+  auto restore = [](Session *used) { used->setOptions({}); };
   std::unique_ptr<Session, decltype(restore)> restorer(&session);
   runPredict(session, options);
   return output;

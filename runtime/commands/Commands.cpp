@@ -28,4 +28,13 @@ int runPredict(Session &session, const Options &options) {
   return runTaskCommand("predict", choosePredictingTask, session, options);
 }
 
+int runServe(Session &session, const Options &options) {
+  serve(session, options, options.serving, [&](const PredictOptions &ofRequest) {
+    Options all;
+    static_cast<PredictOptions &>(all) = ofRequest;
+    runPredict(session, all);
+  });
+  return 0;
+}
+
 } // namespace weft::runtime

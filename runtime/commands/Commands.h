@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/predict/Predictors.h"
+#include "runtime/serve/Server.h"
 #include "runtime/train/Trainer.h"
 
 namespace weft::runtime {
@@ -9,6 +10,7 @@ namespace weft::runtime {
 struct Options : PredictOptions, TrainOptions {
   std::string grad, labels;
   std::vector<std::string> sizes;
+  ServeOptions serving;
   int show = 0, warmup = 2, repeat = 10;
   bool profile = false, carryMemory = false, fingerprint = false;
 };
@@ -20,6 +22,7 @@ int runPredict(Session &session, const Options &options);
 int runTokenize(Session &session, const Options &options);
 int runCall(Session &session, const Options &options);
 int runBench(Session &session, const Options &options);
+int runServe(Session &session, const Options &options);
 int runInfo(Session &session, const Options &options);
 
 /// A command that is linked only if the model has a task for it. Its flags are in every program.

@@ -48,6 +48,7 @@ std::vector<HelpExample> helpExamples(const Manifest &manifest) {
     examples.push_back({"call", name + " --weights run --input inputs.jsonl", true});
     examples.push_back({"bench", name + " --weights run --data inputs.jsonl --json"});
   }
+  examples.push_back({"serve", "--weights run --port 8000"});
   examples.push_back({"tokenize", "--tokenizer tokenizer.json --data TEXT"});
   examples.push_back({"info", "--weights run", true});
   return examples;

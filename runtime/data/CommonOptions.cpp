@@ -92,7 +92,8 @@ DataOptions dataOptions(const Manifest &manifest, const Task &task, const Common
           .readsMarkers = options.markers,
           .columns = options.columns,
           .threshold = options.threshold,
-          .threads = options.threads};
+          .threads = options.threads,
+          .isForeign = options.isForeign};
 }
 
 } // namespace weft::runtime

@@ -22,6 +22,8 @@ struct CommonOptions {
   std::optional<double> threshold;
   ColumnFlags columns;
   bool markers = false;
+  /// As in `DataOptions`.
+  bool isForeign = false;
   /// What was given for the options of tasks.
   OptionTexts taskFlags;
   int threads = 1;

@@ -29,6 +29,10 @@ struct DataOptions {
   /// The score above which a model abstains, for a stage that lets it.
   std::optional<double> threshold = {};
   int threads = 1;
+  /// Whether the data is a stranger's, and so may name no file.
+  bool isForeign = false;
+  /// Whether a text of no tokens is an example too, if it gets special tokens.
+  bool keepsEmptyTexts = false;
 };
 
 /// A label that its vocabulary lacks. The batch is filled with label 0 in its place.

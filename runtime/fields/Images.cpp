@@ -141,7 +141,7 @@ private:
   }
 
   /// The result's bytes lie in `held`.
-  static StoredImage locate(const Cell &cell, std::string &held) {
+  StoredImage locate(const Cell &cell, std::string &held) const {
     if (cell.value().is_array())
       return pixelsIn(cell, held);
     if (cell.shape().areFiles)
@@ -161,6 +161,8 @@ private:
         cell.refuse("its data is not base64");
       return {StoredImage::Kind::FileBytes, held = std::move(*bytes)};
     }
+    if (context.options.isForeign)
+      cell.refuse("a server opens no file; send the image as a data: URL, or as rows of pixels");
     std::error_code absent;
     if (Path beside = Path(*cell.place().file).parent_path() / held;
         is_regular_file(beside, absent))

@@ -79,6 +79,8 @@ public:
   }
 
   bool lacks(Row row) const override {
+    if (context.options.keepsEmptyTexts)
+      return false;
     return row[0].isEmpty() ||
            (row.size() > 1 && row[1].isEmpty() && !(columns[1].isOptional && row[1].isAbsent()));
   }
@@ -87,12 +89,12 @@ public:
     Ids a = idsOf(row[0]);
     std::optional<Ids> b =
         row.size() > 1 && !row[1].isAbsent() ? std::optional(idsOf(row[1])) : std::nullopt;
-    if (a.empty() || (b && b->empty()))
+    if ((a.empty() || (b && b->empty())) && !context.options.keepsEmptyTexts)
       return false;
     tooLong += cut(a, b, row[0]);
     Sequence sequence = layout.arrange(a, b);
     codes.insert(codes.end(), {sequence.tokens, sequence.segments, {sequence.pooled}});
-    return true;
+    return !sequence.tokens.empty();
   }
 };
 

@@ -45,13 +45,14 @@ public:
     auto isFull = [&](int) { return tokens.size() + reply.generated().size() >= context; };
     generator.generate(std::move(batch), {&reply, 1}, [&] { take(false); }, {&memory, isFull});
     take(true);
-    if (run.options.json)
-      emitText(Json{{"prompt", messages.back().content},
-                    {"text", text},
-                    {"tokens", reply.written()},
-                    {"cached", reused}}
-                   .dump() +
-               "\n");
+    if (run.options.json) {
+      Json result = {{"prompt", messages.back().content},
+                     {"text", text},
+                     {"tokens", reply.written()},
+                     {"cached", reused}};
+      generator.addLogProbabilities(reply, result);
+      emitText(result.dump() + "\n");
+    }
     if (!reply.isWhole())
       notice("the answer was cut off {}",
              isFull(0)

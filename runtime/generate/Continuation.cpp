@@ -11,7 +11,6 @@ void Continuation::add(int32_t piece) {
   all.push_back(piece);
   if (!tokenizer)
     return;
-  const std::vector<int32_t> &ends = tokenizer->endTokens();
   hasEndToken = std::ranges::count(ends, piece) > 0;
   if (!hasEndToken || !tokenizer->isSpecial(piece)) {
     pieces.push_back(piece);

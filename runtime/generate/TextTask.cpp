@@ -61,8 +61,8 @@ void TextTask::addResult(Batch &batch, int position, std::span<const int32_t> el
 
 void TextTask::checkLength(const Place &place, size_t tokens) const {
   if (int most = countArgument(stage, "length", 1); std::cmp_greater(tokens, most))
-    fail("{}: has {} tokens, and the task '{}' takes at most {}", place.text(), tokens, task.name,
-         most);
+    fail<LengthError>("{}: has {} tokens, and the task '{}' takes at most {}", place.text(), tokens,
+                      task.name, most);
 }
 
 int TextTask::findText() const {

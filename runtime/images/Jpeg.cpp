@@ -1,5 +1,4 @@
 #include "runtime/images/Codecs.h"
-#include "runtime/support/SharedLibrary.h"
 
 #include <array>
 #include <cstdio>
@@ -12,9 +11,9 @@ namespace weft::runtime {
 
 namespace {
 
-struct JpegLibrary : SharedLibrary {
+struct JpegLibrary : CodecLibrary {
   JpegLibrary()
-      : SharedLibrary("libjpeg.so.62", "needs libjpeg, which Debian has as libjpeg62-turbo") {}
+      : CodecLibrary("libjpeg.so.62", "needs libjpeg, which Debian has as libjpeg62-turbo") {}
 
   // NOLINTBEGIN(readability-identifier-naming): these are the library's names
   WEFT_IMPORT(jpeg_std_error);

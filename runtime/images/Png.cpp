@@ -1,5 +1,4 @@
 #include "runtime/images/Codecs.h"
-#include "runtime/support/SharedLibrary.h"
 
 #include <png.h>
 
@@ -7,8 +6,8 @@ namespace weft::runtime {
 
 namespace {
 
-struct PngLibrary : SharedLibrary {
-  PngLibrary() : SharedLibrary("libpng16.so.16", "needs libpng, which Debian has as libpng16-16") {}
+struct PngLibrary : CodecLibrary {
+  PngLibrary() : CodecLibrary("libpng16.so.16", "needs libpng, which Debian has as libpng16-16") {}
 
   // NOLINTBEGIN(readability-identifier-naming): these are the library's names
   WEFT_IMPORT(png_create_read_struct);

@@ -5,6 +5,7 @@
 
 namespace weft::runtime {
 
+std::string encodeBase64(std::string_view bytes);
 /// Nothing if `text` is not base64.
 std::optional<std::string> decodeBase64(std::string_view text);
 

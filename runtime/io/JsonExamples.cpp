@@ -37,8 +37,8 @@ private:
       refuse(json, formatted("an array over '{}'", dim));
     auto size = static_cast<int32_t>(json.size());
     if (shape[axis] != Field::kUnknownSize && shape[axis] != size)
-      fail("{}: input '{}' has rows of unequal lengths along '{}': {} and {}", place.text(),
-           port.name, dim, shape[axis], size);
+      fail<ShapeError>("{}: input '{}' has rows of unequal lengths along '{}': {} and {}",
+                       place.text(), port.name, dim, shape[axis], size);
     shape[axis] = size;
     for (const Json &item : json)
       visit(item, axis + 1);

@@ -1,5 +1,6 @@
 #include "runtime/io/Parquet.h"
 
+#include "runtime/support/Companions.h"
 #include "runtime/support/Messages.h"
 
 #include <array>
@@ -10,30 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/// Where the compiler that built this program lies. The compiler itself has no such symbol.
-// NOLINTNEXTLINE(readability-identifier-naming, modernize-avoid-c-arrays)
-extern "C" [[gnu::weak]] const char weft_compiler_folder[];
-
 namespace weft::runtime {
 
 constexpr const char *kParquetReader = "weft-parquet";
-
-/// Beside this program, beside its compiler, or else by name on the PATH. On another machine,
-/// anyone may have made the compiler's folder.
-static std::string findParquetReader() {
-  std::error_code unknown;
-  Path own = std::filesystem::read_symlink("/proc/self/exe", unknown).parent_path();
-  for (const Path &folder : {own, Path(weft_compiler_folder ? weft_compiler_folder : "")}) {
-    Path reader = folder / kParquetReader;
-    struct stat ofReader{}, ofProgram{};
-    stat("/proc/self/exe", &ofProgram);
-    if (!folder.empty() && stat(reader.c_str(), &ofReader) == 0 &&
-        (ofReader.st_uid == 0 || ofReader.st_uid == geteuid() ||
-         ofReader.st_uid == ofProgram.st_uid))
-      return reader;
-  }
-  return kParquetReader;
-}
 
 bool isWholeParquet(int descriptor) {
   auto hasMagicAt = [&](off_t offset) {
@@ -54,7 +34,9 @@ ParquetRows::ParquetRows(int descriptor, std::string name) : name(std::move(name
   posix_spawn_file_actions_adddup2(&actions, descriptor, STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, complaint.descriptor(), STDERR_FILENO);
-  std::string reader = findParquetReader();
+  std::string reader = findCompanion(kParquetReader);
+  if (reader.empty())
+    reader = kParquetReader;
   std::array<char *, 2> words = {reader.data(), nullptr};
   int error = posix_spawnp(&process, reader.c_str(), &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);

@@ -9,7 +9,6 @@
 #include <bit>
 #include <cmath>
 #include <fmt/ranges.h>
-#include <unistd.h>
 
 namespace weft::runtime {
 
@@ -126,7 +125,7 @@ public:
     std::erase_if(names, isInternal);
     if (std::ranges::count(names, name) == 0)
       fail<UsageError>("--npy: the task predicts {}, and not '{}'", fmt::join(names, ", "), name);
-    if (isatty(STDOUT_FILENO))
+    if (isOutputShown())
       fail<UsageError>("--npy writes to standard output; send that to a file, as with > {}.npy",
                        name);
     element = function.outputs[output].type.element;

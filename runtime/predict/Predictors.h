@@ -17,6 +17,8 @@ struct PredictOptions : CommonOptions {
   /// Text in place of `--data`, from the C interface.
   std::shared_ptr<const std::string> input;
   bool csv = false, ids = false, json = false, conllu = false, quoted = false, chats = false;
+  /// Whether a text goes on past its end tokens.
+  bool ignoresEnd = false;
 };
 
 /// Runs the `predict` statement of a task that begins with `stage`, and writes its results.

@@ -27,15 +27,17 @@ std::span<const int32_t> outputOf(const Function &function, const Frame &frame, 
 
 bool isInternal(std::string_view output) { return output.find('.') != std::string_view::npos; }
 
-void expectFinitePredictions(const Function &function, const Frame &frame, const Batch &batch) {
+static void expectFinite(const Function &function, const Frame &frame, const Batch &batch,
+                         int first, int end) {
   for (int output = 0; output < std::ssize(function.outputs); ++output) {
     const Port &port = function.outputs[output];
     bool isBasis = port.name.ends_with(".basis");
     if (port.type.element != Element::Real || (isInternal(port.name) && !isBasis))
       continue;
-    const auto *next = static_cast<const float *>(frame.outputs[output]);
-    for (int example = 0; example < (port.type.batched ? batch.examples : 1); ++example)
-      for (const float *end = next + elementCount(port.type, frame, example); next < end; ++next)
+    const auto *next =
+        reinterpret_cast<const float *>(outputOf(function, frame, output, first).data());
+    for (int example = first; example < (port.type.batched ? end : first + 1); ++example)
+      for (const float *last = next + elementCount(port.type, frame, example); next < last; ++next)
         // Scores of minus infinity are masked ones, which a choice may rest on.
         if (!std::isfinite(*next) && !(isBasis && *next < 0))
           fail("{}: the prediction '{}' {} {}. Built with --find-nan, the same command names the "
@@ -45,6 +47,15 @@ void expectFinitePredictions(const Function &function, const Frame &frame, const
                        : "is not finite: it holds",
                std::isnan(*next) ? "a NaN" : "an infinity");
   }
+}
+
+void expectFinitePredictions(const Function &function, const Frame &frame, const Batch &batch) {
+  expectFinite(function, frame, batch, 0, batch.examples);
+}
+
+void expectFinitePrediction(const Function &function, const Frame &frame, const Batch &batch,
+                            int example) {
+  expectFinite(function, frame, batch, example, example + 1);
 }
 
 void Mean::add(Element element, int32_t bits) {

@@ -19,6 +19,9 @@ bool isInternal(std::string_view output);
 
 /// Refuses a prediction that is a NaN or an infinity, or that was chosen by one.
 void expectFinitePredictions(const Function &function, const Frame &frame, const Batch &batch);
+/// The same for one example.
+void expectFinitePrediction(const Function &function, const Frame &frame, const Batch &batch,
+                            int example);
 
 /// The mean of all the elements of an output, over any number of calls.
 struct Mean {

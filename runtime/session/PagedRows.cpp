@@ -3,6 +3,7 @@
 #include "runtime/support/Messages.h"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -55,6 +56,14 @@ void PagedRows::slideToFront(Sequence &sequence) {
 /// All rooms get the same spare rows, so that a short sequence does not have the long ones copied
 /// again and again.
 void PagedRows::enlargeRooms() {
+  std::vector<Sequence *> all;
+  all.reserve(sequences.size() + waiting.size());
+  for (Sequence &sequence : sequences)
+    all.push_back(&sequence);
+  for (Sequence &sequence : waiting) {
+    all.push_back(&sequence);
+    needs.push_back(sequence.rows);
+  }
   int64_t needed = std::reduce(needs.begin(), needs.end()), count = std::ssize(needs);
   int64_t most = INT32_MAX / std::max<int64_t>(rowElements, 1);
   if (needed > most)
@@ -62,16 +71,17 @@ void PagedRows::enlargeRooms() {
          "lower --batch or the sizes",
          needed * rowElements);
   int64_t spare = std::min(std::max(needed / count / 2, kLeastSpareRows), (most - needed) / count);
-  bool isEmpty = std::ranges::all_of(sequences, [](const Sequence &s) { return s.rows == 0; });
+  bool isEmpty = std::ranges::all_of(all, [](const Sequence *s) { return s->rows == 0; });
   // If this fails, the block and the rooms still agree.
   DeviceBuffer larger;
   if (isEmpty) {
     larger = std::move(block);
-    for (Sequence &sequence : sequences)
-      sequence.room = 0;
+    for (Sequence *sequence : all)
+      sequence->room = 0;
   }
   larger.reserve(*device, bytesOf(needed + spare * count));
-  for (int64_t index = 0, start = 0; Sequence &sequence : sequences) {
+  for (int64_t index = 0, start = 0; Sequence *each : all) {
+    Sequence &sequence = *each;
     if (size_t bytes = bytesOf(sequence.rows); bytes > 0)
       device->copy(larger.data(), bytesOf(start), block.data(),
                    bytesOf(sequence.roomStart + sequence.first), bytes);
@@ -122,6 +132,62 @@ void PagedRows::fork(int from, int to, int64_t differing) {
   else if (bytes > 0)
     std::memcpy(target.pages.data() + bytesOf(target.first + shared),
                 source.pages.data() + bytesOf(source.first + shared), bytes);
+}
+
+void PagedRows::select(std::span<const int64_t> ids) {
+  if (std::ranges::equal(sequences, ids, {}, &Sequence::id))
+    return;
+  std::ranges::move(sequences, std::back_inserter(waiting));
+  sequences.clear();
+  for (int64_t id : ids) {
+    Sequence &sequence = sequences.emplace_back(Sequence{.id = id});
+    if (auto found = std::ranges::find(waiting, id, &Sequence::id); found != waiting.end()) {
+      std::swap(sequence, *found);
+      std::swap(*found, waiting.back());
+      waiting.pop_back();
+    }
+  }
+  filled = ids.size();
+}
+
+void PagedRows::shorten(int64_t id, int32_t rows) {
+  select(std::array{id});
+  Sequence &sequence = sequences.front();
+  sequence.rows = rows;
+  if (rows == 0)
+    sequences.clear();
+  else if (!device)
+    sequence.pages.shrink(bytesOf(sequence.first + rows));
+  select({});
+}
+
+void PagedRows::share(int64_t from, int64_t to, int32_t rows) {
+  select(std::array{from, to});
+  sequences[1].rows = 0;
+  if (device) {
+    makeRoom(2, std::array{0, rows});
+    device->copy(block.data(), bytesOf(sequences[1].roomStart), block.data(),
+                 bytesOf(sequences[0].roomStart), bytesOf(rows));
+  } else {
+    sequences[1].pages = sequences[0].pages.share(bytesOf(rows));
+  }
+  sequences[1].rows = rows;
+  select({});
+}
+
+size_t PagedRows::bytesOfSequence(int64_t id) const {
+  for (const std::vector<Sequence> *group : {&sequences, &waiting})
+    if (auto found = std::ranges::find(*group, id, &Sequence::id); found != group->end())
+      return bytesOf(found->rows);
+  return 0;
+}
+
+size_t PagedRows::bytes() const {
+  int64_t rows = 0;
+  for (const std::vector<Sequence> *group : {&sequences, &waiting})
+    for (const Sequence &sequence : *group)
+      rows += sequence.rows;
+  return bytesOf(rows);
 }
 
 void PagedRows::clear() {

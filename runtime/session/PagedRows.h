@@ -47,6 +47,19 @@ public:
   /// Forgets the rows, and keeps their room.
   void clear();
 
+  // A caller may instead know each sequence by an id, and keep more than a batch has.
+
+  /// Makes these the batch. One that is new has no rows, and the others wait.
+  void select(std::span<const int64_t> ids);
+  /// These two leave the batch empty. A sequence that is left no rows is forgotten.
+  void shorten(int64_t id, int32_t rows);
+  /// Gives `to` the first `rows` of `from` in place of its own: on the host, in the same pages.
+  /// Neither may then lose those rows to a limit.
+  void share(int64_t from, int64_t to, int32_t rows);
+  size_t bytesOfSequence(int64_t id) const;
+  /// Of all rows, where shared ones count each time.
+  size_t bytes() const;
+
   PackedRows pack() const;
   void assign(std::span<const int32_t> rows, std::span<const float> elements);
 
@@ -58,6 +71,7 @@ private:
     Pages pages;
     /// In a device's block, in rows.
     int64_t roomStart = 0, room = 0;
+    int64_t id = -1;
   };
 
   size_t bytesOf(int64_t rows) const { return rows * rowElements * unitBytes(stored); }
@@ -68,7 +82,7 @@ private:
   StoredType stored;
   int64_t rowElements;
   DeviceMemory *device;
-  std::vector<Sequence> sequences;
+  std::vector<Sequence> sequences, waiting;
   /// How many of those the last call that appended had.
   size_t filled = 0;
   DeviceBuffer block;

@@ -13,6 +13,11 @@ namespace {
 struct SizeIsKnown : std::exception {};
 
 int32_t suppliedValue(Port::Source source, const Moment &moment, int row) {
+  if (!moment.own.empty()) {
+    const OwnMoment &own = *moment.own[row];
+    return suppliedValue(source, {.seed = own.seed, .step = own.step, .firstExample = own.example},
+                         0);
+  }
   int example = moment.examples.empty() ? row : moment.examples[row];
   if (source == Port::Source::ExampleKey)
     return static_cast<int32_t>(
@@ -90,6 +95,8 @@ bool Session::RunningCall::nextStep(int until, std::span<const Feed> feeds) {
 
 void Session::RunningCall::beginStep() {
   findSizes(model, signature, *batch, memory, frame);
+  if (session.screen)
+    session.screen(signature, frame);
   for (DimId id = 0; id < std::ssize(model.dims); ++id) {
     if (int32_t size = frame.sizes[id].front();
         grows(model, model.dims[id]) && size != model.dims[id].size)
@@ -132,7 +139,9 @@ void Session::RunningCall::bindInputs() {
       for (int example = 0; example < (port.type.batched ? frame.examples : 1); ++example)
         elements[example] =
             port.source == Port::Source::Option || port.source == Port::Source::Position
-                ? session.settingOf(function, port)
+                ? session.settingOf(function, port,
+                                    moment.own.empty() ? session.givenOptions
+                                                       : moment.own[example]->options)
                 : suppliedValue(port.source, moment, example);
     frame.inputs.push_back(elements);
   }

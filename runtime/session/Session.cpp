@@ -37,7 +37,7 @@ void Session::findPositions(
     }
 }
 
-int32_t Session::settingOf(int function, const Port &port) const {
+int32_t Session::settingOf(int function, const Port &port, const OptionTexts &given) const {
   if (port.source == Port::Source::Position) {
     auto found = positions.find(port.name);
     if (found == positions.end())
@@ -51,8 +51,8 @@ int32_t Session::settingOf(int function, const Port &port) const {
   });
   const TaskOption &option = *std::ranges::find(task.options, port.name, &TaskOption::port);
   double value = option.usual;
-  if (auto given = givenOptions.find(option.flag); given != givenOptions.end())
-    value = parseOption(option, given->second);
+  if (auto found = given.find(option.flag); found != given.end())
+    value = parseOption(option, found->second);
   else if (auto run = storedOptions.find(task.name);
            run != storedOptions.end() && run->second.contains(option.flag))
     value = parseOption(option, run->second.at(option.flag));

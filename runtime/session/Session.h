@@ -10,6 +10,13 @@
 
 namespace weft::runtime {
 
+/// Where an example stands that shares a call with those of other runs.
+struct OwnMoment {
+  uint64_t seed = 0;
+  int64_t step = 0, example = 0;
+  OptionTexts options = {};
+};
+
 /// Where a call stands in a run. Its random draws depend on nothing else.
 struct Moment {
   uint64_t seed = 0;
@@ -25,6 +32,8 @@ struct Moment {
   std::span<const int> examples = {};
   /// As in a `Frame`: so a step of several calls waits for a device only once.
   bool outputsCanWait = false;
+  /// If any, one for each example. Only in a decode loop may their steps and options differ.
+  std::span<const OwnMoment *const> own = {};
 };
 
 /// Is given each finished step of a function that loops. Returns the next one's batch, or null if
@@ -89,6 +98,9 @@ public:
   /// Makes a parameter use part of a `MappedFile`, which must be aligned as a `Buffer` is.
   void map(int parameter, std::shared_ptr<const void> elements);
 
+  /// If set, it sees the sizes of each call or decode step before that runs, and may throw.
+  std::function<void(const Function &, const Frame &)> screen;
+
 private:
   struct Storage {
     Mirror elements;
@@ -111,7 +123,7 @@ private:
   /// The global's own elements, to which a mapped parameter moves.
   Mirror &edit(int global);
   /// That of an option or a named position. A real is given as the bits of a float.
-  int32_t settingOf(int function, const Port &port) const;
+  int32_t settingOf(int function, const Port &port, const OptionTexts &given) const;
   /// Whether what a function that prepares has derived is still right.
   bool isPrepared(int function) const;
   void findConstantSizes();

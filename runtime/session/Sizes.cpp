@@ -121,8 +121,8 @@ private:
     const Dim &dim = manifest.dims[id];
     for (int example = 0; dim.limit && example < batch.examples; ++example)
       if (frame.sizes[id][example] > *dim.limit)
-        fail("{}: '{}' has size {}, and this model's limit is {}", batch.describe(example),
-             dim.name, frame.sizes[id][example], *dim.limit);
+        fail<LengthError>("{}: '{}' has size {}, and this model's limit is {}",
+                          batch.describe(example), dim.name, frame.sizes[id][example], *dim.limit);
   }
 
   /// Why `dim` has the size that `port` disagrees with.
@@ -139,8 +139,9 @@ private:
       DimId dim = port.type.dims[axis];
       int32_t found = field.shape(example)[axis], expected = frame.sizes[dim][example];
       if (found != Field::kUnknownSize && found != expected)
-        fail("{}: input '{}' has {} along '{}', but {} {}", batch.describe(example), port.name,
-             found, manifest.dims[dim].name, explainSize(dim, port), expected);
+        fail<ShapeError>("{}: input '{}' has {} along '{}', but {} {}", batch.describe(example),
+                         port.name, found, manifest.dims[dim].name, explainSize(dim, port),
+                         expected);
     }
   }
 
@@ -150,8 +151,9 @@ private:
     int32_t size = frame.sizes[*port.range][example];
     for (int32_t index : field.elements(example))
       if (index < 0 || index >= size)
-        fail("{}: input '{}' holds {}, which is out of range: '{}' has size {}",
-             batch.describe(example), port.name, index, manifest.dims[*port.range].name, size);
+        fail<ShapeError>("{}: input '{}' holds {}, which is out of range: '{}' has size {}",
+                         batch.describe(example), port.name, index, manifest.dims[*port.range].name,
+                         size);
   }
 
   const Manifest &manifest;

@@ -16,6 +16,23 @@ public:
   using UserError::UserError;
 };
 
+/// Inputs whose sizes or positions contradict each other.
+class ShapeError : public UserError {
+public:
+  using UserError::UserError;
+};
+
+/// An input that is longer than the model or the task takes.
+class LengthError : public UserError {
+public:
+  using UserError::UserError;
+};
+
+class MemoryError : public UserError {
+public:
+  using UserError::UserError;
+};
+
 /// A command line that cannot be obeyed. The exit status is 2.
 class UsageError : public std::runtime_error {
 public:

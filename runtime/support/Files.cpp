@@ -1,10 +1,12 @@
 #include "runtime/support/Files.h"
 
+#include "runtime/support/HeldFiles.h"
 #include "runtime/support/Messages.h"
 #include "runtime/support/Slack.h"
 
 #include <fcntl.h>
 #include <random>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -13,15 +15,36 @@ namespace weft::runtime {
 
 static size_t pageBytes() { return sysconf(_SC_PAGESIZE); }
 
+const Path &thisProgram() {
+  static const Path program = [] {
+    std::error_code gone;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel gives it so
+    return std::filesystem::canonical(reinterpret_cast<const char *>(getauxval(AT_EXECFN)), gone);
+  }();
+  return program;
+}
+
+bool isPresent(const Path &path) { return findHeldFile(path) || exists(path); }
+
+bool isFolder(const Path &path) {
+  return (path == kHeldFolder && holdsFiles()) || is_directory(path);
+}
+
 File::File(const Path &path, int flags)
-    : fd(open(path.c_str(), flags | O_CLOEXEC, 0666)), filePath(path) {
+    : fd(open((flags == O_RDONLY && findHeldFile(path) ? thisProgram() : path).c_str(),
+              flags | O_CLOEXEC, 0666)),
+      filePath(path) {
   if (fd < 0)
     failSystem(path.string(), (flags & O_ACCMODE) == O_RDONLY ? "read" : "write");
 }
 
 File File::temporary() {
-  std::string name = std::filesystem::temp_directory_path() / "weft-XXXXXX";
   File file;
+  if (!std::getenv("TMPDIR") && !is_directory(Path(P_tmpdir))) {
+    file.fd = memfd_create("weft", MFD_CLOEXEC);
+    return file;
+  }
+  std::string name = std::filesystem::temp_directory_path() / "weft-XXXXXX";
   file.fd = mkostemp(name.data(), O_CLOEXEC);
   if (file.fd < 0)
     failSystem(name, "create a temporary file (TMPDIR chooses the folder)");
@@ -62,13 +85,15 @@ MappedFile::MappedFile(const File &file) {
   struct stat status{};
   if (fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode))
     fail("{}: is not a regular file", file.path().string());
-  size_t size = status.st_size, margin = std::max(pageBytes(), kSlackBytes);
+  auto [offset, size] =
+      findHeldFile(file.path()).value_or(HeldFile{0, static_cast<size_t>(status.st_size)});
+  size_t margin = std::max(pageBytes(), kSlackBytes);
   void *start = mmap(nullptr, size + 3 * margin, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED)
     failSystem(file.path().string(), "map");
   char *data = static_cast<char *>(start) + margin;
-  if (size > 0 &&
-      mmap(data, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), 0) == MAP_FAILED) {
+  if (size > 0 && mmap(data, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, file.descriptor(), offset) ==
+                      MAP_FAILED) {
     munmap(start, size + 3 * margin);
     failSystem(file.path().string(), "map");
   }

@@ -9,12 +9,19 @@ namespace weft::runtime {
 
 using Path = std::filesystem::path;
 
+/// The executable of this process. Unlike /proc, it is there in any root.
+const Path &thisProgram();
+
+/// As `exists` and `is_directory`, but they also know what the program holds.
+bool isPresent(const Path &path);
+bool isFolder(const Path &path);
+
 /// An open file descriptor. Every failure is a `UserError` that names the file.
 class File {
 public:
-  /// `flags` are those of `open(2)`.
+  /// `flags` are those of `open(2)`. A held file can only be mapped.
   File(const Path &path, int flags);
-  /// A file with no name, in the folder for temporary files.
+  /// A file with no name, in the folder for temporary files, or in memory if there is none.
   static File temporary();
   File(File &&other) noexcept
       : fd(std::exchange(other.fd, -1)), filePath(std::move(other.filePath)) {}

@@ -95,6 +95,8 @@ static int64_t statusOf(const std::string &process, std::string_view field) {
   return value;
 }
 
+int64_t residentBytes() { return statusOf("self", "VmRSS:") * 1024; }
+
 // Unlike getrusage, this forgets the process that launched this one.
 int64_t peakResidentBytes() { return statusOf("self", "VmHWM:") * 1024; }
 

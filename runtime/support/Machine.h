@@ -20,6 +20,7 @@ int availableThreads(const std::filesystem::path &root = "/", int processes = 1)
 /// The bytes of memory that the machine has, or this process's cgroups allow.
 int64_t memoryLimit(const std::filesystem::path &root = "/");
 
+int64_t residentBytes();
 int64_t peakResidentBytes();
 
 /// 0 if there is no such process.

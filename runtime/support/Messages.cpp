@@ -5,6 +5,7 @@
 #include <system_error>
 #include <unistd.h>
 #include <utf8proc.h>
+#include <utility>
 
 namespace weft::runtime {
 
@@ -53,20 +54,27 @@ size_t validUtf8Prefix(std::string_view text) {
   return valid;
 }
 
-static thread_local std::string *captured = nullptr;
+static thread_local const Redirection *redirection = nullptr;
 
-void captureOutput(std::string *text) { captured = text; }
+Redirection::Redirection(Sink output, Sink told)
+    : output(std::move(output)), told(std::move(told)), outer(std::exchange(redirection, this)) {}
+
+Redirection::~Redirection() { redirection = outer; }
+
+static bool isOutputRedirected() { return redirection && redirection->output; }
+
+bool isOutputShown() { return !isOutputRedirected() && isatty(STDOUT_FILENO); }
 
 void emit(std::string_view text) {
-  if (captured)
-    captured->append(text);
+  if (isOutputRedirected())
+    redirection->output(text);
   else if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() ||
            std::fflush(stdout) != 0)
     failSystem("standard output", "write");
 }
 
 void emitText(std::string_view text) {
-  if (captured || !isatty(STDOUT_FILENO)) {
+  if (!isOutputShown()) {
     emit(text);
     return;
   }
@@ -84,7 +92,9 @@ static bool isTellingSilent = false;
 void silenceTelling(bool isSilent) { isTellingSilent = isSilent; }
 
 void tell(std::string_view line) {
-  if (!isTellingSilent)
+  if (redirection && redirection->told)
+    redirection->told(line);
+  else if (!isTellingSilent)
     std::fprintf(stderr, "%s\n", printable(line).c_str());
 }
 

@@ -3,6 +3,7 @@
 #include "runtime/support/Error.h"
 
 #include <fmt/format.h>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -43,8 +44,24 @@ void emit(std::string_view text);
 /// The same for users' text. A terminal is not sent its control characters, but a file keeps them.
 void emitText(std::string_view text);
 
-/// While `text` is not null, this thread's output is appended to it instead.
-void captureOutput(std::string *text);
+/// Whether what is emitted goes to a terminal.
+bool isOutputShown();
+
+/// While it exists, what this thread emits and tells goes to these, unless they are null.
+class Redirection {
+public:
+  using Sink = std::function<void(std::string_view)>;
+
+  Redirection(Sink output, Sink told);
+  Redirection(const Redirection &) = delete;
+  ~Redirection();
+
+  const Sink output, told;
+
+private:
+  const Redirection *outer;
+};
+
 /// Writes one line to standard error.
 void tell(std::string_view line);
 /// Of several ranks, only one tells of what they all find.

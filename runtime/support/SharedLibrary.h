@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/support/Companions.h"
 #include "runtime/support/Messages.h"
 
 #include <dlfcn.h>
@@ -13,6 +14,14 @@ public:
       : file(file), handle(dlopen(file, RTLD_NOW | flags)) {
     if (!handle)
       fail("{} ({})", advice, dlerror());
+  }
+
+  /// The copy of `file` that came with Weft's wheel, or else the system's.
+  static SharedLibrary bundled(const char *file, std::string_view advice) {
+    Path copy = findCompanion(Path("../lib/weft/bundled") / file);
+    SharedLibrary library(copy.empty() ? file : copy.c_str(), advice);
+    library.file = file;
+    return library;
   }
 
   template <typename Function>

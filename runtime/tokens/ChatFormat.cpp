@@ -48,12 +48,12 @@ const std::string &ChatFormat::joint(const std::string &from, const std::string 
   return found->second;
 }
 
-ChatFormat::Encoded ChatFormat::encode(std::span<const Message> messages,
-                                       const std::string &place) const {
+ChatFormat::Encoded ChatFormat::encode(std::span<const Message> messages, const std::string &place,
+                                       bool asks) const {
   std::string text, from = "start";
   std::vector<std::pair<size_t, size_t>> bounds;
   for (const Message &message : messages) {
-    bool isLastAnswer = message.role == kAssistant && &message == &messages.back();
+    bool isLastAnswer = !asks && message.role == kAssistant && &message == &messages.back();
     text += joint(from, isLastAnswer ? "last" : message.role, place);
     size_t begin = text.size();
     text += trimmedRoles.contains(message.role) ? withoutWhiteSpaceAround(message.content)
@@ -61,7 +61,7 @@ ChatFormat::Encoded ChatFormat::encode(std::span<const Message> messages,
     bounds.emplace_back(begin, text.size());
     from = message.role;
   }
-  text += joint(from, from == kAssistant ? "end" : "answer", place);
+  text += joint(from, from != kAssistant ? "answer" : (asks ? "last" : "end"), place);
   // One text, since a token may lie across the edge of a message.
   std::vector<std::string_view> contents;
   contents.reserve(bounds.size());

@@ -24,9 +24,10 @@ public:
   /// Each message stands between these two, in which ROLE is its role.
   ChatFormat(const Tokenizer &tokenizer, const std::string &opening, const std::string &closing);
 
-  /// If the last message is not the assistant's, the tokens end with the opening of an answer.
-  /// `place` begins a refusal.
-  Encoded encode(std::span<const Message> messages, const std::string &place) const;
+  /// With `asks`, or if the last message is not the assistant's, the tokens end with the opening of
+  /// an answer. `place` begins a refusal.
+  Encoded encode(std::span<const Message> messages, const std::string &place,
+                 bool asks = false) const;
 
 private:
   const std::string &joint(const std::string &from, const std::string &to,

@@ -4,6 +4,11 @@
 
 namespace weft::runtime {
 
+/// Those of a tokenizer that Weft trains, in the order of their ids. SentencePiece itself defines
+/// the first three.
+inline constexpr std::array<std::string_view, 9> kSpecialPieces = {
+    "<unk>", "<s>", "</s>", "<cls>", "<sep>", "<pad>", "<mask>", "<eod>", "<eop>"};
+
 /// `cleanup` and `tokens` are the contents of the files that are stored beside the model.
 std::unique_ptr<PieceModel> readSentencePiece(std::string_view model, const Json &cleanup,
                                               const Json &tokens, const std::string &name);

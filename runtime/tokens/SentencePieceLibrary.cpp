@@ -33,26 +33,8 @@ asm(R"(
 .hidden sentencePieceImports
 sentencePieceImports:
 weft_import _ZN13sentencepiece20SentencePieceTrainer5TrainERKSt13unordered_mapINSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEES7_St4hashIS7_ESt8equal_toIS7_ESaISt4pairIKS7_S7_EEEPNS_16SentenceIteratorEPS7_
-weft_import _ZN13sentencepiece22SentencePieceProcessor23LoadFromSerializedProtoESt17basic_string_viewIcSt11char_traitsIcEE
-weft_import _ZN13sentencepiece22SentencePieceProcessorC1Ev
-weft_import _ZN13sentencepiece22SentencePieceProcessorD1Ev
-weft_import _ZN13sentencepiece26ImmutableSentencePieceText13mutable_protoEv
-weft_import _ZN13sentencepiece26ImmutableSentencePieceTextC1Ev
-weft_import _ZN13sentencepiece26ImmutableSentencePieceTextD1Ev
 weft_import _ZN13sentencepiece4util6StatusC1Ev
 weft_import _ZN13sentencepiece4util6StatusD1Ev
-weft_import _ZNK13sentencepiece22SentencePieceProcessor12GetPieceSizeEv
-weft_import _ZNK13sentencepiece22SentencePieceProcessor6EncodeESt17basic_string_viewIcSt11char_traitsIcEEPNS_17SentencePieceTextE
-weft_import _ZNK13sentencepiece22SentencePieceProcessor6IsByteEi
-weft_import _ZNK13sentencepiece22SentencePieceProcessor6unk_idEv
-weft_import _ZNK13sentencepiece22SentencePieceProcessor8GetScoreEi
-weft_import _ZNK13sentencepiece22SentencePieceProcessor9IdToPieceB5cxx11Ei
-weft_import _ZNK13sentencepiece22SentencePieceProcessor9IsControlEi
-weft_import _ZNK13sentencepiece22SentencePieceProcessor9PieceToIdESt17basic_string_viewIcSt11char_traitsIcEE
-weft_import _ZNK13sentencepiece26ImmutableSentencePieceText6piecesEv
-weft_import _ZNK13sentencepiece49ImmutableSentencePieceText_ImmutableSentencePiece2idEv
-weft_import _ZNK13sentencepiece49ImmutableSentencePieceText_ImmutableSentencePiece3endEv
-weft_import _ZNK13sentencepiece49ImmutableSentencePieceText_ImmutableSentencePiece5beginEv
 weft_import _ZNK13sentencepiece4util6Status13error_messageEv
 .quad 0, 0
 .popsection
@@ -71,9 +53,10 @@ extern "C" ImportSlot sentencePieceImports[];
 
 void loadSentencePieceLibrary() {
   [[maybe_unused]] static const bool isLoaded = [] {
-    // The trainer's library brings the other with it.
-    SharedLibrary library("libsentencepiece_train.so.0",
-                          "this tokenizer needs SentencePiece; install Debian's libsentencepiece0");
+    SharedLibrary library = SharedLibrary::bundled(
+        "libsentencepiece_train.so.0",
+        "training a tokenizer needs SentencePiece; give --tokenizer, or install Debian's "
+        "libsentencepiece0");
     for (ImportSlot *slot = sentencePieceImports; slot->name; ++slot)
       slot->address = library.find<void *>(slot->name);
     return true;

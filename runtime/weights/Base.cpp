@@ -1,5 +1,6 @@
 // The part of `Weights` that joins an adapter to its base.
 
+#include "runtime/support/HeldFiles.h"
 #include "runtime/support/Messages.h"
 #include "runtime/weights/Weights.h"
 
@@ -36,6 +37,8 @@ void Weights::openBase(Safetensors &own, const Path &moved) {
 std::set<std::string> Weights::serveAsBase(Config &adapted, const Path &destination,
                                            const std::set<std::string> &changed) const {
   const Weights &whole = below ? *below : *this;
+  if (folder() == kHeldFolder)
+    fail<UsageError>("an adapter names the folder of its base; give those weights as --weights");
   Path path = canonical(whole.tensors->path().filename() == kWeightsFile ? Path(whole.folder())
                                                                          : whole.tensors->path());
   if (std::error_code missing; equivalent(path, destination, missing))

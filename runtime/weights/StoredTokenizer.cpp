@@ -4,7 +4,7 @@ namespace weft::runtime {
 
 Path StoredTokenizer::mainFileIn(const Path &folder) {
   for (const char *name : {kJsonFile, kSentencePieceFile})
-    if (exists(folder / name))
+    if (isPresent(folder / name))
       return folder / name;
   return {};
 }
@@ -15,7 +15,7 @@ std::shared_ptr<const StoredTokenizer> StoredTokenizer::readIn(const Path &folde
     return nullptr;
   Files files = {{main.filename(), readFile(main)}};
   for (const char *name : {kCleanupFile, kTokensFile})
-    if (exists(folder / name))
+    if (isPresent(folder / name))
       files[name] = readFile(folder / name);
   return std::make_shared<StoredTokenizer>(std::move(files));
 }

@@ -84,7 +84,7 @@ int32_t Vocabulary::add(Special special) {
 
 Vocabularies readVocabularies(const Path &folder) {
   Path path = folder / kVocabulariesFile;
-  if (!is_directory(folder) || !exists(path))
+  if (!isFolder(folder) || !isPresent(path))
     return {};
   Json json = readVersionedJson(path);
   if (!json["dims"].is_object())

@@ -152,17 +152,17 @@ void Config::write(const Path &path) const {
 }
 
 Weights::Weights(const Path &path, const Path &movedBase) : names(readVocabularies(path)) {
-  bool isFolder = is_directory(path);
-  if (isFolder && exists(path / kConfigFile))
+  bool namesFolder = isFolder(path);
+  if (namesFolder && isPresent(path / kConfigFile))
     config = Config::read(path / kConfigFile);
   // Named by their file, a folder's weights are still those of its settings.
   if (Path beside = path.parent_path() / kConfigFile;
-      !isFolder && path.filename() == kWeightsFile && is_regular_file(beside) &&
+      !namesFolder && path.filename() == kWeightsFile && is_regular_file(beside) &&
       jsonOutput("", "settings").recognises(readFile(beside)))
     config = Config::read(beside);
   auto own = std::make_shared<Safetensors>(
-      isFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
-               : Safetensors(path));
+      namesFolder ? Safetensors::inFolder(path, Path(kWeightsFile).stem().string())
+                  : Safetensors(path));
   tensors = own;
   checkVersion(*tensors);
   if (config && config->base)
@@ -377,6 +377,13 @@ std::vector<std::string> Weights::findFresh(const Manifest &manifest,
       refuse(manifest, formatted("has no parameter '{}'", global.name));
   }
   return fresh;
+}
+
+void Weights::expectTrained(const Manifest &manifest, int function) const {
+  checkOrigin(manifest, std::array{function});
+  for (const std::string &name : findFresh(manifest, std::array{function}))
+    if (!Adapter::isFactor(name))
+      fail("the weights have no value for '{}'", name);
 }
 
 std::vector<int> allFunctions(const Manifest &manifest) {

@@ -94,6 +94,8 @@ public:
   void check(Session &session) const;
   /// Refuses settings that nobody asked for, and tells of edits, if they matter to `functions`.
   void checkOrigin(const Manifest &manifest, std::span<const int> functions) const;
+  /// That, and refuses a function that would compute with fresh parameters.
+  void expectTrained(const Manifest &manifest, int function) const;
 
 private:
   bool hasValue(const std::string &parameter) const {

@@ -9,6 +9,7 @@
 #include "runtime/images/Resize.h"
 #include "runtime/io/JsonExamples.h"
 #include "runtime/io/Npy.h"
+#include "runtime/serve/Schema.h"
 #include "runtime/supervised/Squad.h"
 #include "runtime/weights/Narrow.h"
 #include "runtime/weights/Safetensors.h"
@@ -153,6 +154,22 @@ void readTokenizer(const std::string &path) {
   });
 }
 
+/// The input is a request's body, and then a parameter of its query.
+void readRequest(const std::string &path) {
+  using namespace schema;
+  static const Json kForm =
+      object({{"a", orNull(anyOf({text(1), listOf(integer(0, 9), 1)}))},
+              {"b", number(0, 1)},
+              {"c", ofType("boolean")},
+              {"d", listOf(record({{"e", oneOf({"f", "g"})}}))}},
+             {"a"});
+  std::string bytes = readFile(path);
+  allowRefusal<HttpError>([&] { allowRefusal([&] { check(parseJson(bytes, path), kForm); }); });
+  allowRefusal<HttpError>([&] {
+    readQuery({.query = {{bytes.substr(0, 1), bytes.substr(!bytes.empty())}}}, kForm);
+  });
+}
+
 void readPtx(const std::string &path) {
   allowRefusal<standin::Fault>([&] { standin::parseModule(readFile(path), 0); });
 }
@@ -167,7 +184,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       {"source", readSource},   {"data", readData},
       {"array", readArray},     {"image", readImage},
       {"ptx", readPtx},         {"storage", readStorage},
-      {"tensors", readTensors}, {"tokenizer", readTokenizer}};
+      {"tensors", readTensors}, {"request", readRequest}, {"tokenizer", readTokenizer}};
   const char *name = std::getenv("WEFT_FUZZ");
   // Emptying the old file would make some file systems wait for the disk.
   std::filesystem::remove("input.weft");

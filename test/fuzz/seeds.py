@@ -155,6 +155,7 @@ if __name__ == "__main__":
     data = [text.encode() for text in DATA]
     seeds = {"source": sources(), "data": data, "tensors": tensors(), "tokenizer": tokenizers()}
     seeds |= {"array": arrays(), "image": images(), "storage": storage(), "ptx": ptx()}
+    seeds["request"] = [b'{"a": [1], "b": 0.5, "c": true, "d": [{"e": "f"}]}', b"b1e-1"]
     for target, inputs in seeds.items():
         folder = Path(sys.argv[1]) / target / "corpus"
         folder.mkdir(parents=True, exist_ok=True)

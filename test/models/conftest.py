@@ -6,9 +6,12 @@ import pytest
 import torch
 from transformers.utils import logging
 
-pytest.register_assert_rewrite("agreement", "foreign", "named", "probes", "programs", "ranks")
+pytest.register_assert_rewrite(
+    "agreement", "foreign", "named", "probes", "programs", "ranks", "served"
+)
 
 from cases import Case, odd_case, wide_case  # noqa: E402
+from named import tiny_llama  # noqa: E402
 from programs import ROOT, WEFT, Program, run  # noqa: E402
 from ranks import FLAGS  # noqa: E402
 from tiny_lm import SOURCE as TINY_LM  # noqa: E402
@@ -48,6 +51,13 @@ def tiny_lm(tmp_path_factory):
     path = tmp_path_factory.mktemp("tiny") / "tiny_lm"
     run(WEFT, "build", TINY_LM, "--cpu", "portable", "-o", path)
     return path
+
+
+@pytest.fixture(scope="session")
+def llama(tmp_path_factory):
+    """A tiny checkpoint's folder, its model and its tokenizer."""
+    folder = tmp_path_factory.mktemp("llama")
+    return folder, *tiny_llama(folder)
 
 
 @pytest.fixture(scope="session")

@@ -77,16 +77,6 @@ def test_a_library_exports_only_its_own_names(built):
     assert [name for name in names if not name.startswith("tiny_")] == ["tiny.o:"]
 
 
-def test_a_missing_system_package_is_named(prefix, tmp_path):
-    packages = prefix / "share/weft/packages.txt"
-    before = packages.read_text()
-    packages.write_text(before.replace("/usr/bin/ld.lld-22", str(tmp_path / "absent")))
-    result = attempt(prefix / "bin/weft", "build", TINY_LM, "-o", tmp_path / "model")
-    packages.write_text(before)
-    assert result.returncode == 1
-    assert result.stderr.endswith("sudo apt-get install lld-22\n")
-
-
 def test_only_a_link_needs_the_runtime_for_cuda(prefix, tmp_path):
     (prefix / "lib/weft/libWeftCuda.a").unlink(missing_ok=True)
     weft, model = prefix / "bin/weft", [EXAMPLES / "permutation_mask.weft", "--target=cuda"]

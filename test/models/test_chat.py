@@ -34,12 +34,6 @@ SEARCHES = {
 
 
 @pytest.fixture(scope="module")
-def llama(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("llama")
-    return folder, *tiny_llama(folder)
-
-
-@pytest.fixture(scope="module")
 def t5(tmp_path_factory):
     sizes = {"d_model": 16, "d_kv": 8, "d_ff": 20, "num_layers": 2, "num_heads": 2}
     config = transformers.T5Config(vocab_size=VOCABULARY, decoder_start_token_id=0, **sizes)
@@ -114,6 +108,18 @@ def test_the_defaults_of_a_checkpoint_hold_until_a_flag_is_given(tmp_path):
     assert results(tmp_path, "generate", lines=["No"])[0]["tokens"] == generated(model, tokens)
     [result] = results(tmp_path, "generate", "--beams=1", "--length=14", lines=["No"])
     assert result["tokens"] == generated(model, tokens, num_beams=1, max_new_tokens=14)
+
+
+def test_log_probabilities_are_the_models_own_whatever_the_penalty(llama):
+    folder, model, tokenizer = llama
+    flags = ["generate", "--length=6", "--logprobs", "--repetition-penalty=1.5"]
+    [result] = results(folder, *flags, lines=["No"])
+    prompt = tokenizer("No").input_ids
+    scores = logits_of(model, prompt + result["tokens"])[len(prompt) - 1 : -1].log_softmax(-1)
+    assert result["logprobs"] == pytest.approx(
+        scores[range(6), result["tokens"]].tolist(), abs=1e-4
+    )
+    assert "needs --json" in refusal(*command(folder, "generate", "--logprobs", "--prompt=a"))
 
 
 def test_beams_refuse_a_flag_of_random_draws(llama):

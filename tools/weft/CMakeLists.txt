@@ -1,7 +1,7 @@
 weft_add_library(WeftDriver
   AutoschedulerFlags.cpp Conventions.cpp ConvertedFolder.cpp Driver.cpp Examples.cpp Export.cpp
   ForeignConfig.cpp ForeignFolder.cpp ForeignTokenizer.cpp UnreadKeys.cpp
-  FormatFiles.cpp Header.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
+  FormatFiles.cpp Header.cpp HeldWeights.cpp Import.cpp Installation.cpp Library.cpp LoadedModel.cpp NewProject.cpp
   CrashGuard.cpp IrFile.cpp LinalgExport.cpp PassFlags.cpp
   ModelNumbers.cpp OutputKinds.cpp Pruning.cpp Storage.cpp TiedHead.cpp
   Report.cpp ScheduleSession.cpp Schedules.cpp StoredView.cpp TargetFlags.cpp Unigram.cpp
@@ -15,14 +15,12 @@ target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftIn
 set_source_files_properties(quantize/Rounding.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
-  WEFT_LINKER="${CMAKE_CXX_COMPILER}"
-  WEFT_SANITIZER_FLAG="${WEFT_SANITIZER_FLAG}"
-  WEFT_VERSION="${PROJECT_VERSION}")
+  WEFT_BUNDLE=$<BOOL:${WEFT_BUNDLE}> WEFT_VERSION="${PROJECT_VERSION}")
 
 weft_add_tool(weft Main.cpp)
 target_link_libraries(weft PRIVATE CLI11::CLI11 WeftDriver)
 weft_host_plugins(weft)
-add_dependencies(weft WeftLibrary WeftOpenCl)
+add_dependencies(weft WeftLibrary WeftOpenCl WeftStatic)
 if(TARGET WeftCuda)
   add_dependencies(weft WeftCuda)
 endif()

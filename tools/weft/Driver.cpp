@@ -6,7 +6,9 @@
 #include "lowering/Build/Timing.h"
 #include "runtime/commands/CommandLine.h"
 #include "runtime/support/Files.h"
+#include "runtime/support/HeldFiles.h"
 #include "runtime/support/Messages.h"
+#include "tools/weft/HeldWeights.h"
 #include "tools/weft/Installation.h"
 #include "tools/weft/IrFile.h"
 #include "tools/weft/Library.h"
@@ -35,12 +37,14 @@ std::vector<const char *> commandLine(const std::string &name,
 }
 
 /// The old program stays whole, and may go on running, until the new one replaces it.
-void install(const Path &program, const Path &destination) {
+void install(const Path &program, std::span<const Path> held, const Path &destination) {
   Path draft = Cache::draftOf(destination);
   llvm::FileRemover removeDraft(draft.string());
   std::error_code error;
-  if (fs::copy_file(program, draft, fs::copy_options::overwrite_existing, error))
+  if (fs::copy_file(program, draft, fs::copy_options::overwrite_existing, error)) {
+    runtime::appendHeldFiles(draft, held);
     fs::rename(draft, destination, error);
+  }
   if (error)
     runtime::fail("{}: cannot write: {}", destination.string(), error.message());
 }
@@ -63,10 +67,11 @@ void checkEmission(const Request &request) {
   if (!request.kernels.empty() && !request.remarks && !(request.emit && request.emit->hasKernels()))
     runtime::fail<runtime::UsageError>(
         "--kernel needs --remarks, or --emit kernels, plan, halide, html, llvm or assembly");
-  if (!request.weights.empty() && !(request.emit && request.emit->stage == Stage::Linalg))
+  if (!request.weights.empty() &&
+      !(request.emit ? request.emit->stage == Stage::Linalg : request.isStatic))
     runtime::fail<runtime::UsageError>(
-        "--weights goes with --emit linalg; a program takes its weights when it runs, and is built "
-        "for them with --config");
+        "--weights goes with --emit linalg or --static; any other program takes its weights when "
+        "it runs, and is built for them with --config");
   if (!request.emit)
     return;
   if (request.emit->stage > Stage::Prepared && request.build.targets.size() > 1)
@@ -183,8 +188,11 @@ int build(const Request &request) {
     library->build(*model.module, request.build);
   } else {
     checkRuntime(request.build.toolchain);
+    std::vector<Path> held;
+    if (!request.weights.empty())
+      held = filesToHold(request.weights);
     Path program = buildProgram(*model.module, request.build);
-    install(program, runtime::claimOutput(request.output, programOutput()));
+    install(program, held, runtime::claimOutput(request.output, programOutput()));
   }
   // Erasing a deep model op by op would only delay the end of the process.
   model.module.release();

@@ -18,13 +18,14 @@ struct Request {
   double memoryBudget = 0;
   BuildOptions build;
   std::vector<ExtraPasses> extraPasses;
-  /// The weights that an export holds, or empty for none.
+  /// The weights that an export or a static program holds, or empty for none.
   std::string weights;
   /// Print this stage, and make no program.
   std::optional<Emission> emit;
   /// The patterns of a `KernelFilter`.
   std::vector<std::string> kernels;
-  bool timing = false, remarks = false, findsNan = false, library = false, backward = false;
+  bool timing = false, remarks = false, findsNan = false, library = false, backward = false,
+       isStatic = false;
   /// The name of a stored type, or empty.
   std::string kvCache;
   std::string output;

@@ -6,7 +6,6 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"
 
-#include <sstream>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,32 +13,31 @@ namespace weft::tools {
 
 namespace {
 
-constexpr const char *kThisProgram = "/proc/self/exe", *kCudaArchive = "libWeftCuda.a";
+constexpr const char *kCudaArchive = "libWeftCuda.a";
 
 /// The runtime's libraries that every target links. It takes only what its part tables reach.
-constexpr std::array kLayers = {"libWeftProgram.a", "libWeftCommands.a", "libWeftPredict.a",
-                                "libWeftTrain.a",   "libWeftData.a",     "libWeftText.a",
-                                "libWeftIo.a",      "libWeftNative.a",   "libWeftCore.a"};
+constexpr std::array kLayers = {
+    "libWeftProgram.a", "libWeftCommands.a", "libWeftServe.a", "libWeftPredict.a", "libWeftTrain.a",
+    "libWeftData.a",    "libWeftText.a",     "libWeftIo.a",    "libWeftNative.a",  "libWeftCore.a"};
 
-Path prefix() { return std::filesystem::canonical(kThisProgram).parent_path().parent_path(); }
+Path prefix() { return runtime::thisProgram().parent_path().parent_path(); }
 
 Path privateLibraries() { return prefix() / "lib/weft"; }
 
-void checkPackages() {
-  std::istringstream lines(runtime::readFile(sharedFolder() / "packages.txt"));
-  std::string missing;
-  for (std::string line, when, package, file; std::getline(lines, line);)
-    if (std::istringstream(line) >> when >> package >> file && when == "run" && !exists(Path(file)))
-      missing += " " + package;
-  if (!missing.empty())
-    runtime::fail("Weft needs Debian 12 packages that are missing. With bookworm-security among "
-                  "apt's sources, this installs them: sudo apt-get install{}",
-                  missing);
+/// Where the start files and the libraries of C and C++ are, beside the runtime's folder.
+std::vector<std::string> systemFolders(bool isForeign) {
+  if (!isForeign)
+    return {"/lib/x86_64-linux-gnu", "/lib64", "/usr/lib"};
+  std::string root = privateLibraries() / "arm64-sysroot";
+  return {root + "/lib/aarch64-linux-gnu", root + "/usr/lib/aarch64-linux-gnu",
+          root + "/usr/lib/gcc/aarch64-linux-gnu/12"};
 }
 
 } // namespace
 
 const char *version() { return WEFT_VERSION; }
+
+bool isBundle() { return WEFT_BUNDLE; }
 
 Path sharedFolder() { return prefix() / "share/weft"; }
 
@@ -53,39 +51,37 @@ std::string defaultPython() {
   return exists(environment) ? canonical(environment) / "bin/python" : "python3";
 }
 
-Toolchain toolchainFor(const Target &target) {
-  checkPackages();
+Toolchain toolchainFor(const Target &target, bool isStatic) {
+  if (isStatic && target.isGpu())
+    runtime::fail<runtime::UsageError>(
+        "--static is for a CPU, since a GPU's program has to open its driver");
   bool isForeign = target.features().arm;
   Path folder = isForeign ? privateLibraries() / "arm64" : privateLibraries();
-  Toolchain toolchain{.compiler = kThisProgram,
-                      .linker = WEFT_LINKER,
-                      .flags = {"-fuse-ld=lld", "-L" + folder.string()},
-                      .libraries = {"-l:libutf8proc.a", "-l:libpcre2-8.a", "-pthread",
-                                    "-Wl,--gc-sections,--as-needed", "-l:libz.so.1",
-                                    WEFT_SANITIZER_FLAG},
-                      .partTablesFor = runtime::partTablesFor};
-  // These come first, so that theirs is the engine that is linked.
+  Toolchain toolchain{
+      .compiler = runtime::thisProgram(),
+      .output = isStatic ? Toolchain::Output::StaticProgram : Toolchain::Output::Program,
+      .loader = isForeign ? "/lib/ld-linux-aarch64.so.1" : "/lib64/ld-linux-x86-64.so.2",
+      .flags = {"-L" + folder.string()},
+      .partTablesFor = runtime::partTablesFor};
+  for (const std::string &system : systemFolders(isForeign))
+    toolchain.flags.push_back("-L" + system);
+  // These come first, so that theirs are the engine and the codecs that are linked.
   if (target.isGpu())
     toolchain.archives = {folder /
                               (target.backend == Backend::Cuda ? kCudaArchive : "libWeftOpenCl.a"),
                           folder / "libWeftGpu.a"};
+  if (isStatic)
+    toolchain.archives = {folder / "libWeftStatic.a"};
   for (const char *archive : kLayers)
     toolchain.archives.push_back(folder / archive);
-  if (isForeign)
-    toolchain.flags.insert(toolchain.flags.end(), {std::string("--target=") + target.triple(),
-                                                   "--sysroot=" + folder.string() + "-sysroot"});
   return toolchain;
 }
 
 Toolchain toolchainForLibrary(Toolchain whole, llvm::ArrayRef<std::string> functions) {
-  // Sections that stayed in their groups would be merged with those of another model.
-  // Unused ones are left for the final link to drop, since here LLD would drop the unwind tables
-  // too.
-  whole.flags.insert(whole.flags.end(), {"-r", "-nostdlib", "-Wl,--force-group-allocation"});
+  whole.output = Toolchain::Output::Object;
   for (const std::string &function : functions)
     whole.flags.push_back("-uweft_" + function);
   whole.archives.push_back(whole.archives.back().parent_path() / "libWeftLibrary.a");
-  std::erase_if(whole.libraries, [](const std::string &flag) { return !flag.ends_with(".a"); });
   return whole;
 }
 

@@ -7,10 +7,11 @@ namespace weft::tools {
 // Everything is found from where this program is. A build folder is laid out as an installation.
 
 const char *version();
+/// Whether MLIR is part of this program, as it is in a wheel.
+bool isBundle();
 Path sharedFolder();
 Path standardLibrary();
-/// Refuses, and says what to run, if a system package is missing.
-Toolchain toolchainFor(const Target &target);
+Toolchain toolchainFor(const Target &target, bool isStatic);
 /// Makes one object of a model, its runtime and the `functions` of the C interface.
 Toolchain toolchainForLibrary(Toolchain whole, llvm::ArrayRef<std::string> functions);
 /// Refuses, and says what to run, if the target's runtime is missing or stale. Only a link needs

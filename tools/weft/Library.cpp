@@ -94,12 +94,12 @@ void Library::build(mlir::ModuleOp module, BuildOptions options) const {
     llvm::FileRemover removeObject(objectFile.string()), removeDraft(draft.string());
     runtime::writeFile(objectFile, object);
     whole.archives.clear();
-    whole.flags.insert(whole.flags.end(),
-                       {"-shared", "-Xlinker", "-soname=" + shared.filename().string()});
+    whole.output = Toolchain::Output::SharedLibrary;
+    whole.flags.push_back("-soname=" + shared.filename().string());
     // Python finds the functions under these names, whatever the file has come to be called.
     for (const std::string &function : functions)
       if (name != "weft")
-        whole.flags.push_back(runtime::formatted("-Wl,--defsym=weft_{0}={1}_{0}", function, name));
+        whole.flags.push_back(runtime::formatted("--defsym=weft_{0}={1}_{0}", function, name));
     whole.link(objectFile, draft);
     rename(draft, target);
   }

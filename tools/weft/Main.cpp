@@ -60,7 +60,9 @@ public:
       if (request.output.empty() && !request.emit)
         runtime::fail<runtime::UsageError>("build needs -o OUT, or --emit STAGE");
       if (std::string given = withRevision(request.source.path), weights = followWeights();
-          !weights.empty() && weights != given)
+          request.isStatic && !request.emit && request.weights.empty())
+        request.weights = weights;
+      else if (!weights.empty() && weights != given && !request.isStatic)
         runtime::notice("give the program --weights {}", weights);
       if (request.source.configFolder.empty() && !request.weights.empty() &&
           exists(Path(request.weights) / "config.json"))
@@ -439,6 +441,8 @@ private:
         "--library", request.library, "Make a library, .so or .a as -o says, and its C header");
     command.add_flag("--backward", request.backward, "Give its entries backward passes")
         ->needs(library);
+    command.add_flag("--static", request.isStatic, "Make one file that needs no library")
+        ->excludes(library);
   }
 
   void addEmitFlags(CLI::App &command) {
@@ -457,7 +461,7 @@ private:
                                           "Print one stage and stop: " + Emission::stageNames() +
                                               ", or the IR after a pass")
         ->type_name("STAGE");
-    command.add_option("--weights", request.weights, "For --emit linalg to hold, as constants")
+    command.add_option("--weights", request.weights, "For --static or --emit linalg to hold")
         ->type_name("DIR");
     command.add_option("--kernel", request.kernels, "Print only this stage, line or kernel")
         ->type_name("WHICH")
@@ -527,7 +531,7 @@ private:
       request.build.progress = meterOfKernels();
     targetFlags.multipliesBytes |= hasQuantizedConfig(request);
     request.build.targets = chooseTargets(targetFlags);
-    request.build.toolchain = toolchainFor(request.build.targets.front());
+    request.build.toolchain = toolchainFor(request.build.targets.front(), request.isStatic);
     request.build.autoscheduler = chooseAutoscheduler(autoscheduler, request.build.targets.front());
     return request;
   }
@@ -551,6 +555,8 @@ private:
 int main(int argc, char **argv) {
   using namespace weft;
   using runtime::Failure, runtime::kUserFault, runtime::kWrongUsage;
+  if (argc > 0 && std::string_view(argv[0]) == kLinkerName)
+    return runLinker({argv, argv + argc});
   try {
     return tools::CommandLine().execute(argc, argv);
   } catch (const frontend::DefineError &error) {

@@ -5,6 +5,7 @@
 #include "runtime/support/Messages.h"
 #include "tools/AllPasses.h"
 #include "tools/weft/CrashGuard.h"
+#include "tools/weft/Installation.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
@@ -21,6 +22,10 @@ namespace {
 
 /// Returns a hash of its contents.
 std::string loadPlugin(const std::string &path) {
+  if (isBundle())
+    runtime::fail("{}: a plug-in needs MLIR's shared library, and a wheel's Weft has MLIR in "
+                  "itself; use the installation that the plug-in was built with",
+                  path);
   std::string contents = runtime::readFile(path);
   // A bare name would be looked for among the system's libraries.
   std::string file = std::filesystem::absolute(path);

@@ -2,54 +2,19 @@
 
 #include "runtime/support/Messages.h"
 #include "runtime/tokens/AddedTokens.h"
+#include "runtime/tokens/SentencePieceFile.h"
 
 #include "llvm/Support/Base64.h"
-#include "llvm/Support/DataExtractor.h"
-
-#include <bit>
 
 namespace weft::tools {
 namespace {
 
 using runtime::Component;
 using runtime::Json;
+using runtime::SentencePieceFile;
 using runtime::Tokenizer;
 
-// The SentencePiece library keeps its protocol buffers to itself. These are their numbers.
-constexpr int kPiecesField = 1, kTrainerField = 2, kNormalizerField = 3;
-constexpr int kScoreField = 2;
-constexpr int kAlgorithmField = 3, kSuffixField = 24, kByteFallbackField = 35;
-constexpr int kTableField = 2, kPrefixField = 3, kCollapseField = 4;
-constexpr uint64_t kUnigramAlgorithm = 1;
-constexpr int kVarintWire = 0, kFixed64Wire = 1, kBytesWire = 2;
-
 constexpr const char *kWordMark = "▁";
-
-/// One level of a protocol buffer that the library has already accepted.
-struct ProtoMessage {
-  explicit ProtoMessage(llvm::StringRef encoded) {
-    llvm::DataExtractor data(encoded, /*IsLittleEndian=*/true, /*AddressSize=*/0);
-    for (uint64_t at = 0; at < encoded.size();) {
-      uint64_t key = data.getULEB128(&at), field = key >> 3;
-      if ((key & 7) == kVarintWire)
-        numbers[field] = data.getULEB128(&at);
-      else if ((key & 7) == kBytesWire)
-        bytes[field].push_back(data.getBytes(&at, data.getULEB128(&at)));
-      else
-        numbers[field] = data.getUnsigned(&at, (key & 7) == kFixed64Wire ? 8 : 4);
-    }
-  }
-
-  uint64_t number(int field, uint64_t usual) const {
-    return numbers.contains(field) ? numbers.at(field) : usual;
-  }
-  llvm::StringRef last(int field) const {
-    return bytes.contains(field) ? bytes.at(field).back() : "";
-  }
-
-  std::map<uint64_t, uint64_t> numbers;
-  std::map<uint64_t, std::vector<llvm::StringRef>> bytes;
-};
 
 /// The members of a `Sequence`, or else the component alone.
 std::vector<Component> stepsOf(const Component &component, const char *list) {
@@ -61,18 +26,16 @@ std::vector<Component> stepsOf(const Component &component, const char *list) {
 Json sequenceOf(const Json &steps) { return {{"type", "Sequence"}, {"normalizers", steps}}; }
 
 /// Whether a `tokenizer.json` can say all that the model does.
-bool isPlainUnigram(const ProtoMessage &model) {
-  ProtoMessage trainer(model.last(kTrainerField)), normalizer(model.last(kNormalizerField));
-  return trainer.number(kAlgorithmField, kUnigramAlgorithm) == kUnigramAlgorithm &&
-         !trainer.number(kSuffixField, 0) && !trainer.number(kByteFallbackField, 0) &&
-         normalizer.number(kPrefixField, 1) && normalizer.number(kCollapseField, 1);
+bool isPlainUnigram(const SentencePieceFile &model) {
+  return model.algorithm == SentencePieceFile::Algorithm::Unigram && !model.marksEnds &&
+         !model.fallsBackToBytes && model.addsSpace && model.collapsesSpaces;
 }
 
-Json describeTable(const ProtoMessage &model) {
+Json describeTable(const SentencePieceFile &model) {
   Json steps = Json::array();
-  if (llvm::StringRef table = ProtoMessage(model.last(kNormalizerField)).last(kTableField);
-      !table.empty())
-    steps.push_back({{"type", "Precompiled"}, {"precompiled_charsmap", llvm::encodeBase64(table)}});
+  if (!model.characterMap.empty())
+    steps.push_back({{"type", "Precompiled"},
+                     {"precompiled_charsmap", llvm::encodeBase64(model.characterMap)}});
   return sequenceOf(steps);
 }
 
@@ -94,19 +57,17 @@ UnigramNormalizers normalizersOfUnigram(const Json &json, const std::string &fil
 }
 
 Json tableOfUnigram(const std::string &model) {
-  ProtoMessage message(model);
+  SentencePieceFile message(model, Tokenizer::kSentencePieceFile);
   return isPlainUnigram(message) ? describeTable(message) : Json();
 }
 
 Json describeUnigram(const Tokenizer &tokenizer) {
-  ProtoMessage model(tokenizer.files().at(Tokenizer::kSentencePieceFile));
+  SentencePieceFile model(tokenizer.files().at(Tokenizer::kSentencePieceFile), tokenizer.name());
   if (!isPlainUnigram(model))
     return {};
   Json vocab, added = Json::array();
-  for (int id = 0; llvm::StringRef piece : model.bytes[kPiecesField]) {
-    auto score = static_cast<uint32_t>(ProtoMessage(piece).number(kScoreField, 0));
-    vocab.push_back(Json::array({tokenizer.nameOf(id++), std::bit_cast<float>(score)}));
-  }
+  for (int id = 0; const SentencePieceFile::Token &token : model.tokens)
+    vocab.push_back(Json::array({tokenizer.nameOf(id++), token.score}));
   for (const auto &[id, token] : tokenizer.addedTokens())
     added.push_back(token.describe());
   Json tokens = tokenizer.ownFile(Tokenizer::kTokensFile), steps = Json::array();

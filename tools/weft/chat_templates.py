@@ -5,7 +5,9 @@ A program then needs no Jinja. What is found is checked on other conversations.
 
 import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
+from itertools import product
 from typing import Any, NoReturn
 
 import jinja2
@@ -72,6 +74,16 @@ def check(render: Render, roles: Sequence[str], joints: dict[str, str], trimmed:
         raise jinja2.TemplateError("the text between two messages depends on more than their roles")
 
 
+def with_any_order(render: Render, joints: dict[str, str], trimmed: set[str]) -> dict[str, Any]:
+    """Adds the joints of roles that do not take turns, if the template has a place for them all."""
+    known = ["system", *EXCHANGE] if "start system" in joints else EXCHANGE
+    orders = [roles for length in (1, 2, 3) for roles in product(known, repeat=length)]
+    for step in (probe, check):
+        for roles in orders:
+            step(render, roles, joints, trimmed)
+    return {"joints": joints, "trimmed": sorted(trimmed)}
+
+
 def describe(template: str, tokens: Mapping[str, str]) -> dict[str, Any]:
     render = renderer(template, tokens)
 
@@ -83,8 +95,9 @@ def describe(template: str, tokens: Mapping[str, str]) -> dict[str, Any]:
         return {"joints": joints, "trimmed": sorted(trimmed)}
 
     found = find([], {}, set())
-    try:
-        return find(["system"], dict(found["joints"]), set(found["trimmed"]))
-    except jinja2.TemplateError:
-        # A conversation that has a system's message is then refused.
-        return found
+    with suppress(jinja2.TemplateError):
+        found = find(["system"], dict(found["joints"]), set(found["trimmed"]))
+    # A conversation whose joints are not found is refused.
+    with suppress(jinja2.TemplateError):
+        found = with_any_order(render, dict(found["joints"]), set(found["trimmed"]))
+    return found

@@ -48,6 +48,16 @@ func.func @of_the_runtime_inputs_only_the_example_key(%key: !int {weft.source = 
   return %draw, %step : !row, !int
 }
 
+// CHECK-LABEL: func.func @in_a_decode_loop_the_step_and_the_options_too
+// CHECK-SAME:    !weft.tensor<i32, [batch]> {weft.source = "step"}
+// CHECK-SAME:    !weft.tensor<i1, [batch]> {weft.source = "option"}
+// CHECK-SAME:    !weft.tensor<i32, []> {weft.source = "position"}
+func.func @in_a_decode_loop_the_step_and_the_options_too(%step: !int {weft.source = "step"},
+    %stops: !weft.tensor<i1, []> {weft.source = "option"}, %label: !int {weft.source = "position"})
+    -> (!int, !weft.tensor<i1, []> {weft.until}) {
+  return %step, %stops : !int, !weft.tensor<i1, []>
+}
+
 // CHECK-LABEL: func.func @an_update_has_no_examples
 // CHECK-NOT:     batch
 // CHECK:         return %{{.+}} : !weft.tensor<f32, [width=3]>

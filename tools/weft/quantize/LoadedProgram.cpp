@@ -15,8 +15,8 @@ Path buildLoadable(mlir::ModuleOp module, BuildOptions options) {
     return archive.filename() != "libWeftNative.a" && archive.filename() != "libWeftCore.a";
   });
   toolchain.partTablesFor = [](std::string_view) { return std::vector<runtime::PartTable>(); };
-  toolchain.flags.insert(toolchain.flags.end(),
-                         {"-shared", "-Wl,-Bsymbolic", std::string("-u") + kOpener});
+  toolchain.output = Toolchain::Output::SharedLibrary;
+  toolchain.flags.insert(toolchain.flags.end(), {"-Bsymbolic", std::string("-u") + kOpener});
   checkRuntime(toolchain);
   return absolute(buildProgram(module, options));
 }
