@@ -170,4 +170,14 @@ const Json *findMember(const Json &object, std::initializer_list<std::string_vie
   return nullptr;
 }
 
+std::string usualTextColumn() {
+  std::string column = "text";
+  for (std::string_view heading : kTextHeadings)
+    if (heading != "text")
+      appendFormatted(column, "|{}", heading);
+  for (auto [first, second] : kPairHeadings)
+    appendFormatted(column, "|{} + {}", first, second);
+  return column;
+}
+
 } // namespace weft::runtime

@@ -30,6 +30,9 @@ std::string headingKey(std::string_view heading);
 /// `headingKey` gives them.
 const Json *findMember(const Json &object, std::initializer_list<std::string_view> keys);
 
+/// The usual headings of a text or a pair, as a field names its column.
+std::string usualTextColumn();
+
 /// Takes the columns that the flags name, and finds the others by their usual headings.
 Columns findColumns(const Cells &headings, const ColumnRequest &request);
 

@@ -38,7 +38,7 @@ Json completionRequestSchema(const TextService &served, bool isChat) {
       flags.contains("logprobs") && std::ranges::count(function.outputs, "scores", &Port::name) > 0;
   Members members = {{"max_tokens", length},
                      {"n", integer(1, served.service.options.batch)},
-                     {"seed", integer(INT64_MIN, INT64_MAX)},
+                     {"seed", integer(-INT64_MAX, INT64_MAX)},
                      {"stop", anyOf({flags["stop"]["items"], flags["stop"]})},
                      {"stream", truth},
                      {"stream_options",

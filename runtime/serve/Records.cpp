@@ -1,5 +1,6 @@
 #include "runtime/serve/Records.h"
 
+#include "runtime/data/Columns.h"
 #include "runtime/io/Lines.h"
 #include "runtime/session/Outputs.h"
 
@@ -113,7 +114,7 @@ std::vector<Json> fieldSchemas(const Manifest &manifest, const Task &task) {
   std::erase_if(fields, [](const Stage *stage) { return !stage->constants.contains("column"); });
   for (const Stage *stage : fields) {
     const std::string &column = textArgument(*stage, "column");
-    add(column.empty() ? "text|sentence|sentence1|premise|question|question1" : column,
+    add(column.empty() ? usualTextColumn() : column,
         [&](bool isItem) { return valueSchema(manifest, *stage, isItem); });
     for (const char *second : {"pair", "context"})
       if (stage->constants.contains(second) && !textArgument(*stage, second).empty())
