@@ -71,7 +71,8 @@ private:
       for (int end = row + count; row < end; ++row)
         std::ranges::copy(outputOf(function, *frame, output, row),
                           std::back_inserter(request->values));
-      if ((request->done += count) == request->examples.examples)
+      request->done += count;
+      if (request->done == request->examples.examples)
         request->exchange->send({request->spell(*request)});
     }
   }

@@ -29,7 +29,8 @@ void Generation::add(const Prompt &prompt, const Place &place, const char *param
                     formatted("the prompt has {} tokens, which leaves no room in the context of {}",
                               count, served.context),
                     parameter);
-  if ((allPromptTokens += count) > std::max(kMostPromptTokens, served.context))
+  allPromptTokens += count;
+  if (allPromptTokens > std::max(kMostPromptTokens, served.context))
     fail<LengthError>("the prompts have more than {} tokens in all", kMostPromptTokens);
   generator.addPrompt(prompt.tokens, place, inputs.emplace_back());
   texts.push_back({generator.continuation(prompt.before), count});

@@ -20,7 +20,7 @@ struct TextService {
 class Generation : public TextListener, public std::enable_shared_from_this<Generation> {
 public:
   /// `usual` is as for a `Generator`.
-  Generation(const TextService &served, const Inquiry &inquiry, PredictOptions options,
+  Generation(const TextService &served, const Inquiry &inquiry, PredictOptions given,
              const OptionTexts &usual);
 
   /// Adds a text, which draws as the command's line of the same number would. `parameter` is the

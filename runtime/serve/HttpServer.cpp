@@ -2,6 +2,7 @@
 
 #include "runtime/support/Messages.h"
 
+#define BOOST_ASIO_NO_DEPRECATED
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>

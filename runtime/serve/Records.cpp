@@ -56,9 +56,8 @@ Json exampleOf(const Json &form) {
     return type == "string" ? Json(kExampleText) : type == "boolean" ? Json(true) : Json(0);
   Json example = Json::object();
   for (const std::string key : form.value("required", Json::array()))
-    if ((example[key] = exampleOf(form["properties"][key])).is_null())
-      return nullptr;
-  return example;
+    example[key] = exampleOf(form["properties"][key]);
+  return std::ranges::any_of(example, &Json::is_null) ? Json() : example;
 }
 
 Json valueSchema(const Manifest &manifest, const Stage &stage, bool isItem) {

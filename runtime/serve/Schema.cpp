@@ -41,17 +41,18 @@ Json listOf(Json items, size_t least) {
   return least == 0 ? form : with(std::move(form), "minItems", least);
 }
 
-Json object(std::map<std::string, Json> members, std::vector<std::string> required, bool isOpen) {
-  Json form = with(ofType("object"), "properties", std::move(members));
+Json object(const std::map<std::string, Json> &members, const std::vector<std::string> &required,
+            bool isOpen) {
+  Json form = with(ofType("object"), "properties", members);
   if (!required.empty())
-    form["required"] = std::move(required);
+    form["required"] = required;
   return with(std::move(form), "additionalProperties", isOpen);
 }
 
-Json record(std::map<std::string, Json> members) {
+Json record(const std::map<std::string, Json> &members) {
   auto keys = std::views::keys(members);
   std::vector<std::string> required(keys.begin(), keys.end());
-  return object(std::move(members), std::move(required));
+  return object(members, required);
 }
 
 Json anyOf(std::vector<Json> forms) {

@@ -15,10 +15,10 @@ Json number(double least, double most);
 Json oneOf(std::vector<Json> values);
 Json listOf(Json items, size_t least = 0);
 /// One that is not `isOpen` has no other members.
-Json object(std::map<std::string, Json> members, std::vector<std::string> required = {},
-            bool isOpen = false);
+Json object(const std::map<std::string, Json> &members,
+            const std::vector<std::string> &required = {}, bool isOpen = false);
 /// An object that has all its members.
-Json record(std::map<std::string, Json> members);
+Json record(const std::map<std::string, Json> &members);
 Json anyOf(std::vector<Json> forms);
 Json orNull(Json form);
 Json with(Json form, const char *keyword, Json value);

@@ -4,7 +4,6 @@
 #include "runtime/tokens/UnigramCutter.h"
 
 #include <algorithm>
-#include <cfloat>
 #include <queue>
 
 namespace weft::runtime {
@@ -26,8 +25,7 @@ static CharacterMap characterMapOf(const SentencePieceFile &file, const std::str
 }
 
 SentencePieceCutter::SentencePieceCutter(const SentencePieceFile &file, const std::string &name)
-    : file(file), characterMap(characterMapOf(file, name)), lowestScore(FLT_MAX),
-      highestScore(FLT_MIN) {
+    : file(file), characterMap(characterMapOf(file, name)) {
   for (int32_t id = 0; id < std::ssize(file.tokens); ++id) {
     const auto &[spelling, score, kind] = file.tokens[id];
     if (kind == TokenKind::Byte)

@@ -4,6 +4,7 @@
 #include "runtime/tokens/SentencePieceFile.h"
 #include "runtime/tokens/Tokenizer.h"
 
+#include <cfloat>
 #include <unordered_map>
 
 namespace weft::runtime {
@@ -46,7 +47,8 @@ private:
   std::array<std::vector<std::string_view>, 256> userTokens;
   std::array<int32_t, 256> byteTokens{};
   size_t longest = 0;
-  float lowestScore, highestScore;
+  /// The library begins its search for the highest at the least positive number.
+  float lowestScore = FLT_MAX, highestScore = FLT_MIN;
 };
 
 } // namespace weft::runtime

@@ -157,17 +157,15 @@ void readTokenizer(const std::string &path) {
 /// The input is a request's body, and then a parameter of its query.
 void readRequest(const std::string &path) {
   using namespace schema;
-  static const Json kForm =
-      object({{"a", orNull(anyOf({text(1), listOf(integer(0, 9), 1)}))},
-              {"b", number(0, 1)},
-              {"c", ofType("boolean")},
-              {"d", listOf(record({{"e", oneOf({"f", "g"})}}))}},
-             {"a"});
+  static const Json kForm = object({{"a", orNull(anyOf({text(1), listOf(integer(0, 9), 1)}))},
+                                    {"b", number(0, 1)},
+                                    {"c", ofType("boolean")},
+                                    {"d", listOf(record({{"e", oneOf({"f", "g"})}}))}},
+                                   {"a"});
   std::string bytes = readFile(path);
   allowRefusal<HttpError>([&] { allowRefusal([&] { check(parseJson(bytes, path), kForm); }); });
-  allowRefusal<HttpError>([&] {
-    readQuery({.query = {{bytes.substr(0, 1), bytes.substr(!bytes.empty())}}}, kForm);
-  });
+  allowRefusal<HttpError>(
+      [&] { readQuery({.query = {{bytes.substr(0, 1), bytes.substr(!bytes.empty())}}}, kForm); });
 }
 
 void readPtx(const std::string &path) {
@@ -181,9 +179,8 @@ void readPtx(const std::string &path) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   using namespace weft::runtime;
   static const std::map<std::string, void (*)(const std::string &)> kTargets = {
-      {"source", readSource},   {"data", readData},
-      {"array", readArray},     {"image", readImage},
-      {"ptx", readPtx},         {"storage", readStorage},
+      {"source", readSource},   {"data", readData},       {"array", readArray},
+      {"image", readImage},     {"ptx", readPtx},         {"storage", readStorage},
       {"tensors", readTensors}, {"request", readRequest}, {"tokenizer", readTokenizer}};
   const char *name = std::getenv("WEFT_FUZZ");
   // Emptying the old file would make some file systems wait for the disk.

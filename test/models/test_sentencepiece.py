@@ -42,7 +42,7 @@ def test_ids_are_the_librarys(kind, options, tmp_path):
     for line, found in zip(lines, printed.split("\n")[:-1], strict=True):
         ours, theirs = json.loads(found)["ids"], library.encode(line)
         # The library's versions differ in a tie, as of "w ww" with "ww w".
-        assert (sorted(ours) == sorted(theirs) if kind == "unigram" else ours == theirs), line
+        assert sorted(ours) == sorted(theirs) if kind == "unigram" else ours == theirs, line
         assert library.decode(ours) == library.decode(theirs), line
 
 
