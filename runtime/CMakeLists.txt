@@ -222,6 +222,7 @@ weft_add_layer(WeftPredict USES WeftData SOURCES
 weft_add_layer(WeftServe USES WeftPredict SOURCES
   serve/Access.cpp
   serve/Batcher.cpp
+  serve/Body.cpp
   serve/CallRoutes.cpp
   serve/CompletionSchemas.cpp
   serve/Completions.cpp

@@ -107,6 +107,10 @@ private:
   Columns columns;
 };
 
+bool mayBeHeading(const std::string &cell) {
+  return splitAtSpaces(cell).size() <= 1 && !cell.ends_with('.');
+}
+
 /// Reads a file that is not JSON.
 class TableFile {
 public:
@@ -186,10 +190,6 @@ private:
                   (shape.cells.size() == 1 ||
                    splitCells(shape.first[1].text, shape.separator).size() == shape.cells.size());
     return std::ranges::all_of(shape.cells, mayBeHeading) && (hasRow || !mayBeText);
-  }
-
-  static bool mayBeHeading(const std::string &cell) {
-    return splitAtSpaces(cell).size() <= 1 && !cell.ends_with('.');
   }
 
   /// Whether lines with no known header are rows of a table all the same.
@@ -331,8 +331,7 @@ void readTables(const TextSource &source, const TableRequest &request, const Row
 }
 
 bool isNamedAsTable(const Path &file) {
-  std::string extension =
-      lowerCase((file.extension() == ".gz" ? file.stem() : file).extension().string());
+  std::string extension = extensionOf(file);
   return extension == ".csv" || extension == ".tsv" || extension == ".jsonl" ||
          extension == ".json";
 }
@@ -341,7 +340,11 @@ bool beginsTable(TextFiles &file) {
   std::string_view ahead = file.current().lookAhead();
   std::string first(ahead.substr(0, std::min(ahead.find_first_of("\r\n"), validUtf8Prefix(ahead))));
   return beginsJson(file) || std::ranges::any_of(kSeparators, [&](char separator) {
-           return findColumns(splitCells(first, separator), {}).recognised > 1;
+           Cells cells = splitCells(first, separator);
+           Columns columns = findColumns(cells, {});
+           return columns.recognised > 1 ||
+                  (columns.text && cells.size() > 1 && !cells[1].starts_with(' ') &&
+                   std::ranges::all_of(cells, mayBeHeading));
          });
 }
 

@@ -46,7 +46,7 @@ void readTables(const TextSource &source, const TableRequest &request, const Row
 /// Whether a file's name says that it has columns.
 bool isNamedAsTable(const Path &file);
 
-/// Whether a file that is yet to be read begins with JSON, or with several usual headings.
+/// Whether a file that is yet to be read begins with JSON, or with a header of several columns.
 bool beginsTable(TextFiles &file);
 /// Refuses lines of text of which more begin with a label than would by chance, and notes a few.
 void checkUnlabelled(std::span<const PlacedLine> sample, const LabelTest &isLabel);

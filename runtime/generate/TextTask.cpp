@@ -29,11 +29,11 @@ void TextTask::forEachBatch(const std::function<void(std::span<const PlacedLine>
     moment.firstExample += std::ssize(pending);
     pending.clear();
   };
-  for (Path file : options.data)
-    if (file.extension() == ".csv" || file.extension() == ".tsv")
-      notice("{}: this task reads no table, so each whole line is a text, and a header too",
-             file.string());
-  Lines lines(inputOf(options, flush));
+  TextSource source = inputOf(options, flush);
+  for (const std::string &file : source.paths)
+    if (extensionOf(file) == ".csv" || extensionOf(file) == ".tsv")
+      notice("{}: this task reads no table, so each whole line is a text, and a header too", file);
+  Lines lines(source);
   while (std::optional<std::string_view> line = lines.next()) {
     pending.push_back({std::string(*line), lines.place()});
     if (std::ssize(pending) == options.batch.value_or(task.batch))

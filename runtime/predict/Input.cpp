@@ -9,9 +9,6 @@ namespace weft::runtime {
 namespace {
 
 constexpr size_t kMaxLineBytes = size_t{1} << 20;
-/// As `--format` spells them.
-constexpr std::array<std::string_view, 5> kInputFormats = {"text", "tokenized", "conllu",
-                                                           "conll2003", "labelled"};
 
 [[noreturn]] void refuseAmbiguous(const Place &place, InputFormat other) {
   fail("{}: this line may be text or something else; give --format text or --format {}",
@@ -165,7 +162,7 @@ TextSource inputOf(const PredictOptions &options, std::function<void()> flush) {
   if (options.quoted && formatOf(options) > InputFormat::Tokenized)
     fail<UsageError>("--quoted is for texts, and cannot go with --format {}", options.format);
   if (options.input)
-    return {{"the input"}, "", nullptr, options.quoted, options.input};
+    return {{options.inputName}, "", nullptr, options.quoted, options.input};
   if (!options.prompts.empty()) {
     std::string lines;
     for (const std::string &prompt : options.prompts) {

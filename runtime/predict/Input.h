@@ -6,6 +6,9 @@
 namespace weft::runtime {
 
 enum class InputFormat : uint8_t { Text, Tokenized, Conllu, Conll2003, Labelled };
+/// As `--format` spells them.
+inline constexpr std::array<std::string_view, 5> kInputFormats = {"text", "tokenized", "conllu",
+                                                                  "conll2003", "labelled"};
 
 /// `--format`, if it was given.
 std::optional<InputFormat> formatOf(const PredictOptions &options);

@@ -14,8 +14,9 @@ struct PredictOptions : CommonOptions {
   std::string format, npy, svg, mask = "<mask>";
   std::optional<int> channel;
   int sentence = 1;
-  /// Text in place of `--data`, from the C interface.
+  /// Text in place of `--data`, from the C interface or a request, and the file that it stands for.
   std::shared_ptr<const std::string> input;
+  std::string inputName = "the input";
   bool csv = false, ids = false, json = false, conllu = false, quoted = false, chats = false;
   /// Whether a text goes on past its end tokens.
   bool ignoresEnd = false;

@@ -20,7 +20,4 @@ void readArrays(std::span<const std::string> files, const RecordRequest &request
 bool readFilesAsRecords(const TextSource &source, const RecordRequest &request,
                         const RecordVisitor &visit);
 
-/// With its dot, in small letters, and without a `.gz` after it.
-std::string extensionOf(const Path &file);
-
 } // namespace weft::runtime

@@ -91,26 +91,19 @@ void readTextFile(TextFiles file, const RecordRequest &request, const RecordVisi
     fail("{}: this task needs more of a record than one text; give it a table or JSON", name);
   bool hasColumns =
       request.tagsWords && request.needsOnly({Role::Words, Role::Tags}) && !isNamedAsTable(name);
+  bool mayBeBare = takesBareLines(request) && !isNamedAsTable(name) &&
+                   std::ranges::all_of(request.columns, &std::string::empty, &Column::flagged);
   if (areTexts) {
     readBareLines(lines, request, visit);
   } else if (const PlacedLine *first = peekFirstWord(lines); first && beginsConllu(first->text)) {
     readTreebank(lines, request, visit);
-  } else if (!readDelimited(lines, request,
-                            hasColumns || (takesBareLines(request) && !isNamedAsTable(name)),
-                            visit)) {
+  } else if (!readDelimited(lines, request, hasColumns || mayBeBare, visit)) {
     bool isTagged = hasColumns && (request.find(Role::Tags) || hasEntityColumn(lines));
     (isTagged ? readWordColumns : readBareLines)(lines, request, visit);
   }
 }
 
 } // namespace
-
-std::string extensionOf(const Path &file) {
-  std::string extension = (file.extension() == ".gz" ? file.stem() : file).extension();
-  std::ranges::transform(extension, extension.begin(),
-                         [](unsigned char byte) { return std::tolower(byte); });
-  return extension;
-}
 
 void readRecords(const TextSource &source, const RecordRequest &request,
                  const RecordVisitor &visit) {

@@ -12,7 +12,7 @@ static Json messagesSchema() {
   Members message = {{"role", oneOf({"system", "developer", "user", "assistant"})},
                      {"content", anyOf({text(), listOf(part)})}};
   // A client may send an answer back as its library holds it.
-  for (const char *name : {"refusal", "audio", "function_call", "name"})
+  for (const char *name : {"refusal", "audio", "function_call", "name", "parsed"})
     message[name] = ofType("null");
   for (const char *name : {"annotations", "tool_calls"})
     message[name] = orNull(with(ofType("array"), "maxItems", 0));
@@ -60,6 +60,7 @@ Json completionRequestSchema(const TextService &served, bool isChat) {
                     {"response_format", record({{"type", oneOf({"text"})}})},
                     {"tools", with(ofType("array"), "maxItems", 0)},
                     {"tool_choice", oneOf({"none"})},
+                    {"parallel_tool_calls", never},
                     {"store", never}});
   else
     members.insert({{"logprobs", hasScores ? integer(0, kMostAlternatives) : ofType("null")},

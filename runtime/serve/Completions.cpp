@@ -112,7 +112,10 @@ private:
     for (Sent &own = sent[number]; own.tokens < all.size(); ++own.tokens) {
       Json token = describeToken(all[own.tokens].chosen),
            others = isChat ? Json::array() : Json::object();
-      for (ScoredToken scored : all[own.tokens].likeliest)
+      std::vector<ScoredToken> listed = all[own.tokens].likeliest;
+      if (!isChat)
+        listed.push_back(all[own.tokens].chosen);
+      for (ScoredToken scored : listed)
         if (Json other = describeToken(scored); isChat)
           others.push_back(other);
         else

@@ -17,8 +17,9 @@ static Json describeResponses(const Route &route, bool needsKey) {
   if (needsKey)
     refusals[Status::Unauthorized] = "It lacks the key";
   if (route.isPost())
-    refusals.insert({{Status::UnsupportedMediaType, "Its body is compressed"},
-                     {Status::TooManyRequests, "The queue is full"}});
+    refusals.insert(
+        {{Status::UnsupportedMediaType, "Its body is compressed, or of a type that is not read"},
+         {Status::TooManyRequests, "The queue is full"}});
   if (route.isPost() && !route.path.starts_with("/v1/"))
     refusals.insert(
         {{Status::Conflict, "Its inputs' sizes, or its parameters, contradict each other"},

@@ -2,6 +2,7 @@
 
 #include "runtime/data/Columns.h"
 #include "runtime/io/Lines.h"
+#include "runtime/predict/Input.h"
 #include "runtime/session/Outputs.h"
 
 #include <cfloat>
@@ -190,7 +191,9 @@ std::vector<Json> recordSchemas(const Manifest &manifest, const Task &task) {
                     {"question", text()},
                     {"options", with(listOf(text(), 2), "maxItems", 26)}},
                    {"article", "question", "options"}, true)};
-  std::vector<Json> forms = {record({{"text", text()}}), text()};
+  // A row of the training data has other columns too.
+  bool isOpen = task.trains && !writesTexts(task);
+  std::vector<Json> forms = {object({{"text", text()}}, {"text"}, isOpen), text()};
   if (writesTexts(task))
     forms.insert(forms.begin(), record({{"prompt", text()}}));
   if (stage.name == "blanks")
@@ -222,7 +225,8 @@ Json flagsSchema(const Service &service, const Task &task, bool isForText) {
   }
   if (isForText && !writesTexts(task)) {
     flags["csv"] = flags["conllu"] = ofType("boolean");
-    for (const char *name : {"format", "mask", "text", "pair", "label", "npy"})
+    flags["format"] = oneOf({kInputFormats.begin(), kInputFormats.end()});
+    for (const char *name : {"mask", "text", "pair", "label", "npy"})
       flags[name] = text(1);
     flags["column"] = listOf(text(1));
     flags["channel"] = integer(0, INT32_MAX);
@@ -287,10 +291,16 @@ PredictOptions optionsFor(const Service &service, const Task &task, Inquiry &inq
       records = inquiry.body->get_ref<const Json::array_t &>();
     checkRecordCount(records.size());
     for (const Json &record : records)
-      inquiry.text += (areLines && record.is_object() ? record.front() : record).dump() + '\n';
+      inquiry.text +=
+          (areLines && record.is_object() ? record.at(record.contains("text") ? "text" : "prompt")
+                                          : record)
+              .dump() +
+          '\n';
     options.json = true;
     options.quoted = areLines || records.front().is_string();
   }
+  if (!inquiry.extension.empty())
+    options.inputName = "body" + inquiry.extension;
   options.input = std::make_shared<std::string>(std::move(inquiry.text));
   return options;
 }

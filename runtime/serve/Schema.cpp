@@ -72,10 +72,17 @@ namespace {
 struct Fault {
   std::string message, path = {};
   bool isOfType = false;
-  int depth = 0;
+  /// How far the value fits: its depth, the items before it, and whether it has the right type.
+  std::tuple<int, size_t, bool> progress = {0, 0, !isOfType};
 
-  std::string said() const { return isOfType ? "expected " + message : message; }
-  Fault within(const std::string &step) const { return {said(), step + path, false, depth + 1}; }
+  std::string said() const {
+    return !isOfType           ? message
+           : message == "null" ? "is not implemented, and must be null"
+                               : "expected " + message;
+  }
+  Fault within(const std::string &step, size_t index = 0) const {
+    return {said(), step + path, false, {get<0>(progress) + 1, index, get<2>(progress)}};
+  }
 };
 
 const Json *keywordOf(const Json &form, const char *name) {
@@ -113,7 +120,7 @@ std::optional<Fault> faultOfList(const Json &list, const Json &form) {
   const Json *items = keywordOf(form, "items");
   for (size_t index = 0; items && index < list.size(); ++index)
     if (auto fault = faultOf(list[index], *items))
-      return fault->within(formatted("[{}]", index));
+      return fault->within(formatted("[{}]", index), index);
   return std::nullopt;
 }
 
@@ -146,7 +153,7 @@ std::optional<Fault> faultOfAll(const Json &value, const Json &forms) {
       return std::nullopt;
     if (fault->isOfType && std::ranges::count(types, fault->message) == 0)
       types.push_back(fault->message);
-    if (!fault->isOfType && (!closest || fault->depth > closest->depth))
+    if (!fault->isOfType && (!closest || fault->progress > closest->progress))
       closest = fault;
   }
   return closest.value_or(Fault{formatted("{}", fmt::join(types, " or ")), "", /*isOfType=*/true});
@@ -207,7 +214,11 @@ Json readQuery(const HttpRequest &request, const Json &form) {
     else
       query[name] = Json::parse(spelled);
   }
-  check(query, form);
+  try {
+    check(query, form);
+  } catch (const HttpError &error) {
+    throw HttpError(error.status, formatted("in the query, {}", error.what()), error.parameter);
+  }
   return query;
 }
 

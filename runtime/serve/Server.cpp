@@ -1,7 +1,7 @@
 #include "runtime/serve/Server.h"
 
-#include "runtime/io/Lines.h"
 #include "runtime/serve/Access.h"
+#include "runtime/serve/Body.h"
 #include "runtime/serve/HttpServer.h"
 #include "runtime/serve/Service.h"
 #include "runtime/support/PartTable.h"
@@ -102,9 +102,8 @@ public:
       throw HttpError(Status::MethodNotAllowed,
                       formatted("{} takes {}", route->path, route->isPost() ? "POST" : "GET"), "",
                       {{"Allow", route->isPost() ? "POST" : "GET, HEAD"}});
-    if (std::string coding = request.header("content-encoding");
-        !coding.empty() && coding != "identity" && route->isPost())
-      throw HttpError(Status::UnsupportedMediaType, "a body cannot be compressed");
+    if (route->isPost())
+      checkBodyType(request);
     checkQueue(*route);
   }
 
@@ -142,25 +141,6 @@ private:
     if (route.isPost() && service.telemetry.inFlight >= options.batch + options.maxQueue)
       throw HttpError(Status::TooManyRequests,
                       formatted("{} requests are waiting, which is --max-queue", options.maxQueue));
-  }
-
-  static void readBody(const Route &route, const HttpRequest &request, Inquiry &inquiry) {
-    if (size_t valid = validUtf8Prefix(request.body); valid < request.body.size())
-      throw HttpError(Status::BadRequest, formatted("the body is not UTF-8 at byte {}", valid));
-    std::string type = printable(request.header("content-type"));
-    if (route.queryForText &&
-        lowerCase(trimmed(type.substr(0, type.find(';')))) != "application/json") {
-      inquiry.query = schema::readQuery(request, *route.queryForText);
-      inquiry.text = request.body;
-      return;
-    }
-    inquiry.query = schema::readQuery(request, route.query);
-    try {
-      inquiry.body = parseJson(request.body, "the body");
-    } catch (const UserError &error) {
-      throw HttpError(Status::BadRequest, error.what());
-    }
-    schema::check(*inquiry.body, route.request);
   }
 
   static void answer(const Route &route, const HttpRequest &request,

@@ -15,6 +15,8 @@ struct Inquiry {
   /// It has one of these: JSON, or the text that a command would read.
   std::optional<Json> body;
   std::string text;
+  /// That of a file with the body's type, if the type says that it is a table.
+  std::string extension = {};
 };
 
 struct Route {

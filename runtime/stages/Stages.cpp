@@ -163,7 +163,7 @@ bool holdsText(const Task &task, const TextSource &source) {
   if (task.stages.empty())
     return false;
   auto isJson = [](const Path &path) {
-    Path extension = (path.extension() == ".gz" ? path.stem() : path).extension();
+    std::string extension = extensionOf(path);
     return extension == ".jsonl" || extension == ".json";
   };
   // Fields that name their columns read any JSON as records.

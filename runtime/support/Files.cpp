@@ -4,6 +4,7 @@
 #include "runtime/support/Messages.h"
 #include "runtime/support/Slack.h"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <random>
 #include <sys/auxv.h>
@@ -22,6 +23,13 @@ const Path &thisProgram() {
     return std::filesystem::canonical(reinterpret_cast<const char *>(getauxval(AT_EXECFN)), gone);
   }();
   return program;
+}
+
+std::string extensionOf(const Path &file) {
+  std::string extension = (file.extension() == ".gz" ? file.stem() : file).extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char byte) { return std::tolower(byte); });
+  return extension;
 }
 
 bool isPresent(const Path &path) { return findHeldFile(path) || exists(path); }

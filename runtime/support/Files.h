@@ -16,6 +16,9 @@ const Path &thisProgram();
 bool isPresent(const Path &path);
 bool isFolder(const Path &path);
 
+/// With its dot, in small letters, and without a `.gz` after it.
+std::string extensionOf(const Path &file);
+
 /// An open file descriptor. Every failure is a `UserError` that names the file.
 class File {
 public:

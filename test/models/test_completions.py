@@ -88,6 +88,23 @@ def test_prompts_may_be_several_and_may_be_ids(llama, complete):
     )
     assert by_text.choices[1].text == complete(prompt="No", max_tokens=4).choices[0].text
     assert len(by_text.choices[1].logprobs.token_logprobs) == 4
+    scores = complete(prompt="No", max_tokens=1, logprobs=0).choices[0].logprobs
+    assert list(scores.top_logprobs[0].values()) == scores.token_logprobs
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [
+        ([5, 10**6], "prompt[1]: expected at most"),
+        ([10**6], "prompt[0]: expected at most"),
+        ([5, "a"], "prompt[1]: expected integer"),
+        (["a", 5], "prompt[1]: expected string"),
+    ],
+)
+def test_a_fault_is_told_for_the_form_that_fits_furthest(prompt, message, complete):
+    with pytest.raises(openai.BadRequestError) as caught:
+        complete(prompt=prompt)
+    assert message in caught.value.message
 
 
 def test_a_stop_string_ends_a_stream_and_is_not_sent(complete):
@@ -127,12 +144,18 @@ def test_what_is_not_implemented_is_refused_by_name(name, value, chat):
 
 
 def test_a_parameter_that_is_off_and_an_answer_that_is_sent_back_are_taken(chat):
-    first = (
-        chat(presence_penalty=0, logit_bias={}, tools=[], stop=None, user="x").choices[0].message
-    )
+    off = {"presence_penalty": 0, "logit_bias": {}, "tools": [], "parallel_tool_calls": False}
+    first = chat(stop=None, user="x", **off).choices[0].message
     assert first.content == chat().choices[0].message.content
     parts = {"role": "user", "content": [{"type": "text", "text": "And?"}]}
     assert chat(messages=[MESSAGES[1], first.model_dump(), parts], max_tokens=1).choices
+
+
+def test_an_answer_that_the_clients_stream_has_gathered_can_be_sent_back(server, chat):
+    completions = client_of(server).chat.completions
+    with completions.stream(model="any", messages=MESSAGES, stop=list("aeiou ")) as stream:
+        answer = stream.get_final_completion().choices[0].message
+    assert chat(messages=[MESSAGES[1], answer, MESSAGES[1]], max_tokens=1).choices
 
 
 def test_a_message_that_spells_a_special_token_stays_text(chat):

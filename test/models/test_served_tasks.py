@@ -41,6 +41,31 @@ def tiny_encoder(kind, folder, **changes):
     return checkpoint
 
 
+def check_tables(server, path, expected):
+    """No header or envelope is taken for a text."""
+    one = "\ufefftext\r\ncold rain\r\nthe match\r\n"
+    two = "n,Text\r\n1,cold rain\r\n2,the match\r\n"
+    for table, kind, query in [
+        (one, "text/csv; charset=utf-8", ""),
+        (one, "text/plain", "&text=text"),
+        (two, "text/plain", ""),
+        (two.replace(",", ";"), "application/x-www-form-urlencoded", ""),
+        (two.replace(",", "\t"), "text/tab-separated-values", ""),
+    ]:
+        response = fetch(server, f"{path}?json{query}", table.encode(), {"Content-Type": kind})
+        assert list(map(json.loads, response.content.splitlines())) == expected, (table, kind)
+    for body, kind, query, status in [
+        (two, "text/plain", "?text=absent", 422),
+        (two.replace("Text", "other"), "text/csv", "", 422),
+        (two, "multipart/form-data; boundary=x", "", 415),
+        (two, "image/png", "", 415),
+        ('["cold rain", "the match"]', "application/x-www-form-urlencoded", "", 415),
+        ('["cold rain", "the match"]', "text/plain", "?format=text", 200),
+        (two, "text/plain", "?format=csv", 400),
+    ]:
+        assert fetch(server, path + query, body, {"Content-Type": kind}).status == status, kind
+
+
 @pytest.fixture(scope="module")
 def entries(tmp_path_factory):
     with serve_source(tmp_path_factory.mktemp("entries"), ENTRIES, "--max-tokens=200") as server:
@@ -102,7 +127,6 @@ def test_a_new_project_is_served_as_it_predicts(tmp_path):
             model, "train", f"--data={tmp_path}/train.csv", f"--out={tmp_path}/run", "--steps=3"
         )
     )
-    table = "\ufefftext\r\ncold rain\r\nthe match\r\n"
     with serve(model, weights, stderr=subprocess.PIPE) as server:
         [path] = [
             p for p in json.loads(fetch(server, "/openapi.json").content)["paths"] if "predict" in p
@@ -110,8 +134,8 @@ def test_a_new_project_is_served_as_it_predicts(tmp_path):
         expected = results(model, "predict", weights, lines=["cold rain", "the match"])
         assert server.ask(path, ["cold rain", "the match"]) == expected
         assert server.ask(path, {"text": "cold rain"}) == expected[0]
-        plain = run(*command(model, "predict", weights, "--text=text"), input=table)
-        assert fetch(server, f"{path}?text=text", table.encode()).content.decode() == plain
+        assert server.ask(path, {"id": 7, "text": "cold rain", "label": "x"}) == expected[0]
+        check_tables(server, path, expected)
         assert "mostly unknown" in fetch(server, path, '"qq zz"', JSON).headers["Weft-Note"]
         server.process.terminate()
         assert server.process.communicate()[1] == ""
@@ -128,6 +152,9 @@ def test_embeddings_are_those_of_the_command_in_any_company(tmp_path):
         plain = create(model="any", input=TEXTS, encoding_format="float")
         blank = create(model="any", input=" ")
         assert [r["embedding"] for r in server.ask("/predict/embed", TEXTS)] == expected
+        check_tables(
+            server, "/predict/embed", server.ask("/predict/embed", ["cold rain", "the match"])
+        )
         assert refused(server, "/v1/embeddings", {"input": [1, 2]})[0] == 400
         assert refused(server, "/v1/embeddings", {"input": "a", "dimensions": 5})[0] == 400
         # Its head would be random.
