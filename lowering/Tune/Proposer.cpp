@@ -90,7 +90,13 @@ std::optional<Candidate> Proposer::rearrange(KernelOp kernel, const FunctionScop
   std::erase_if(options, [&](const Rules &rules) { return seen.contains(onOneLine(rules)); });
   if (options.empty())
     return std::nullopt;
+  // Fusions far outnumber layouts, which a short search might never draw.
+  auto kindOf = [](const Rules &rules) { return rules.front().directives.front().name; };
+  auto repeatsKind = [&](const Rules &rules) { return kindOf(rules) == lastRearrangement; };
+  if (!std::ranges::all_of(options, repeatsKind))
+    std::erase_if(options, repeatsKind);
   present.outdated = std::exchange(present.rules, dice.pick(options));
+  lastRearrangement = kindOf(present.rules);
   present.text = onOneLine(present.rules);
   exclude(present.text);
   return present;

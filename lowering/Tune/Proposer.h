@@ -50,6 +50,8 @@ private:
   Estimate estimate;
   Dice &dice;
   std::set<std::string> seen;
+  /// The name of its directive.
+  std::string lastRearrangement;
 };
 
 } // namespace weft::tune

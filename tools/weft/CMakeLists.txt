@@ -14,6 +14,10 @@ target_link_libraries(WeftDriver PUBLIC WeftBuild WeftEditor WeftFrontend WeftIn
 # Its search should be vectorised, and give the same bytes on every CPU.
 set_source_files_properties(quantize/Rounding.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-ffp-contract=off" SKIP_PRECOMPILE_HEADERS ON)
+if(WEFT_SANITIZE)
+  # Instrumented loops cannot be.
+  set_property(SOURCE quantize/Rounding.cpp APPEND PROPERTY COMPILE_OPTIONS -Wno-pass-failed)
+endif()
 set_property(SOURCE Installation.cpp PROPERTY COMPILE_DEFINITIONS
   WEFT_BUNDLE=$<BOOL:${WEFT_BUNDLE}> WEFT_VERSION="${PROJECT_VERSION}")
 
