@@ -17,7 +17,7 @@ constexpr double kClearGain = 0.85;
 constexpr double kTemperature = 0.06;
 
 /// The model costs one kernel, and so cannot rank what changes several. That is drawn blindly.
-constexpr double kRearrangeChance = 0.25;
+constexpr double kRearrangeChance = 0.4;
 
 std::string onOneLine(const Rules &rules) {
   return llvm::join(llvm::map_to_vector(rules, [](const Rule &rule) { return toText(rule); }), " ");
@@ -102,11 +102,12 @@ std::optional<Candidate> Proposer::rearrange(KernelOp kernel, const FunctionScop
   return present;
 }
 
-std::optional<Candidate> Proposer::propose(KernelOp kernel, const FunctionScope &scope) {
+std::optional<Candidate> Proposer::propose(KernelOp kernel, const FunctionScope &scope,
+                                           bool mayRearrange) {
   Space space(kernel, limits, model.sizes);
   Candidate present = describe(kernel, scope);
   exclude(present.text);
-  if (present.cost.tasks >= model.threads && dice.chance(kRearrangeChance))
+  if (mayRearrange && present.cost.tasks >= model.threads && dice.chance(kRearrangeChance))
     if (std::optional<Candidate> rearranged = rearrange(kernel, scope, present))
       return rearranged;
   std::vector<Candidate> drawn;

@@ -36,7 +36,7 @@ public:
       : limits(limits), model(model), estimate(std::move(estimate)), dice(dice) {}
 
   /// Nothing if all that it drew was proposed before.
-  std::optional<Candidate> propose(KernelOp kernel, const FunctionScope &scope);
+  std::optional<Candidate> propose(KernelOp kernel, const FunctionScope &scope, bool mayRearrange);
   /// `text` is never proposed again.
   void exclude(std::string text) { seen.insert(std::move(text)); }
 

@@ -214,7 +214,9 @@ private:
         changed.empty() || sumOf(times, changed) + times.at(name) < kMostChanged * sumOf(times);
     if (!hasRoom && model.of(unit.kernel).tasks >= model.threads)
       return std::nullopt;
-    std::optional<Candidate> candidate = proposer.propose(unit.kernel, *unit.scope);
+    // A rearrangement changes several kernels, and would be lost if it met another trial's.
+    std::optional<Candidate> candidate =
+        proposer.propose(unit.kernel, *unit.scope, /*mayRearrange=*/changed.empty());
     if (!candidate)
       return std::nullopt;
     Trial trial{.candidate = std::move(*candidate)};

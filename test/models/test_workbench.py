@@ -78,13 +78,20 @@ def test_the_search_asks_the_users_cost_model(bench, tmp_path):
 
 @pytest.mark.exhaustive
 def test_the_search_tries_layouts_and_fusions(bench, tmp_path):
-    assert bench.check(bench.tune(tmp_path / "tuned", 45, log=tmp_path / "log")) == []
-    trials = [json.loads(line) for line in (tmp_path / "log").read_text().splitlines()]
-    assert [each for each in trials if each.get("status") in ("wrong", "failed")] == []
-    texts = [each["schedule"] for each in trials if each["type"] == "trial"]
-    rearranged = [text for text in texts if "tile(" not in text]
-    assert any("layout(" in text for text in rearranged)
-    assert any("fuse(" in text for text in rearranged)
+    def logged():
+        return [json.loads(line) for line in (tmp_path / "log").read_text().split("\n")[:-1]]
+
+    def stop_once_both_are_tried(kernel):
+        texts = [each["schedule"] for each in logged() if each["type"] == "trial"]
+        rearranged = " ".join(text for text in texts if "tile(" not in text)
+        if "layout(" in rearranged and "fuse(" in rearranged:
+            raise InterruptedError
+        return kernel["model"]["tiles"]
+
+    with pytest.raises(InterruptedError):
+        bench.tune(tmp_path / "tuned", 600, stop_once_both_are_tried, log=tmp_path / "log")
+    assert bench.check((tmp_path / "tuned").read_text()) == []
+    assert [each for each in logged() if each.get("status") in ("wrong", "failed")] == []
 
 
 def test_only_the_kernels_that_run_are_costed(bench):
