@@ -96,7 +96,7 @@ bool isWhole(const SentencePieceFile &file) {
   std::unordered_set<std::string_view> names, bytes;
   for (const Token &token : file.tokens)
     if (token.name.empty() || validUtf8Prefix(token.name) < token.name.size() ||
-        !std::isfinite(token.score) ||
+        token.name.find('\0') != std::string::npos || !std::isfinite(token.score) ||
         !(token.kind == Kind::Byte ? bytes : names).insert(token.name).second)
       return false;
   for (int byte = 0; file.fallsBackToBytes && byte <= UINT8_MAX; ++byte)

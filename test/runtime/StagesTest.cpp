@@ -159,7 +159,7 @@ TEST(Tokenizers, ReadThePublishedModel) {
   EXPECT_EQ(spell(*tokenizer, "a <eop> <sep> <unk>"), " a <eop> <sep> <unk>");
 }
 
-TEST(Tokenizers, ADamagedModelIsRefusedHoweverTheLibraryFails) {
+TEST(Tokenizers, ADamagedModelIsRefused) {
   using namespace std::string_literals;
   auto withPiece = [](const std::string &twoBytes) {
     std::string model = "\n\t\n\5<unk>\30\2\n\4\n\2" + twoBytes;
